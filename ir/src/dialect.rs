@@ -1,0 +1,51 @@
+//! What a host allows, and what its language assumes.
+
+/// What a host allows in a function, and what its language assumes. Passes ask this, and never
+/// ask which host they serve.
+///
+/// The default is LLVM's on a little-endian 64-bit machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dialect {
+    /// Phis and selects may yield pointers, and pointers may be compared and offset by bytes.
+    pub pointer_arithmetic: bool,
+    /// Control flow must keep the shape of its structured constructs.
+    pub structured: bool,
+    /// Parameters, loads and calls may yield poison or undef unless promised otherwise.
+    pub has_poison: bool,
+    /// Every loop ends or has an effect, or else its behaviour is undefined.
+    pub must_progress: bool,
+    /// The function is promised to return, so every loop in it ends.
+    pub will_return: bool,
+    /// An object may lie at address zero.
+    pub null_is_valid: bool,
+    /// The most significant byte comes first in memory.
+    pub big_endian: bool,
+    /// The integer widths that the host can write, besides 1; `None` if it can write any.
+    pub int_widths: Option<Vec<u32>>,
+    /// The integer widths that the machine's registers hold.
+    pub native_widths: Vec<u32>,
+}
+
+impl Dialect {
+    /// Whether the host can write integers of this width.
+    pub fn has_width(&self, bits: u32) -> bool {
+        bits == 1 || self.int_widths.as_ref().is_none_or(|widths| widths.contains(&bits))
+    }
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Self {
+            pointer_arithmetic: true,
+            structured: false,
+            has_poison: true,
+            must_progress: false,
+            will_return: false,
+            null_is_valid: false,
+            big_endian: false,
+            int_widths: None,
+            native_widths: vec![8, 16, 32, 64],
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Blocks, and their order in the text.
+
+use std::iter::successors;
+
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
+
+use super::Function;
+use super::names::Span;
+use crate::{Block, BlockFlags, Edge, Inst, Origin};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct BlockData {
+    pub(super) first: PackedOption<Inst>,
+    pub(super) last: PackedOption<Inst>,
+    pub(super) last_phi: PackedOption<Inst>,
+    pub(super) preds: SmallVec<[Edge; 2]>,
+    pub(super) succs: SmallVec<[Block; 4]>,
+    /// For each successor, where the edge stands in that block's `preds`.
+    pub(super) pred_positions: SmallVec<[u32; 4]>,
+    pub(super) name: Span,
+    prev: PackedOption<Block>,
+    next: PackedOption<Block>,
+    origin: PackedOption<Origin>,
+    flags: BlockFlags,
+    removed: bool,
+}
+
+impl Function {
+    /// The block where execution starts. No edge leads to it.
+    #[inline]
+    pub fn entry(&self) -> Block {
+        Block::from_u32(0)
+    }
+
+    /// The blocks in the order of the text, the entry first.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
+        successors(Some(self.entry()), |&block| self.blocks[block].next.expand())
+    }
+
+    /// One more than the largest block id: the size of a table with a row for each block.
+    #[inline]
+    pub fn block_capacity(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Whether the block is part of the function still.
+    pub fn has_block(&self, block: Block) -> bool {
+        self.blocks.get(block).is_some_and(|data| !data.removed)
+    }
+
+    /// Adds an empty block at the end of the text.
+    pub fn add_block(&mut self) -> Block {
+        self.add_block_after(self.last_block)
+    }
+
+    /// Adds an empty block that follows `place` in the text.
+    pub fn add_block_after(&mut self, place: Block) -> Block {
+        let block = self.blocks.push(BlockData::default());
+        self.link_block(block, place);
+        self.cfg_revision += 1;
+        block
+    }
+
+    /// Adds an empty block that precedes `place` in the text, or follows it if it is the entry.
+    pub fn add_block_before(&mut self, place: Block) -> Block {
+        self.add_block_after(self.blocks[place].prev.expand().unwrap_or(place))
+    }
+
+    /// Moves a block other than the entry so that it follows `place` in the text.
+    pub fn move_block_after(&mut self, block: Block, place: Block) {
+        if block != place {
+            self.unlink_block(block);
+            self.link_block(block, place);
+        }
+    }
+
+    /// Removes blocks that no other block branches to. Remaining uses of their values become
+    /// poison.
+    pub fn remove_blocks(&mut self, blocks: &[Block]) {
+        for &block in blocks {
+            while let Some(inst) = self.blocks[block].last.expand() {
+                self.remove_inst(inst);
+            }
+        }
+        for &block in blocks {
+            assert!(self.blocks[block].preds.is_empty(), "{block} is still branched to");
+            self.unlink_block(block);
+            self.blocks[block].removed = true;
+        }
+        self.cfg_revision += 1;
+    }
+
+    /// What the host says about the block.
+    #[inline]
+    pub fn block_flags(&self, block: Block) -> BlockFlags {
+        self.blocks[block].flags
+    }
+
+    /// Replaces what the host says about the block.
+    pub fn set_block_flags(&mut self, block: Block, flags: BlockFlags) {
+        self.blocks[block].flags = flags;
+    }
+
+    /// The host's id for the block; `None` if a pass made it.
+    #[inline]
+    pub fn block_origin(&self, block: Block) -> Option<Origin> {
+        self.blocks[block].origin.expand()
+    }
+
+    /// Records the host's id for the block.
+    pub fn set_block_origin(&mut self, block: Block, origin: Option<Origin>) {
+        self.blocks[block].origin = origin.into();
+    }
+
+    fn link_block(&mut self, block: Block, after: Block) {
+        let next = std::mem::replace(&mut self.blocks[after].next, block.into());
+        self.blocks[block].prev = after.into();
+        self.blocks[block].next = next;
+        match next.expand() {
+            Some(next) => self.blocks[next].prev = block.into(),
+            None => self.last_block = block,
+        }
+    }
+
+    fn unlink_block(&mut self, block: Block) {
+        let prev = self.blocks[block].prev.expect("the entry block stays first");
+        let next = self.blocks[block].next;
+        self.blocks[prev].next = next;
+        match next.expand() {
+            Some(next) => self.blocks[next].prev = prev.into(),
+            None => self.last_block = prev,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The names of values and blocks, for messages and for hosts that write text.
+
+use std::fmt::{self, Write};
+
+use super::Function;
+use crate::{Block, Value, ValueDef};
+
+/// A piece of the function's string of names; empty for what has none.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    start: u32,
+    len: u32,
+}
+
+/// Prints a value or a block as LLVM would in an operand: `%i`, `%"a b"`, `@table`, `-1`.
+#[derive(Clone, Copy)]
+pub struct Name<'f> {
+    func: &'f Function,
+    subject: Subject,
+}
+
+#[derive(Clone, Copy)]
+enum Subject {
+    Value(Value),
+    Block(Block),
+}
+
+impl Function {
+    /// The value's name, without sigil or quotes. Names need not be unique.
+    pub fn value_name(&self, value: Value) -> Option<&str> {
+        self.text(self.values[value].name)
+    }
+
+    /// Names a parameter or a result.
+    #[inline]
+    pub fn set_value_name(&mut self, value: Value, name: &str) {
+        self.values[value].name = self.add_text(name);
+    }
+
+    /// The block's name, without sigil or quotes. Names need not be unique.
+    pub fn block_name(&self, block: Block) -> Option<&str> {
+        self.text(self.blocks[block].name)
+    }
+
+    /// Names a block.
+    pub fn set_block_name(&mut self, block: Block, name: &str) {
+        self.blocks[block].name = self.add_text(name);
+    }
+
+    /// The value as messages show it.
+    pub fn show(&self, value: Value) -> Name<'_> {
+        Name { func: self, subject: Subject::Value(value) }
+    }
+
+    /// The block as messages show it.
+    pub fn show_block(&self, block: Block) -> Name<'_> {
+        Name { func: self, subject: Subject::Block(block) }
+    }
+
+    fn text(&self, Span { start, len }: Span) -> Option<&str> {
+        (len > 0).then(|| &self.names[start as usize..][..len as usize])
+    }
+
+    #[inline]
+    fn add_text(&mut self, text: &str) -> Span {
+        let start = self.names.len() as u32;
+        self.names.push_str(text);
+        Span { start, len: text.len() as u32 }
+    }
+}
+
+impl fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let func = self.func;
+        let value = match self.subject {
+            Subject::Block(block) => return write_local(f, func.block_name(block), block),
+            Subject::Value(value) => value,
+        };
+        match func.def(value) {
+            ValueDef::Const(_) if func.ty(value).is_ptr() => f.write_str("null"),
+            ValueDef::Const(int) => int.fmt(f),
+            ValueDef::Symbol(symbol, 0) => f.write_str(&func.symbol(symbol).name),
+            ValueDef::Symbol(symbol, offset) => {
+                write!(f, "({offset} + {})", func.symbol(symbol).name)
+            }
+            ValueDef::Undef => f.write_str("undef"),
+            ValueDef::Poison => f.write_str("poison"),
+            ValueDef::Param(_) | ValueDef::Result(..) => {
+                write_local(f, func.value_name(value), value)
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Quotes a name that is more than a word, and escapes what could break a line or steer a terminal.
+fn write_local(
+    f: &mut fmt::Formatter<'_>,
+    name: Option<&str>,
+    id: impl fmt::Display,
+) -> fmt::Result {
+    let Some(name) = name else { return write!(f, "%{id}") };
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-$._".contains(&byte)) {
+        return write!(f, "%{name}");
+    }
+    f.write_str("%\"")?;
+    for c in name.chars() {
+        if c.is_control() || c == '"' || c == '\\' {
+            c.encode_utf8(&mut [0; 4]).bytes().try_for_each(|byte| write!(f, "\\{byte:02X}"))?;
+        } else {
+            f.write_char(c)?;
+        }
+    }
+    f.write_char('"')
+}

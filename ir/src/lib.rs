@@ -1,0 +1,51 @@
+//! The SSA form that chrec analyses and rewrites.
+//!
+//! A [`Function`] models integers, pointers, memory accesses and control flow. Whatever else a
+//! host has is an [`Opcode::Opaque`] instruction with operands, [`Effects`] and an [`Origin`] that
+//! names the host's original.
+//!
+//! ```
+//! use chrec_ir::{Function, Predicate, Type};
+//!
+//! let mut func = Function::new("count_up");
+//! let n = func.add_param(Type::I32);
+//! let (entry, body, exit) = (func.entry(), func.add_block(), func.add_block());
+//! let (zero, one) = (func.int(Type::I32, 0), func.int(Type::I32, 1));
+//!
+//! let i = func.add_phi(body, Type::I32);
+//! func.at_end(entry).jump(body);
+//! let next = func.at_end(body).add(i, one);
+//! let more = func.at_end(body).compare(Predicate::Ult, next, n);
+//! func.at_end(body).branch(more, body, exit);
+//! func.at_end(exit).ret(&[next]);
+//! func.set_incoming_from(i, entry, zero);
+//! func.set_incoming_from(i, body, next);
+//!
+//! assert_eq!(func.preds(body).len(), 2);
+//! ```
+
+mod builder;
+mod dialect;
+mod dominators;
+mod effects;
+mod entities;
+mod flags;
+mod function;
+mod int;
+mod memory;
+mod opcode;
+mod types;
+mod value;
+
+pub use builder::Builder;
+pub use dialect::Dialect;
+pub use dominators::Dominators;
+pub use effects::{Behavior, Effects, Regions, Resource, Resources};
+pub use entities::{Block, Edge, Inst, Origin, Symbol, Use, Value};
+pub use flags::{BlockFlags, Flags};
+pub use function::{Function, Name};
+pub use int::Int;
+pub use memory::{Access, Addressing, AliasRules, AliasScope, AliasTag, Object, SymbolData};
+pub use opcode::{BinaryOp, CastOp, Opcode, OverflowOp, Predicate, UnaryOp};
+pub use types::Type;
+pub use value::{Promises, ValueDef};
