@@ -1,8 +1,21 @@
 //! The loops of a function: their structure, their canonical forms, and what does not change in
 //! them.
 
+mod cleanup;
+mod copy;
 mod forest;
+mod forms;
+mod frontiers;
+mod lcssa;
 mod remarks;
+mod slots;
+mod ssa;
 
+pub use cleanup::{Watermark, fold_constant_branches, is_removable, remove_dead};
+pub use cleanup::{remove_trivial_phis, remove_unreachable_blocks};
+pub use copy::{LoopCopy, can_copy, copy_loop};
 pub use forest::{Loop, LoopForest};
+pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader, has_form};
 pub use remarks::{Remark, Remarks};
+pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
+pub use ssa::{SsaUpdater, can_merge};

@@ -1,0 +1,139 @@
+//! Promotion of stack slots to SSA values.
+
+use std::cmp::Ordering;
+
+use chrec_ir::{Behavior, Dominators, Function, Inst, Opcode, Type, Value};
+
+use crate::{SsaUpdater, remove_trivial_phis};
+
+/// Turns each stack slot of the entry block that is only loaded and stored, whole and as one type,
+/// into SSA values. Returns whether there was any. The control flow stays as it is.
+///
+/// ```
+/// # use chrec_ir::{Access, Function, Type};
+/// let mut func = Function::new("identity");
+/// let x = func.add_param(Type::I32);
+/// let mut code = func.at_end(func.entry());
+/// let slot = code.stack_slot(Type::PTR, Access::of_size(4));
+/// code.store(slot, x, Access::of_size(4));
+/// let loaded = code.load(Type::I32, slot, Access::of_size(4));
+/// let ret = code.ret(&[loaded]);
+///
+/// assert!(chrec_loops::promote_slots(&mut func));
+/// assert_eq!(func.operands(ret), [x]);
+/// ```
+#[doc(alias = "mem2reg", alias = "PromoteMemToReg")]
+pub fn promote_slots(func: &mut Function) -> bool {
+    let mut slots: Vec<Inst> =
+        func.insts(func.entry()).filter(|&inst| is_promotable(func, inst)).collect();
+    if slots.is_empty() {
+        return false;
+    }
+    let dominators = Dominators::new(func);
+    let mut updater = SsaUpdater::new(func, &dominators);
+    let (mut phis, mut accesses, mut exposed) = (Vec::new(), Vec::new(), Vec::new());
+    while !slots.is_empty() {
+        for slot in slots.drain(..) {
+            accesses.extend(func.users(func.result(slot)));
+            accesses.sort_unstable_by(|&a, &b| program_order(func, &dominators, a, b));
+            if let Some(ty) = accesses.iter().find_map(|&inst| accessed_type(func, inst)) {
+                replace_loads(func, &mut updater, slot, ty, &accesses);
+                phis.extend(updater.added_phis());
+            }
+            for access in accesses.drain(..) {
+                // A slot whose address was kept in this one may be free of it now.
+                exposed.extend(func.operands(access).get(1).and_then(|&kept| func.def_inst(kept)));
+                func.remove_inst(access);
+            }
+            func.remove_inst(slot);
+        }
+        exposed.sort_unstable();
+        exposed.dedup();
+        let is_local = |inst| func.has_inst(inst) && func.block_of(inst) == func.entry();
+        slots.extend(exposed.drain(..).filter(|&inst| is_local(inst) && is_promotable(func, inst)));
+    }
+    remove_trivial_phis(func, phis);
+    true
+}
+
+fn is_promotable(func: &Function, slot: Inst) -> bool {
+    let special = Behavior::ORDERED | Behavior::PINNED;
+    if func.opcode(slot) != Opcode::StackSlot || func.effects(slot).behavior.intersects(special) {
+        return false;
+    }
+    let Some(room) = func.access(slot).size else { return false };
+    let mut shape = None;
+    func.uses(func.result(slot)).all(|operand| {
+        let Some(ty) = accessed_type(func, operand.inst) else {
+            return func.opcode(operand.inst) == Opcode::Lifetime;
+        };
+        let size = func.access(operand.inst).size;
+        operand.index == 0
+            && !func.effects(operand.inst).behavior.intersects(special)
+            && size.is_some_and(|size| size <= room)
+            && *shape.get_or_insert((ty, size)) == (ty, size)
+            && (!ty.is_ptr() || func.dialect().pointer_arithmetic)
+    })
+}
+
+/// The type that a load reads or a store writes.
+#[doc(hidden)]
+pub fn accessed_type(func: &Function, inst: Inst) -> Option<Type> {
+    match func.opcode(inst) {
+        Opcode::Load => Some(func.ty(func.result(inst))),
+        Opcode::Store => Some(func.ty(func.operands(inst)[1])),
+        _ => None,
+    }
+}
+
+/// Orders instructions so that each follows those that dominate it.
+#[doc(hidden)]
+pub fn program_order(func: &Function, dominators: &Dominators, a: Inst, b: Inst) -> Ordering {
+    let place = |inst| (dominators.rank(func.block_of(inst)), func.block_of(inst));
+    place(a).cmp(&place(b)).then_with(|| func.precedes(b, a).cmp(&func.precedes(a, b)))
+}
+
+fn replace_loads(
+    func: &mut Function,
+    updater: &mut SsaUpdater,
+    slot: Inst,
+    ty: Type,
+    accesses: &[Inst],
+) {
+    let undef = func.undef(ty);
+    let written = |inst| match func.opcode(inst) {
+        Opcode::Load => None,
+        _ => Some((func.block_of(inst), func.operands(inst).get(1).copied().unwrap_or(undef))),
+    };
+    let definitions: Vec<_> = accesses.iter().copied().filter_map(written).collect();
+    let name = func.value_name(func.result(slot));
+    updater.start(ty, name.map(|name| name.trim_end_matches(".addr")), &definitions);
+    forward_stores(func, updater, accesses);
+}
+
+/// Gives the uses of each load the value of the updater's variable, which the other `accesses`
+/// define. They are in [`program_order`].
+#[doc(hidden)]
+pub fn forward_stores(func: &mut Function, updater: &mut SsaUpdater, accesses: &[Inst]) {
+    let mut forwarded: Vec<(Value, Value)> = Vec::new();
+    let mut last_write: Option<Inst> = None;
+    for &inst in accesses {
+        if func.opcode(inst) != Opcode::Load {
+            last_write = Some(inst);
+            continue;
+        }
+        let (block, loaded) = (func.block_of(inst), func.result(inst));
+        let value = match last_write.filter(|&write| func.block_of(write) == block) {
+            Some(write) if func.opcode(write) == Opcode::Store => func.operands(write)[1],
+            Some(_) => func.undef(func.ty(loaded)),
+            None => updater.value_at_entry(func, block),
+        };
+        forwarded.push((loaded, value));
+    }
+    // A stored value may be one of the loads. That one dominates, so it has been replaced by now.
+    for (loaded, value) in forwarded {
+        let is_load = matches!(func.operation(value), Some((Opcode::Load, _)));
+        let replaced = func.replacement(value).filter(|_| is_load && !func.is_used(value));
+        func.replace_all_uses(loaded, replaced.unwrap_or(value));
+    }
+}
