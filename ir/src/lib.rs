@@ -26,9 +26,11 @@
 
 mod builder;
 mod dialect;
+mod display;
 mod dominators;
 mod effects;
 mod entities;
+mod evaluate;
 mod flags;
 mod function;
 mod int;
@@ -36,12 +38,14 @@ mod memory;
 mod opcode;
 mod types;
 mod value;
+mod verify;
 
 pub use builder::Builder;
 pub use dialect::Dialect;
 pub use dominators::Dominators;
 pub use effects::{Behavior, Effects, Regions, Resource, Resources};
 pub use entities::{Block, Edge, Inst, Origin, Symbol, Use, Value};
+pub use evaluate::NoValue;
 pub use flags::{BlockFlags, Flags};
 pub use function::{Function, Name};
 pub use int::Int;
@@ -49,3 +53,4 @@ pub use memory::{Access, Addressing, AliasRules, AliasScope, AliasTag, Object, S
 pub use opcode::{BinaryOp, CastOp, Opcode, OverflowOp, Predicate, UnaryOp};
 pub use types::Type;
 pub use value::{Promises, ValueDef};
+pub use verify::{VerifyError, verify};

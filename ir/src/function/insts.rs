@@ -31,20 +31,22 @@ pub(super) struct InstData {
 
 const NO_DETAIL: u32 = u32::MAX;
 
-/// The effects that an instruction has until its host says otherwise.
-fn default_effects(opcode: Opcode) -> Effects {
-    let partial = Effects::PURE.with(Behavior::MAY_BE_UNDEFINED);
-    match opcode {
-        Opcode::Binary(op) if op.divides() => partial,
-        Opcode::Assume => partial,
-        Opcode::Load => Effects { reads: Regions::OPERANDS, ..partial },
-        Opcode::Store | Opcode::Lifetime => Effects { writes: Regions::OPERANDS, ..partial },
-        Opcode::Freeze | Opcode::StackSlot => Effects::PURE.with(Behavior::NONDETERMINISTIC),
-        Opcode::CheckCount { .. } => {
-            Effects { writes: Regions::HIDDEN, ..partial }.with(Behavior::MAY_TRAP)
+impl Effects {
+    /// The effects that an instruction has until its host says otherwise.
+    pub(crate) fn implied_by(opcode: Opcode) -> Self {
+        let partial = Effects::PURE.with(Behavior::MAY_BE_UNDEFINED);
+        match opcode {
+            Opcode::Binary(op) if op.divides() => partial,
+            Opcode::Assume => partial,
+            Opcode::Load => Effects { reads: Regions::OPERANDS, ..partial },
+            Opcode::Store | Opcode::Lifetime => Effects { writes: Regions::OPERANDS, ..partial },
+            Opcode::Freeze | Opcode::StackSlot => Effects::PURE.with(Behavior::NONDETERMINISTIC),
+            Opcode::CheckCount { .. } => {
+                Effects { writes: Regions::HIDDEN, ..partial }.with(Behavior::MAY_TRAP)
+            }
+            Opcode::Call | Opcode::Opaque | Opcode::OpaqueTerminator => Effects::UNKNOWN,
+            _ => Effects::PURE,
         }
-        Opcode::Call | Opcode::Opaque | Opcode::OpaqueTerminator => Effects::UNKNOWN,
-        _ => Effects::PURE,
     }
 }
 
@@ -217,7 +219,7 @@ impl Function {
             opcode,
             flags: Flags::NONE,
             speculated: false,
-            effects: default_effects(opcode),
+            effects: Effects::implied_by(opcode),
             first_result,
             result_count: u16::try_from(results.len()).expect("too many results"),
             detail: NO_DETAIL,

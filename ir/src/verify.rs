@@ -1,0 +1,296 @@
+//! Checks that a function is well formed.
+
+use rustc_hash::FxHashSet;
+
+use crate::display::Printer;
+use crate::{Behavior, BinaryOp, Block, BlockFlags, CastOp, Dominators, Flags, Function, Inst};
+use crate::{Opcode, Type, UnaryOp, Use, Value};
+
+/// The first fault that [`verify`] found.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct VerifyError {
+    /// The block that has the fault.
+    pub block: Block,
+    /// The instruction that has it, unless it is the block's own.
+    pub inst: Option<Inst>,
+    message: String,
+}
+
+/// Checks that the function is well formed: blocks end in terminators and start with their phis,
+/// operands, results and flags fit their opcodes, and in reachable blocks each use is dominated by
+/// its definition. Takes near-linear time.
+///
+/// # Errors
+///
+/// The first fault in the order of the text; faults of dominance come after all others.
+///
+/// ```
+/// use chrec_ir::{Function, Type, verify};
+///
+/// let mut func = Function::new("f");
+/// let (a, b, entry) = (func.add_param(Type::I8), func.add_param(Type::I32), func.entry());
+/// let sum = func.at_end(entry).add(a, b);
+/// func.at_end(entry).ret(&[sum]);
+/// assert_eq!(
+///     verify(&func).unwrap_err().to_string(),
+///     "in @f, block %block0: `%v2 = add i8 %v0, i32 %v1` needs two integers and a result of one type",
+/// );
+/// ```
+#[doc(alias = "verifyFunction")]
+pub fn verify(func: &Function) -> Result<(), VerifyError> {
+    let mut verifier = Verifier { func, first_return: None };
+    func.blocks().try_for_each(|block| verifier.check_block(block))?;
+    let dominators = Dominators::new(func);
+    let reachable = func.blocks().filter(|&block| dominators.is_reachable(block));
+    reachable
+        .flat_map(|block| func.insts(block))
+        .try_for_each(|inst| verifier.check_dominance(&dominators, inst))
+}
+
+impl Opcode {
+    /// The flags that an instruction with this opcode may carry.
+    pub fn allowed_flags(self) -> Flags {
+        use BinaryOp::*;
+        match self {
+            Self::Binary(Add | Sub | Mul | Shl) | Self::Cast(CastOp::Trunc) => {
+                Flags::NUW | Flags::NSW
+            }
+            Self::Binary(UDiv | SDiv | LShr | AShr) => Flags::EXACT,
+            Self::Binary(Or) => Flags::DISJOINT,
+            Self::Cast(CastOp::ZExt) => Flags::NON_NEGATIVE,
+            Self::Compare(_) => Flags::SAME_SIGN,
+            Self::PtrAdd => Flags::NUW | Flags::NSW | Flags::IN_BOUNDS,
+            Self::Unary(op) => Flags::REGULAR.when(op != UnaryOp::PopCount),
+            _ => Flags::NONE,
+        }
+    }
+}
+
+/// What is wrong with an instruction, as a predicate whose subject it is.
+type Complaint = String;
+
+fn require(holds: bool, complaint: &str) -> Result<(), Complaint> {
+    if holds { Ok(()) } else { Err(complaint.to_owned()) }
+}
+
+struct Verifier<'f> {
+    func: &'f Function,
+    first_return: Option<Inst>,
+}
+
+impl Verifier<'_> {
+    fn check_block(&mut self, block: Block) -> Result<(), VerifyError> {
+        let func = self.func;
+        if !func.last_inst(block).is_some_and(|last| func.opcode(last).is_terminator()) {
+            return Err(self.error(block, None, "it has no terminator"));
+        }
+        if block == func.entry() && !func.preds(block).is_empty() {
+            return Err(self.error(block, None, "an edge leads to the entry block"));
+        }
+        func.insts(block).try_for_each(|inst| {
+            self.check_inst(block, inst).map_err(|why| self.error(block, Some(inst), &why))
+        })
+    }
+
+    fn check_inst(&mut self, block: Block, inst: Inst) -> Result<(), Complaint> {
+        let func = self.func;
+        let opcode = func.opcode(inst);
+        self.check_place(block, inst)?;
+        for &value in func.operands(inst) {
+            require(func.has_value(value), "uses a value that was removed")?;
+        }
+        require(opcode.allowed_flags().contains(func.flags(inst)), "has a flag of another opcode")?;
+        for value in func.results(inst).chain(func.operands(inst).iter().copied()) {
+            if let Type::Int(bits) = func.ty(value) {
+                let allowed = bits > 0 && func.dialect().has_width(bits);
+                require(allowed, "has an integer of a width that the dialect lacks")?;
+            }
+        }
+        match opcode {
+            Opcode::Phi => self.check_phi(block, inst),
+            _ if opcode.is_terminator() => self.check_terminator(block, inst),
+            _ => self.check_types(inst).and_then(|()| self.check_access(inst)),
+        }
+    }
+
+    fn check_place(&self, block: Block, inst: Inst) -> Result<(), Complaint> {
+        let func = self.func;
+        let leads = func.prev_inst(inst).is_none_or(|prev| func.is_phi(prev));
+        let must_lead =
+            func.is_phi(inst) || func.effects(inst).behavior.contains(Behavior::LEADS_BLOCK);
+        require(leads || !must_lead, "may follow nothing but phis")?;
+        if func.opcode(inst).is_terminator() {
+            return require(func.next_inst(inst).is_none(), "is not the last of its block");
+        }
+        let sealed = func.block_flags(block).contains(BlockFlags::SEALED);
+        require(!sealed || must_lead, "stands in a sealed block")
+    }
+
+    fn check_phi(&self, block: Block, inst: Inst) -> Result<(), Complaint> {
+        let func = self.func;
+        let (operands, ty) = (func.operands(inst), func.ty(func.result(inst)));
+        require(block != func.entry(), "stands in the entry block")?;
+        require(operands.len() == func.preds(block).len(), "needs one operand for each edge")?;
+        match operands.iter().find(|&&operand| func.ty(operand) != ty) {
+            Some(&odd) => Err(format!("takes {}, which is an {}", func.show(odd), func.ty(odd))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_terminator(&mut self, block: Block, inst: Inst) -> Result<(), Complaint> {
+        let func = self.func;
+        let (opcode, operands, succs) = (func.opcode(inst), func.operands(inst), func.succs(block));
+        require(succs.iter().all(|&to| func.has_block(to)), "leads to a block that was removed")?;
+        if opcode == Opcode::OpaqueTerminator {
+            return Ok(());
+        }
+        require(func.results(inst).len() == 0, "can have no result")?;
+        match opcode {
+            Opcode::Jump => {
+                require(operands.is_empty() && succs.len() == 1, "needs one successor alone")
+            }
+            Opcode::Branch => require(
+                matches!(*operands, [c] if func.ty(c) == Type::BOOL) && succs.len() == 2,
+                "needs an i1 and two successors",
+            ),
+            Opcode::Switch => self.check_switch(operands, succs),
+            Opcode::Return => {
+                let first = *self.first_return.get_or_insert(inst);
+                let types = |inst| func.operands(inst).iter().map(|&value| func.ty(value));
+                require(succs.is_empty(), "can have no successor")?;
+                require(types(first).eq(types(inst)), "returns other types than an earlier `ret`")
+            }
+            _ => require(operands.is_empty() && succs.is_empty(), "takes nothing"),
+        }
+    }
+
+    fn check_switch(&self, operands: &[Value], succs: &[Block]) -> Result<(), Complaint> {
+        let func = self.func;
+        let key = operands.first().map(|&key| func.ty(key)).filter(|ty| ty.is_int());
+        require(key.is_some(), "needs an integer key")?;
+        require(operands.len() == succs.len(), "needs a default, and a successor for each case")?;
+        let mut seen = FxHashSet::default();
+        operands[1..].iter().try_for_each(|&case| {
+            let fits = func.as_const(case).is_some() && Some(func.ty(case)) == key;
+            require(fits, "has a case that is no constant of the key's type")?;
+            // Constants are interned, so equal cases are one value.
+            if seen.insert(case) { Ok(()) } else { Err(format!("lists {} twice", func.show(case))) }
+        })
+    }
+
+    fn check_types(&self, inst: Inst) -> Result<(), Complaint> {
+        type Types = smallvec::SmallVec<[Type; 4]>;
+        let func = self.func;
+        let operands: Types = func.operands(inst).iter().map(|&value| func.ty(value)).collect();
+        let results: Types = func.results(inst).map(|value| func.ty(value)).collect();
+        let is_scalar = |ty: &Type| ty.bits().is_some();
+        let types = (&operands[..], &results[..]);
+        let (fits, needs) = match func.opcode(inst) {
+            Opcode::Binary(_) => (
+                matches!(types, ([a, b], [r]) if a.is_int() && a == b && a == r),
+                "two integers and a result of one type",
+            ),
+            Opcode::Unary(_) => (
+                matches!(types, ([a], [r]) if a.is_int() && a == r),
+                "an integer and a result of one type",
+            ),
+            Opcode::Cast(op) => {
+                (matches!(types, (&[from], &[to]) if converts(op, from, to)), cast_needs(op))
+            }
+            Opcode::Overflow(_) => (
+                matches!(types, ([a, b], [r, Type::BOOL]) if a.is_int() && a == b && a == r),
+                "two integers and a result of one type, then an i1 result",
+            ),
+            Opcode::Compare(_) => (
+                matches!(types, ([a, b], [Type::BOOL]) if is_scalar(a) && a == b),
+                "two integers or pointers of one type, and an i1 result",
+            ),
+            Opcode::Select => (
+                matches!(types, ([Type::BOOL, a, b], [r]) if a == b && a == r),
+                "an i1, then two operands and a result of one type",
+            ),
+            Opcode::Freeze => {
+                (matches!(types, ([a], [r]) if a == r), "an operand and a result of one type")
+            }
+            Opcode::PtrAdd => (
+                matches!(types, ([base, indices @ ..], [r])
+                    if base.is_ptr() && base == r && indices.iter().all(|ty| ty.is_int())),
+                "a pointer and a result of one type, and integer indices",
+            ),
+            Opcode::StackSlot => (
+                matches!(types, ([] | [Type::Int(_)], [r]) if is_scalar(r)),
+                "an address as its result",
+            ),
+            Opcode::Load => {
+                (matches!(types, ([a], [_]) if is_scalar(a)), "an address and a result")
+            }
+            Opcode::Store => {
+                (matches!(types, ([a, _], []) if is_scalar(a)), "an address and a value")
+            }
+            Opcode::Lifetime => (matches!(types, ([a], []) if is_scalar(a)), "an address"),
+            Opcode::Assume => (matches!(types, ([Type::BOOL], [])), "an i1"),
+            Opcode::DeclareScope(_) => (results.is_empty(), "to have no result"),
+            Opcode::CheckCount { .. } => (matches!(types, ([Type::I64, Type::I64], [])), "two i64"),
+            Opcode::Call => (!operands.is_empty(), "a callee"),
+            _ => return Ok(()),
+        };
+        if fits { Ok(()) } else { Err(format!("needs {needs}")) }
+    }
+
+    fn check_access(&self, inst: Inst) -> Result<(), Complaint> {
+        let func = self.func;
+        let moved = match func.opcode(inst) {
+            Opcode::Load => func.result(inst),
+            Opcode::Store => func.operands(inst)[1],
+            _ => return Ok(()),
+        };
+        let access = func.access(inst);
+        let needed = func.ty(moved).bits().map_or(0, |bits| u64::from(bits.div_ceil(8)));
+        require(access.size.is_none_or(|size| size >= needed), "is too small for its value")?;
+        require(access.align.is_power_of_two(), "has an alignment that is no power of two")
+    }
+
+    fn check_dominance(&self, dominators: &Dominators, inst: Inst) -> Result<(), VerifyError> {
+        let func = self.func;
+        for (index, &value) in func.operands(inst).iter().enumerate() {
+            let operand = Use { inst, index };
+            if let Some(home) = func.def_block(value)
+                && dominators.is_reachable(func.use_block(operand))
+                && !dominators.dominates_use(func, value, operand)
+            {
+                let printer = Printer::new(func);
+                let (value, home) = (printer.value(value), printer.block(home));
+                let why = format!("is not dominated by the definition of {value} in {home}");
+                return Err(self.error(func.block_of(inst), Some(inst), &why));
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn error(&self, block: Block, inst: Option<Inst>, why: &str) -> VerifyError {
+        let func = self.func;
+        let subject = inst.map(|inst| format!("`{}` ", func.show_inst(inst))).unwrap_or_default();
+        let (name, place) = (func.name().escape_debug(), Printer::new(func).block(block));
+        VerifyError { block, inst, message: format!("in @{name}, block {place}: {subject}{why}") }
+    }
+}
+
+fn converts(op: CastOp, from: Type, to: Type) -> bool {
+    match (op, from, to) {
+        (CastOp::Trunc, Type::Int(from), Type::Int(to)) => from > to,
+        (CastOp::ZExt | CastOp::SExt, Type::Int(from), Type::Int(to)) => from < to,
+        (CastOp::PtrToInt, Type::Ptr { .. }, Type::Int(_)) => true,
+        _ => false,
+    }
+}
+
+fn cast_needs(op: CastOp) -> &'static str {
+    match op {
+        CastOp::Trunc => "an integer and a narrower result",
+        CastOp::ZExt | CastOp::SExt => "an integer and a wider result",
+        CastOp::PtrToInt => "a pointer and an integer result",
+    }
+}
