@@ -34,6 +34,7 @@ mod evaluate;
 mod flags;
 mod function;
 mod int;
+pub mod interpreter;
 mod memory;
 mod opcode;
 mod types;
