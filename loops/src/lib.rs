@@ -1,21 +1,33 @@
 //! The loops of a function: their structure, their canonical forms, and what does not change in
 //! them.
 
+mod alias;
 mod cleanup;
 mod copy;
+mod definedness;
+mod execution;
 mod forest;
 mod forms;
 mod frontiers;
+mod invariance;
 mod lcssa;
+mod obstacle;
 mod remarks;
 mod slots;
+mod speculation;
 mod ssa;
+mod summary;
 
+pub use alias::AliasCache;
 pub use cleanup::{Watermark, fold_constant_branches, is_removable, remove_dead};
 pub use cleanup::{remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy, copy_loop};
+pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{Loop, LoopForest};
 pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader, has_form};
+pub use invariance::{Invariance, InvarianceCache, Query};
+pub use obstacle::{Obstacle, show_inst};
 pub use remarks::{Remark, Remarks};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
 pub use ssa::{SsaUpdater, can_merge};
+pub use summary::LoopEffects;

@@ -1,0 +1,236 @@
+//! Which accesses may touch the same memory.
+
+mod index;
+mod location;
+mod provenance;
+
+use chrec_ir::{AliasScope, AliasTag, Function, Inst, Opcode, Regions, Value};
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use self::index::Index;
+use self::location::{Base, Location, Range};
+pub(crate) use self::location::{step_back, unsigned_bound};
+use self::provenance::{Provenance, Provenances};
+use crate::{Loop, LoopForest, Obstacle};
+
+/// Alias queries that borrow nothing, and compute nothing until they are asked.
+///
+/// They stay right while pure instructions come, go and move, and the control flow stays the same.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct AliasCache {
+    provenances: Provenances,
+    /// For each loop, what it writes, and all that it accesses.
+    indices: Vec<[Option<Box<Index>>; 2]>,
+    /// Every scope that the function declares.
+    scopes: Option<Vec<AliasScope>>,
+}
+
+/// Which of an instruction's accesses matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mode {
+    Writes,
+    All,
+}
+
+type Locations = SmallVec<[Location; 2]>;
+
+impl AliasCache {
+    /// See [`Invariance::may_conflict`](crate::Invariance::may_conflict).
+    pub fn may_conflict(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        a: Inst,
+        b: Inst,
+        over: &[Loop],
+    ) -> bool {
+        [(a, b), (b, a)].into_iter().any(|(writer, other)| {
+            let written = self.locations(func, forest, writer, Mode::Writes);
+            !written.is_empty() && {
+                let touched = self.locations(func, forest, other, Mode::All);
+                self.any_overlap(func, forest, &written, &touched, over)
+            }
+        })
+    }
+
+    /// See [`Invariance::may_alias`](crate::Invariance::may_alias).
+    pub fn may_alias(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        a: Inst,
+        b: Inst,
+        over: &[Loop],
+    ) -> bool {
+        let [a, b] = [a, b].map(|inst| self.locations(func, forest, inst, Mode::All));
+        self.any_overlap(func, forest, &a, &b, over)
+    }
+
+    /// Whether the loop leaves alone what `reader` reads, given that its operands are invariant.
+    pub fn reads_unchanged(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        reader: Inst,
+        lp: Loop,
+    ) -> Result<(), Obstacle> {
+        if func.access(reader).immutable {
+            return Ok(());
+        }
+        for location in self.locations(func, forest, reader, Mode::All) {
+            if !location.provenance.is_constant(func) {
+                let index = self.index(func, forest, lp, Mode::Writes);
+                let found = index.find(func, &location, |_, _| true);
+                if let Some(writer) = found.ok_or(Obstacle::WorkLimit(reader))? {
+                    return Err(Obstacle::Clobbered { reader, writer });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For a load or store whose address is invariant: all the loop's accesses to just those bytes,
+    /// in no particular order. The error is another instruction that may touch them, if one is known.
+    pub fn cell_accesses(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        access: Inst,
+        lp: Loop,
+    ) -> Result<Vec<Inst>, Option<Inst>> {
+        let location = Location::of_access(func, forest, &mut self.provenances, access);
+        let mut accesses = Vec::new();
+        let is_other = |inst, other: &Location| {
+            let is_same = other.exact == location.exact && location.exact.is_bounded();
+            accesses.extend(is_same.then_some(inst));
+            !is_same
+        };
+        match self.index(func, forest, lp, Mode::All).find(func, &location, is_other) {
+            Some(None) => Ok(accesses),
+            other => Err(other.flatten()),
+        }
+    }
+
+    /// Whether the load or store is to writable memory that, while the loop runs, no other thread
+    /// can know of, and that is lost if the function unwinds.
+    pub fn is_private_slot(&mut self, func: &Function, forest: &LoopForest, access: Inst) -> bool {
+        let location = Location::of_access(func, forest, &mut self.provenances, access);
+        matches!(location.provenance, Provenance::Local { object, escapes }
+            if escapes > location.time && matches!(func.operation(object), Some((Opcode::StackSlot, _))))
+    }
+
+    fn any_overlap(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        a: &[Location],
+        b: &[Location],
+        over: &[Loop],
+    ) -> bool {
+        // A scope may be declared between two loops as well as in them.
+        let scopes = self.scopes.get_or_insert_with(|| {
+            declared_scopes(func, func.blocks().flat_map(|block| func.insts(block)))
+        });
+        let is_fixed = |range: Range| match range.base {
+            Base::Value(base) => !over.iter().any(|&lp| forest.defines(func, lp, base)),
+            _ => true,
+        };
+        let are_apart = |a: Range, b: Range| a.is_apart_from(b) && is_fixed(a);
+        a.iter().any(|a| {
+            b.iter().any(|b| {
+                a.provenance.may_meet(a.time, b.provenance, b.time)
+                    && !are_apart(a.exact, b.exact)
+                    && !are_apart(a.wide, b.wide)
+                    && !tags_differ(func, a.tag, b.tag, scopes)
+            })
+        })
+    }
+
+    fn index(&mut self, func: &Function, forest: &LoopForest, lp: Loop, mode: Mode) -> &Index {
+        self.indices.resize(forest.len(), [None, None]);
+        let index = self.indices[lp.index()][mode as usize].take().unwrap_or_else(|| {
+            let (mut entries, mut declarations) = (Vec::new(), Vec::new());
+            for inst in forest.insts(func, lp) {
+                if !regions(func, inst, mode).is_empty() {
+                    let locations = self.locations(func, forest, inst, mode);
+                    entries.extend(locations.into_iter().map(|location| (location, inst)));
+                } else if matches!(func.opcode(inst), Opcode::DeclareScope(_)) {
+                    declarations.push(inst);
+                }
+            }
+            Box::new(Index::new(entries, declared_scopes(func, declarations.into_iter())))
+        });
+        self.indices[lp.index()][mode as usize].insert(index)
+    }
+
+    fn locations(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        inst: Inst,
+        mode: Mode,
+    ) -> Locations {
+        let (regions, mut locations) = (regions(func, inst, mode), Locations::new());
+        let cache = &mut self.provenances;
+        if regions.contains(Regions::OPERANDS) {
+            if matches!(func.opcode(inst), Opcode::Load | Opcode::Store) {
+                locations.push(Location::of_access(func, forest, cache, inst));
+            } else {
+                for address in address_operands(func, inst, mode) {
+                    let provenance = cache.of(func, forest, address);
+                    locations.push(Location::anywhere(func, forest, cache, inst, provenance));
+                }
+            }
+        }
+        for (region, provenance) in
+            [(Regions::OTHER, Provenance::Escaped), (Regions::HIDDEN, Provenance::Hidden)]
+        {
+            if regions.contains(region) {
+                locations.push(Location::anywhere(func, forest, cache, inst, provenance));
+            }
+        }
+        locations
+    }
+}
+
+#[inline]
+fn regions(func: &Function, inst: Inst, mode: Mode) -> Regions {
+    let effects = func.effects(inst);
+    effects.writes | effects.reads.when(mode == Mode::All)
+}
+
+/// The operands through which a call or an opaque instruction may reach memory. Integers count only
+/// where there is no pointer, as in a host that has none.
+fn address_operands(func: &Function, inst: Inst, mode: Mode) -> impl Iterator<Item = Value> {
+    let operands = func.operands(inst);
+    let has_pointer = operands.iter().any(|&value| func.ty(value).is_ptr());
+    let unwritten = if mode == Mode::Writes { func.effects(inst).unwritten_operands } else { 0 };
+    let arguments = (0..).zip(operands).skip((func.opcode(inst) == Opcode::Call).into());
+    arguments
+        .filter(move |&(position, &value)| {
+            unwritten.unbounded_shr(position) & 1 == 0 && !(has_pointer && func.ty(value).is_int())
+        })
+        .map(|(_, &value)| value)
+}
+
+fn declared_scopes(func: &Function, insts: impl Iterator<Item = Inst>) -> Vec<AliasScope> {
+    let declared = |inst| match func.opcode(inst) {
+        Opcode::DeclareScope(scope) => Some(scope),
+        _ => None,
+    };
+    let mut scopes: Vec<AliasScope> = insts.filter_map(declared).collect();
+    scopes.sort_unstable();
+    scopes.dedup();
+    scopes
+}
+
+fn tags_differ(
+    func: &Function,
+    a: Option<AliasTag>,
+    b: Option<AliasTag>,
+    renewed: &[AliasScope],
+) -> bool {
+    matches!((a, b, func.alias_rules()), (Some(a), Some(b), Some(rules)) if rules.are_disjoint(a, b, renewed))
+}

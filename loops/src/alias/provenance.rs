@@ -1,0 +1,210 @@
+//! Which objects an address may point into, and when a local object becomes known elsewhere.
+
+use chrec_ir::{Block, Function, Opcode, Symbol, Type, Use, Value, ValueDef};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
+
+use super::location::step_back;
+use crate::LoopForest;
+
+/// How many values a search through phis and selects may visit.
+const MERGE_LIMIT: usize = 48;
+
+/// A coarse clock. Nothing that runs at a later time can be followed by something earlier.
+pub(super) type Time = u32;
+
+/// What an address is derived from. Variants that name one object sort last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Provenance {
+    /// Anything at all.
+    Any,
+    /// Any object but a local one that has not escaped: what a load or a call may yield.
+    Escaped,
+    /// An object that the caller can name, other than through a `no_alias` parameter.
+    Caller,
+    /// Memory that no address reaches.
+    Hidden,
+    Global(Symbol),
+    /// A stack slot, a fresh allocation, or the object of a `no_alias` parameter.
+    Local {
+        object: Value,
+        escapes: Time,
+    },
+}
+
+impl Provenance {
+    /// Whether accesses at these times may be to the same object.
+    pub(super) fn may_meet(self, time: Time, other: Self, other_time: Time) -> bool {
+        use Provenance::*;
+        let (low, low_time, high) =
+            if self <= other { (self, time, other) } else { (other, other_time, self) };
+        match (low, high) {
+            _ if low == high => true,
+            (_, Hidden) | (Caller, Local { .. }) => false,
+            (Escaped, Local { escapes, .. }) => escapes <= low_time,
+            _ => !low.is_one_object(),
+        }
+    }
+
+    pub(super) fn is_one_object(self) -> bool {
+        self >= Self::Hidden
+    }
+
+    /// Whether nothing writes to the object while the function runs.
+    pub(super) fn is_constant(self, func: &Function) -> bool {
+        match self {
+            Self::Global(symbol) => {
+                func.symbol(symbol).object.as_ref().is_some_and(|object| object.constant)
+            }
+            Self::Local { object, .. } => {
+                func.promises(object).is_some_and(|p| p.no_alias && p.read_only)
+            }
+            _ => false,
+        }
+    }
+
+    fn join(self, other: Self) -> Self {
+        match (self.min(other), self.max(other)) {
+            (low, high) if low == high => low,
+            (_, Self::Local { .. }) => Self::Any,
+            (low, _) => low.min(Self::Caller),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Provenances {
+    known: SecondaryMap<Value, Option<Provenance>>,
+    /// For each loop, the time of its outermost loop.
+    loop_times: Vec<Time>,
+}
+
+impl Provenances {
+    pub(super) fn of(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        address: Value,
+    ) -> Provenance {
+        let (mut root, mut path) = (address, SmallVec::<[Value; 8]>::new());
+        let provenance = loop {
+            if let Some(known) = self.known[root] {
+                break known;
+            }
+            path.push(root);
+            let is_live = |block| forest.dominators().is_reachable(block);
+            match step_back(func, root).filter(|_| func.def_block(root).is_some_and(is_live)) {
+                Some(step) => root = step.base,
+                None if merged(func, root).is_some() => break self.of_merge(func, forest, root),
+                None => break self.of_source(func, forest, root),
+            }
+        };
+        path.into_iter().for_each(|value| self.known[value] = Some(provenance));
+        provenance
+    }
+
+    /// The rank of the block, or of the outermost loop's header around it. Only back edges lead to
+    /// a lower rank, unless a cycle is irreducible; then time stands still.
+    pub(super) fn time(&mut self, forest: &LoopForest, block: Block) -> Time {
+        if !forest.irreducible_entries().is_empty() {
+            return 0;
+        }
+        let Some(lp) = forest.loop_of(block) else { return forest.dominators().rank(block) };
+        for lp in forest.loops().skip(self.loop_times.len()) {
+            let outer = forest.parent(lp).map(|parent| self.loop_times[parent.index()]);
+            self.loop_times.push(outer.unwrap_or(forest.dominators().rank(forest.header(lp))));
+        }
+        self.loop_times[lp.index()]
+    }
+
+    /// Ignores what is known of the values on the way, so that the limit is met in any order.
+    fn of_merge(&mut self, func: &Function, forest: &LoopForest, merge: Value) -> Provenance {
+        let mut seen: SmallVec<[Value; MERGE_LIMIT]> = smallvec![merge];
+        let (mut joined, mut done) = (None::<Provenance>, 0);
+        while let Some(&value) = seen.get(done) {
+            done += 1;
+            let base = step_back(func, value).map(|step| [step.base]);
+            if let Some(inputs) = base.as_ref().map(|base| &base[..]).or(merged(func, value)) {
+                for &input in inputs {
+                    if !seen.contains(&input) {
+                        if seen.len() == MERGE_LIMIT {
+                            return Provenance::Any;
+                        }
+                        seen.push(input);
+                    }
+                }
+            } else if !points_nowhere(func, value) {
+                let source = self.of(func, forest, value);
+                joined = Some(joined.map_or(source, |joined| joined.join(source)));
+            }
+        }
+        joined.unwrap_or(Provenance::Escaped)
+    }
+
+    fn of_source(&mut self, func: &Function, forest: &LoopForest, value: Value) -> Provenance {
+        let is_local = func.promises(value).is_some_and(|promises| promises.no_alias)
+            || matches!(func.operation(value), Some((Opcode::StackSlot, _)));
+        match func.def(value) {
+            _ if is_local => {
+                Provenance::Local { object: value, escapes: self.escape_time(func, forest, value) }
+            }
+            ValueDef::Symbol(symbol, _) if func.symbol(symbol).object.is_some() => {
+                Provenance::Global(symbol)
+            }
+            ValueDef::Param(_) => Provenance::Caller,
+            _ => Provenance::Escaped,
+        }
+    }
+
+    /// The earliest time at which an address in the object goes where `of` cannot follow it.
+    fn escape_time(&mut self, func: &Function, forest: &LoopForest, object: Value) -> Time {
+        let (mut earliest, mut merges) = (Time::MAX, FxHashSet::default());
+        let mut pending: SmallVec<[Value; 16]> = smallvec![object];
+        while let Some(address) = pending.pop() {
+            for operand in func.uses(address) {
+                let result = func.results(operand.inst).next();
+                let steps =
+                    |result| step_back(func, result).is_some_and(|step| step.base == address);
+                match result {
+                    Some(result) if merged(func, result).is_some() => {
+                        pending.extend(merges.insert(result).then_some(result));
+                    }
+                    Some(result) if steps(result) => pending.push(result),
+                    _ if captures(func, operand) => {
+                        earliest = earliest.min(self.time(forest, func.block_of(operand.inst)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        earliest
+    }
+}
+
+/// The values of which `value` is one, if it is a phi, a select or a freeze.
+fn merged(func: &Function, value: Value) -> Option<&[Value]> {
+    match func.operation(value)? {
+        (Opcode::Phi | Opcode::Freeze, operands) => Some(operands),
+        (Opcode::Select, operands) => Some(&operands[1..]),
+        _ => None,
+    }
+}
+
+fn points_nowhere(func: &Function, value: Value) -> bool {
+    match func.def(value) {
+        ValueDef::Undef | ValueDef::Poison => true,
+        ValueDef::Const(_) => {
+            matches!(func.ty(value), Type::Ptr { space: 0, .. }) && !func.dialect().null_is_valid
+        }
+        _ => false,
+    }
+}
+
+fn captures(func: &Function, Use { inst, index }: Use) -> bool {
+    match func.opcode(inst) {
+        Opcode::Load | Opcode::Lifetime | Opcode::Compare(_) | Opcode::Return => false,
+        Opcode::Store => index == 1,
+        _ => func.effects(inst).uncaptured_operands.unbounded_shr(index as u32) & 1 == 0,
+    }
+}

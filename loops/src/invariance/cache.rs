@@ -1,0 +1,162 @@
+//! The state of the invariance service, apart from any borrow.
+
+use chrec_ir::{Behavior, Function, Inst, Opcode, Resources, Value};
+
+use super::search::{Memo, Search};
+use super::{Query, resources};
+use crate::execution::Passage;
+use crate::speculation::Speculation;
+use crate::summary::Summaries;
+use crate::{AliasCache, Loop, LoopEffects, LoopForest, Obstacle};
+
+/// The answers of [`Invariance`](crate::Invariance), whose docs apply, for a caller that edits the
+/// function between questions.
+///
+/// It costs nothing until it is asked. It stays right while the control flow stays the same,
+/// operands change only to equal values, and only instructions that have no effect and read no
+/// memory are added, moved or removed.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct InvarianceCache {
+    /// The alias queries.
+    pub aliases: AliasCache,
+    pub(super) summaries: Summaries,
+    pub(super) resources: resources::Users,
+    memo: Memo,
+    passage: Option<Passage>,
+    speculation: Speculation,
+}
+
+impl InvarianceCache {
+    /// Whether the value is the same throughout each run of the loop.
+    #[inline]
+    pub fn invariant(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        value: Value,
+        lp: Loop,
+    ) -> Result<(), Obstacle> {
+        match forest.defines(func, lp, value) {
+            true => self.invariant_with(func, forest, value, lp, &Query::default()),
+            false => Ok(()),
+        }
+    }
+
+    /// Like `invariant`, with a depth limit or exclusions.
+    pub fn invariant_with(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        value: Value,
+        lp: Loop,
+        query: &Query,
+    ) -> Result<(), Obstacle> {
+        // Verdicts that rest on exclusions are of no use to other questions.
+        let is_plain = query.values.is_empty() && query.resources.is_empty();
+        let mut memo = if is_plain { std::mem::take(&mut self.memo) } else { Memo::default() };
+        let verdict =
+            Search { func, forest, lp, query, cache: self, memo: &mut memo }.height(value);
+        if is_plain {
+            self.memo = memo;
+        }
+        let height = verdict?;
+        if query.depth.is_some_and(|depth| depth < height.max(1)) {
+            Err(Obstacle::DepthLimit)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether the instruction would compute the same before the loop, given its operands there,
+    /// and would disturb nothing in the loop. Whether it may run there is another question.
+    pub fn movable(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        inst: Inst,
+        lp: Loop,
+    ) -> Result<(), Obstacle> {
+        let effects = func.effects(inst);
+        if func.is_phi(inst) || (func.opcode(inst) != Opcode::Freeze && !is_repeatable(func, inst))
+        {
+            return Err(Obstacle::Effect(inst));
+        }
+        if effects.reads_resources | effects.writes_resources != Resources::NONE {
+            let summary = self.summaries.of(func, forest, lp);
+            self.resources.unshared(func, forest, summary, inst, lp)?;
+        }
+        match effects.reads.is_empty() {
+            true => Ok(()),
+            false => self.aliases.reads_unchanged(func, forest, inst, lp),
+        }
+    }
+
+    /// Whether the instruction could run just before `point` too, given its operands there.
+    pub fn speculatable(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        inst: Inst,
+        point: Inst,
+    ) -> Result<(), Obstacle> {
+        self.speculation.check(func, forest, inst, point)
+    }
+
+    /// Whether the bytes of a load or store could be read just before `point`.
+    pub fn is_accessible(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        access: Inst,
+        point: Inst,
+    ) -> bool {
+        self.speculation.is_accessible(func, forest, access, point)
+    }
+
+    /// Whether every iteration that starts comes to the instruction.
+    pub fn sure_to_execute(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        inst: Inst,
+        lp: Loop,
+    ) -> Result<(), Obstacle> {
+        let header = forest.header(lp);
+        self.passes(func, forest, func.first_inst(header).unwrap_or(func.terminator(header)), inst)
+    }
+
+    /// Whether control that is about to run `from` is sure to come to `to`, in the same iteration of
+    /// each loop around both.
+    pub fn passes(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        from: Inst,
+        to: Inst,
+    ) -> Result<(), Obstacle> {
+        let passage =
+            self.passage.get_or_insert_with(|| Passage::new(func, forest, &mut self.summaries));
+        passage.passes(func, from, to)
+    }
+
+    /// What the loop does besides computing values.
+    pub fn effects(&mut self, func: &Function, forest: &LoopForest, lp: Loop) -> LoopEffects {
+        self.summaries.of(func, forest, lp)
+    }
+}
+
+/// Whether running the instruction again, on the same inputs, gives the same and adds nothing.
+#[inline]
+pub(super) fn is_repeatable(func: &Function, inst: Inst) -> bool {
+    let (opcode, effects) = (func.opcode(inst), func.effects(inst));
+    let unique = Behavior::ORDERED
+        | Behavior::PINNED
+        | Behavior::LEADS_BLOCK
+        | Behavior::CONVERGENT
+        | Behavior::NONDETERMINISTIC;
+    effects.writes.is_empty()
+        && !effects.behavior.intersects(unique)
+        && !opcode.is_terminator()
+        && !matches!(opcode, Opcode::DeclareScope(_))
+}

@@ -1,0 +1,161 @@
+//! The walk over all that a value depends on.
+
+use chrec_ir::{Block, Function, Inst, Opcode, Value};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::Query;
+use super::cache::{InvarianceCache, is_repeatable};
+use crate::cleanup::only_operand;
+use crate::{Loop, LoopForest, Obstacle, is_well_defined};
+
+/// How many blocks may lie between a merge and its immediate dominator.
+const REGION_LIMIT: usize = 64;
+
+/// For an invariant instruction, the length of its longest chain of dependences in the loop.
+type Verdict = Result<u32, Obstacle>;
+
+pub(super) type Memo = FxHashMap<(Loop, Inst), Verdict>;
+
+type Dependences = SmallVec<[Inst; 4]>;
+
+pub(super) struct Search<'a> {
+    pub(super) func: &'a Function,
+    pub(super) forest: &'a LoopForest,
+    pub(super) lp: Loop,
+    pub(super) query: &'a Query,
+    pub(super) cache: &'a mut InvarianceCache,
+    pub(super) memo: &'a mut Memo,
+}
+
+/// An instruction that waits for the verdicts on its dependences.
+struct Frame {
+    inst: Inst,
+    /// Last first.
+    rest: Dependences,
+    height: u32,
+}
+
+impl Search<'_> {
+    /// Each dependence comes earlier in reverse postorder, so the walk meets no cycle.
+    pub(super) fn height(&mut self, value: Value) -> Verdict {
+        let Some(root) = self.source(value) else { return Ok(0) };
+        let mut stack: SmallVec<[Frame; 8]> = SmallVec::new();
+        let mut settled = self.enter(root, &mut stack);
+        while let Some(frame) = stack.last_mut() {
+            let verdict = match settled.take() {
+                Some(Err(obstacle)) => Err(obstacle),
+                below => {
+                    frame.height = frame.height.max(below.and_then(Result::ok).unwrap_or(0) + 1);
+                    if let Some(next) = frame.rest.pop() {
+                        settled = self.enter(next, &mut stack);
+                        continue;
+                    }
+                    self.check_memory(frame.inst).map(|()| frame.height)
+                }
+            };
+            self.memo.insert((self.lp, frame.inst), verdict);
+            settled = Some(verdict);
+            stack.pop();
+        }
+        settled.unwrap_or(Ok(0))
+    }
+
+    /// The verdict if it is known at once; else the instruction gets a frame.
+    fn enter(&mut self, inst: Inst, stack: &mut SmallVec<[Frame; 8]>) -> Option<Verdict> {
+        if let Some(&verdict) = self.memo.get(&(self.lp, inst)) {
+            return Some(verdict);
+        }
+        match self.dependences(inst) {
+            Ok(mut rest) => {
+                rest.reverse();
+                stack.push(Frame { inst, rest, height: 0 });
+                None
+            }
+            Err(obstacle) => Some(*self.memo.entry((self.lp, inst)).or_insert(Err(obstacle))),
+        }
+    }
+
+    /// The instruction of the loop that makes the value, unless the caller excludes it.
+    fn source(&self, value: Value) -> Option<Inst> {
+        let inst = self.func.def_inst(value)?;
+        let is_inside = self.forest.contains(self.lp, self.func.block_of(inst));
+        (is_inside && !self.query.values.contains(&value)).then_some(inst)
+    }
+
+    fn dependences(&mut self, inst: Inst) -> Result<Dependences, Obstacle> {
+        let (func, forest) = (self.func, self.forest);
+        if func.is_phi(inst) {
+            return self.dependences_of_phi(inst);
+        }
+        let is_idle_freeze =
+            func.opcode(inst) == Opcode::Freeze && is_well_defined(func, func.operands(inst)[0]);
+        if !is_idle_freeze && !is_repeatable(func, inst) {
+            return Err(Obstacle::Effect(inst));
+        }
+        let mut found: Dependences =
+            func.operands(inst).iter().filter_map(|&v| self.source(v)).collect();
+        let read = func.effects(inst).reads_resources - self.query.resources;
+        if !read.is_empty() {
+            let written = self.cache.summaries.of(func, forest, self.lp).writes_resources;
+            for resource in (read & written).iter() {
+                found.push(
+                    self.cache.resources.reaching_write(func, forest, inst, resource, self.lp)?,
+                );
+            }
+        }
+        Ok(found)
+    }
+
+    fn check_memory(&mut self, inst: Inst) -> Result<(), Obstacle> {
+        match self.func.effects(inst).reads.is_empty() {
+            true => Ok(()),
+            false => self.cache.aliases.reads_unchanged(self.func, self.forest, inst, self.lp),
+        }
+    }
+
+    fn dependences_of_phi(&self, phi: Inst) -> Result<Dependences, Obstacle> {
+        let (func, dominators) = (self.func, self.forest.dominators());
+        let block = func.block_of(phi);
+        if let Some(value) = only_operand(func, phi) {
+            return Ok(self.source(value).into_iter().collect());
+        }
+        let recurrence = Obstacle::Recurrence(func.result(phi));
+        // The blocks on the ways from the immediate dominator, each with the number of its edges
+        // that stay on them. Only a block with two such edges has a say in the choice.
+        let mut region: SmallVec<[(Block, u32); 8]> = smallvec![(block, 0)];
+        let mut done = 0;
+        while let Some(&(to, _)) = region.get(done) {
+            done += 1;
+            if Some(to) == dominators.idom(block) {
+                continue;
+            }
+            for edge in func.preds(to).iter().filter(|edge| dominators.is_reachable(edge.from)) {
+                if dominators.rank(edge.from) >= dominators.rank(to)
+                    || to == self.forest.header(self.lp)
+                {
+                    return Err(recurrence);
+                }
+                match region.iter_mut().find(|(known, _)| *known == edge.from) {
+                    Some((_, edges)) => *edges += 1,
+                    None => region.push((edge.from, 1)),
+                }
+                if region.len() > REGION_LIMIT {
+                    return Err(Obstacle::WorkLimit(phi));
+                }
+            }
+        }
+        let live =
+            func.incomings(func.result(phi)).filter(|(edge, _)| dominators.is_reachable(edge.from));
+        let mut found: Dependences = live.filter_map(|(_, value)| self.source(value)).collect();
+        for end in
+            region.iter().filter(|(_, edges)| *edges > 1).map(|&(from, _)| func.terminator(from))
+        {
+            if func.opcode(end) == Opcode::OpaqueTerminator {
+                return Err(Obstacle::Effect(end));
+            }
+            found.extend(self.source(func.operands(end)[0]));
+        }
+        Ok(found)
+    }
+}
