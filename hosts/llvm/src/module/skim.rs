@@ -1,0 +1,268 @@
+//! Indexes the top level of a module. An item starts a line, and runs until the next one does.
+
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::{memchr_iter, memchr3};
+use rustc_hash::FxHashMap;
+
+use super::body::{Scanner, skip_header, skip_to_name};
+use super::search::find_in_code;
+use super::{Definition, Module};
+use crate::attributes::{Attributes, Place};
+use crate::error::{Error, Result, quote};
+use crate::globals::{Global, GlobalId, GlobalKind};
+use crate::layout::DataLayout;
+use crate::lexer::{BAD_SYNTAX, BYTE_ORDER_MARK, CUT_OFF, Lexer, Token, decimal, skip_inert};
+use crate::limits;
+use crate::metadata::Node;
+use crate::names::{self, Key};
+use crate::types::Types;
+
+#[derive(Default)]
+struct Index<'a> {
+    text: &'a [u8],
+    globals: Vec<Global>,
+    global_ids: FxHashMap<Key<'a>, GlobalId>,
+    definitions: Vec<Definition<'a>>,
+    nodes: Vec<(u32, Node)>,
+    type_starts: Vec<usize>,
+    group_starts: Vec<usize>,
+    triple: Option<Lexer<'a>>,
+    layout: Option<Lexer<'a>>,
+    scanner: Scanner<'a>,
+    /// An offset, and the number of lines that end before it.
+    counted: (usize, u32),
+}
+
+pub(super) fn skim(text: &[u8]) -> Result<Module<'_>> {
+    check_format(text)?;
+    let mut index = Index { text, ..Index::default() };
+    let mut lexer = Lexer::new(text, first_byte(text));
+    let mut last_item = None;
+    while lexer.token != Token::End {
+        let end = if lexer.word() == b"define" {
+            last_item = None;
+            index.definition(lexer)?
+        } else if starts_item(&lexer) {
+            last_item = Some(lexer.start);
+            index.item(lexer)?
+        } else {
+            return Err(not_an_item(&lexer));
+        };
+        lexer = Lexer::new(text, end);
+    }
+    if let Some(start) = last_item {
+        super::check::check_complete(Lexer::new(text, start))?;
+    }
+    index.finish()
+}
+
+pub(super) fn first_byte(text: &[u8]) -> usize {
+    if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
+}
+
+fn check_format(text: &[u8]) -> Result<()> {
+    let (cause, remedy) = match text {
+        _ if text.len() > limits::MODULE_BYTES => {
+            ("the module is larger than 2 GiB", "split it with `llvm-split`")
+        }
+        [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..] => (
+            "this is LLVM bitcode, not text",
+            "convert it with `llvm-dis`, or compile with `-S -emit-llvm`",
+        ),
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => ("the file is in UTF-16", "save it as UTF-8"),
+        _ if text[first_byte(text)..].trim_ascii().is_empty() => {
+            ("the file is empty", "write LLVM IR to it, as `clang -S -emit-llvm` does")
+        }
+        _ if text.starts_with(b"\x7fELF") || text.iter().take(8).any(|&byte| byte == 0) => {
+            ("this is a binary file, not LLVM IR", "compile the program with `-S -emit-llvm`")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::new(0..0, cause, remedy))
+}
+
+#[inline]
+pub(super) fn starts_item(lexer: &Lexer<'_>) -> bool {
+    let is_assigned = || lexer.text[lexer.end..].starts_with(b" =") || lexer.peek().at(b'=');
+    match lexer.word() {
+        [] if lexer.at(b'^') => lexer.peek().peek().at(b'='),
+        [] => {
+            matches!(lexer.token, Token::Local | Token::Global | Token::Metadata) && is_assigned()
+        }
+        b"define" | b"declare" | b"attributes" | b"source_filename" | b"deplibs" => true,
+        b"uselistorder" | b"uselistorder_bb" => true,
+        b"target" => matches!(lexer.peek().word(), b"triple" | b"datalayout"),
+        b"module" => lexer.peek().word() == b"asm",
+        b"$" => lexer.peek().peek().at(b'='),
+        word => word[0] == b'$' && is_assigned(),
+    }
+}
+
+fn not_an_item(lexer: &Lexer<'_>) -> Error {
+    const C_WORDS: &str = "int void static typedef struct unsigned long char float double const \
+        extern namespace using class template inline enum short size_t";
+    let is_first = lexer.previous_end <= first_byte(lexer.text);
+    let is_c = matches!(lexer.token, Token::Hash | Token::Mark(b'/' | b'#'))
+        || C_WORDS.split(' ').any(|word| word.as_bytes() == lexer.word());
+    if is_first && is_c {
+        let remedy = "compile it first: `clang -O1 -S -emit-llvm FILE.c`";
+        return lexer.error("this looks like C or C++ source, not LLVM IR", remedy);
+    }
+    let found = quote(lexer.bytes());
+    if is_first {
+        let remedy = "give the text that `clang -S -emit-llvm` or `rustc --emit=llvm-ir` writes";
+        return lexer.error(format!("this is not LLVM IR: it starts with {found}"), remedy);
+    }
+    lexer.expected("a definition or a declaration")
+}
+
+/// The end of the item that goes on at `at`: that of its last line that is not blank.
+fn item_end(text: &[u8], mut at: usize) -> Result<usize> {
+    loop {
+        let Some(gap) = memchr3(b'\n', b'"', b';', &text[at..]) else { return Ok(text.len()) };
+        at += gap;
+        if text[at] != b'\n' {
+            let unclosed = || Error::new(at..at + 1, "this string is never closed", CUT_OFF);
+            at = skip_inert(text, at).ok_or_else(unclosed)?;
+            continue;
+        }
+        let next = Lexer::new(text, at);
+        if next.token == Token::End || starts_item(&next) {
+            return Ok(at);
+        }
+        at = next.start;
+    }
+}
+
+impl<'a> Index<'a> {
+    /// Notes an item other than a function's definition, and returns its end.
+    fn item(&mut self, mut lexer: Lexer<'a>) -> Result<usize> {
+        let span = lexer.start..item_end(self.text, lexer.start)?;
+        match (lexer.token, lexer.word()) {
+            (Token::Metadata, _) => {
+                if let Some(number) = decimal(lexer.name()) {
+                    let number =
+                        u32::try_from(number).map_err(|_| lexer.expected("a smaller number"))?;
+                    self.nodes.push((number, Node(span.start as u32)));
+                }
+            }
+            (Token::Global, _) => self.add_global(&lexer, GlobalKind::Variable, span.clone())?,
+            (Token::Local, _) => self.type_starts.push(span.start),
+            (_, b"declare") => {
+                let name = skip_to_name(&mut lexer)?;
+                self.add_global(&name, GlobalKind::Declaration, span.clone())?;
+            }
+            (_, b"attributes") => self.group_starts.push(lexer.end),
+            (_, b"target") => {
+                lexer.advance();
+                let slot =
+                    if lexer.take() == b"triple" { &mut self.triple } else { &mut self.layout };
+                lexer.expect(b'=')?;
+                *slot = Some(lexer.clone());
+                lexer.expect_token(Token::String, "a string")?;
+            }
+            _ => {}
+        }
+        Ok(span.end)
+    }
+
+    /// Notes a function's definition, and returns its end.
+    fn definition(&mut self, mut lexer: Lexer<'a>) -> Result<usize> {
+        let start = lexer.start;
+        let name = skip_header(&mut lexer)?;
+        let body = lexer.start;
+        let (end, may_have_cycle) = self.scanner.scan(self.text, body).ok_or_else(|| {
+            name.error(format!("the body of {} has no closing `}}`", quote(name.bytes())), CUT_OFF)
+        })?;
+        let (line, body_line) = (self.line_at(start), self.line_at(body));
+        let global = self.globals.len() as GlobalId;
+        self.add_global(&name, GlobalKind::Definition(self.definitions.len() as u32), start..body)?;
+        let (name, span) = (names::display(name.name()), start..end);
+        self.definitions.push(Definition {
+            name,
+            may_have_cycle,
+            line,
+            global,
+            span,
+            body,
+            body_line,
+        });
+        Ok(end)
+    }
+
+    fn line_at(&mut self, offset: usize) -> u32 {
+        let ended = memchr_iter(b'\n', &self.text[self.counted.0..offset]).count() as u32;
+        self.counted = (offset, self.counted.1 + ended);
+        self.counted.1 + 1
+    }
+
+    fn add_global(&mut self, name: &Lexer<'a>, kind: GlobalKind, span: Range<usize>) -> Result<()> {
+        let Entry::Vacant(entry) = self.global_ids.entry(names::key(name.name())) else {
+            return Err(name.redefined());
+        };
+        entry.insert(self.globals.len() as GlobalId);
+        self.globals.push(Global::new(kind, span));
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Module<'a>> {
+        let text = self.text;
+        for start in find_in_code(text, "@llvm.") {
+            let name = Lexer::new(text, start);
+            if !self.global_ids.contains_key(name.name()) {
+                self.add_global(&name, GlobalKind::Implicit, name.span())?;
+            }
+        }
+        let triple = self.triple.as_ref().map(|triple| names::display(triple.bytes()));
+        let layout = match self.layout.as_ref().filter(|layout| layout.bytes() != b"\"\"") {
+            Some(layout) => DataLayout::parse(&names::unquote(layout.bytes())),
+            None => DataLayout::parse(
+                DataLayout::implied_by(triple.as_deref().unwrap_or("")).as_bytes(),
+            ),
+        };
+        let span = self.layout.as_ref().map_or(0..0, Lexer::span);
+        let layout =
+            layout.ok_or_else(|| Error::new(span, "the data layout is malformed", BAD_SYNTAX))?;
+        let mut types = Types::new(Arc::new(layout));
+        types.define_all(text, &self.type_starts)?;
+        let groups =
+            self.group_starts.iter().map(|&start| group(Lexer::new(text, start), &mut types));
+        let mut groups = groups.collect::<Result<Vec<_>>>()?;
+        groups.sort_by_key(|group| group.0);
+        self.nodes.sort_unstable();
+        if let Some([_, (_, again)]) = self.nodes.array_windows().find(|[a, b]| a.0 == b.0) {
+            return Err(Lexer::new(text, again.0 as usize).redefined());
+        }
+        let Self { globals, global_ids, nodes, definitions, .. } = self;
+        Ok(Module {
+            text,
+            types,
+            groups,
+            globals,
+            global_ids,
+            nodes,
+            definitions,
+            triple,
+            alias_cache: Default::default(),
+            semantic_interposition: Default::default(),
+            typed_pointers: Default::default(),
+            block_addresses: Default::default(),
+        })
+    }
+}
+
+/// Reads `#0 = { ... }`.
+fn group<'a>(mut lexer: Lexer<'a>, types: &mut Types<'a>) -> Result<(u64, Attributes)> {
+    let number = decimal(lexer.name()).filter(|_| lexer.token == Token::Hash);
+    let number = number.ok_or_else(|| lexer.expected("a group's number, such as `#0`"))?;
+    lexer.advance();
+    lexer.expect(b'=')?;
+    lexer.expect(b'{')?;
+    let mut attributes = Attributes::default();
+    attributes.parse(&mut lexer, types, &[], Place::List, drop)?;
+    lexer.expect(b'}')?;
+    Ok((number, attributes))
+}

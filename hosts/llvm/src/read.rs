@@ -1,0 +1,185 @@
+//! Reads the body of one function into the engine's IR, in one pass.
+
+mod arithmetic;
+mod attachments;
+mod calls;
+mod control;
+mod debug;
+mod effects;
+mod emit;
+mod finish;
+mod locals;
+mod memory;
+mod opcodes;
+mod operands;
+mod others;
+
+use chrec_ir::{Block, Function, Value};
+use rustc_hash::FxHashMap;
+
+pub(crate) use opcodes::is_opcode;
+
+use crate::attributes::{Attribute, Attributes};
+use crate::error::{Error, Result};
+use crate::globals::Header;
+use crate::lexer::{Lexer, Token};
+use crate::parser::Parser;
+use crate::source::{Label, Tables};
+use crate::types::Ty;
+use crate::{Definition, Module, Source, alias};
+
+/// Instructions are rarely shorter than this, so tables sized by it rarely grow.
+const BYTES_PER_INST: usize = 40;
+
+struct Reader<'m> {
+    parser: Parser<'m>,
+    func: Function,
+    tables: Tables<'m>,
+    locals: locals::Locals<'m>,
+    symbols: operands::Symbols<'m>,
+    phis: control::Phis,
+    rules: alias::Rules,
+    /// The registers that the function names, in the order of their resources.
+    registers: Vec<Vec<u8>>,
+    /// Whether each `!llvm.loop` node says that its loop must progress.
+    loop_nodes: FxHashMap<crate::metadata::Node, bool>,
+    attributes: Attributes,
+    result: Ty,
+    body_line: u32,
+    /// The block that is being read, or was last.
+    block: Block,
+    /// The operands and successors of the instruction that is being read, and its first hole.
+    operands: Vec<Value>,
+    targets: Vec<Block>,
+    first_hole: usize,
+}
+
+pub(crate) fn function<'m>(
+    module: &'m Module<'m>,
+    definition: &'m Definition<'m>,
+) -> Result<(Function, Source<'m>)> {
+    let span = definition.span();
+    let mut parser = Parser::new(module, span.start..definition.body);
+    let header = parser.header()?;
+    parser.lexer = Lexer::new(&module.text[..span.end], definition.body + 1);
+    let mut reader = Reader::new(parser, definition, &header);
+    reader.params(&header)?;
+    reader.blocks()?;
+    reader.finish(definition)?;
+    let Reader { func, tables, parser: Parser { types, .. }, .. } = reader;
+    Ok((func, Source { module, definition, types, tables }))
+}
+
+impl<'m> Reader<'m> {
+    fn new(parser: Parser<'m>, definition: &Definition<'_>, header: &Header<'_>) -> Self {
+        let insts = definition.span().len() / BYTES_PER_INST;
+        let attributes = header.callee.function.clone();
+        let mut func = Function::new(definition.name());
+        func.reserve(insts);
+        let dialect = func.dialect_mut();
+        dialect.will_return = attributes.has(Attribute::WillReturn);
+        dialect.must_progress = attributes.has(Attribute::MustProgress) || dialect.will_return;
+        dialect.null_is_valid = attributes.has(Attribute::NullIsValid);
+        dialect.big_endian = parser.types.layout.big_endian;
+        dialect.native_widths.clone_from(&parser.types.layout.native_widths);
+        let tables = Tables {
+            records: Vec::with_capacity(insts),
+            holes: Vec::with_capacity(3 * insts),
+            subprogram: header.subprogram.clone(),
+            ..Tables::default()
+        };
+        Self {
+            block: func.entry(),
+            locals: locals::Locals::new(insts),
+            result: header.result,
+            body_line: definition.body_line,
+            parser,
+            func,
+            tables,
+            attributes,
+            symbols: Default::default(),
+            phis: Default::default(),
+            rules: Default::default(),
+            registers: Vec::new(),
+            loop_nodes: Default::default(),
+            operands: Vec::new(),
+            targets: Vec::new(),
+            first_hole: 0,
+        }
+    }
+
+    fn params(&mut self, header: &Header<'m>) -> Result<()> {
+        for ((ty, name), attributes) in header.params.iter().zip(&header.callee.params) {
+            let modelled = self.parser.types.modelled(*ty);
+            let value = self.func.add_param(modelled);
+            if let Some(promises) = attributes.promises(modelled) {
+                self.func.set_promises(value, promises);
+            }
+            let spelled = name.as_ref().map(Lexer::name);
+            let span = name.as_ref().map_or(self.parser.lexer.span(), Lexer::span);
+            self.define_value(spelled.map(Label::of), span, value, *ty, true)?;
+            self.tables.params.push((*ty, spelled));
+        }
+        self.tables.first_number = self.locals.next_number();
+        Ok(())
+    }
+
+    fn blocks(&mut self) -> Result<()> {
+        if self.parser.lexer.at(b'}') {
+            return Err(self
+                .parser
+                .lexer
+                .error("the function has no block", "add one, or use `declare`"));
+        }
+        let mut is_entry = true;
+        while !self.parser.lexer.at(b'}') && !self.parser.lexer.word().starts_with(b"uselistorder")
+        {
+            self.define_block(std::mem::take(&mut is_entry))?;
+            while !self.instruction()? {}
+        }
+        Ok(())
+    }
+
+    /// Reads an instruction or a debug record, and returns whether it ends its block.
+    fn instruction(&mut self) -> Result<bool> {
+        let lexer = &mut self.parser.lexer;
+        let (line, name_span) = (self.body_line + lexer.lines, lexer.span());
+        let name = (lexer.token == Token::Local).then(|| Label::of(lexer.name()));
+        if name.is_some() {
+            lexer.advance();
+            lexer.expect(b'=')?;
+        }
+        let start = lexer.start;
+        self.operands.clear();
+        self.targets.clear();
+        self.first_hole = self.tables.holes.len();
+        let mut plan = match lexer.token {
+            Token::Word => self.operation()?,
+            Token::Hash if lexer.name().starts_with(b"dbg_") => {
+                lexer.advance();
+                self.debug_arguments()?
+            }
+            Token::Label | Token::Mark(b'}') if name.is_none() => return Err(self.unterminated()),
+            _ => return Err(lexer.expected("an instruction")),
+        };
+        self.attachments(&mut plan)?;
+        let (ty, ends_block) = (plan.ty, plan.opcode.is_terminator());
+        match self.emit(plan, self.parser.lexer.since(start), line)? {
+            Some((value, is_new)) => self.define_value(name, name_span, value, ty, is_new)?,
+            None if name.is_some() => {
+                return Err(Error::new(
+                    name_span,
+                    "this instruction has no result",
+                    "remove the name",
+                ));
+            }
+            None => {}
+        }
+        Ok(ends_block)
+    }
+
+    fn unterminated(&self) -> Error {
+        let cause = format!("block {} has no terminator", self.func.show_block(self.block));
+        self.parser.lexer.error(cause, "end it with `br`, `ret` or `unreachable`")
+    }
+}

@@ -1,0 +1,85 @@
+//! Reads the metadata that is attached to an instruction.
+
+use chrec_ir::{Access, Int, Opcode, Promises, Type};
+
+use super::Reader;
+use super::emit::Plan;
+use crate::alias::Attachments;
+use crate::error::Result;
+use crate::lexer::Token;
+use crate::metadata::{Node, Operand};
+use crate::source::Fill;
+
+impl Reader<'_> {
+    #[inline]
+    pub(super) fn attachments(&mut self, plan: &mut Plan) -> Result<()> {
+        let mut aliasing = Attachments::default();
+        while self.parser.lexer.at(b',') {
+            let lexer = &mut self.parser.lexer;
+            let start = lexer.previous_end;
+            lexer.advance();
+            let name = &lexer.expect_token(Token::Metadata, "an attachment, such as `!dbg`")?[1..];
+            let node = self.parser.module.node_at(lexer)?;
+            lexer.skip_metadata()?;
+            let mut alias = |slot: fn(&mut Attachments) -> &mut Option<Node>| {
+                *slot(&mut aliasing) = Some(node);
+                Fill::Alias
+            };
+            let fill = match name {
+                b"dbg" => Fill::Location(node),
+                b"tbaa" => alias(|attachments| &mut attachments.tbaa),
+                b"alias.scope" => alias(|attachments| &mut attachments.scopes),
+                b"noalias" => alias(|attachments| &mut attachments.excluded),
+                b"llvm.loop" if plan.opcode.is_terminator() => self.loop_attachment(node),
+                b"invariant.load" if let Some(access) = &mut plan.access => {
+                    access.immutable = plan.opcode == Opcode::Load;
+                    Fill::Immutable
+                }
+                b"fpmath" | b"annotation" | b"srcloc" | b"prof" => continue,
+                _ => {
+                    self.promise(plan, name, node);
+                    Fill::Promise
+                }
+            };
+            self.hole(start, fill);
+        }
+        if aliasing != Attachments::default() && plan.effects.is_some() {
+            let tag = self.rules.tag(self.parser.module, aliasing);
+            plan.access.get_or_insert_with(Access::default).tag = Some(tag);
+        }
+        Ok(())
+    }
+
+    fn loop_attachment(&mut self, node: Node) -> Fill {
+        self.loop_nodes.entry(node).or_insert_with(|| self.parser.module.must_progress(node));
+        Fill::Loop(node)
+    }
+
+    fn promise(&self, plan: &mut Plan, name: &[u8], node: Node) {
+        let (module, ty) = (self.parser.module, self.parser.types.modelled(plan.ty));
+        let number = || module.tuple(node).and_then(|tuple| tuple.first()?.unsigned()).unwrap_or(0);
+        if !matches!(plan.opcode, Opcode::Load | Opcode::Call | Opcode::OpaqueTerminator) {
+            return;
+        }
+        let mut promises = plan.promises.take().unwrap_or_default();
+        match name {
+            b"noundef" => promises.well_defined = true,
+            b"range" if promises.range.is_none() => {
+                promises.range = module.tuple(node).and_then(|bounds| hull(&bounds, ty));
+            }
+            b"nonnull" if ty.is_ptr() => promises.non_null = true,
+            b"align" if ty.is_ptr() && number().is_power_of_two() => promises.align = number(),
+            b"dereferenceable" if ty.is_ptr() => promises.dereferenceable = number(),
+            _ => {}
+        }
+        plan.promises = Some(promises).filter(|promises| **promises != Promises::default());
+    }
+}
+
+/// One range that covers those of a `!range` node. They are sorted and do not overlap, so the
+/// one from the first start to the last end does, even if the last wraps.
+fn hull(bounds: &[Operand<'_>], ty: Type) -> Option<(Int, Int)> {
+    let [Operand::Int(start), .., Operand::Int(end)] = bounds else { return None };
+    let fits = ty == Type::Int(start.bits()) && ty == Type::Int(end.bits()) && start != end;
+    fits.then(|| (start.clone(), end.clone()))
+}

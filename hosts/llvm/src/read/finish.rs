@@ -1,0 +1,90 @@
+//! Completes a function whose text has been read, and checks it.
+
+use std::sync::Arc;
+
+use chrec_ir::{Block, BlockFlags, Dominators, Inst, VerifyError};
+use rustc_hash::FxHashSet;
+
+use super::Reader;
+use crate::error::{Error, Result};
+use crate::source::{Form, Label};
+use crate::{Definition, names};
+
+impl Reader<'_> {
+    pub(super) fn finish(&mut self, definition: &Definition<'_>) -> Result<()> {
+        self.resolve_names()?;
+        self.fill_phis()?;
+        chrec_ir::verify(&self.func).map_err(|fault| self.invalid(&fault, definition))?;
+        self.remove_unused_pairs();
+        self.fix_taken_blocks(definition);
+        self.find_loop_nodes();
+        if !self.rules.is_empty() {
+            self.func.set_alias_rules(Arc::new(std::mem::take(&mut self.rules)));
+        }
+        Ok(())
+    }
+
+    fn invalid(&self, fault: &VerifyError, definition: &Definition<'_>) -> Error {
+        let culprit = fault.inst.or(self.func.first_inst(fault.block));
+        let record = culprit.and_then(|inst| self.tables.record(&self.func, inst));
+        let span = record.map_or(definition.span(), |record| record.span.range());
+        let remedy = "make the function valid SSA; `opt -passes=verify` lists all its faults";
+        Error::new(span, fault.to_string(), remedy)
+    }
+
+    fn remove_unused_pairs(&mut self) {
+        for (index, record) in self.tables.records.iter().enumerate() {
+            let inst = Inst::from_u32(index as u32);
+            if record.form == Form::Pair && !self.func.is_used(self.func.result(inst)) {
+                self.func.remove_inst(inst);
+            }
+        }
+    }
+
+    /// Marks the blocks whose address is taken.
+    fn fix_taken_blocks(&mut self, definition: &Definition<'_>) {
+        let module = self.parser.module;
+        let addresses = module.block_addresses(definition.global);
+        if addresses.is_empty() {
+            return;
+        }
+        let taken: FxHashSet<_> = addresses
+            .iter()
+            .map(|address| names::key(&module.text[address.label.range()]))
+            .collect();
+        for index in 0..self.tables.labels.len() {
+            if taken.contains(&self.tables.labels[index].key()) {
+                self.add_block_flags(Block::from_u32(index as u32), BlockFlags::FIXED_ENTRY);
+            }
+        }
+    }
+
+    /// Ties `!llvm.loop` nodes to the headers whose back edges have them.
+    fn find_loop_nodes(&mut self) {
+        if self.loop_nodes.is_empty() {
+            return;
+        }
+        let dominators = Dominators::new(&self.func);
+        for &header in dominators.reverse_postorder() {
+            let func = &self.func;
+            let mut nodes = (func.preds(header).iter().map(|edge| edge.from))
+                .filter(|&from| dominators.is_reachable(from) && dominators.dominates(header, from))
+                .map(|latch| self.tables.loop_node(func, func.terminator(latch)));
+            let progresses = |node: Option<_>| node.is_some_and(|node| self.loop_nodes[&node]);
+            let Some(first) = nodes.next() else { continue };
+            let must_progress = progresses(first) && nodes.clone().all(progresses);
+            let shared = first.filter(|_| nodes.all(|node| node == first));
+            self.tables.loops.insert(header, shared);
+            self.add_block_flags(header, BlockFlags::MUST_PROGRESS.when(must_progress));
+        }
+    }
+}
+
+impl<'m> Label<'m> {
+    pub(crate) fn key(self) -> names::Key<'m> {
+        match self {
+            Self::Number(number) => number.to_string().into_bytes().into(),
+            Self::Spelled(name) => names::key(name),
+        }
+    }
+}

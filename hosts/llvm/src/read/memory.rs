@@ -1,0 +1,305 @@
+//! Reads the instructions that compute addresses or touch memory.
+
+use chrec_ir::{Access, Addressing, Behavior, Effects, Opcode, Promises, Regions, Resources, Type};
+use smallvec::SmallVec;
+
+use super::Reader;
+use super::emit::{Detail, Plan};
+use crate::attributes::Attribute;
+use crate::constants::wrap;
+use crate::error::{Error, Result};
+use crate::lexer::{Token, decimal};
+use crate::source::Fill;
+use crate::types::{Shape, Ty, address_space};
+
+/// How far the indices of a `getelementptr` have led.
+struct Path {
+    element: Ty,
+    /// `None` before the first index.
+    current: Option<Ty>,
+    offset: i64,
+    scales: SmallVec<[i64; 2]>,
+    /// Whether every step has a fixed size and a modelled index.
+    is_affine: bool,
+    /// The type of any operand that is a vector.
+    lanes: Ty,
+}
+
+const ANY_ACCESS: Effects = {
+    let mut effects = Effects::PURE.with(Behavior::MAY_BE_UNDEFINED.union(Behavior::ORDERED));
+    (effects.reads, effects.writes) = (Regions::ALL, Regions::ALL);
+    effects
+};
+
+impl Reader<'_> {
+    pub(super) fn element_pointer(&mut self) -> Result<Plan> {
+        let flags = self.flags(Opcode::PtrAdd);
+        let element = self.parser.ty()?;
+        self.parser.comma()?;
+        let (base, space) = self.pointer_operand()?;
+        let bits = self.parser.types.modelled(base).bits();
+        let (scales, is_affine) = (SmallVec::new(), bits.is_some());
+        let mut path = Path { element, current: None, offset: 0, scales, is_affine, lanes: base };
+        let bits = bits.unwrap_or(64);
+        while self.eat_operand_comma() {
+            self.index(&mut path, bits)?;
+        }
+        let types = &mut self.parser.types;
+        let pointer = match types.scalar(base) {
+            opaque @ Ty::Ptr(_) => opaque,
+            _ => types.intern(Shape::Pointer { pointee: path.current.unwrap_or(element), space }),
+        };
+        let ty = types.with_lanes_of(path.lanes, pointer);
+        let plan = Self::model(Opcode::PtrAdd, flags.filter(|_| path.is_affine), ty);
+        if plan.opcode != Opcode::PtrAdd {
+            return Ok(plan);
+        }
+        Ok(plan.with_detail(Detail::Address(Addressing::new(wrap(path.offset, bits), path.scales))))
+    }
+
+    /// Passes a comma, unless an attachment follows it.
+    #[inline]
+    fn eat_operand_comma(&mut self) -> bool {
+        let lexer = &mut self.parser.lexer;
+        let is_attachment = || match lexer.text[lexer.end..] {
+            [b' ', b'!', ..] => true,
+            [b' ', b'a'..=b'z', ..] => false,
+            _ => lexer.peek().token == Token::Metadata,
+        };
+        lexer.at(b',') && !is_attachment() && lexer.eat(b',')
+    }
+
+    #[inline]
+    fn index(&mut self, path: &mut Path, bits: u32) -> Result<()> {
+        let start = self.parser.lexer.start;
+        let ty = self.parser.ty()?;
+        let types = &self.parser.types;
+        if types.scalar(ty) != ty {
+            path.lanes = ty;
+        }
+        path.is_affine &= types.modelled(ty).is_int();
+        let in_struct = path.current.is_some_and(|current| types.is_struct(current));
+        let literal = if in_struct {
+            Some(self.field_index()?)
+        } else {
+            self.parser.literal_index(ty, bits)?
+        };
+        if literal.is_none() {
+            self.operand(ty)?;
+        }
+        let step = self.parser.step(path.element, path.current, literal.unwrap_or(1));
+        let (member, distance) = step.ok_or_else(|| {
+            let outer = self.parser.types.show(path.current.unwrap_or(path.element));
+            let cause = format!("type {outer} has no such member");
+            Error::new(self.parser.lexer.since(start), cause, "correct the index or the type")
+        })?;
+        path.current = Some(member);
+        match (distance, literal) {
+            (Some(distance), Some(_)) => path.offset = path.offset.wrapping_add(distance),
+            (Some(scale), None) => path.scales.push(wrap(scale, bits)),
+            (None, _) => path.is_affine = false,
+        }
+        Ok(())
+    }
+
+    /// Reads the number of a struct's field, which may be repeated in a vector.
+    fn field_index(&mut self) -> Result<i64> {
+        let lexer = &mut self.parser.lexer;
+        if lexer.token == Token::Local {
+            return Err(lexer.expected("a constant, to choose a field of a struct"));
+        }
+        lexer.eat_word("splat");
+        let mut index = 0;
+        lexer.skip_with(|part| {
+            index = decimal(part.bytes()).unwrap_or(index);
+            Ok(())
+        })?;
+        Ok(index as i64)
+    }
+
+    /// Reads a pointer or a vector of them, and returns its type and address space.
+    #[inline]
+    fn pointer_operand(&mut self) -> Result<(Ty, u32)> {
+        let start = self.parser.lexer.start;
+        let ty = self.parser.ty()?;
+        let space = self.parser.types.space(self.parser.types.scalar(ty));
+        let space = space.ok_or_else(|| self.wrong_type(start, "a pointer", ty))?;
+        self.operand(ty).map(|()| (ty, space))
+    }
+
+    pub(super) fn alloca(&mut self) -> Result<Plan> {
+        let is_special =
+            self.parser.lexer.eat_word("inalloca") | self.parser.lexer.eat_word("swifterror");
+        let element = self.value_type()?;
+        let size = self.parser.types.size(element);
+        let (mut count, mut align, mut space) = (Some(1), size.map_or(1, |size| size.align), 0);
+        while self.eat_operand_comma() {
+            if self.parser.lexer.word() == b"align" {
+                align = self.alignment()?;
+            } else if let Some(named) = address_space(&mut self.parser.lexer)? {
+                space = named;
+            } else {
+                self.typed_operand()?;
+                let constant = self.operands.last().and_then(|&count| self.func.as_const(count));
+                count = constant.and_then(|count| u64::try_from(count.to_u128()?).ok());
+            }
+        }
+        let ty = self.stack_pointer(element, space);
+        let bytes = size.zip(count).and_then(|(size, count)| size.stride.checked_mul(count));
+        let is_static = self.block == self.func.entry() && !is_special;
+        if bytes.is_none() || !is_static || !self.parser.types.modelled(ty).is_ptr() {
+            return Ok(dynamic_alloca(ty, align));
+        }
+        if !self.operands.is_empty() {
+            self.keep_operands(0..0);
+        }
+        let mut access = Access::default();
+        (access.size, access.align) = (bytes, align);
+        Ok(Plan { access: Some(access), ..Plan::new(Opcode::StackSlot, ty) })
+    }
+
+    fn stack_pointer(&mut self, pointee: Ty, space: u32) -> Ty {
+        if self.parser.module.has_typed_pointers() {
+            return self.parser.types.intern(Shape::Pointer { pointee, space });
+        }
+        Ty::Ptr(space)
+    }
+
+    /// Reads `align N`.
+    #[inline]
+    fn alignment(&mut self) -> Result<u64> {
+        let lexer = &mut self.parser.lexer;
+        lexer.expect_word("align")?;
+        let (start, align) = (lexer.start, decimal(lexer.bytes()).filter(|n| n.is_power_of_two()));
+        let align = align.ok_or_else(|| lexer.expected("a power of two"))?;
+        lexer.advance();
+        self.hole(start, Fill::Align);
+        Ok(align)
+    }
+
+    pub(super) fn load(&mut self) -> Result<Plan> {
+        let kind = self.access_kind();
+        let ty = self.value_type()?;
+        self.parser.comma()?;
+        let (pointer, _) = self.pointer_operand()?;
+        self.access(Plan::new(Opcode::Load, ty), ty, pointer, kind)
+    }
+
+    pub(super) fn store(&mut self) -> Result<Plan> {
+        let kind = self.access_kind();
+        let ty = self.value_type()?;
+        self.operand(ty)?;
+        self.parser.comma()?;
+        let (pointer, _) = self.pointer_operand()?;
+        self.operands.swap(0, 1);
+        for hole in self.own_holes() {
+            if let Fill::Operand { index, .. } = &mut hole.fill {
+                *index = 1 - *index;
+            }
+        }
+        self.access(Plan::new(Opcode::Store, Ty::VOID), ty, pointer, kind)
+    }
+
+    /// Reads whether an access is atomic, and whether it is volatile.
+    #[inline]
+    fn access_kind(&mut self) -> (bool, bool) {
+        (self.parser.lexer.eat_word("atomic"), self.parser.lexer.eat_word("volatile"))
+    }
+
+    /// Reads the end of a load or store that moves a value of type `moved`.
+    #[inline]
+    fn access(
+        &mut self,
+        mut plan: Plan,
+        moved: Ty,
+        pointer: Ty,
+        kind: (bool, bool),
+    ) -> Result<Plan> {
+        let (is_atomic, is_volatile) = kind;
+        let synchronizes = is_atomic && self.orderings()?;
+        let size = self.parser.types.size(moved);
+        let mut access = Access::default();
+        access.size = size.map(|size| size.stored);
+        access.align =
+            if self.eat_operand_comma() { self.alignment()? } else { size.map_or(1, |s| s.align) };
+        plan.access = Some(access);
+
+        let is_store = plan.opcode == Opcode::Store;
+        let mut effects = Effects::PURE.with(Behavior::MAY_BE_UNDEFINED);
+        let mut region = Regions::OPERANDS;
+        if let Type::Opaque(_) = self.parser.types.modelled(pointer) {
+            (plan.opcode, region) = (Opcode::Opaque, Regions::OPERANDS | Regions::OTHER);
+        }
+        (effects.reads, effects.writes) = (region.when(!is_store), region.when(is_store));
+        if synchronizes {
+            effects = ANY_ACCESS;
+        }
+        // The frame of a coroutine may be gone once it has suspended.
+        let is_pinned = self.attributes.has(Attribute::PresplitCoroutine);
+        plan.effects = Some(effects.with(
+            Behavior::ORDERED.when(is_atomic || is_volatile)
+                | Behavior::MAY_NOT_RETURN.when(is_volatile && is_store)
+                | Behavior::PINNED.when(is_pinned),
+        ));
+        Ok(plan)
+    }
+
+    /// Reads a scope and memory orderings, and returns whether they order other accesses.
+    fn orderings(&mut self) -> Result<bool> {
+        let lexer = &mut self.parser.lexer;
+        if lexer.eat_word("syncscope") {
+            lexer.skip()?;
+        }
+        let mut synchronizes = None;
+        loop {
+            let is_strong = match lexer.word() {
+                b"unordered" | b"monotonic" => false,
+                b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => true,
+                _ => return synchronizes.ok_or_else(|| lexer.expected("a memory ordering")),
+            };
+            synchronizes = synchronizes.max(Some(is_strong));
+            lexer.advance();
+        }
+    }
+
+    /// Reads a `cmpxchg`, or else an `atomicrmw`.
+    pub(super) fn atomic_update(&mut self, compares: bool) -> Result<Plan> {
+        self.skip_flags();
+        if !compares && !crate::types::starts_type(&self.parser.lexer) {
+            self.parser.lexer.advance();
+        }
+        self.pointer_operand()?;
+        self.parser.comma()?;
+        let mut ty = self.typed_operand()?;
+        if compares {
+            self.parser.comma()?;
+            self.operand_of(ty)?;
+            let fields = [ty, Ty::BOOL].into_iter().collect();
+            ty = self.parser.types.intern(Shape::Struct { name: None, packed: false, fields });
+        }
+        self.orderings()?;
+        if self.eat_operand_comma() {
+            self.alignment()?;
+        }
+        Ok(Plan::opaque(ty, ANY_ACCESS))
+    }
+
+    pub(super) fn fence(&mut self) -> Result<Plan> {
+        self.orderings().map(|_| Plan::opaque(Ty::VOID, ANY_ACCESS))
+    }
+
+    pub(super) fn va_arg(&mut self) -> Result<Plan> {
+        self.pointer_operand()?;
+        self.parser.comma()?;
+        Ok(Plan::opaque(self.value_type()?, ANY_ACCESS))
+    }
+}
+
+/// An `alloca` that moves the stack pointer.
+fn dynamic_alloca(ty: Ty, align: u64) -> Plan {
+    let mut effects = Effects::PURE.with(Behavior::PINNED | Behavior::NONDETERMINISTIC);
+    (effects.writes, effects.writes_resources) = (Regions::HIDDEN, Resources::ALL);
+    let mut promises = Promises::default();
+    (promises.no_alias, promises.well_defined, promises.align) = (true, true, align);
+    Plan { promises: Some(Box::new(promises)), ..Plan::opaque(ty, effects) }
+}

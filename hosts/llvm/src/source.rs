@@ -1,0 +1,203 @@
+//! What the reader remembers of a function's text, so that the writer can reuse it.
+//!
+//! The [`Origin`](chrec_ir::Origin) of an instruction or block is the id that the reader gave it,
+//! so a copy is told from its original by its id. That of a symbol is its position in
+//! [`Source::symbols`].
+
+use std::fmt;
+use std::ops::Range;
+
+use chrec_ir::{AliasTag, Block, Flags, Function, Inst, Value};
+use rustc_hash::FxHashMap;
+
+use crate::globals::GlobalId;
+use crate::metadata::{Location, Node};
+use crate::types::{Ty, Types};
+use crate::{Definition, Module};
+
+/// A range of the module's text, or of a table.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+impl From<Range<usize>> for Span {
+    #[inline]
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+}
+
+/// A part of an instruction's text that a pass may make untrue.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hole {
+    pub(crate) span: Span,
+    pub(crate) fill: Fill,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fill {
+    /// The operand at `index`, which was `value`.
+    Operand { index: u32, value: Value, ty: Ty },
+    /// A value that is no operand for the engine: a token, or what a debug record describes.
+    /// It is `None` if it is a constant.
+    Mention { value: Option<Value>, ty: Ty },
+    /// The successor at `index`, which was `block`.
+    Target { index: u32, block: Block },
+    /// The flags, each with the space before it.
+    Flags,
+    /// The `i1` operand that says [`Flags::REGULAR`].
+    Regular,
+    /// An entry of a phi, with the comma before it, for the edges from this block.
+    Incoming(Block),
+    /// The number after `align`.
+    Align,
+    /// An attribute or attachment that may hold only where the instruction stood.
+    Promise,
+    /// An attachment that gives the alias class.
+    Alias,
+    /// The attachment `!invariant.load`.
+    Immutable,
+    /// The attachment `!dbg`.
+    Location(Node),
+    /// The attachment `!llvm.loop`.
+    Loop(Node),
+    /// Something that the engine was not told, and that is left out.
+    Omitted,
+}
+
+/// How an instruction of the engine relates to its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Plain,
+    /// It must stand just before a return.
+    TailCall,
+    /// It starts a funclet.
+    FuncletPad,
+    /// It has no text. It makes the struct that an overflow intrinsic returns from its results.
+    Pair,
+    /// It has no text. It defines the result of the `callbr` after it, which LLVM, unlike the
+    /// engine, makes available along every edge.
+    Outputs,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    /// The text after `%name =`.
+    pub(crate) span: Span,
+    pub(crate) holes: Span,
+    pub(crate) block: Block,
+    pub(crate) ty: Ty,
+    pub(crate) tag: Option<AliasTag>,
+    pub(crate) flags: Flags,
+    pub(crate) form: Form,
+    pub(crate) has_promises: bool,
+}
+
+/// A debug record, or a call of `llvm.dbg.*`.
+#[derive(Clone, Debug)]
+pub(crate) struct DebugRecord {
+    pub(crate) span: Span,
+    pub(crate) holes: Span,
+    /// The instruction that followed it.
+    pub(crate) next: Inst,
+    pub(crate) variable: Option<Node>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SymbolRecord {
+    pub(crate) span: Span,
+    pub(crate) ty: Ty,
+    pub(crate) global: Option<GlobalId>,
+}
+
+/// Ties an imported [`Function`] to its text.
+pub struct Source<'m> {
+    pub(crate) module: &'m Module<'m>,
+    pub(crate) definition: &'m Definition<'m>,
+    pub(crate) types: Types<'m>,
+    pub(crate) tables: Tables<'m>,
+}
+
+#[derive(Default)]
+pub(crate) struct Tables<'m> {
+    /// One for each instruction, in the order of the text.
+    pub(crate) records: Vec<Record>,
+    pub(crate) holes: Vec<Hole>,
+    pub(crate) debug_records: Vec<DebugRecord>,
+    pub(crate) symbols: Vec<SymbolRecord>,
+    /// Each parameter's type, and its name as spelled if it has one.
+    pub(crate) params: Vec<(Ty, Option<&'m [u8]>)>,
+    /// The first number that no parameter has.
+    pub(crate) first_number: u64,
+    /// The label of each block as spelled, or else its number.
+    pub(crate) labels: Vec<Label<'m>>,
+    /// If any loop has an `!llvm.loop` node: every header, with the node on all its back edges.
+    pub(crate) loops: FxHashMap<Block, Option<Node>>,
+    pub(crate) subprogram: Option<Range<usize>>,
+}
+
+/// The name of a value or block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Label<'m> {
+    Number(u64),
+    /// Without its sigil, but with its quotes.
+    Spelled(&'m [u8]),
+}
+
+impl Tables<'_> {
+    #[inline]
+    pub(crate) fn record(&self, func: &Function, inst: Inst) -> Option<&Record> {
+        self.records.get(func.origin(inst)?.as_u32() as usize)
+    }
+
+    #[inline]
+    pub(crate) fn holes(&self, holes: Span) -> &[Hole] {
+        &self.holes[holes.range()]
+    }
+
+    /// The `!llvm.loop` node that a terminator had.
+    pub(crate) fn loop_node(&self, func: &Function, inst: Inst) -> Option<Node> {
+        self.holes(self.record(func, inst)?.holes).iter().rev().find_map(|hole| match hole.fill {
+            Fill::Loop(node) => Some(node),
+            _ => None,
+        })
+    }
+}
+
+impl Source<'_> {
+    /// Where in the compiled program an instruction comes from, by its `!dbg` attachment.
+    #[doc(alias = "getDebugLoc")]
+    pub fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
+        let holes = self.tables.holes(self.tables.record(func, inst)?.holes);
+        holes.iter().rev().find_map(|hole| match hole.fill {
+            Fill::Location(node) => self.module.location(node),
+            _ => None,
+        })
+    }
+
+    /// Where in the compiled program the loop with this header starts: by its `!llvm.loop` node,
+    /// or else by the first instruction of the header that has a location.
+    #[doc(alias = "getStartLoc")]
+    pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
+        let origin = func.block_origin(header).map(|origin| Block::from_u32(origin.as_u32()));
+        let node = origin.and_then(|origin| *self.tables.loops.get(&origin)?);
+        let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));
+        let start = properties.find_map(|node| self.module.location(node));
+        start.or_else(|| func.insts(header).find_map(|inst| self.location(func, inst)))
+    }
+}
+
+impl fmt::Debug for Source<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("definition", self.definition).finish_non_exhaustive()
+    }
+}
