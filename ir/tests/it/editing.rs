@@ -66,35 +66,33 @@ fn edit_edges(func: &mut Function, kind: u8, [a, b, c]: [usize; 3]) -> Option<()
     let (block, other) = (pick(func.blocks(), a)?, pick(func.blocks().skip(1), b)?);
     let edge = pick(edges(func), c);
     let (before, revision) = (incomings(func), func.cfg_revision());
-    let moved: Box<dyn Fn(Edge) -> Option<Edge>>;
-    match kind {
+    let moved: Box<dyn Fn(Edge) -> Option<Edge>> = match kind {
         0 | 1 => {
             func.remove_inst(func.terminator(block));
             let targets: Vec<Block> =
                 (0..c % 4).filter_map(|n| pick(func.blocks().skip(1), b + n / 2)).collect();
             func.at_end(block).terminate(Opcode::OpaqueTerminator, &[], &[], &targets);
-            moved = Box::new(move |e| (e.from != block).then_some(e));
+            Box::new(move |e| (e.from != block).then_some(e))
         }
         2 => {
             func.redirect(edge?, other);
-            moved = Box::new(move |e| (Some(e) != edge).then_some(e));
+            Box::new(move |e| (Some(e) != edge).then_some(e))
         }
         3 => {
             let middle = func.split_edge(edge?);
-            moved = Box::new(move |e| Some(if Some(e) == edge { Edge::new(middle, 0) } else { e }));
+            Box::new(move |e| Some(if Some(e) == edge { Edge::new(middle, 0) } else { e }))
         }
         4 => {
             let tail = func.split_block(pick(func.insts(block).filter(|&i| !func.is_phi(i)), c)?);
-            moved =
-                Box::new(move |e| Some(if e.from == block { Edge { from: tail, ..e } } else { e }));
+            Box::new(move |e| Some(if e.from == block { Edge { from: tail, ..e } } else { e }))
         }
         5 => {
             let kept = edge?;
             func.keep_only_edge(kept);
-            moved = Box::new(move |e| match e.from == kept.from {
+            Box::new(move |e| match e.from == kept.from {
                 true => (e == kept).then_some(Edge::new(e.from, 0)),
                 false => Some(e),
-            });
+            })
         }
         _ => {
             match *func.preds(other) {
@@ -107,7 +105,7 @@ fn edit_edges(func: &mut Function, kind: u8, [a, b, c]: [usize; 3]) -> Option<()
             assert!(!func.has_block(other));
             return Some(());
         }
-    }
+    };
     assert!(func.cfg_revision() > revision);
     for ((phi, edge), value) in before {
         assert!(moved(edge).is_none_or(|edge| func.incoming(phi, edge) == value));
