@@ -183,6 +183,16 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
         &mut self.choices
     }
 
+    /// Makes the globals that the function names, as its first run would.
+    ///
+    /// # Errors
+    ///
+    /// If they do not fit in memory.
+    pub fn link(&mut self, func: &'f Function) -> Result<(), Cause> {
+        self.memory.set_big_endian(func.dialect().big_endian);
+        self.linker.constants(func, &mut self.environment, &mut self.memory).map(drop)
+    }
+
     /// Calls the function, and gives what it returns.
     ///
     /// # Errors

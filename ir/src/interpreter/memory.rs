@@ -122,6 +122,14 @@ impl Memory {
         self.sets.clear();
     }
 
+    /// The start and size of each global variable that may be written.
+    pub fn variables(&self) -> impl Iterator<Item = (Pointer, u64)> + '_ {
+        let globals = self.arenas[Region::Globals as usize].objects.iter();
+        globals
+            .filter(|object| object.state == State::Writable)
+            .map(|object| (Pointer { address: object.start, object: Some(object.id) }, object.size))
+    }
+
     /// The pointer with this address, derived from the object that lies or ends there, if any.
     pub fn pointer_to(&self, address: u64) -> Pointer {
         let holder = self.arenas.iter().find_map(|Arena { objects, .. }| {

@@ -1,0 +1,80 @@
+//! Runs a property on many programs.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use chrec_ir::Function;
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
+
+use crate::{Program, Shape, programs, same_behavior};
+
+/// A configuration for `proptest!` with a fixed seed, which leaves no files behind.
+///
+/// The environment variable `CHREC_CASES` replaces `cases`, and `CHREC_SEED` the seed.
+///
+/// # Panics
+///
+/// If either variable holds no number.
+pub fn config(cases: u32) -> Config {
+    Config {
+        cases: setting("CHREC_CASES").unwrap_or(cases),
+        rng_seed: RngSeed::Fixed(setting("CHREC_SEED").unwrap_or(0)),
+        failure_persistence: None,
+        max_shrink_iters: 4_000,
+        ..Config::default()
+    }
+}
+
+fn setting<T: FromStr>(name: &str) -> Option<T> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}")))
+}
+
+/// Checks that a pass keeps the [behaviour](same_behavior) of 256 random programs of the default
+/// [`Shape`]. What the pass returns is ignored.
+///
+/// # Panics
+///
+/// With a report on a small program, if the pass breaks one.
+#[track_caller]
+pub fn test_pass<T>(mut pass: impl FnMut(&mut Function) -> T) {
+    test_programs(Shape::default(), 256, |program| {
+        let before = program.function();
+        let mut after = before.clone();
+        pass(&mut after);
+        same_behavior(&before, &after)
+    });
+}
+
+/// Checks a property of random programs, under [`config`]`(cases)`.
+///
+/// # Panics
+///
+/// With a small program, if the property fails or panics on one.
+///
+/// ```
+/// use chrec_testing::{Shape, test_programs};
+///
+/// test_programs(Shape::default(), 50, |program| chrec_ir::verify(&program.function()));
+/// ```
+#[track_caller]
+pub fn test_programs<T, E: Display>(
+    shape: Shape,
+    cases: u32,
+    property: impl FnMut(&Program) -> Result<T, E>,
+) {
+    let property = RefCell::new(property);
+    let outcome = TestRunner::new(config(cases)).run(&programs(shape), |program| {
+        let outcome = property.borrow_mut()(&program);
+        outcome.map(drop).map_err(|error| TestCaseError::fail(error.to_string()))
+    });
+    match outcome {
+        Ok(()) => {}
+        Err(TestError::Fail(why, program)) => {
+            let (why, text) = (why.message(), format!("{program:?}"));
+            panic!("{why}\n{}", if why.contains(text.trim()) { "" } else { &text });
+        }
+        Err(error) => panic!("{error}"),
+    }
+}

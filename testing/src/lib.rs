@@ -1,0 +1,43 @@
+//! Property tests for passes and analyses: random loop programs, inputs for them, and a check that
+//! a rewritten function behaves as the original does.
+//!
+//! ```
+//! use chrec_ir::{Flags, Function};
+//!
+//! fn drop_flags(func: &mut Function) {
+//!     let insts: Vec<_> = func.blocks().flat_map(|block| func.insts(block)).collect();
+//!     for inst in insts {
+//!         func.set_flags(inst, Flags::NONE);
+//!     }
+//! }
+//!
+//! chrec_testing::test_pass(drop_flags);
+//! ```
+//!
+//! A failure is shrunk, and reported with both functions and the input that tells them apart.
+//!
+//! | To | Use |
+//! |---|---|
+//! | test a pass | [`test_pass`], or [`test_programs`] with [`same_behavior`] |
+//! | test an analysis against runs | [`test_programs`] with [`Inputs`] and a [`Sandbox`] |
+//! | combine programs with other random data | [`programs`] and [`config`] in `proptest!` |
+//! | write a fuzz target | [`Program::from_bytes`] |
+//!
+//! Tests are seeded, so they always try the same programs. For a longer campaign, set the
+//! environment variables `CHREC_CASES` and `CHREC_SEED`.
+
+mod campaign;
+mod check;
+mod dice;
+mod inputs;
+mod lower;
+mod program;
+mod sandbox;
+mod world;
+
+pub use campaign::{config, test_pass, test_programs};
+pub use check::{Check, Coverage, Mismatch, same_behavior};
+pub use inputs::{Input, Inputs};
+pub use program::{Program, Shape, programs};
+pub use sandbox::{Run, Sandbox};
+pub use world::Event;

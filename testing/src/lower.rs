@@ -1,0 +1,237 @@
+//! Turns a description into a function.
+//!
+//! Statements act on a stack of variables, as in a structured language; phis arise where control
+//! flow joins. So recurrences, conditional steps and values that outlive loops all come from
+//! assignments.
+
+mod control;
+mod counters;
+mod effects;
+mod expressions;
+mod loops;
+mod recurrences;
+
+use chrec_ir::{Block, Builder, Function, Promises, Type, Value};
+
+use self::loops::OpenLoop;
+use crate::Shape;
+use crate::dice::Dice;
+use crate::program::Statement;
+
+pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
+    let valid = shape.parameters > 0 && shape.widths.iter().min().is_some_and(|&bits| bits >= 2);
+    assert!(valid, "a shape needs a parameter, and widths of 2 bits or more");
+    let func = Function::new("random");
+    let mut lowering = Lowering {
+        shape,
+        statements: statements.iter(),
+        block: func.entry(),
+        func,
+        variables: Vec::new(),
+        loops: Vec::new(),
+        conditionals: 0,
+        places: effects::Places::default(),
+        serial: 0,
+    };
+    let mut head = lowering.next_statement().unwrap_or(Dice::new(&[]));
+    lowering.begin(&mut head.split(48));
+    lowering.body();
+    lowering.finish(&mut head);
+    lowering.func
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    /// Never assigned again.
+    Constant,
+    /// Stepped by its own loop, whose exit tests it.
+    Counter,
+    /// Assigned by any statement.
+    Mutable,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Variable {
+    value: Value,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Loop,
+    Compute,
+    Assign,
+    If,
+    /// Ends the innermost loop or conditional.
+    End,
+    /// Ends it too, and starts its `else` or a loop that counts alike.
+    Next,
+    Break,
+    Continue,
+    Twin,
+    GuardedDivision,
+    Assume,
+    Load,
+    Store,
+    Call,
+    RangeCheck,
+}
+
+struct Lowering<'p> {
+    shape: &'p Shape,
+    statements: std::slice::Iter<'p, Statement>,
+    func: Function,
+    /// The unfinished block that code goes to.
+    block: Block,
+    /// What is in scope. Every value here is available at the end of `block`.
+    variables: Vec<Variable>,
+    loops: Vec<OpenLoop<'p>>,
+    /// How many conditionals are open.
+    conditionals: usize,
+    places: effects::Places,
+    /// Tells names and traps apart.
+    serial: u32,
+}
+
+impl<'p> Lowering<'p> {
+    fn begin(&mut self, dice: &mut Dice<'_>) {
+        self.func.set_block_name(self.block, "entry");
+        dice.below(1);
+        self.func.dialect_mut().must_progress = dice.percent(15) && self.shape.promises;
+        for position in 0..self.shape.parameters {
+            let param = self.func.add_param(self.main_type());
+            let name = ["n", "m", "k"].get(position).map_or(format!("n{position}"), |&s| s.into());
+            self.func.set_value_name(param, &name);
+            let mut promises = Promises::default();
+            promises.well_defined = !(dice.percent(25) && self.shape.undef);
+            self.func.set_promises(param, promises);
+            self.declare(param, Role::Constant);
+        }
+        if self.shape.memory {
+            self.add_pointer_parameters(dice);
+        }
+        for _ in 0..2 {
+            let ty = self.some_type(dice);
+            let start = self.start_value(ty, dice);
+            self.declare(start, Role::Mutable);
+        }
+    }
+
+    /// Returns most of the variables, and removes the phis that merge nothing.
+    fn finish(&mut self, dice: &mut Dice<'_>) {
+        let locals = self.variables[self.shape.parameters..].iter().rev();
+        let results: Vec<_> = locals.filter(|_| dice.percent(70)).map(|v| v.value).collect();
+        self.build().ret(&results);
+        while let Some((phi, only)) = self.find_trivial_phi() {
+            self.func.replace_all_uses(phi, only);
+            self.func.remove_inst(self.func.def_inst(phi).expect("a phi is an instruction"));
+        }
+    }
+
+    fn find_trivial_phi(&self) -> Option<(Value, Value)> {
+        let func = &self.func;
+        func.blocks().flat_map(|block| func.phis(block)).find_map(|phi| {
+            let mut inputs = func.incomings(phi).map(|(_, value)| value).filter(|&v| v != phi);
+            let first = inputs.next()?;
+            inputs.all(|value| value == first).then_some((phi, first))
+        })
+    }
+
+    /// Lowers statements up to the end of the innermost construct. If that is a [`Kind::Next`],
+    /// gives its dice.
+    fn body(&mut self) -> Option<Dice<'p>> {
+        while let Some(mut dice) = self.next_statement() {
+            match self.kind(&mut dice) {
+                Kind::End => return None,
+                Kind::Next => return Some(dice),
+                Kind::Loop => self.loop_chain(dice),
+                Kind::Compute => self.compute(&mut dice),
+                Kind::Assign => self.assign(&mut dice),
+                Kind::If => self.conditional(&mut dice),
+                Kind::Break => self.break_out(&mut dice),
+                Kind::Continue => self.continue_early(&mut dice),
+                Kind::Twin => self.twin(&mut dice),
+                Kind::GuardedDivision => self.guarded_division(&mut dice),
+                Kind::Assume => self.assume(&mut dice),
+                Kind::Load => self.load_statement(&mut dice),
+                Kind::Store => self.store_statement(&mut dice),
+                Kind::Call => self.call_statement(&mut dice),
+                Kind::RangeCheck => self.range_check(&mut dice),
+            }
+        }
+        None
+    }
+
+    /// The kind of a statement, or a stand-in where that kind cannot be.
+    fn kind(&self, dice: &mut Dice<'_>) -> Kind {
+        use Kind::*;
+        let shape = self.shape;
+        let kind = dice.weighted(&[
+            (9, Loop),
+            (10, Compute),
+            (14, Assign),
+            (7, If),
+            (9, End),
+            (8, Next),
+            (6, Break),
+            (3, Continue),
+            (3 * usize::from(shape.promises), Twin),
+            (2, GuardedDivision),
+            (usize::from(shape.promises), Assume),
+            (10 * usize::from(shape.memory), Load),
+            (12 * usize::from(shape.memory), Store),
+            (5 * usize::from(shape.calls), Call),
+            (4 * usize::from(shape.traps), RangeCheck),
+        ]);
+        let kind = match kind {
+            End | Next if self.loops.len() + self.conditionals == 0 => Loop,
+            Break | Continue if self.loops.is_empty() => Loop,
+            _ => kind,
+        };
+        match kind {
+            Loop if self.loops.len() >= shape.depth => Assign,
+            If if self.conditionals >= 3 => Assign,
+            _ => kind,
+        }
+    }
+
+    fn next_statement(&mut self) -> Option<Dice<'p>> {
+        self.statements.next().map(|statement| Dice::new(statement))
+    }
+
+    fn build(&mut self) -> Builder<'_> {
+        self.func.at_end(self.block)
+    }
+
+    /// Brings a variable into scope, and gives its position.
+    fn declare(&mut self, value: Value, role: Role) -> usize {
+        self.variables.push(Variable { value, role });
+        self.variables.len() - 1
+    }
+
+    fn next_serial(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn new_block(&mut self, stem: &str) -> Block {
+        let (block, serial) = (self.func.add_block(), self.next_serial());
+        self.func.set_block_name(block, &format!("{stem}{serial}"));
+        block
+    }
+
+    /// Goes on in `block`, which then follows the current one in the text.
+    fn switch_to(&mut self, block: Block) {
+        self.func.move_block_after(block, self.block);
+        self.block = block;
+    }
+
+    fn main_type(&self) -> Type {
+        Type::Int(self.shape.widths[0])
+    }
+
+    fn some_type(&self, dice: &mut Dice<'_>) -> Type {
+        let widths = &self.shape.widths;
+        Type::Int(widths[dice.below(3 * widths.len()).saturating_sub(2 * widths.len())])
+    }
+}

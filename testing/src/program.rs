@@ -1,0 +1,240 @@
+//! Descriptions of random programs, and how they shrink.
+
+use std::fmt;
+
+use chrec_ir::Function;
+use proptest::prelude::Rng;
+use proptest::strategy::{NewTree, Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+
+/// The decisions of one statement; the first is its kind. Any bytes are valid.
+pub(crate) type Statement = [u8; 96];
+
+/// What random programs may contain. Start from the default, which has everything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shape {
+    /// The widths of integers: at least one, each 2 or more. The first is that of the parameters
+    /// and of most values. Memory adds 8, 16, 32 and 64.
+    pub widths: Vec<u32>,
+    /// How many integer parameters there are, at least one.
+    pub parameters: usize,
+    /// How deep loops nest.
+    pub depth: usize,
+    /// The most statements. A loop's head counts as one, with its test and its recurrences.
+    pub statements: usize,
+    /// Poison flags, assumptions, `mustprogress`, and divisions and shifts that may be undefined.
+    pub promises: bool,
+    /// Undef, poison constants, freeze, and parameters that may be undefined.
+    pub undef: bool,
+    /// Pointers, loads and stores.
+    pub memory: bool,
+    /// Calls, volatile accesses and a pinned register.
+    pub calls: bool,
+    /// Range checks and divisions that trap.
+    pub traps: bool,
+    /// Cycles with two entries.
+    pub irreducible: bool,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self {
+            widths: vec![4, 6, 8],
+            parameters: 2,
+            depth: 3,
+            statements: 12,
+            promises: true,
+            undef: true,
+            memory: true,
+            calls: true,
+            traps: true,
+            irreducible: true,
+        }
+    }
+}
+
+impl Shape {
+    /// Programs on integers alone, with no memory, calls or traps.
+    pub fn arithmetic() -> Self {
+        Self { memory: false, calls: false, traps: false, ..Self::default() }
+    }
+
+    /// This shape with other [`widths`](Self::widths).
+    pub fn with_widths(self, widths: &[u32]) -> Self {
+        Self { widths: widths.to_vec(), ..self }
+    }
+}
+
+/// The description of a random function with loops. `Debug` prints the function.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Program {
+    shape: Shape,
+    /// The first stands for the function's head.
+    statements: Vec<Statement>,
+}
+
+impl Program {
+    /// The program that these bytes describe, for a fuzzer. Any bytes describe one; each 96 are a
+    /// statement, and those past the shape's last statement are ignored.
+    ///
+    /// ```
+    /// use chrec_testing::{Program, Shape};
+    ///
+    /// let func = Program::from_bytes(Shape::default(), &[0; 100]).function();
+    /// assert!(chrec_ir::verify(&func).is_ok());
+    /// ```
+    pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Self {
+        let chunks = bytes.chunks(size_of::<Statement>()).take(shape.statements + 1);
+        let padded = |chunk: &[u8]| std::array::from_fn(|n| chunk.get(n).copied().unwrap_or(0));
+        Self { statements: chunks.map(padded).collect(), shape }
+    }
+
+    /// Builds the function, which [verifies](chrec_ir::verify).
+    ///
+    /// # Panics
+    ///
+    /// If the shape has no parameter, no width, or a width below 2.
+    pub fn function(&self) -> Function {
+        crate::lower::lower(&self.shape, &self.statements)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{}", self.function())
+    }
+}
+
+/// A proptest strategy for random programs.
+///
+/// They are nests and chains of loops in the forms that compilers meet, with recurrences of many
+/// kinds. Most end, without undefined behaviour, on most inputs. A failing one shrinks by losing
+/// statements, and by making each of its decisions the simplest.
+///
+/// ```
+/// use chrec_testing::{Shape, config, programs};
+///
+/// proptest::proptest!(config(20), |(program in programs(Shape::arithmetic()))| {
+///     assert_eq!(program.function().params().len(), 2);
+/// });
+/// ```
+pub fn programs(shape: Shape) -> impl Strategy<Value = Program> + Clone {
+    Programs(shape)
+}
+
+#[derive(Clone, Debug)]
+struct Programs(Shape);
+
+impl Strategy for Programs {
+    type Tree = Shrinker;
+    type Value = Program;
+
+    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
+        let rng = runner.rng();
+        let count = 2 + rng.next_u32() as usize % self.0.statements.max(1);
+        let mut bytes = vec![0; count * size_of::<Statement>()];
+        rng.fill_bytes(&mut bytes);
+        let mut program = Program::from_bytes(self.0.clone(), &bytes);
+        // Kind 0 is a loop. One among the first two statements leaves no program without.
+        let first_loop = (1 + usize::from(rng.next_u32().is_multiple_of(4))).min(count - 1);
+        if let Some(statement) = program.statements.get_mut(first_loop) {
+            statement[0] = 0;
+        }
+        Ok(Shrinker { current: program, previous: None, pending: Vec::new(), progress: 1 })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Edit {
+    Remove {
+        statement: usize,
+    },
+    /// Zeroes the bytes from this one on.
+    Truncate {
+        statement: usize,
+        byte: usize,
+    },
+    Divide {
+        statement: usize,
+        byte: usize,
+        divisor: u16,
+    },
+}
+
+/// Tries edits in rounds, until a whole round keeps none.
+#[derive(Clone, Debug)]
+struct Shrinker {
+    current: Program,
+    /// The program before the edit that is on trial.
+    previous: Option<Program>,
+    pending: Vec<Edit>,
+    /// How many edits this round has kept.
+    progress: usize,
+}
+
+impl Shrinker {
+    /// Lists a round's edits, the first to try last.
+    fn start_round(&mut self) {
+        let (statements, size) = (0..self.current.statements.len(), size_of::<Statement>());
+        for statement in statements.clone() {
+            for byte in 1..size {
+                self.pending.extend([2, 256].map(|divisor| Edit::Divide {
+                    statement,
+                    byte,
+                    divisor,
+                }));
+            }
+            let cuts = (1..size).step_by(12).rev();
+            self.pending.extend(cuts.map(|byte| Edit::Truncate { statement, byte }));
+        }
+        self.pending.extend(statements.skip(1).map(|statement| Edit::Remove { statement }));
+        self.progress = 0;
+    }
+
+    fn edited(&self, edit: Edit) -> Option<Program> {
+        let mut program = self.current.clone();
+        let statements = &mut program.statements;
+        match edit {
+            Edit::Remove { statement } => drop(statements.remove(statement)),
+            Edit::Truncate { statement, byte } => statements.get_mut(statement)?[byte..].fill(0),
+            Edit::Divide { statement, byte, divisor } => {
+                let byte = &mut statements.get_mut(statement)?[byte];
+                *byte = (u16::from(*byte) / divisor) as u8;
+            }
+        }
+        (program != self.current).then_some(program)
+    }
+}
+
+impl ValueTree for Shrinker {
+    type Value = Program;
+
+    fn current(&self) -> Program {
+        self.current.clone()
+    }
+
+    fn simplify(&mut self) -> bool {
+        self.progress += usize::from(self.previous.take().is_some());
+        // An edit that leaves the function as it is needs no trial.
+        let text = self.current.function().to_string();
+        loop {
+            if self.pending.is_empty() && self.progress > 0 {
+                self.start_round();
+            }
+            let Some(edit) = self.pending.pop() else { return false };
+            let Some(edited) = self.edited(edit) else { continue };
+            let previous = std::mem::replace(&mut self.current, edited);
+            if self.current.function().to_string() != text {
+                self.previous = Some(previous);
+                return true;
+            }
+        }
+    }
+
+    fn complicate(&mut self) -> bool {
+        let Some(previous) = self.previous.take() else { return false };
+        self.current = previous;
+        true
+    }
+}
