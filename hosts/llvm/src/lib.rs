@@ -3,8 +3,6 @@
 //! [`Module::parse`] indexes a module, and [`Module::import`] turns one of its definitions into a
 //! [`Function`].
 
-#![expect(dead_code, reason = "the writer reads these tables")]
-
 mod alias;
 mod attributes;
 mod constants;
@@ -23,6 +21,7 @@ mod read;
 mod source;
 mod text;
 mod types;
+mod write;
 
 use chrec_ir::Function;
 
@@ -30,6 +29,7 @@ pub use error::Error;
 pub use metadata::Location;
 pub use module::{Definition, Module};
 pub use source::Source;
+pub use write::Rewrite;
 
 /// Imports the first function that a module defines.
 ///

@@ -2,6 +2,7 @@
 
 mod body;
 mod check;
+mod output;
 mod search;
 mod skim;
 
@@ -13,7 +14,7 @@ use std::sync::OnceLock;
 use chrec_ir::Function;
 use rustc_hash::FxHashMap;
 
-pub(crate) use search::BlockAddress;
+pub(crate) use search::{BlockAddress, find_in_code};
 
 use crate::attributes::Attributes;
 use crate::error::Result;
@@ -39,6 +40,7 @@ pub struct Module<'a> {
     triple: Option<Cow<'a, str>>,
     semantic_interposition: OnceLock<bool>,
     typed_pointers: OnceLock<bool>,
+    version: OnceLock<u64>,
     block_addresses: OnceLock<Vec<BlockAddress>>,
 }
 

@@ -15,7 +15,6 @@ mod operands;
 mod others;
 
 use chrec_ir::{Block, Function, Value};
-use rustc_hash::FxHashMap;
 
 pub(crate) use opcodes::is_opcode;
 
@@ -25,7 +24,7 @@ use crate::globals::Header;
 use crate::lexer::{Lexer, Token};
 use crate::parser::Parser;
 use crate::source::{Label, Tables};
-use crate::types::Ty;
+
 use crate::{Definition, Module, Source, alias};
 
 /// Instructions are rarely shorter than this, so tables sized by it rarely grow.
@@ -41,10 +40,9 @@ struct Reader<'m> {
     rules: alias::Rules,
     /// The registers that the function names, in the order of their resources.
     registers: Vec<Vec<u8>>,
-    /// Whether each `!llvm.loop` node says that its loop must progress.
-    loop_nodes: FxHashMap<crate::metadata::Node, bool>,
+
     attributes: Attributes,
-    result: Ty,
+
     body_line: u32,
     /// The block that is being read, or was last.
     block: Block,
@@ -86,12 +84,13 @@ impl<'m> Reader<'m> {
             records: Vec::with_capacity(insts),
             holes: Vec::with_capacity(3 * insts),
             subprogram: header.subprogram.clone(),
+            result: header.result,
             ..Tables::default()
         };
         Self {
             block: func.entry(),
             locals: locals::Locals::new(insts),
-            result: header.result,
+
             body_line: definition.body_line,
             parser,
             func,
@@ -101,7 +100,7 @@ impl<'m> Reader<'m> {
             phis: Default::default(),
             rules: Default::default(),
             registers: Vec::new(),
-            loop_nodes: Default::default(),
+
             operands: Vec::new(),
             targets: Vec::new(),
             first_hole: 0,

@@ -10,7 +10,6 @@ use std::ops::Range;
 use chrec_ir::{AliasTag, Block, Flags, Function, Inst, Value};
 use rustc_hash::FxHashMap;
 
-use crate::globals::GlobalId;
 use crate::metadata::{Location, Node};
 use crate::types::{Ty, Types};
 use crate::{Definition, Module};
@@ -48,7 +47,7 @@ pub(crate) enum Fill {
     /// The operand at `index`, which was `value`.
     Operand { index: u32, value: Value, ty: Ty },
     /// A value that is no operand for the engine: a token, or what a debug record describes.
-    /// It is `None` if it is a constant.
+    /// It is `None` if it is a constant. In a debug record the hole covers the type too.
     Mention { value: Option<Value>, ty: Ty },
     /// The successor at `index`, which was `block`.
     Target { index: u32, block: Block },
@@ -116,7 +115,6 @@ pub(crate) struct DebugRecord {
 pub(crate) struct SymbolRecord {
     pub(crate) span: Span,
     pub(crate) ty: Ty,
-    pub(crate) global: Option<GlobalId>,
 }
 
 /// Ties an imported [`Function`] to its text.
@@ -142,7 +140,15 @@ pub(crate) struct Tables<'m> {
     pub(crate) labels: Vec<Label<'m>>,
     /// If any loop has an `!llvm.loop` node: every header, with the node on all its back edges.
     pub(crate) loops: FxHashMap<Block, Option<Node>>,
+    pub(crate) loop_attachments: FxHashMap<Node, LoopAttachment>,
     pub(crate) subprogram: Option<Range<usize>>,
+    pub(crate) result: Ty,
+}
+
+pub(crate) struct LoopAttachment {
+    /// From the comma on.
+    pub(crate) span: Span,
+    pub(crate) must_progress: bool,
 }
 
 /// The name of a value or block.

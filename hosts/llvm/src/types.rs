@@ -45,6 +45,12 @@ const KEYWORD_TYPES: [(&str, u64); 13] = [
     ("x86_amx", 0),
 ];
 
+impl Default for Ty {
+    fn default() -> Self {
+        Self::VOID
+    }
+}
+
 impl Ty {
     pub(crate) const BOOL: Self = Self::Int(1);
     pub(crate) const VOID: Self = Self::Keyword(0);

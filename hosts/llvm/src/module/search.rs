@@ -73,6 +73,11 @@ impl Module<'_> {
         })
     }
 
+    /// The oldest major version of LLVM that can have written the module.
+    pub(crate) fn version(&self) -> u64 {
+        *self.version.get_or_init(|| crate::write::version(self))
+    }
+
     /// The major version of the clang that wrote the module.
     pub(crate) fn clang_version(&self) -> Option<u64> {
         const MARK: &[u8] = b"clang version ";

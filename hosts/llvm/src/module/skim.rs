@@ -249,6 +249,7 @@ impl<'a> Index<'a> {
             alias_cache: Default::default(),
             semantic_interposition: Default::default(),
             typed_pointers: Default::default(),
+            version: Default::default(),
             block_addresses: Default::default(),
         })
     }

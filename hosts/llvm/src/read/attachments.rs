@@ -8,7 +8,7 @@ use crate::alias::Attachments;
 use crate::error::Result;
 use crate::lexer::Token;
 use crate::metadata::{Node, Operand};
-use crate::source::Fill;
+use crate::source::{Fill, LoopAttachment};
 
 impl Reader<'_> {
     #[inline]
@@ -30,7 +30,7 @@ impl Reader<'_> {
                 b"tbaa" => alias(|attachments| &mut attachments.tbaa),
                 b"alias.scope" => alias(|attachments| &mut attachments.scopes),
                 b"noalias" => alias(|attachments| &mut attachments.excluded),
-                b"llvm.loop" if plan.opcode.is_terminator() => self.loop_attachment(node),
+                b"llvm.loop" if plan.opcode.is_terminator() => self.loop_attachment(start, node),
                 b"invariant.load" if let Some(access) = &mut plan.access => {
                     access.immutable = plan.opcode == Opcode::Load;
                     Fill::Immutable
@@ -50,8 +50,10 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn loop_attachment(&mut self, node: Node) -> Fill {
-        self.loop_nodes.entry(node).or_insert_with(|| self.parser.module.must_progress(node));
+    fn loop_attachment(&mut self, start: usize, node: Node) -> Fill {
+        let (module, span) = (self.parser.module, self.parser.lexer.since(start).into());
+        let entry = self.tables.loop_attachments.entry(node);
+        entry.or_insert_with(|| LoopAttachment { span, must_progress: module.must_progress(node) });
         Fill::Loop(node)
     }
 

@@ -167,9 +167,11 @@ impl Reader<'_> {
     pub(super) fn ret(&mut self) -> Result<Plan> {
         let start = self.parser.lexer.start;
         let ty = self.parser.ty()?;
-        if ty != self.result {
-            let wanted =
-                format!("the function's result type {}", self.parser.types.show(self.result));
+        if ty != self.tables.result {
+            let wanted = format!(
+                "the function's result type {}",
+                self.parser.types.show(self.tables.result)
+            );
             return Err(self.wrong_type(start, &wanted, ty));
         }
         if ty != Ty::VOID {

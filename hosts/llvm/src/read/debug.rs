@@ -50,8 +50,8 @@ impl Reader<'_> {
     }
 
     fn described_value(&mut self) -> Result<()> {
-        let ty = self.parser.ty()?;
         let start = self.parser.lexer.start;
+        let ty = self.parser.ty()?;
         let value = match self.parser.lexer.token {
             Token::Local => Some(self.local_value(ty)?),
             _ => self.parser.constant(ty).map(|_| None)?,

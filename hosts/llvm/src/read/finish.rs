@@ -61,7 +61,7 @@ impl Reader<'_> {
 
     /// Ties `!llvm.loop` nodes to the headers whose back edges have them.
     fn find_loop_nodes(&mut self) {
-        if self.loop_nodes.is_empty() {
+        if self.tables.loop_attachments.is_empty() {
             return;
         }
         let dominators = Dominators::new(&self.func);
@@ -70,7 +70,9 @@ impl Reader<'_> {
             let mut nodes = (func.preds(header).iter().map(|edge| edge.from))
                 .filter(|&from| dominators.is_reachable(from) && dominators.dominates(header, from))
                 .map(|latch| self.tables.loop_node(func, func.terminator(latch)));
-            let progresses = |node: Option<_>| node.is_some_and(|node| self.loop_nodes[&node]);
+            let progresses = |node: Option<_>| {
+                node.is_some_and(|node| self.tables.loop_attachments[&node].must_progress)
+            };
             let Some(first) = nodes.next() else { continue };
             let must_progress = progresses(first) && nodes.clone().all(progresses);
             let shared = first.filter(|_| nodes.all(|node| node == first));

@@ -129,8 +129,8 @@ impl Reader<'_> {
         }
         let mut data = SymbolData::default();
         data.object = self.parser.module.object(address.global)?;
-        let (span, global) = (address.name.clone().into(), Some(address.global));
-        let symbol = self.add_symbol(data, SymbolRecord { span, ty: address.ty, global });
+        let span = address.name.clone().into();
+        let symbol = self.add_symbol(data, SymbolRecord { span, ty: address.ty });
         self.symbols.globals.insert(address.global, symbol);
         Ok(symbol)
     }
@@ -142,8 +142,7 @@ impl Reader<'_> {
         let symbol = self.symbols.others.get(&key).copied().unwrap_or_else(|| {
             let mut data = SymbolData::default();
             data.may_be_undefined = may_be_undefined;
-            let symbol =
-                self.add_symbol(data, SymbolRecord { span: span.into(), ty, global: None });
+            let symbol = self.add_symbol(data, SymbolRecord { span: span.into(), ty });
             self.symbols.others.insert(key, symbol);
             symbol
         });

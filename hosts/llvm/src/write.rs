@@ -1,0 +1,223 @@
+//! Writes the body of a function that passes have changed.
+
+mod address;
+mod checks;
+mod debug;
+mod fresh;
+mod loops;
+mod names;
+mod syntax;
+mod template;
+mod values;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use chrec_ir::{Block, Dominators, Function, Inst, Opcode};
+
+pub(crate) use checks::{HOOK, hook_definition};
+pub(crate) use syntax::version;
+
+use crate::Source;
+use crate::error::{Error, Result};
+use crate::globals::GlobalId;
+use crate::source::{Form, Tables};
+use crate::text::Text;
+
+/// The new text of one function, for [`Module::write`](crate::Module::write).
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    pub(crate) function: GlobalId,
+    /// The old body in the module's text, and the new one, both with their braces.
+    pub(crate) replaces: Range<usize>,
+    pub(crate) body: Vec<u8>,
+    /// Declarations and globals that the module lacks, a line each.
+    pub(crate) additions: Vec<Vec<u8>>,
+    pub(crate) calls_hook: bool,
+    /// The key of each block whose address is taken, and its new name; sorted.
+    pub(crate) taken_blocks: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Source<'_> {
+    /// Writes the function that was imported with this source, as it is now. It must pass
+    /// [`chrec_ir::verify`].
+    ///
+    /// # Errors
+    ///
+    /// If LLVM has no way to say what the function has become. Its old text is still good.
+    ///
+    /// ```
+    /// let module = chrec_llvm::Module::parse(b"define i8 @f(i8 %x) { ret i8 %x }")?;
+    /// let (mut func, source) = module.import(&module.definitions()[0])?;
+    /// let (x, ret) = (func.params()[0], func.terminator(func.entry()));
+    /// let twice = func.before(ret).add(x, x);
+    /// func.set_operand(ret, 0, twice);
+    ///
+    /// let mut text = Vec::new();
+    /// module.write(&[source.rewrite(&func)?], &mut text)?;
+    /// assert_eq!(text, b"define i8 @f(i8 %x) {\n  %1 = add i8 %x, %x\n  ret i8 %1\n}");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn rewrite(&self, func: &Function) -> Result<Rewrite> {
+        Writer::new(self, func).function().map_err(|error| error.locate(self.module.text))
+    }
+}
+
+struct Writer<'w> {
+    source: &'w Source<'w>,
+    tables: &'w Tables<'w>,
+    text: &'w [u8],
+    func: &'w Function,
+    names: names::Names<'w>,
+    dominators: OnceCell<Dominators>,
+    has_typed_pointers: bool,
+    phi_casts: values::PhiCasts,
+    /// For each block, the last phi whose text had an entry for it, and that entry's place.
+    listed: Vec<Option<(Inst, usize)>>,
+    loop_names: checks::LoopNames,
+    additions: Vec<Vec<u8>>,
+    /// The finished lines, and the instruction that is being written. Those that it needs before
+    /// it go straight to `out`.
+    out: Vec<u8>,
+    line: Vec<u8>,
+}
+
+impl<'w> Writer<'w> {
+    fn new(source: &'w Source<'w>, func: &'w Function) -> Self {
+        Self {
+            source,
+            tables: &source.tables,
+            text: source.module.text,
+            func,
+            names: names::Names::assign(&source.tables, func),
+            dominators: OnceCell::new(),
+            has_typed_pointers: source.module.has_typed_pointers(),
+            phi_casts: Default::default(),
+            listed: vec![None; func.block_capacity()],
+            loop_names: Default::default(),
+            additions: Vec::new(),
+            out: Vec::with_capacity(source.definition.span().len()),
+            line: Vec::new(),
+        }
+    }
+
+    fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| Dominators::new(self.func))
+    }
+
+    fn function(mut self) -> Result<Rewrite> {
+        let (func, definition) = (self.func, self.source.definition);
+        let (debug, loop_nodes) = (self.place_debug_records(), self.place_loop_nodes());
+        self.out.put("{\n");
+        for block in func.blocks() {
+            self.label(block);
+            for inst in func.insts(block) {
+                self.debug_records(&debug, inst);
+                if func.opcode(inst).is_terminator() {
+                    self.cast_for_phis(block)?;
+                }
+                self.instruction(inst, loop_nodes.get(&inst).copied())?;
+            }
+        }
+        let taken_blocks = self.taken_blocks();
+        self.out.put("}");
+        Ok(Rewrite {
+            function: definition.global,
+            replaces: definition.body..definition.span().end,
+            body: self.out,
+            additions: self.additions,
+            calls_hook: !self.loop_names.is_empty(),
+            taken_blocks,
+        })
+    }
+
+    fn label(&mut self, block: Block) {
+        let name = self.names.block(block);
+        if block != self.func.entry() {
+            self.out.put(("\n", name, ":\n"));
+        } else if !crate::names::is_number(name) {
+            self.out.put((name, ":\n"));
+        }
+    }
+
+    fn instruction(&mut self, inst: Inst, loop_node: Option<&[u8]>) -> Result<()> {
+        let func = self.func;
+        let record = self.tables.record(func, inst);
+        self.check_expressible(inst)?;
+        match record.map(|record| record.form) {
+            Some(Form::Pair) => return self.pair(inst),
+            Some(Form::Outputs) => return Ok(()),
+            _ => {}
+        }
+        self.line.clear();
+        match record.filter(|record| self.fits(inst, record)) {
+            Some(record) => self.template(inst, record)?,
+            None => self.fresh(inst)?,
+        }
+        if let Some(attachment) = loop_node {
+            self.line.put(attachment);
+        }
+        match self.names.defined_by(inst) {
+            [] => self.out.put(("  ", &self.line[..], "\n")),
+            name => self.out.put(("  %", name, " = ", &self.line[..], "\n")),
+        }
+        if let Opcode::Overflow(_) = func.opcode(inst) {
+            self.extract_results(inst);
+        }
+        Ok(())
+    }
+
+    /// The new names of the blocks whose address is taken. One that was removed comes back empty.
+    fn taken_blocks(&mut self) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let addresses = self.source.module.block_addresses(self.source.definition.global);
+        let key = |address: &crate::module::BlockAddress| {
+            crate::names::key(&self.text[address.label.range()])
+        };
+        let keys: rustc_hash::FxHashSet<_> = addresses.iter().map(key).collect();
+        let mut taken = Vec::new();
+        for (index, label) in self.tables.labels.iter().enumerate().filter(|_| !keys.is_empty()) {
+            let (block, key) = (Block::from_u32(index as u32), label.key());
+            if keys.contains(&key) && self.func.has_block(block) {
+                taken.push((key.into_owned(), self.names.block(block).to_vec()));
+            } else if keys.contains(&key) {
+                let name = self.names.temporary("removed");
+                self.out.put(("\n", &name[1..], ":\n  unreachable\n"));
+                taken.push((key.into_owned(), name[1..].to_vec()));
+            }
+        }
+        taken.sort();
+        taken
+    }
+
+    /// The function cannot be written, because of this instruction.
+    #[cold]
+    fn refuse(&self, inst: Inst, why: &str) -> Error {
+        let start = self.source.definition.span().start;
+        let span =
+            self.tables.record(self.func, inst).map_or(start..start, |record| record.span.range());
+        let cause = format!("cannot write `{}` as LLVM IR: {why}", self.func.show_inst(inst));
+        Error::new(span, cause, "keep the function as it was")
+    }
+
+    /// Checks the rules of LLVM that the engine does not know.
+    fn check_expressible(&self, inst: Inst) -> Result<()> {
+        let func = self.func;
+        let form = self.tables.record(func, inst).map_or(Form::Plain, |record| record.form);
+        let is_last = || {
+            func.next_inst(inst).is_some_and(|next| {
+                let is_cast =
+                    self.tables.record(func, next).is_some() && func.opcode(next) == Opcode::Opaque;
+                func.opcode(next) == Opcode::Return
+                    || is_cast && func.prev_inst(func.terminator(func.block_of(inst))) == Some(next)
+            })
+        };
+        let is_own = |user| !func.is_phi(user) && func.block_of(user) == func.block_of(inst);
+        match form {
+            Form::TailCall if !is_last() => Err(self.refuse(inst, "a return must follow it")),
+            Form::Outputs if func.users(func.result(inst)).any(is_own) => {
+                Err(self.refuse(inst, "the result of a `callbr` is used before it"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

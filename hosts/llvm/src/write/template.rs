@@ -1,0 +1,160 @@
+//! Writes an instruction from its original text, with what has changed filled in.
+
+use chrec_ir::{Block, Flags, Inst, Opcode, Promises, ValueDef};
+use smallvec::SmallVec;
+
+use super::Writer;
+use super::values::Wanted;
+use crate::error::Result;
+use crate::source::{Fill, Hole, Record};
+use crate::text::Text;
+
+impl Writer<'_> {
+    /// Whether the instruction has as many operands and successors as its text.
+    pub(super) fn fits(&self, inst: Inst, record: &Record) -> bool {
+        let (func, holes) = (self.func, self.tables.holes(record.holes));
+        let operands =
+            holes.iter().filter(|hole| matches!(hole.fill, Fill::Operand { .. })).count();
+        let targets =
+            || holes.iter().filter(|hole| matches!(hole.fill, Fill::Target { .. })).count();
+        match func.opcode(inst) {
+            Opcode::Phi => holes.iter().any(|hole| matches!(hole.fill, Fill::Incoming(_))),
+            opcode
+                if opcode.is_terminator() && targets() != func.succs(func.block_of(inst)).len() =>
+            {
+                false
+            }
+            _ => operands == func.operands(inst).len(),
+        }
+    }
+
+    pub(super) fn template(&mut self, inst: Inst, record: &Record) -> Result<()> {
+        let (text, holes) = (self.text, self.tables.holes(record.holes));
+        let mut copied = record.span.start as usize;
+        let mut has_entries = false;
+        for hole in holes {
+            self.line.put(&text[copied..hole.span.start as usize]);
+            copied = hole.span.end as usize;
+            if let Fill::Incoming(_) = hole.fill {
+                if !std::mem::replace(&mut has_entries, true) {
+                    self.phi_entries(inst, holes)?;
+                }
+            } else if self.still_holds(inst, record, hole.fill) {
+                self.line.put(&text[hole.span.range()]);
+            } else {
+                self.fill(inst, record, hole.fill)?;
+            }
+        }
+        self.line.put(&text[copied..record.span.end as usize]);
+        Ok(())
+    }
+
+    #[inline]
+    fn still_holds(&self, inst: Inst, record: &Record, fill: Fill) -> bool {
+        let func = self.func;
+        let keeps_promises = || {
+            let promises = func.results(inst).next().and_then(|result| func.promises(result));
+            !record.has_promises
+                || promises.is_some_and(|promises| *promises != Promises::default())
+        };
+        match fill {
+            Fill::Operand { index, value, .. } => {
+                let is_spelled =
+                    matches!(func.def(value), ValueDef::Const(_) | ValueDef::Symbol(..));
+                is_spelled && func.operands(inst)[index as usize] == value
+            }
+            Fill::Mention { value, .. } => value.is_none(),
+            Fill::Flags | Fill::Regular => func.flags(inst) == record.flags,
+            Fill::Align => {
+                !matches!(func.opcode(inst), Opcode::Load | Opcode::Store | Opcode::StackSlot)
+            }
+            Fill::Promise => !func.is_speculated(inst) && keeps_promises(),
+            Fill::Alias => !func.is_speculated(inst) && func.access(inst).tag == record.tag,
+            Fill::Immutable => func.access(inst).immutable,
+            Fill::Location(_) => !func.is_speculated(inst),
+            Fill::Target { .. } | Fill::Incoming(_) | Fill::Loop(_) | Fill::Omitted => false,
+        }
+    }
+
+    /// Writes what takes the place of a hole's text, if anything does.
+    #[inline]
+    fn fill(&mut self, inst: Inst, record: &Record, fill: Fill) -> Result<()> {
+        let func = self.func;
+        match fill {
+            Fill::Operand { index, ty, .. } => {
+                let mut value = func.operands(inst)[index as usize];
+                if func.effects(inst).behavior.contains(chrec_ir::Behavior::PINNED) {
+                    value = self.through_copies(value);
+                }
+                self.put_value(inst, value, Wanted::Exactly(ty))?;
+            }
+            Fill::Mention { value, ty } => {
+                let token = value.and_then(|token| self.survivor(token));
+                let token = token.ok_or_else(|| self.refuse(inst, "its token was removed"))?;
+                self.put_value(inst, token, Wanted::Exactly(ty))?;
+            }
+            Fill::Target { index, .. } => {
+                self.put_block(func.succs(func.block_of(inst))[index as usize])
+            }
+            Fill::Flags => self.put_flags(inst, record.flags),
+            Fill::Regular => self.line.put(if func.flags(inst).contains(Flags::REGULAR) {
+                "true"
+            } else {
+                "false"
+            }),
+            Fill::Align => self.line.put(func.access(inst).align),
+            Fill::Location(_) if func.opcode(inst) == Opcode::Call => self.put_no_line(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Looks through the phis that passes made to carry one value out of loops. Lifetime markers
+    /// and `swifterror` arguments must name their `alloca` itself.
+    fn through_copies(&self, mut value: chrec_ir::Value) -> chrec_ir::Value {
+        let func = self.func;
+        while let Some(phi) =
+            func.def_inst(value).filter(|&inst| func.is_phi(inst) && func.origin(inst).is_none())
+            && let [first, rest @ ..] = func.operands(phi)
+            && rest.iter().all(|other| other == first)
+            && self.dominators().is_reachable(func.block_of(phi))
+            && self.dominators().is_available(func, *first, phi)
+        {
+            value = *first;
+        }
+        value
+    }
+
+    pub(super) fn put_block(&mut self, block: Block) {
+        self.line.put(("%", self.names.block(block)));
+    }
+
+    /// Writes a phi's entries: first those that its text had, in their order.
+    pub(super) fn phi_entries(&mut self, phi: Inst, holes: &[Hole]) -> Result<()> {
+        let func = self.func;
+        let (edges, operands) = (func.preds(func.block_of(phi)), func.operands(phi));
+        for (rank, hole) in holes.iter().enumerate().rev() {
+            if let Fill::Incoming(from) = hole.fill {
+                self.listed[from.as_u32() as usize] = Some((phi, rank));
+            }
+        }
+        let rank = |from: Block| {
+            self.listed[from.as_u32() as usize]
+                .filter(|entry| entry.0 == phi)
+                .map_or(usize::MAX, |entry| entry.1)
+        };
+        let entries =
+            edges.iter().zip(operands).map(|(edge, &value)| (rank(edge.from), edge.from, value));
+        let mut entries: SmallVec<[_; 4]> = entries.collect();
+        entries.sort_unstable();
+        if entries.array_windows().any(|[a, b]| a.1 == b.1 && a.2 != b.2) {
+            return Err(self.refuse(phi, "two edges from one block carry different values"));
+        }
+        for (position, &(_, from, value)) in entries.iter().enumerate() {
+            self.line.put(if position == 0 { " [ " } else { ", [ " });
+            self.put_incoming(phi, from, value)?;
+            self.line.put((", %", self.names.block(from), " ]"));
+        }
+        Ok(())
+    }
+}
