@@ -100,16 +100,22 @@ impl AliasCache {
         access: Inst,
         lp: Loop,
     ) -> Result<Vec<Inst>, Option<Inst>> {
-        let location = Location::of_access(func, forest, &mut self.provenances, access);
-        let mut accesses = Vec::new();
-        let is_other = |inst, other: &Location| {
-            let is_same = other.exact == location.exact && location.exact.is_bounded();
-            accesses.extend(is_same.then_some(inst));
-            !is_same
-        };
-        match self.index(func, forest, lp, Mode::All).find(func, &location, is_other) {
-            Some(None) => Ok(accesses),
-            other => Err(other.flatten()),
+        let mut location = Location::of_access(func, forest, &mut self.provenances, access);
+        let index = self.index(func, forest, lp, Mode::All);
+        loop {
+            let (mut accesses, mut tags_agree) = (Vec::new(), true);
+            let found = index.find(func, &location, |inst, other| {
+                let is_same = other.exact == location.exact && location.exact.is_bounded();
+                accesses.extend(is_same.then_some(inst));
+                tags_agree &= other.tag == location.tag;
+                !is_same
+            });
+            match found {
+                // A tag speaks only for the accesses that carry it.
+                Some(None) if !tags_agree && location.tag.is_some() => location.tag = None,
+                Some(None) => return Ok(accesses),
+                other => return Err(other.flatten()),
+            }
         }
     }
 

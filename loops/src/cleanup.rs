@@ -61,7 +61,8 @@ pub fn remove_trivial_phis(func: &mut Function, phis: impl IntoIterator<Item = V
 }
 
 /// The one value, other than itself, that a phi takes.
-pub(crate) fn only_operand(func: &Function, phi: Inst) -> Option<Value> {
+#[doc(hidden)]
+pub fn only_operand(func: &Function, phi: Inst) -> Option<Value> {
     let mut others = func.operands(phi).iter().filter(|&&value| value != func.result(phi));
     let &first = others.next()?;
     others.all(|&value| value == first).then_some(first)

@@ -53,7 +53,13 @@ impl Passage {
 
     /// Whether control that is about to run `from` is sure to come to `to`, and takes no back edge
     /// of a loop around `to` on the way.
-    pub(crate) fn passes(&self, func: &Function, from: Inst, to: Inst) -> Result<(), Obstacle> {
+    pub(crate) fn passes(
+        &self,
+        func: &Function,
+        forest: &LoopForest,
+        from: Inst,
+        to: Inst,
+    ) -> Result<(), Obstacle> {
         let (first, last) = (func.block_of(from), func.block_of(to));
         let stops = self.stops_in(first);
         let ahead = stops.get(stops.partition_point(|&stop| func.precedes(stop, from)));
@@ -65,23 +71,30 @@ impl Passage {
                 let next = self.nodes[first.index()]
                     .next
                     .ok_or(Obstacle::Diversion(func.terminator(first)))?;
-                self.reaches(func, next, last)?;
+                self.reaches(func, forest, next, last)?;
                 self.stops_in(last).first().filter(|&&stop| func.precedes(stop, to))
             }
         };
         stop.map_or(Ok(()), |&stop| Err(Obstacle::Diversion(stop)))
     }
 
-    fn reaches(&self, func: &Function, from: Block, to: Block) -> Result<(), Obstacle> {
+    fn reaches(
+        &self,
+        func: &Function,
+        forest: &LoopForest,
+        from: Block,
+        to: Block,
+    ) -> Result<(), Obstacle> {
         let (start, goal) = (&self.nodes[from.index()], &self.nodes[to.index()]);
         if (goal.enter..goal.enter + goal.size).contains(&start.enter) {
             return Ok(());
         }
-        // Blame the end of the way if it falls short, and else the branch that may skip the goal.
+        // Blame the end of the way, unless the goal lies beside it.
         let last = start.last.unwrap_or(from);
-        let branching = func.preds(to).first().map_or(last, |edge| edge.from);
-        let stop = self.stops_in(last).first().copied().filter(|_| last < to);
-        Err(Obstacle::Diversion(stop.unwrap_or(func.terminator(branching))))
+        let is_beside = forest.dominators().rank(to) < forest.dominators().rank(last);
+        let fork = forest.dominators().idom(to).filter(|_| is_beside);
+        let stop = self.stops_in(last).first().copied().unwrap_or(func.terminator(last));
+        Err(Obstacle::Diversion(fork.map_or(stop, |fork| func.terminator(fork))))
     }
 
     fn stops_in(&self, block: Block) -> &[Inst] {

@@ -1,6 +1,7 @@
 //! The one place that decides what does not change in a loop.
 
 mod cache;
+mod merge;
 mod resources;
 mod search;
 
@@ -8,6 +9,7 @@ use chrec_ir::{Function, Inst, Resources, Value};
 use rustc_hash::FxHashSet;
 
 pub use self::cache::InvarianceCache;
+pub use self::merge::MergeRegion;
 use crate::{Loop, LoopEffects, LoopForest, Obstacle};
 
 /// Limits and exclusions for [`Invariance::invariant_with`]. The default has none.

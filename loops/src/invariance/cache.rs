@@ -137,7 +137,7 @@ impl InvarianceCache {
     ) -> Result<(), Obstacle> {
         let passage =
             self.passage.get_or_insert_with(|| Passage::new(func, forest, &mut self.summaries));
-        passage.passes(func, from, to)
+        passage.passes(func, forest, from, to)
     }
 
     /// What the loop does besides computing values.

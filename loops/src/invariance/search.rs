@@ -1,16 +1,13 @@
 //! The walk over all that a value depends on.
 
-use chrec_ir::{Block, Function, Inst, Opcode, Value};
+use chrec_ir::{Function, Inst, Opcode, Value};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::Query;
 use super::cache::{InvarianceCache, is_repeatable};
+use super::{MergeRegion, Query};
 use crate::cleanup::only_operand;
 use crate::{Loop, LoopForest, Obstacle, is_well_defined};
-
-/// How many blocks may lie between a merge and its immediate dominator.
-const REGION_LIMIT: usize = 64;
 
 /// For an invariant instruction, the length of its longest chain of dependences in the loop.
 type Verdict = Result<u32, Obstacle>;
@@ -116,46 +113,15 @@ impl Search<'_> {
 
     fn dependences_of_phi(&self, phi: Inst) -> Result<Dependences, Obstacle> {
         let (func, dominators) = (self.func, self.forest.dominators());
-        let block = func.block_of(phi);
+
         if let Some(value) = only_operand(func, phi) {
             return Ok(self.source(value).into_iter().collect());
         }
-        let recurrence = Obstacle::Recurrence(func.result(phi));
-        // The blocks on the ways from the immediate dominator, each with the number of its edges
-        // that stay on them. Only a block with two such edges has a say in the choice.
-        let mut region: SmallVec<[(Block, u32); 8]> = smallvec![(block, 0)];
-        let mut done = 0;
-        while let Some(&(to, _)) = region.get(done) {
-            done += 1;
-            if Some(to) == dominators.idom(block) {
-                continue;
-            }
-            for edge in func.preds(to).iter().filter(|edge| dominators.is_reachable(edge.from)) {
-                if dominators.rank(edge.from) >= dominators.rank(to)
-                    || to == self.forest.header(self.lp)
-                {
-                    return Err(recurrence);
-                }
-                match region.iter_mut().find(|(known, _)| *known == edge.from) {
-                    Some((_, edges)) => *edges += 1,
-                    None => region.push((edge.from, 1)),
-                }
-                if region.len() > REGION_LIMIT {
-                    return Err(Obstacle::WorkLimit(phi));
-                }
-            }
-        }
+        let region = MergeRegion::new(func, self.forest, phi)?;
         let live =
             func.incomings(func.result(phi)).filter(|(edge, _)| dominators.is_reachable(edge.from));
         let mut found: Dependences = live.filter_map(|(_, value)| self.source(value)).collect();
-        for end in
-            region.iter().filter(|(_, edges)| *edges > 1).map(|&(from, _)| func.terminator(from))
-        {
-            if func.opcode(end) == Opcode::OpaqueTerminator {
-                return Err(Obstacle::Effect(end));
-            }
-            found.extend(self.source(func.operands(end)[0]));
-        }
+        found.extend(region.conditions(func).filter_map(|condition| self.source(condition)));
         Ok(found)
     }
 }

@@ -1,0 +1,263 @@
+//! Turns top-tested loops into guarded, bottom-tested ones.
+
+mod plan;
+
+use chrec_ir::{Block, BlockFlags, Dominators, Edge, Function, Inst, Opcode, Use, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::plan::{Refusal, top_test};
+use crate::{
+    Form, Loop, LoopForest, Remarks, SsaUpdater, establish_for, remove_dead, remove_trivial_phis,
+};
+
+const PASS: &str = "rotate";
+
+/// Rotates every top-tested loop, and returns whether there was any.
+///
+/// The blocks from the header to the exit test are copied before the loop, as its guard, and the
+/// originals move to the end of the iteration. A second run changes nothing.
+///
+/// ```
+/// # use chrec_ir::{Function, Type};
+/// # use chrec_loops::{LoopForest, Remarks, rotate};
+/// # let mut func = Function::new("wait");
+/// # let p = func.add_param(Type::PTR);
+/// # let (entry, test, body, exit) = (func.entry(), func.add_block(), func.add_block(), func.add_block());
+/// func.at_end(entry).jump(test);
+/// let busy = func.at_end(test).load(Type::BOOL, p, chrec_ir::Access::of_size(1));
+/// func.at_end(test).branch(busy, body, exit);
+/// func.at_end(body).opaque(&[], &[], chrec_ir::Effects::UNKNOWN);
+/// func.at_end(body).jump(test);
+/// func.at_end(exit).ret(&[]);
+///
+/// assert!(rotate(&mut func, &mut Remarks::default()));
+/// assert!(LoopForest::new(&func).headed_by(body).is_some());
+/// assert!(!rotate(&mut func, &mut Remarks::default()));
+/// ```
+#[doc(alias = "LoopRotate")]
+pub fn rotate(func: &mut Function, remarks: &mut Remarks) -> bool {
+    let mut forest = LoopForest::new(func);
+    let mut is_first_round = true;
+    // The guard of an inner loop may become the top test of the loop around it.
+    loop {
+        let loops: Vec<Loop> = forest.loops().collect();
+        if !rotate_batch(func, &mut forest, &loops, remarks, is_first_round) {
+            return !is_first_round;
+        }
+        is_first_round = false;
+    }
+}
+
+/// Like [`rotate`], for the chosen loops only. The forest is rebuilt, and its loops renumbered.
+pub fn rotate_loops(
+    func: &mut Function,
+    forest: &mut LoopForest,
+    loops: &[Loop],
+    remarks: &mut Remarks,
+) -> bool {
+    rotate_batch(func, forest, loops, remarks, true)
+}
+
+fn rotate_batch(
+    func: &mut Function,
+    forest: &mut LoopForest,
+    loops: &[Loop],
+    remarks: &mut Remarks,
+    explain: bool,
+) -> bool {
+    let mut chosen = loops.to_vec();
+    chosen.sort_unstable();
+    chosen.dedup();
+    chosen.retain(|&lp| {
+        let refusal = top_test(func, forest, lp).err();
+        if explain || refusal.is_none() {
+            remarks.note(PASS, func, forest.header(lp), || {
+                refusal.map_or("rotated", Refusal::message).into()
+            });
+        }
+        refusal.is_none()
+    });
+    if chosen.is_empty() {
+        return false;
+    }
+    establish_for(func, forest, Form::PREHEADER, &chosen);
+    let plan = |&lp: &Loop| {
+        Some(Rotation::new(forest.preheader(func, lp)?, top_test(func, forest, lp).ok()?))
+    };
+    let mut rotations: Vec<Rotation> = chosen.iter().filter_map(plan).collect();
+    rotations.iter_mut().for_each(|rotation| rotation.copy_test(func));
+
+    // A guard may use values of the loops before and around it, so those are mended later.
+    let dominators = Dominators::new(func);
+    let (mut updater, mut phis) = (SsaUpdater::new(func, &dominators), Vec::new());
+    rotations.iter().rev().for_each(|rotation| rotation.mend_uses(func, &mut updater, &mut phis));
+    let copies = rotations.iter().flat_map(|rotation| &rotation.copies);
+    let suspects: Vec<Inst> = copies
+        .flat_map(|copy| [copy.original, copy.value])
+        .filter_map(|v| func.def_inst(v))
+        .collect();
+    remove_trivial_phis(func, phis);
+    remove_dead(func, suspects);
+    rotations.iter().for_each(|rotation| rotation.move_test_down(func));
+    *forest = LoopForest::new(func);
+    true
+}
+
+/// What a value of the test is in the guard.
+struct Copied {
+    original: Value,
+    value: Value,
+    block: Block,
+}
+
+struct Rotation {
+    preheader: Block,
+    /// The edge by which each block of the test stays in the loop, the header's first.
+    test: SmallVec<[Edge; 2]>,
+    copies: Vec<Copied>,
+    renamed: FxHashMap<Value, Value>,
+}
+
+impl Rotation {
+    fn new(preheader: Block, test: SmallVec<[Edge; 2]>) -> Self {
+        Self { preheader, test, copies: Vec::new(), renamed: FxHashMap::default() }
+    }
+
+    fn copy_test(&mut self, func: &mut Function) {
+        let (header, last) = (self.test[0].from, self.test[self.test.len() - 1]);
+        // The header of an inner loop cannot head this one too.
+        let new_header = match func.target(last) {
+            body if func.preds(body).len() > 1 => func.split_edge(last),
+            body => body,
+        };
+        let promise = func.block_flags(header) & BlockFlags::MUST_PROGRESS;
+        func.set_block_flags(header, func.block_flags(header) - promise);
+        func.set_block_flags(new_header, func.block_flags(new_header) | promise);
+
+        let (mut guard, mut entering) = (self.preheader, Edge::new(self.preheader, 0));
+        for onward in self.test.clone() {
+            let inputs: Vec<_> = func
+                .phis(onward.from)
+                .map(|phi| (phi, self.rename(func.incoming(phi, entering))))
+                .collect();
+            inputs.into_iter().for_each(|(phi, value)| self.record(phi, value, guard));
+            if onward.from == header {
+                func.remove_inst(func.terminator(guard));
+            }
+            let mut next = func.first_non_phi(onward.from);
+            while let Some(inst) = next.filter(|&inst| !func.opcode(inst).is_terminator()) {
+                self.copy_inst(func, inst, guard);
+                next = func.next_inst(inst);
+            }
+            guard = self.copy_branch(func, onward, guard, (onward == last).then_some(new_header));
+            entering = onward;
+        }
+    }
+
+    fn copy_inst(&mut self, func: &mut Function, inst: Inst, guard: Block) {
+        let operands = self.operands(func, inst);
+        let constants =
+            |at: usize| func.as_const(operands[at]).filter(|_| func.ty(operands[at]).is_int());
+        let folded = match func.opcode(inst) {
+            Opcode::Compare(predicate) => constants(0)
+                .zip(constants(1))
+                .and_then(|(a, b)| predicate.evaluate(func.flags(inst), a, b).ok()),
+            _ => None,
+        };
+        if let Some(truth) = folded {
+            let value = func.constant(truth.into());
+            return self.record(func.result(inst), value, guard);
+        }
+        let copy = func.at_end(guard).copy(inst, &operands);
+        for (original, value) in func.results(inst).zip(func.results(copy)) {
+            self.record(original, value, guard);
+        }
+    }
+
+    /// Copies the terminator that `onward` leaves, and returns the block in which the guard goes on.
+    fn copy_branch(
+        &mut self,
+        func: &mut Function,
+        onward: Edge,
+        guard: Block,
+        new_header: Option<Block>,
+    ) -> Block {
+        let end = func.terminator(onward.from);
+        let operands = self.operands(func, end);
+        let stays = func.succs(onward.from).len() == 1
+            || (func.opcode(end) == Opcode::Branch
+                && func
+                    .as_const(operands[0])
+                    .is_some_and(|truth| truth.is_zero() == (onward.index == 1)));
+        if stays {
+            if let Some(new_header) = new_header {
+                func.at_end(guard).jump(new_header);
+                self.carry(func, onward, Edge::new(guard, 0));
+            }
+            return guard;
+        }
+        let next = new_header.unwrap_or_else(|| func.add_block_after(guard));
+        let mut targets = func.succs(onward.from).to_vec();
+        targets[onward.index as usize] = next;
+        func.at_end(guard).copy_terminator(end, &operands, &targets);
+        for edge in
+            func.out_edges(onward.from).filter(|&edge| edge != onward || new_header.is_some())
+        {
+            self.carry(func, edge, Edge { from: guard, ..edge });
+        }
+        next
+    }
+
+    /// Sets the phi operands along the copy of an edge.
+    fn carry(&self, func: &mut Function, original: Edge, copy: Edge) {
+        for phi in func.phis(func.target(original)).collect::<Vec<_>>() {
+            func.set_incoming(phi, copy, self.rename(func.incoming(phi, original)));
+        }
+    }
+
+    /// Beyond the test, each of its values is either the guard's or that of the iteration before.
+    fn mend_uses(&self, func: &mut Function, updater: &mut SsaUpdater, phis: &mut Vec<Value>) {
+        let is_in_test = |block| self.test.iter().any(|edge| edge.from == block);
+        for &Copied { original, value, block } in &self.copies {
+            let mut uses: Vec<Use> =
+                func.uses(original).filter(|&at| !is_in_test(func.use_block(at))).collect();
+            if let Some(home) = func.def_block(original).filter(|_| !uses.is_empty()) {
+                uses.sort_unstable();
+                updater.start(
+                    func.ty(original),
+                    func.value_name(original),
+                    &[(home, original), (block, value)],
+                );
+                uses.into_iter().for_each(|operand| updater.rewrite_use(func, operand));
+                phis.extend(updater.added_phis());
+            }
+        }
+        phis.extend(func.phis(self.test[0].from));
+    }
+
+    /// Puts the test after the old latch in the text, and joins the two if nothing lies between.
+    fn move_test_down(&self, func: &mut Function) {
+        let header = self.test[0].from;
+        let Some(latch) = func.preds(header).iter().map(|edge| edge.from).max() else { return };
+        for edge in self.test.iter().rev() {
+            func.move_block_after(edge.from, latch);
+        }
+        if func.preds(header).len() == 1 && func.opcode(func.terminator(latch)) == Opcode::Jump {
+            func.merge_into_pred(header);
+        }
+    }
+
+    fn record(&mut self, original: Value, value: Value, block: Block) {
+        self.copies.push(Copied { original, value, block });
+        self.renamed.insert(original, value);
+    }
+
+    fn rename(&self, value: Value) -> Value {
+        self.renamed.get(&value).copied().unwrap_or(value)
+    }
+
+    fn operands(&self, func: &Function, inst: Inst) -> SmallVec<[Value; 4]> {
+        func.operands(inst).iter().map(|&value| self.rename(value)).collect()
+    }
+}
