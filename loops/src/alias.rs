@@ -23,8 +23,8 @@ pub struct AliasCache {
     provenances: Provenances,
     /// For each loop, what it writes, and all that it accesses.
     indices: Vec<[Option<Box<Index>>; 2]>,
-    /// Every scope that the function declares.
-    scopes: Option<Vec<AliasScope>>,
+    /// Every declaration of a scope in the function.
+    declarations: Option<Vec<Inst>>,
 }
 
 /// Which of an instruction's accesses matter.
@@ -50,9 +50,9 @@ impl AliasCache {
             let written = self.locations(func, forest, writer, Mode::Writes);
             !written.is_empty() && {
                 let touched = self.locations(func, forest, other, Mode::All);
-                self.any_overlap(func, forest, &written, &touched, over)
+                any_overlap(func, forest, &written, &touched, over)
             }
-        })
+        }) && !self.have_disjoint_tags(func, forest, [a, b], over)
     }
 
     /// See [`Invariance::may_alias`](crate::Invariance::may_alias).
@@ -64,8 +64,9 @@ impl AliasCache {
         b: Inst,
         over: &[Loop],
     ) -> bool {
-        let [a, b] = [a, b].map(|inst| self.locations(func, forest, inst, Mode::All));
-        self.any_overlap(func, forest, &a, &b, over)
+        let [first, second] = [a, b].map(|inst| self.locations(func, forest, inst, Mode::All));
+        any_overlap(func, forest, &first, &second, over)
+            && !self.have_disjoint_tags(func, forest, [a, b], over)
     }
 
     /// Whether the loop leaves alone what `reader` reads, given that its operands are invariant.
@@ -127,46 +128,47 @@ impl AliasCache {
             if escapes > location.time && matches!(func.operation(object), Some((Opcode::StackSlot, _))))
     }
 
-    fn any_overlap(
+    /// Whether the accesses' tags prove them apart, given that a scope may be declared between them.
+    fn have_disjoint_tags(
         &mut self,
         func: &Function,
         forest: &LoopForest,
-        a: &[Location],
-        b: &[Location],
+        pair: [Inst; 2],
         over: &[Loop],
     ) -> bool {
-        // A scope may be declared between two loops as well as in them.
-        let scopes = self.scopes.get_or_insert_with(|| {
-            declared_scopes(func, func.blocks().flat_map(|block| func.insts(block)))
-        });
-        let is_fixed = |range: Range| match range.base {
-            Base::Value(base) => !over.iter().any(|&lp| forest.defines(func, lp, base)),
-            _ => true,
-        };
-        let are_apart = |a: Range, b: Range| a.is_apart_from(b) && is_fixed(a);
-        a.iter().any(|a| {
-            b.iter().any(|b| {
-                a.provenance.may_meet(a.time, b.provenance, b.time)
-                    && !are_apart(a.exact, b.exact)
-                    && !are_apart(a.wide, b.wide)
-                    && !tags_differ(func, a.tag, b.tag, scopes)
-            })
-        })
+        let [a, b] = pair.map(|inst| func.access(inst).tag);
+        tags_differ(func, a, b, &[]) && {
+            let all = func.blocks().flat_map(|block| func.insts(block));
+            let declarations = (self.declarations).get_or_insert_with(|| {
+                all.filter(|&inst| declared_scope(func, inst).is_some()).collect()
+            });
+            let may_intervene = |&inst: &Inst| {
+                let precedes =
+                    |access| forest.dominators().inst_strictly_dominates(func, inst, access);
+                !pair.into_iter().all(precedes)
+                    || over.iter().any(|&lp| forest.contains(lp, func.block_of(inst)))
+            };
+            let renewed = declarations
+                .iter()
+                .copied()
+                .filter(may_intervene)
+                .filter_map(|inst| declared_scope(func, inst));
+            tags_differ(func, a, b, &sorted(renewed.collect()))
+        }
     }
 
     fn index(&mut self, func: &Function, forest: &LoopForest, lp: Loop, mode: Mode) -> &Index {
         self.indices.resize(forest.len(), [None, None]);
         let index = self.indices[lp.index()][mode as usize].take().unwrap_or_else(|| {
-            let (mut entries, mut declarations) = (Vec::new(), Vec::new());
+            let (mut entries, mut renewed) = (Vec::new(), Vec::new());
             for inst in forest.insts(func, lp) {
                 if !regions(func, inst, mode).is_empty() {
                     let locations = self.locations(func, forest, inst, mode);
                     entries.extend(locations.into_iter().map(|location| (location, inst)));
-                } else if matches!(func.opcode(inst), Opcode::DeclareScope(_)) {
-                    declarations.push(inst);
                 }
+                renewed.extend(declared_scope(func, inst));
             }
-            Box::new(Index::new(entries, declared_scopes(func, declarations.into_iter())))
+            Box::new(Index::new(entries, sorted(renewed)))
         });
         self.indices[lp.index()][mode as usize].insert(index)
     }
@@ -221,12 +223,35 @@ fn address_operands(func: &Function, inst: Inst, mode: Mode) -> impl Iterator<It
         .map(|(_, &value)| value)
 }
 
-fn declared_scopes(func: &Function, insts: impl Iterator<Item = Inst>) -> Vec<AliasScope> {
-    let declared = |inst| match func.opcode(inst) {
+/// Whether two lists of locations may share a byte, their tags aside.
+fn any_overlap(
+    func: &Function,
+    forest: &LoopForest,
+    a: &[Location],
+    b: &[Location],
+    over: &[Loop],
+) -> bool {
+    let is_fixed = |range: Range| match range.base {
+        Base::Value(base) => !over.iter().any(|&lp| forest.defines(func, lp, base)),
+        _ => true,
+    };
+    let are_apart = |a: Range, b: Range| a.is_apart_from(b) && is_fixed(a);
+    let overlap = |a: &Location, b: &Location| {
+        a.provenance.may_meet(a.time, b.provenance, b.time)
+            && !are_apart(a.exact, b.exact)
+            && !are_apart(a.wide, b.wide)
+    };
+    a.iter().any(|a| b.iter().any(|b| overlap(a, b)))
+}
+
+fn declared_scope(func: &Function, inst: Inst) -> Option<AliasScope> {
+    match func.opcode(inst) {
         Opcode::DeclareScope(scope) => Some(scope),
         _ => None,
-    };
-    let mut scopes: Vec<AliasScope> = insts.filter_map(declared).collect();
+    }
+}
+
+fn sorted(mut scopes: Vec<AliasScope>) -> Vec<AliasScope> {
     scopes.sort_unstable();
     scopes.dedup();
     scopes

@@ -1,0 +1,113 @@
+//! Loop forms, and copies of loops.
+
+use chrec_ir::{Block, Edge, Function, Opcode};
+use chrec_loops::{
+    Form, LoopForest, Watermark, copy_loop, establish, establish_for, get_or_create_preheader,
+    has_form, promote_slots,
+};
+use proptest::prelude::*;
+
+use crate::graphs::{Graph, assert_same_results, function, graphs};
+use crate::{all, block, headed_by, parse};
+
+const FORMS: [Form; 4] = [Form::PREHEADER, Form::DEDICATED_EXITS, Form::SINGLE_LATCH, Form::LCSSA];
+
+fn in_ssa(graph: &Graph) -> Function {
+    let mut func = function(graph);
+    promote_slots(&mut func);
+    func
+}
+
+fn headers(forest: &LoopForest) -> Vec<Block> {
+    forest.loops().map(|lp| forest.header(lp)).collect()
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(500))]
+
+    #[test]
+    fn chosen_loops_get_their_forms(graph in graphs(), forms in proptest::sample::subsequence(&FORMS, 1..=4), mask: u16) {
+        let before = in_ssa(&graph);
+        let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
+        let form = forms.into_iter().reduce(|a, b| a | b).unwrap();
+        let chosen: Vec<_> = forest.loops().filter(|lp| mask >> lp.as_u32() & 1 == 1).collect();
+        establish_for(&mut func, &mut forest, form, &chosen);
+        assert_same_results(&before, &func);
+        prop_assert!(chosen.iter().all(|&lp| has_form(&func, &forest, lp, form)), "{}", func);
+        prop_assert_eq!(headers(&forest), headers(&LoopForest::new(&before)));
+        prop_assert!(!establish_for(&mut func, &mut forest, form, &chosen));
+    }
+
+    #[test]
+    fn unused_forms_are_taken_back(graph in graphs()) {
+        let before = in_ssa(&graph);
+        let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
+        let watermark = Watermark::new(&func);
+        establish(&mut func, &mut forest, Form::SIMPLE);
+        watermark.tidy(&mut func);
+        assert_same_results(&before, &func);
+        prop_assert_eq!(func.blocks().count(), before.blocks().count());
+    }
+
+    #[test]
+    fn a_copy_stands_in_for_its_loop(graph in graphs(), choice: prop::sample::Index) {
+        let before = in_ssa(&graph);
+        let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
+        prop_assume!(!forest.is_empty());
+        establish(&mut func, &mut forest, Form::PREHEADER | Form::LCSSA);
+        let lp = forest.loops().nth(choice.index(forest.len())).unwrap();
+        let (header, entering) = (forest.header(lp), Edge::new(forest.preheader(&func, lp).unwrap(), 0));
+        let starts: Vec<_> = func.phis(header).map(|phi| (phi, func.incoming(phi, entering))).collect();
+        let copy = copy_loop(&mut func, &forest, lp).unwrap();
+        func.redirect(entering, copy.block(header));
+        starts.into_iter().for_each(|(phi, start)| func.set_incoming(copy.value(phi), entering, start));
+        assert_same_results(&before, &func);
+    }
+}
+
+#[test]
+fn a_preheader_takes_over_the_entries_of_a_phi() {
+    let mut func = parse(
+        "define i8 @f(i1 %c) {
+        entry:
+          br i1 %c, label %side, label %loop
+        side:
+          br label %loop
+        loop:
+          %i = phi i8 [ 1, %entry ], [ 2, %side ], [ %next, %loop ]
+          %next = add i8 %i, 1
+          br i1 %c, label %loop, label %exit
+        exit:
+          ret i8 %next
+        }",
+    );
+    let mut forest = LoopForest::new(&func);
+    let lp = headed_by(&func, &forest, "loop");
+    assert!(!has_form(&func, &forest, lp, Form::LCSSA));
+    let preheader = get_or_create_preheader(&mut func, &mut forest, lp).unwrap();
+    assert_eq!(preheader, block(&func, "loop.preheader"));
+    assert_eq!(
+        func.operands(all(&func, Opcode::Phi)[0]),
+        [func.clone().int(chrec_ir::Type::I8, 1), func.clone().int(chrec_ir::Type::I8, 2)]
+    );
+    assert_eq!(get_or_create_preheader(&mut func, &mut forest, lp), Some(preheader));
+}
+
+#[test]
+fn a_block_whose_address_is_taken_gets_no_preheader() {
+    let mut func = parse(
+        "define void @f(ptr %to) {
+        entry:
+          indirectbr ptr %to, [label %loop, label %exit]
+        loop:
+          indirectbr ptr %to, [label %loop, label %exit]
+        exit:
+          ret void
+        }",
+    );
+    let mut forest = LoopForest::new(&func);
+    let lp = headed_by(&func, &forest, "loop");
+    assert!(!establish(&mut func, &mut forest, Form::SIMPLE));
+    assert_eq!(get_or_create_preheader(&mut func, &mut forest, lp), None);
+    assert!(copy_loop(&mut func, &forest, lp).is_none());
+}
