@@ -111,3 +111,11 @@ fn a_block_whose_address_is_taken_gets_no_preheader() {
     assert_eq!(get_or_create_preheader(&mut func, &mut forest, lp), None);
     assert!(copy_loop(&mut func, &forest, lp).is_none());
 }
+
+#[test]
+fn random_programs_keep_their_behavior() {
+    chrec_testing::test_pass(|func| {
+        promote_slots(func);
+        establish(func, &mut LoopForest::new(func), Form::SIMPLE | Form::LCSSA);
+    });
+}

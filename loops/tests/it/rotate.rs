@@ -97,3 +97,11 @@ proptest! {
         prop_assert!(!rotate(&mut func, &mut Remarks::default()));
     }
 }
+
+#[test]
+fn random_programs_keep_their_behavior() {
+    chrec_testing::test_pass(|func| {
+        rotate(func, &mut Remarks::default());
+        assert!(!rotate(func, &mut Remarks::default()));
+    });
+}
