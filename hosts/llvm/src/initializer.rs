@@ -1,8 +1,6 @@
 //! Lays out the initialiser of a global as bytes.
 
-use std::ops::Range;
-
-use chrec_ir::Int;
+use chrec_ir::{Int, Type};
 
 use crate::constants::{Address, Constant};
 use crate::error::Result;
@@ -16,9 +14,11 @@ use crate::{Module, limits, names};
 pub(crate) struct Image {
     pub(crate) bytes: Vec<u8>,
     /// The offsets at which pointers to globals lie.
-    pub(crate) pointers: Vec<(usize, Address)>,
-    /// Parts that are undef, or that only the linker knows.
-    pub(crate) unknown: Vec<Range<usize>>,
+    pub(crate) pointers: Vec<(usize, Type, Address)>,
+    /// Some bytes are undef or poison, and are zero here.
+    pub(crate) has_undefined_parts: bool,
+    /// Some bytes are given by an expression that is not evaluated.
+    pub(crate) has_unknown_parts: bool,
 }
 
 impl Image {
@@ -34,7 +34,7 @@ impl Image {
 
     /// Whether the bytes are all there is to know.
     pub(crate) fn is_plain(&self) -> bool {
-        self.pointers.is_empty() && self.unknown.is_empty()
+        self.pointers.is_empty() && !self.has_undefined_parts && !self.has_unknown_parts
     }
 }
 
@@ -58,14 +58,18 @@ impl Parser<'_> {
         let number = match self.constant(ty)? {
             Constant::Zero => return Ok(()),
             Constant::Address(address) => {
-                image.pointers.push((start, address));
+                image.pointers.push((start, self.types.modelled(ty), address));
+                return Ok(());
+            }
+            Constant::Undef | Constant::Poison => {
+                image.has_undefined_parts = true;
                 return Ok(());
             }
             Constant::Int(int) => Int::to_u128(&int).filter(|_| part.len() <= 16),
             _ => float.map(u128::from),
         };
         let Some(number) = number else {
-            image.unknown.push(part);
+            image.has_unknown_parts = true;
             return Ok(());
         };
         let bytes = &mut image.bytes[part];

@@ -1,7 +1,40 @@
 //! Reads and writes LLVM's textual IR, versions 14 to 22, without LLVM.
 //!
 //! [`Module::parse`] indexes a module, and [`Module::import`] turns one of its definitions into a
-//! [`Function`].
+//! [`Function`]. Once passes have changed that, [`Source::rewrite`] gives its new text, and
+//! [`Module::write`] puts it in the place of the old. A [`Program`] lets the interpreter run it.
+//!
+//! ```
+//! use chrec_ir::Flags;
+//! use chrec_llvm::Module;
+//!
+//! let text = "
+//! define void @wait(i32 %n) {
+//! entry:
+//!   br label %loop
+//!
+//! loop:
+//!   %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+//!   %next = add nsw i32 %i, 1
+//!   %more = icmp slt i32 %next, %n
+//!   br i1 %more, label %loop, label %exit
+//!
+//! exit:
+//!   ret void
+//! }";
+//! let module = Module::parse(text.as_bytes())?;
+//! let mut rewrites = Vec::new();
+//! for definition in module.definitions().iter().filter(|known| known.may_have_cycle()) {
+//!     let (mut func, source) = module.import(definition)?;
+//!     let insts: Vec<_> = func.blocks().flat_map(|block| func.insts(block)).collect();
+//!     insts.into_iter().for_each(|inst| func.set_flags(inst, Flags::NONE));
+//!     rewrites.push(source.rewrite(&func)?);
+//! }
+//! let mut output = Vec::new();
+//! module.write(&rewrites, &mut output)?;
+//! assert_eq!(String::from_utf8(output)?, text.replace(" nsw", ""));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod alias;
 mod attributes;
@@ -17,6 +50,7 @@ mod metadata;
 mod module;
 mod names;
 mod parser;
+mod program;
 mod read;
 mod source;
 mod text;
@@ -28,6 +62,7 @@ use chrec_ir::Function;
 pub use error::Error;
 pub use metadata::Location;
 pub use module::{Definition, Module};
+pub use program::Program;
 pub use source::Source;
 pub use write::Rewrite;
 

@@ -62,10 +62,7 @@ impl<'a> Scanner<'a> {
                 b'}' if depth == 1 => break,
                 b'}' => depth -= 1,
                 b'b' if text[at - 2..].starts_with(b"label") => self.branch(text, at - 2),
-                b':' => {
-                    let length = text[..at].iter().rev().take_while(|&&b| is_name_byte(b)).count();
-                    self.awaited.remove(&text[at - length..at]);
-                }
+                b':' => self.label(text, at),
                 b'b' => {}
                 _ => {
                     let end = skip_inert(text, at)?;
@@ -82,6 +79,14 @@ impl<'a> Scanner<'a> {
             self.awaited = FxHashSet::default();
         }
         Some((at + 1, may_have_cycle))
+    }
+
+    fn label(&mut self, text: &'a [u8], colon: usize) {
+        let start = colon - text[..colon].iter().rev().take_while(|&&b| is_name_byte(b)).count();
+        let is_field = matches!(text[..start].trim_ascii_end().last(), Some(b'(' | b','));
+        if !is_field {
+            self.awaited.remove(&text[start..colon]);
+        }
     }
 
     fn branch(&mut self, text: &'a [u8], keyword: usize) {

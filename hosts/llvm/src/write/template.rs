@@ -1,6 +1,6 @@
 //! Writes an instruction from its original text, with what has changed filled in.
 
-use chrec_ir::{Block, Flags, Inst, Opcode, Promises, ValueDef};
+use chrec_ir::{Block, Flags, Inst, Opcode, Promises};
 use smallvec::SmallVec;
 
 use super::Writer;
@@ -39,7 +39,7 @@ impl Writer<'_> {
                 if !std::mem::replace(&mut has_entries, true) {
                     self.phi_entries(inst, holes)?;
                 }
-            } else if self.still_holds(inst, record, hole.fill) {
+            } else if self.still_holds(inst, record, hole) {
                 self.line.put(&text[hole.span.range()]);
             } else {
                 self.fill(inst, record, hole.fill)?;
@@ -50,18 +50,17 @@ impl Writer<'_> {
     }
 
     #[inline]
-    fn still_holds(&self, inst: Inst, record: &Record, fill: Fill) -> bool {
+    fn still_holds(&self, inst: Inst, record: &Record, hole: &Hole) -> bool {
         let func = self.func;
         let keeps_promises = || {
             let promises = func.results(inst).next().and_then(|result| func.promises(result));
             !record.has_promises
                 || promises.is_some_and(|promises| *promises != Promises::default())
         };
-        match fill {
+        match hole.fill {
             Fill::Operand { index, value, .. } => {
-                let is_spelled =
-                    matches!(func.def(value), ValueDef::Const(_) | ValueDef::Symbol(..));
-                is_spelled && func.operands(inst)[index as usize] == value
+                let is_constant = self.text[hole.span.start as usize] != b'%';
+                is_constant && func.operands(inst)[index as usize] == value
             }
             Fill::Mention { value, .. } => value.is_none(),
             Fill::Flags | Fill::Regular => func.flags(inst) == record.flags,

@@ -1,0 +1,92 @@
+//! The same module, saved or spelled in other ways.
+
+use chrec_llvm::Module;
+
+use crate::{EVERY_INSTRUCTION, parse};
+
+fn meaning(text: &[u8]) -> Vec<(bool, String)> {
+    let module = Module::parse(text).unwrap();
+    let mut copy = Vec::new();
+    module.write(&[], &mut copy).unwrap();
+    assert_eq!(copy, text);
+    let definitions = module.definitions().iter();
+    definitions
+        .map(|known| (known.may_have_cycle(), module.import(known).unwrap().0.to_string()))
+        .collect()
+}
+
+#[test]
+fn layout_of_the_text_does_not_matter() {
+    let text = EVERY_INSTRUCTION;
+    let expected = meaning(text.as_bytes());
+    assert_eq!(
+        expected.iter().map(|function| function.0).collect::<Vec<_>>(),
+        [false, false, true, false]
+    );
+    let commented =
+        text.lines().flat_map(|line| [line.as_bytes(), b" ; \xFF \" } label %x\n"].concat());
+    let variants = [
+        text.replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}{text}").into_bytes(),
+        text.replace("  ", "\t").replace(" = ", "\t=\t").into_bytes(),
+        text.trim_end().into(),
+        text.replace(", label", ",\n label")
+            .replace(" = ", " =\n")
+            .replace(", align", "\n, align")
+            .into_bytes(),
+        text.replace("target datalayout", ";").into_bytes(),
+        text.replace("  ret ", "  /* } */ ret ").into_bytes(),
+        commented.collect(),
+    ];
+    for variant in variants {
+        assert_eq!(meaning(&variant), expected, "{}", String::from_utf8_lossy(&variant));
+    }
+}
+
+#[test]
+fn names_lose_quotes_and_escapes() {
+    let func = parse(
+        "define i8 @\"счёт\\21\"(i8 %\"\\61\", i8) {\n add i8 %a, %0\n br label %3\n ret i8 %2 }",
+    );
+    assert_eq!(func.name(), "счёт!");
+    assert_eq!(func.value_name(func.params()[0]), Some("a"));
+    assert_eq!(
+        func.blocks().map(|block| func.block_name(block)).collect::<Vec<_>>(),
+        [Some("1"), Some("3")]
+    );
+    assert_eq!(func.line(func.terminator(func.entry())), Some(3));
+}
+
+#[test]
+fn a_cycle_is_never_missed() {
+    let may_have_cycle = |body: &str| {
+        let text = format!("define void @f() {{ {body} }}");
+        Module::parse(text.as_bytes()).unwrap().definitions()[0].may_have_cycle()
+    };
+    assert!(may_have_cycle("br label %a a: br label %a"));
+    assert!(may_have_cycle("br label %a a: br label;\n%\"\\61\""));
+    assert!(may_have_cycle("br label %1 br label %1"));
+    assert!(may_have_cycle("br label %line line: br label %line, !dbg !DILocation(line: 1)"));
+    assert!(!may_have_cycle("br label %\"a b\" \"a b\": ret void ; br label %\"a b\"\n"));
+}
+
+#[test]
+fn a_module_can_be_shared_between_threads() {
+    let module = Module::parse(EVERY_INSTRUCTION.as_bytes()).unwrap();
+    let rewrite =
+        |definition| module.import(definition).and_then(|(func, source)| source.rewrite(&func));
+    let rewrites: Vec<_> = std::thread::scope(|scope| {
+        let threads = module.definitions().iter().rev().map(|known| scope.spawn(|| rewrite(known)));
+        threads
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|thread| thread.join().unwrap().unwrap())
+            .collect()
+    });
+    let mut output = Vec::new();
+    module.write(&rewrites, &mut output).unwrap();
+    assert_eq!(
+        String::from_utf8(output).unwrap(),
+        EVERY_INSTRUCTION.replace("%output", "%outputs.1")
+    );
+}

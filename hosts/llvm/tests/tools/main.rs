@@ -1,0 +1,132 @@
+//! Rewrites what real compilers emit, and asks LLVM about the result. Needs clang and opt in
+//! versions 14, 16, 19 and 22, `lli-14`, `lli-22` and `rustc`.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use chrec_ir::{Flags, Function, Opcode, Type};
+use chrec_llvm::Module;
+
+const C: &[u8] = include_bytes!("sample.c");
+const CPP: &[u8] = include_bytes!("sample.cpp");
+const RUST: &[u8] = b"pub fn sum(rows: &[Vec<u32>]) -> String { rows.iter().flatten().map(|x| x * 3 + 1).sum::<u32>().to_string() }";
+
+/// The output of a command that must succeed without a warning.
+fn run(command: &str, input: &[u8]) -> Vec<u8> {
+    let mut words = command.split_whitespace();
+    let mut child = Command::new(words.next().unwrap());
+    child.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = child.spawn().unwrap_or_else(|error| panic!("{command}: {error}"));
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && complaint.is_empty(), "{command}: {complaint}");
+    output.stdout
+}
+
+fn rewritten(text: &[u8], edit: fn(&mut Function)) -> Vec<u8> {
+    let module = Module::parse(text).unwrap();
+    let rewrites = module.definitions().iter().map(|definition| {
+        let (mut func, source) = module.import(definition).unwrap();
+        edit(&mut func);
+        source.rewrite(&func).unwrap()
+    });
+    let mut output = Vec::new();
+    module.write(&rewrites.collect::<Vec<_>>(), &mut output).unwrap();
+    output
+}
+
+/// Makes anew each instruction that a pass can make, and splits each edge that it can.
+fn remake(func: &mut Function) {
+    let insts: Vec<_> = func.blocks().flat_map(|block| func.insts(block)).collect();
+    for inst in insts {
+        use Opcode::*;
+        let is_ordered = func.effects(inst).behavior.contains(chrec_ir::Behavior::ORDERED);
+        match func.opcode(inst) {
+            Call => func.mark_speculated(inst),
+            Opaque | OpaqueTerminator | StackSlot | Lifetime | DeclareScope(_) => {}
+            _ if is_ordered => {}
+            _ => func.set_origin(inst, None),
+        }
+        func.set_flags(inst, func.flags(inst) - Flags::NUW);
+    }
+    for block in func.blocks().collect::<Vec<_>>() {
+        for edge in func.out_edges(block) {
+            if func.can_redirect(edge) {
+                func.split_edge(edge);
+            }
+        }
+    }
+}
+
+fn check(version: u32, text: &[u8]) {
+    for edit in [|_: &mut Function| (), remake] {
+        run(&format!("opt-{version} -passes=verify -disable-output"), &rewritten(text, edit));
+    }
+}
+
+fn clang(version: u32, options: &str, source: &[u8]) -> Vec<u8> {
+    run(&format!("clang-{version} -w -S -emit-llvm -o - {options} -"), source)
+}
+
+#[test]
+fn every_instruction() {
+    check(22, include_bytes!("../every_instruction.ll"));
+}
+
+#[test]
+fn every_clang() {
+    for version in [14, 16, 19, 22] {
+        for options in ["-O0 -g", "-O1", "-O3 -g -fno-discard-value-names"] {
+            check(version, &clang(version, &format!("-xc {options}"), C));
+            check(version, &clang(version, &format!("-xc++ {options}"), CPP));
+        }
+    }
+}
+
+#[test]
+fn other_targets() {
+    for target in ["i686-linux-gnu", "aarch64-linux-gnu", "wasm32", "x86_64-windows-msvc"] {
+        check(22, &clang(22, &format!("-xc -O2 --target={target}"), C));
+        check(22, &clang(22, &format!("-xc++ -O2 --target={target}"), CPP));
+    }
+}
+
+#[test]
+fn rustc() {
+    for options in ["-g", "-O -g"] {
+        let command = format!("rustc --crate-type=lib --emit=llvm-ir=- {options} -");
+        check(22, &run(&command, RUST));
+    }
+}
+
+#[test]
+fn remade_programs_print_the_same() {
+    for (version, level) in [(14, 0), (14, 2), (22, 0), (22, 2)] {
+        let (text, lli) = (
+            clang(version, &format!("-xc -O{level}"), C),
+            format!("lli-{version} -jit-kind=mcjit"),
+        );
+        assert_eq!(run(&lli, &rewritten(&text, remake)), run(&lli, &text));
+    }
+}
+
+#[test]
+fn the_hook_traps_on_a_false_claim_alone() {
+    let main = |taken, claimed, exact| {
+        let module = Module::parse(b"define i32 @main() { ret i32 0 }").unwrap();
+        let (mut func, source) = module.import(&module.definitions()[0]).unwrap();
+        let (header, counts) =
+            (func.entry(), [func.int(Type::I64, taken), func.int(Type::I64, claimed)]);
+        func.at_end(header).inst(Opcode::CheckCount { header, exact }, &counts, &[]);
+        let mut text = Vec::new();
+        module.write(&[source.rewrite(&func).unwrap()], &mut text).unwrap();
+        let text = String::from_utf8(text).unwrap().replace("define weak", "define internal");
+        String::from_utf8(run("opt-22 -O1 -S", text.as_bytes())).unwrap()
+    };
+    for (taken, claimed, exact, traps) in
+        [(3, 3, true, false), (2, 3, true, true), (2, 3, false, false), (4, 3, false, true)]
+    {
+        assert_eq!(main(taken, claimed, exact).contains("call void @llvm.trap"), traps);
+    }
+}
