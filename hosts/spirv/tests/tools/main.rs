@@ -1,0 +1,10 @@
+//! Tests that need glslangValidator, SPIRV-Tools and lavapipe. On Debian:
+//! `apt-get install glslang-tools spirv-tools mesa-vulkan-drivers libvulkan1`.
+
+mod arithmetic;
+mod edits;
+mod passes;
+mod programs;
+mod random;
+mod shaders;
+mod vulkan;
