@@ -75,6 +75,7 @@ impl Writer<'_> {
         assert!(std::ptr::eq(self.module, source.module), "the function is another module's");
         let mut func = func.clone();
         tidy::tidy(&mut func, source);
+        *func.dialect_mut() = self.module.dialect.clone();
         legalize::legalize(&mut func, self.module.dialect.structured)?;
         let structure = structure::restore(&mut func, source)?;
         tidy::localize_sampled_images(&mut func, source);

@@ -4,7 +4,7 @@ use chrec_ir::{Access, BinaryOp, Edge, Flags, Function, Inst, Opcode, Type};
 use chrec_loops::{LoopForest, remove_unreachable_blocks};
 use chrec_spirv::Module;
 
-use crate::passes::{forms, insts, promote, rewrite, rewrite_with};
+use crate::passes::{forms, insts, licm, promote, rewrite, rewrite_with};
 use crate::programs::{assemble, compile, disassemble, validate};
 use crate::shaders::{read, results};
 
@@ -197,4 +197,22 @@ fn new_selects_accesses_and_copies_are_written() {
     validate(&output, "vulkan1.1", "new accesses");
     assert!(disassemble(&output).contains("OpSelect %v4float"));
     assert_eq!(results(&output), results(&module));
+}
+
+#[test]
+fn licm_moves_only_what_other_invocations_cannot_see_or_change() {
+    let after_licm = |name| {
+        let text = disassemble(&rewrite(&glsl(name, &[]), &[promote, licm]).unwrap());
+        let (before, rest) = text.split_once("OpLoopMerge").unwrap();
+        let header = before.rfind("OpLabel").unwrap();
+        (before[..header].to_owned(), format!("{}{rest}", &before[header..]))
+    };
+    let (outside, inside) = after_licm("derivatives.frag");
+    assert!(outside.contains("OpLoad %v2float %uv") && !inside.contains("OpLoad %v2float %uv"));
+    for name in ["OpDPdx", "OpFwidth", "OpImageSampleImplicitLod", "OpImageRead", "OpLoad %bool"] {
+        assert!(!outside.contains(name) && inside.contains(name), "{name}");
+    }
+    assert!(!after_licm("subgroups.comp").0.contains("OpGroupNonUniform"));
+    // The one load before the loop is that of `inputs`.
+    assert_eq!(after_licm("barriers.comp").0.matches("OpLoad %int").count(), 1);
 }

@@ -1,7 +1,7 @@
 //! The passes under test, and edits of the kinds that passes may make, applied everywhere at once.
 
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Form, LoopForest, establish, fold_constant_branches, promote_slots};
+use chrec_loops::{Form, LoopForest, Remarks, establish, fold_constant_branches, promote_slots};
 use chrec_spirv::{Module, WriteError};
 
 pub(crate) type Pass = fn(&mut Function);
@@ -15,6 +15,8 @@ pub(crate) const PASSES: &[(&str, &[Pass])] = &[
     ("split exits", &[promote, split_exits, fill_new_blocks]),
     ("split blocks", &[promote, split_blocks, forms]),
     ("fold", &[promote, forms, fold, fill_new_blocks]),
+    ("licm alone", &[licm]),
+    ("licm", &[promote, licm]),
 ];
 
 /// Rewrites every function of a module.
@@ -48,6 +50,10 @@ pub(crate) fn promote(func: &mut Function) {
 pub(crate) fn forms(func: &mut Function) {
     let mut forest = LoopForest::new(func);
     establish(func, &mut forest, Form::SIMPLE | Form::LCSSA);
+}
+
+pub(crate) fn licm(func: &mut Function) {
+    chrec_licm::run(func, &mut Remarks::default());
 }
 
 fn fold(func: &mut Function) {

@@ -1,0 +1,72 @@
+use chrec_ir::{CastOp, Edge, Function, Opcode, Type};
+use chrec_loops::{LoopForest, promote_slots};
+use chrec_spirv::{Module, PreheaderError, WriteError};
+
+use crate::{SUM, insts};
+
+/// The reason why an edit cannot be written. The module must then come out unchanged.
+fn refusal(edit: impl FnOnce(&mut Function)) -> WriteError {
+    let module = Module::parse(SUM).unwrap();
+    let (mut func, source) = module.import(&module.definitions()[0]).unwrap();
+    edit(&mut func);
+    chrec_ir::verify(&func).unwrap();
+    let mut writer = module.writer();
+    let error = writer.replace(&func, &source).unwrap_err();
+    assert_eq!(writer.finish(), SUM);
+    error
+}
+
+#[test]
+fn a_second_back_edge_is_refused() {
+    let error = refusal(|func| {
+        let forest = LoopForest::new(func);
+        let lp = forest.loops().next().unwrap();
+        func.redirect(Edge::new(forest.exit_edges(lp)[0].from, 1), forest.header(lp));
+    });
+    assert!(matches!(error, WriteError::Structure { .. }), "{error}");
+}
+
+#[test]
+fn a_missing_capability_is_never_needed() {
+    let error = refusal(|func| {
+        func.dialect_mut().int_widths = None;
+        let (entry, one) = (func.entry(), func.int(Type::I32, 1));
+        func.at_end(entry).cast(CastOp::ZExt, one, Type::I64);
+    });
+    assert_eq!(error.to_string(), "the module cannot express a value of type i64");
+}
+
+#[test]
+fn pointer_arithmetic_is_refused() {
+    let error = refusal(|func| {
+        let chain =
+            insts(func).into_iter().find(|&inst| func.opcode(inst) == Opcode::PtrAdd).unwrap();
+        let base = func.operands(chain)[0];
+        func.before(chain).ptr_add(base, 4, &[]);
+    });
+    assert!(matches!(error, WriteError::Inexpressible(_)), "{error}");
+}
+
+#[test]
+fn promotion_keeps_the_loop_and_opens_it() {
+    let module = Module::parse(SUM).unwrap();
+    let main = &module.definitions()[0];
+    let before = module.loops(main).unwrap().remove(0);
+    assert!(before.is_lcssa);
+    assert_eq!((before.blocks.len(), &before.merging_blocks[..]), (4, &[before.merge][..]));
+    assert_eq!(
+        module.with_preheaders(main, &[before.merge]).unwrap_err(),
+        PreheaderError::NoLoop(before.merge)
+    );
+
+    let (mut func, source) = module.import(main).unwrap();
+    promote_slots(&mut func);
+    let mut writer = module.writer();
+    writer.replace(&func, &source).unwrap();
+    let module = Module::parse(&writer.finish()).unwrap();
+    let mut after = module.loops(&module.definitions()[0]).unwrap().remove(0);
+    // `sum` is now used after the loop without a phi.
+    assert!(!after.is_lcssa);
+    after.is_lcssa = true;
+    assert_eq!(after, before);
+}
