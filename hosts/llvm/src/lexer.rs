@@ -44,6 +44,25 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
+/// The token that each byte most likely starts, or [`Token::End`] if that takes a closer look.
+static COMMON_STARTS: [Token; 256] = {
+    let mut table = [Token::End; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' => Token::Word,
+            b'0'..=b'9' => Token::Number,
+            b'%' => Token::Local,
+            b'@' => Token::Global,
+            b'!' => Token::Metadata,
+            mark @ (b',' | b'=' | b'(' | b')' | b'[' | b']') => Token::Mark(mark),
+            _ => Token::End,
+        };
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
@@ -93,13 +112,34 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
+    /// Most tokens are a word, a plain name or a mark, after at most one space.
     pub(crate) fn advance(&mut self) {
         self.previous_end = self.end;
         self.starts_line = false;
-        let mut at = self.end;
+        let at = self.end + usize::from(self.text.get(self.end) == Some(&b' '));
+        let first = self.text.get(at).copied().unwrap_or(0);
+        let token = COMMON_STARTS[usize::from(first)];
+        if let Token::Mark(_) = token {
+            return (self.token, self.start, self.end) = (token, at, at + 1);
+        }
+        let end = self.name_end(at + 1);
+        let is_plain = (end > at + 1 || is_name_byte(first))
+            && !matches!(self.text.get(end), Some(b':' | b'+'));
+        if token != Token::End && is_plain {
+            (self.token, self.start, self.end) = (token, at, end);
+        } else {
+            self.advance_from(at);
+        }
+    }
+
+    #[inline(never)]
+    fn advance_from(&mut self, mut at: usize) {
         let first = loop {
+            while self.text.get(at) == Some(&b' ') {
+                at += 1;
+            }
             match self.text.get(at) {
-                Some(b' ' | b'\t' | b'\r') => at += 1,
+                Some(b'\t' | b'\r') => at += 1,
                 Some(b'\n') => (at, self.lines, self.starts_line) = (at + 1, self.lines + 1, true),
                 Some(b';') => at = self.inert_end(at),
                 Some(b'/') if self.text.get(at + 1) == Some(&b'*') => at = self.inert_end(at),

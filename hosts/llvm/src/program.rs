@@ -41,8 +41,10 @@ const LARGEST_GLOBAL: u64 = 64 << 20;
 /// ```
 pub struct Program<'m> {
     module: &'m Module<'m>,
-    imported: Vec<OnceLock<Result<Box<(Function, Source<'m>)>>>>,
+    imported: Vec<OnceLock<Result<Box<Imported<'m>>>>>,
 }
+
+type Imported<'m> = (Function, Source<'m>);
 
 impl<'m> Program<'m> {
     /// A program in which nothing has been imported yet.
@@ -63,7 +65,7 @@ impl<'m> Program<'m> {
         }
     }
 
-    fn import(&self, position: usize) -> Result<&(Function, Source<'m>)> {
+    fn import(&self, position: usize) -> Result<&Imported<'m>> {
         let import = || self.module.import(&self.module.definitions()[position]).map(Box::new);
         self.imported[position].get_or_init(import).as_deref().map_err(Clone::clone)
     }

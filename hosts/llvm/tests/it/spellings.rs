@@ -90,3 +90,20 @@ fn a_module_can_be_shared_between_threads() {
         EVERY_INSTRUCTION.replace("%output", "%outputs.1")
     );
 }
+
+#[test]
+fn long_functions_need_little_stack() {
+    const BLOCKS: usize = 20_000;
+    let blocks = (0..BLOCKS)
+        .map(|i| format!("\nb{i}:\n  %v{} = add i8 %v{i}, 1\n  br label %b{}\n", i + 1, i + 1));
+    let text = format!(
+        "define i8 @f(i8 %v0) {{{}\nb{BLOCKS}:\n  ret i8 %v{BLOCKS}\n}}",
+        blocks.collect::<String>()
+    );
+    let small_stack = std::thread::Builder::new().stack_size(256 << 10);
+    small_stack
+        .spawn(move || assert!(crate::edited(&text, |_| ()) == text))
+        .unwrap()
+        .join()
+        .unwrap();
+}
