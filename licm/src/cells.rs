@@ -1,8 +1,10 @@
 //! Keeps a memory cell with an invariant address in a register while its loop runs.
 
 use chrec_ir::{Access, Behavior, Block, BlockFlags, Function, Inst, Opcode, Value};
-use chrec_loops::{InvarianceCache, Loop, LoopForest, SsaUpdater, accessed_type, can_merge};
-use chrec_loops::{forward_stores, program_order, show_inst};
+use chrec_loops::{
+    CellAccesses, InvarianceCache, Loop, LoopForest, SsaUpdater, accessed_type, can_merge,
+};
+use chrec_loops::{derived_name, forward_stores, program_order, show_inst};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
@@ -10,6 +12,8 @@ use crate::report::{Action, Report};
 
 /// How many stores of a cell are tried as the one that precedes an exit.
 const STORE_LIMIT: usize = 16;
+/// How many ways out a loop may have, if each is to get a store for each cell.
+const EXIT_LIMIT: usize = 32;
 
 struct Cell {
     /// A store whose address is available before the loop.
@@ -104,8 +108,8 @@ impl Planner<'_> {
         let preheader =
             forest.preheader(func, lp).filter(|_| can_merge(func, func.operands(store)[1]));
         let preheader = preheader.ok_or(Refusal::Unsupported)?;
-        let found = self.invariance.aliases.cell_accesses(func, forest, store, lp);
-        let mut accesses =
+        let found = self.invariance.aliases.cell(func, forest, store, lp);
+        let CellAccesses { mut accesses, other_reader } =
             found.map_err(|other| other.map_or(Refusal::Unsupported, Refusal::Shared))?;
         tried.extend(accesses.iter().map(|&inst| (lp, func.operands(inst)[0])));
         accesses.sort_unstable_by(|&a, &b| program_order(func, forest.dominators(), a, b));
@@ -115,7 +119,9 @@ impl Planner<'_> {
             return Err(Refusal::Shared(other));
         }
         let loads = || accesses.iter().copied().filter(|&inst| func.opcode(inst) == Opcode::Load);
-        let exits = self.exits_after_store(&accesses).unwrap_or_default();
+        let exits = other_reader
+            .map_or_else(|| self.exits_after_store(&accesses), |_| None)
+            .unwrap_or_default();
         // With the stores still in the loop, only a load on every iteration pays for a register, and
         // an inner loop may do better.
         let is_inner = |&inst: &Inst| {
@@ -123,7 +129,7 @@ impl Planner<'_> {
         };
         let is_steady = |load| forest.dominates_latches(lp, func.block_of(load));
         if exits.is_empty() && (!loads().any(is_steady) || accesses.iter().any(is_inner)) {
-            return Err(Refusal::MayGainStore);
+            return Err(other_reader.map_or(Refusal::MayGainStore, Refusal::Shared));
         }
         let first_load = match loads().next() {
             Some(load) => {
@@ -145,7 +151,9 @@ impl Planner<'_> {
                     .clone()
                     .any(|&store| forest.dominators().dominates(func.block_of(store), exit))
         };
-        let is_covered = forest.exit_edges(lp).iter().all(|&edge| follows_store(func.target(edge)));
+        let exits = forest.exit_edges(lp);
+        let is_covered =
+            exits.len() <= EXIT_LIMIT && exits.iter().all(|&edge| follows_store(func.target(edge)));
         // Whoever catches a trap can see the cell, unless it is in this frame alone.
         let is_safe = is_covered
             && (self.invariance.effects(func, forest, lp).stops.is_none()
@@ -199,7 +207,7 @@ impl Cell {
             .collect();
         definitions
             .extend(stores.iter().map(|&store| (func.block_of(store), func.operands(store)[1])));
-        let name = func.value_name(address).map(|name| format!("{name}.cell"));
+        let name = derived_name(func.value_name(address), "cell");
         updater.start(func.ty(sample), name.as_deref(), &definitions);
 
         let access = common_access(func, &self.accesses);

@@ -1,6 +1,6 @@
 //! Moves invariant instructions into preheaders, as far out as is legal.
 
-use chrec_ir::{Behavior, Block, Function, Inst, Value};
+use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Value};
 use chrec_loops::{
     InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, only_operand, show_inst,
 };
@@ -12,6 +12,8 @@ use crate::selects;
 
 /// How many instructions before a trap are searched for an effect that must come first.
 const PREFIX_LIMIT: usize = 128;
+/// With more blocks than this, a loop is taken to have no register to spare.
+const LARGE_LOOP: usize = 100;
 
 /// Where an instruction goes.
 #[derive(Clone, Copy)]
@@ -47,8 +49,8 @@ pub(crate) fn run(
                     order.push((inst, planned));
                     report.count(lp, Action::Hoisted);
                 }
-                Err(Some(obstacle)) if func.results(inst).len() > 0 => {
-                    report.note(func, lp, || explain(func, inst, obstacle))
+                Err(Some(refusal)) if func.results(inst).len() > 0 => {
+                    report.note(func, lp, || refusal.explain(func, inst))
                 }
                 Err(_) => {}
             }
@@ -68,10 +70,24 @@ pub(crate) fn run(
     }
 }
 
-fn explain(func: &Function, inst: Inst, obstacle: Obstacle) -> String {
-    match obstacle {
-        Obstacle::Effect(culprit) if culprit == inst => format!("left {}", obstacle.show(func)),
-        _ => format!("left {} because of {}", show_inst(func, inst), obstacle.show(func)),
+#[derive(Clone, Copy)]
+enum Refusal {
+    Obstacle(Obstacle),
+    Cold,
+}
+
+impl Refusal {
+    fn explain(self, func: &Function, inst: Inst) -> String {
+        let subject = show_inst(func, inst);
+        match self {
+            Self::Obstacle(own) if own == Obstacle::Effect(inst) => {
+                format!("left {}", own.show(func))
+            }
+            Self::Obstacle(obstacle) => {
+                format!("left {subject} because of {}", obstacle.show(func))
+            }
+            Self::Cold => format!("left {subject}, which seldom runs and would take up a register"),
+        }
     }
 }
 
@@ -84,26 +100,40 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// The outermost move for an instruction whose operands will be outside its innermost loop.
-    fn plan(&mut self, inst: Inst, innermost: Loop) -> Result<Move, Option<Obstacle>> {
+    fn plan(&mut self, inst: Inst, innermost: Loop) -> Result<Move, Option<Refusal>> {
         let (func, forest) = (self.func, self.forest);
+        if self.is_better_left(inst, innermost) {
+            return Err(Some(Refusal::Cold));
+        }
         if func.is_phi(inst) {
             return self.plan_phi(inst, innermost).ok_or(None);
         }
         let mut best = Err(None);
+
         for lp in forest.ancestors(innermost) {
             if !self.are_outside(func.operands(inst), inst, lp) {
                 break;
             }
             if let Err(obstacle) = self.invariance.movable(func, forest, inst, lp) {
-                return best.or(Err(Some(obstacle)));
+                return best.or(Err(Some(Refusal::Obstacle(obstacle))));
             }
             if let Some(preheader) = forest.preheader(func, lp) {
                 best = self
                     .safe_move(inst, lp, preheader)
-                    .or_else(|obstacle| best.or(Err(Some(obstacle))));
+                    .or_else(|obstacle| best.or(Err(Some(Refusal::Obstacle(obstacle)))));
             }
         }
         best
+    }
+
+    /// In a large loop with calls, such as an interpreter's, a conditional block seldom runs, and a
+    /// value kept for it would only be spilled. A constant offset is free: back ends fold it again.
+    fn is_better_left(&mut self, inst: Inst, lp: Loop) -> bool {
+        let (func, forest) = (self.func, self.forest);
+        forest.blocks(lp).len() > LARGE_LOOP
+            && !forest.dominates_latches(lp, func.block_of(inst))
+            && !(func.opcode(inst) == Opcode::PtrAdd && func.operands(inst).len() == 1)
+            && self.invariance.effects(func, forest, lp).progress.is_some()
     }
 
     fn safe_move(&mut self, inst: Inst, lp: Loop, preheader: Block) -> Result<Move, Obstacle> {

@@ -8,7 +8,7 @@ use chrec_ir::{AliasScope, AliasTag, Function, Inst, Opcode, Regions, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use self::index::Index;
+use self::index::{Entry, Exhausted, Index};
 use self::location::{Base, Location, Range};
 pub(crate) use self::location::{step_back, unsigned_bound};
 use self::provenance::{Provenance, Provenances};
@@ -25,6 +25,16 @@ pub struct AliasCache {
     indices: Vec<[Option<Box<Index>>; 2]>,
     /// Every declaration of a scope in the function.
     declarations: Option<Vec<Inst>>,
+}
+
+/// The accesses of a loop to a memory cell that nothing else in the loop writes.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct CellAccesses {
+    /// The loads and stores of just its bytes, in no particular order.
+    pub accesses: Vec<Inst>,
+    /// Another instruction that may read some of them.
+    pub other_reader: Option<Inst>,
 }
 
 /// Which of an instruction's accesses matter.
@@ -47,9 +57,9 @@ impl AliasCache {
         over: &[Loop],
     ) -> bool {
         [(a, b), (b, a)].into_iter().any(|(writer, other)| {
-            let written = self.locations(func, forest, writer, Mode::Writes);
+            let written = locations(func, forest, &mut self.provenances, writer, Mode::Writes);
             !written.is_empty() && {
-                let touched = self.locations(func, forest, other, Mode::All);
+                let touched = locations(func, forest, &mut self.provenances, other, Mode::All);
                 any_overlap(func, forest, &written, &touched, over)
             }
         }) && !self.have_disjoint_tags(func, forest, [a, b], over)
@@ -64,7 +74,8 @@ impl AliasCache {
         b: Inst,
         over: &[Loop],
     ) -> bool {
-        let [first, second] = [a, b].map(|inst| self.locations(func, forest, inst, Mode::All));
+        let [first, second] =
+            [a, b].map(|inst| locations(func, forest, &mut self.provenances, inst, Mode::All));
         any_overlap(func, forest, &first, &second, over)
             && !self.have_disjoint_tags(func, forest, [a, b], over)
     }
@@ -80,11 +91,10 @@ impl AliasCache {
         if func.access(reader).immutable {
             return Ok(());
         }
-        for location in self.locations(func, forest, reader, Mode::All) {
+        for location in locations(func, forest, &mut self.provenances, reader, Mode::All) {
             if !location.provenance.is_constant(func) {
-                let index = self.index(func, forest, lp, Mode::Writes);
-                let found = index.find(func, &location, |_, _| true);
-                if let Some(writer) = found.ok_or(Obstacle::WorkLimit(reader))? {
+                let found = self.find(func, forest, (lp, Mode::Writes), &location, |_, _| true);
+                if let Some(writer) = found.map_err(|Exhausted| Obstacle::WorkLimit(reader))? {
                     return Err(Obstacle::Clobbered { reader, writer });
                 }
             }
@@ -92,30 +102,35 @@ impl AliasCache {
         Ok(())
     }
 
-    /// For a load or store whose address is invariant: all the loop's accesses to just those bytes,
-    /// in no particular order. The error is another instruction that may touch them, if one is known.
-    pub fn cell_accesses(
+    /// The loop's accesses to just the bytes of a store whose address is invariant. The error is
+    /// another instruction that may write them, if one is known.
+    pub fn cell(
         &mut self,
         func: &Function,
         forest: &LoopForest,
-        access: Inst,
+        store: Inst,
         lp: Loop,
-    ) -> Result<Vec<Inst>, Option<Inst>> {
-        let mut location = Location::of_access(func, forest, &mut self.provenances, access);
-        let index = self.index(func, forest, lp, Mode::All);
+    ) -> Result<CellAccesses, Option<Inst>> {
+        let mut location = Location::of_access(func, forest, &mut self.provenances, store);
+        let bytes = Some(location.exact).filter(|bytes| bytes.is_bounded()).ok_or(None)?;
         loop {
-            let (mut accesses, mut tags_agree) = (Vec::new(), true);
-            let found = index.find(func, &location, |inst, other| {
-                let is_same = other.exact == location.exact && location.exact.is_bounded();
-                accesses.extend(is_same.then_some(inst));
-                tags_agree &= other.tag == location.tag;
-                !is_same
-            });
-            match found {
-                // A tag speaks only for the accesses that carry it.
-                Some(None) if !tags_agree && location.tag.is_some() => location.tag = None,
-                Some(None) => return Ok(accesses),
-                other => return Err(other.flatten()),
+            let writer = self
+                .find(func, forest, (lp, Mode::Writes), &location, |_, other| other.exact != bytes);
+            writer.map_err(|Exhausted| None)?.map_or(Ok(()), |writer| Err(Some(writer)))?;
+            let (mut cell, mut tags_agree) = (CellAccesses::default(), true);
+            let visit = |inst, other: &Location| {
+                if other.exact == bytes {
+                    cell.accesses.push(inst);
+                    tags_agree &= other.tag == location.tag;
+                } else {
+                    cell.other_reader = cell.other_reader.or(Some(inst));
+                }
+                false
+            };
+            self.find(func, forest, (lp, Mode::All), &location, visit).map_err(|Exhausted| None)?;
+            // A tag speaks only for the accesses that carry it.
+            if tags_agree || location.tag.take().is_none() {
+                return Ok(cell);
             }
         }
     }
@@ -157,50 +172,60 @@ impl AliasCache {
         }
     }
 
-    fn index(&mut self, func: &Function, forest: &LoopForest, lp: Loop, mode: Mode) -> &Index {
-        self.indices.resize(forest.len(), [None, None]);
-        let index = self.indices[lp.index()][mode as usize].take().unwrap_or_else(|| {
-            let (mut entries, mut renewed) = (Vec::new(), Vec::new());
-            for inst in forest.insts(func, lp) {
-                if !regions(func, inst, mode).is_empty() {
-                    let locations = self.locations(func, forest, inst, mode);
-                    entries.extend(locations.into_iter().map(|location| (location, inst)));
-                }
-                renewed.extend(declared_scope(func, inst));
-            }
-            Box::new(Index::new(entries, sorted(renewed)))
-        });
-        self.indices[lp.index()][mode as usize].insert(index)
-    }
-
-    fn locations(
+    fn find(
         &mut self,
         func: &Function,
         forest: &LoopForest,
-        inst: Inst,
-        mode: Mode,
-    ) -> Locations {
-        let (regions, mut locations) = (regions(func, inst, mode), Locations::new());
-        let cache = &mut self.provenances;
-        if regions.contains(Regions::OPERANDS) {
-            if matches!(func.opcode(inst), Opcode::Load | Opcode::Store) {
-                locations.push(Location::of_access(func, forest, cache, inst));
-            } else {
-                for address in address_operands(func, inst, mode) {
-                    let provenance = cache.of(func, forest, address);
-                    locations.push(Location::anywhere(func, forest, cache, inst, provenance));
+        (lp, mode): (Loop, Mode),
+        query: &Location,
+        accept: impl FnMut(Inst, &Location) -> bool,
+    ) -> Result<Option<Inst>, Exhausted> {
+        self.indices.resize(forest.len(), [None, None]);
+        let index = self.indices[lp.index()][mode as usize].get_or_insert_with(|| {
+            let (mut insts, mut renewed) = (Vec::new(), Vec::new());
+            forest.insts(func, lp).for_each(|inst| {
+                if !regions(func, inst, mode).is_empty() {
+                    insts.push(inst);
+                } else if let Some(scope) = declared_scope(func, inst) {
+                    renewed.push(scope);
                 }
-            }
-        }
-        for (region, provenance) in
-            [(Regions::OTHER, Provenance::Escaped), (Regions::HIDDEN, Provenance::Hidden)]
-        {
-            if regions.contains(region) {
+            });
+            Box::new(Index::new(insts, sorted(renewed)))
+        });
+        let locate = |inst, entries: &mut Vec<Entry>| {
+            let found = locations(func, forest, &mut self.provenances, inst, mode);
+            entries.extend(found.iter().map(|&location| (location, inst)));
+        };
+        index.find(func, query, locate, accept)
+    }
+}
+
+fn locations(
+    func: &Function,
+    forest: &LoopForest,
+    cache: &mut Provenances,
+    inst: Inst,
+    mode: Mode,
+) -> Locations {
+    let (regions, mut locations) = (regions(func, inst, mode), Locations::new());
+    if regions.contains(Regions::OPERANDS) {
+        if matches!(func.opcode(inst), Opcode::Load | Opcode::Store) {
+            locations.push(Location::of_access(func, forest, cache, inst));
+        } else {
+            for address in address_operands(func, inst, mode) {
+                let provenance = cache.of(func, forest, address);
                 locations.push(Location::anywhere(func, forest, cache, inst, provenance));
             }
         }
-        locations
     }
+    for (region, provenance) in
+        [(Regions::OTHER, Provenance::Escaped), (Regions::HIDDEN, Provenance::Hidden)]
+    {
+        if regions.contains(region) {
+            locations.push(Location::anywhere(func, forest, cache, inst, provenance));
+        }
+    }
+    locations
 }
 
 #[inline]

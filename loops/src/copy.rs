@@ -4,6 +4,7 @@ use chrec_ir::{Behavior, Block, BlockFlags, Edge, Function, Inst, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::forms::{add_phi_like, derived_name};
 use crate::{Loop, LoopForest};
 
 /// What the blocks and values of a loop became in its copy.
@@ -30,7 +31,7 @@ impl LoopCopy {
         while let Some(inst) = next {
             next = func.next_inst(inst);
             if func.is_phi(inst) {
-                let phi = crate::forms::add_phi_like(func, block, func.result(inst), "copy");
+                let phi = add_phi_like(func, block, func.result(inst), "copy");
                 self.values.insert(func.result(inst), phi);
                 continue;
             }
@@ -84,7 +85,7 @@ pub fn copy_loop(func: &mut Function, forest: &LoopForest, lp: Loop) -> Option<L
         let block = func.add_block_before(forest.header(lp));
         func.set_block_flags(block, func.block_flags(original));
         func.set_block_origin(block, func.block_origin(original));
-        if let Some(name) = func.block_name(original).map(|name| format!("{name}.copy")) {
+        if let Some(name) = derived_name(func.block_name(original), "copy") {
             func.set_block_name(block, &name);
         }
         copy.blocks.insert(original, block);

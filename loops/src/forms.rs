@@ -121,7 +121,7 @@ pub fn funnel(func: &mut Function, edges: &[Edge], suffix: &str) -> Block {
         .collect();
     let block = func.split_edge(edges[0]);
     edges[1..].iter().for_each(|&edge| func.redirect(edge, block));
-    if let Some(name) = func.block_name(target).map(|name| format!("{name}.{suffix}")) {
+    if let Some(name) = derived_name(func.block_name(target), suffix) {
         func.set_block_name(block, &name);
     }
     for (&phi, values) in phis.iter().zip(carried.chunks(edges.len())) {
@@ -137,10 +137,18 @@ pub fn funnel(func: &mut Function, edges: &[Edge], suffix: &str) -> Block {
 /// Adds a phi with the type of `model`, and its name plus a suffix.
 pub(crate) fn add_phi_like(func: &mut Function, block: Block, model: Value, suffix: &str) -> Value {
     let phi = func.add_phi(block, func.ty(model));
-    if let Some(name) = func.value_name(model).map(|name| format!("{name}.{suffix}")) {
+    if let Some(name) = derived_name(func.value_name(model), suffix) {
         func.set_value_name(phi, &name);
     }
     phi
+}
+
+/// A name for something made from a named thing. What has only a number passes none on.
+#[doc(hidden)]
+pub fn derived_name(name: Option<&str>, suffix: &str) -> Option<String> {
+    let name = name.filter(|name| !name.starts_with(|c: char| c.is_ascii_digit()))?;
+    let stem = name.strip_suffix(suffix).and_then(|stem| stem.strip_suffix('.'));
+    Some(format!("{}.{suffix}", stem.unwrap_or(name)))
 }
 
 /// The headers and exits whose incoming edges may need regrouping.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrec_ir::{Function, Use, Value};
 use cranelift_entity::EntityRef;
 
+use crate::forms::derived_name;
 use crate::ssa::can_merge;
 use crate::{Loop, LoopForest, SsaUpdater};
 
@@ -56,8 +57,7 @@ fn close_value(
     lp: Loop,
     value: Value,
 ) {
-    let stem = func.value_name(value).map(|name| name.trim_end_matches(".lcssa"));
-    updater.restart(func.ty(value), stem.map(|stem| format!("{stem}.lcssa")).as_deref());
+    updater.restart(func.ty(value), derived_name(func.value_name(value), "lcssa").as_deref());
     let mut uses: Vec<Use> = uses_outside(func, forest, lp, value).collect();
     uses.sort_unstable();
     for operand in uses {

@@ -19,13 +19,15 @@ mod speculation;
 mod ssa;
 mod summary;
 
-pub use alias::AliasCache;
+pub use alias::{AliasCache, CellAccesses};
 pub use cleanup::{Watermark, fold_constant_branches, is_removable, only_operand, remove_dead};
 pub use cleanup::{remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy, copy_loop};
 pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{Loop, LoopForest};
-pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader, has_form};
+pub use forms::{
+    Form, derived_name, establish, establish_for, funnel, get_or_create_preheader, has_form,
+};
 pub use invariance::{Invariance, InvarianceCache, MergeRegion, Query};
 pub use obstacle::{Obstacle, show_inst};
 pub use remarks::{Remark, Remarks};

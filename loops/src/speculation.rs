@@ -75,6 +75,8 @@ impl Speculation {
             }
             (ValueDef::Result(slot, _), _) if func.opcode(slot) == Opcode::StackSlot => {
                 fits(func.access(slot).size.unwrap_or(0), func.access(slot).align)
+                    && (func.block_of(slot) == func.entry()
+                        || !self.may_have_freed(func, forest, point))
             }
             // Freeing counts as writing, which `no_alias` and `read_only` rule out together.
             (_, Some(promises)) => {

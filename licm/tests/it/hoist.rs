@@ -101,3 +101,15 @@ fn remarks_name_the_obstacle() {
     );
     assert_eq!(licm(&used("mul i8 %a, %b")).remarks, ["hoisted 1 instruction"]);
 }
+
+#[test]
+fn a_large_loop_with_calls_keeps_its_conditional_work() {
+    for (blocks, depth) in [(10, 0), (120, 1)] {
+        let padding: String = (0..blocks).map(|k| format!("br label %b{k}\nb{k}:\n")).collect();
+        let outcome = licm(&format!(
+            "{padding}%w = mul i8 %a, 3\ncall void @use(i8 %w)\n{}",
+            sometimes(&used("mul i8 %a, %b"))
+        ));
+        assert_eq!([outcome.depth("w"), outcome.depth("v")], [0, depth]);
+    }
+}

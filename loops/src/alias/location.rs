@@ -150,6 +150,11 @@ pub(super) struct Location {
 }
 
 impl Location {
+    /// Whether the offsets prove that no byte is shared, as long as the bases keep their values.
+    pub(super) fn is_apart_from(&self, other: &Self) -> bool {
+        self.exact.is_apart_from(other.exact) || self.wide.is_apart_from(other.wide)
+    }
+
     /// What a load or a store names.
     pub(super) fn of_access(
         func: &Function,

@@ -10,6 +10,8 @@ use crate::LoopForest;
 
 /// How many values a search through phis and selects may visit.
 const MERGE_LIMIT: usize = 48;
+/// How many uses are followed from one object once it has met a merge, which others may share.
+const USE_LIMIT: usize = 2048;
 
 /// A coarse clock. Nothing that runs at a later time can be followed by something earlier.
 pub(super) type Time = u32;
@@ -159,10 +161,15 @@ impl Provenances {
 
     /// The earliest time at which an address in the object goes where `of` cannot follow it.
     fn escape_time(&mut self, func: &Function, forest: &LoopForest, object: Value) -> Time {
-        let (mut earliest, mut merges) = (Time::MAX, FxHashSet::default());
+        let (mut earliest, mut merges, mut work) = (Time::MAX, FxHashSet::default(), 0);
         let mut pending: SmallVec<[Value; 16]> = smallvec![object];
         while let Some(address) = pending.pop() {
             for operand in func.uses(address) {
+                work += 1;
+                if work > USE_LIMIT && !merges.is_empty() {
+                    return 0;
+                }
+
                 let result = func.results(operand.inst).next();
                 let steps =
                     |result| step_back(func, result).is_some_and(|step| step.base == address);
