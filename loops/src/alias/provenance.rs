@@ -166,9 +166,6 @@ impl Provenances {
         while let Some(address) = pending.pop() {
             for operand in func.uses(address) {
                 work += 1;
-                if work > USE_LIMIT && !merges.is_empty() {
-                    return 0;
-                }
 
                 let result = func.results(operand.inst).next();
                 let steps =
@@ -183,6 +180,9 @@ impl Provenances {
                     }
                     _ => {}
                 }
+            }
+            if work > USE_LIMIT && !merges.is_empty() {
+                return 0;
             }
         }
         earliest
