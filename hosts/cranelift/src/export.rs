@@ -1,0 +1,292 @@
+//! Writes our function back over the Cranelift function that it came from.
+//!
+//! The layout is built anew, but blocks, instructions and values that survive keep their ids, and
+//! with them all that Cranelift keeps by id.
+
+mod arithmetic;
+mod control;
+mod memory;
+mod plan;
+
+use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Predicate, Type, Value};
+use cranelift_codegen::ir::instructions::InstructionFormat;
+use cranelift_codegen::ir::{self as clif, InstructionData as Data, Opcode as Op, TrapCode, types};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use self::plan::Plan;
+use crate::ids::Map;
+use crate::{Error, Ids, import};
+
+/// The code with which a function traps where chrec's IR says `unreachable`.
+pub const UNREACHABLE: TrapCode = TrapCode::unwrap_user(249);
+
+/// The code with which a function traps if a [claim](Opcode::CheckCount) about a loop is false.
+pub const FALSE_COUNT: TrapCode = TrapCode::unwrap_user(250);
+
+/// Where [`export`] put blocks and values.
+#[derive(Clone, Debug, Default)]
+pub struct Exported {
+    blocks: Map<Block, clif::Block>,
+    values: Map<Value, clif::Value>,
+}
+
+impl Exported {
+    /// The block that holds a block's code, unless that is unreachable or became part of a trap.
+    pub fn block(&self, block: Block) -> Option<clif::Block> {
+        self.blocks[block].expand()
+    }
+
+    /// The value that holds a parameter or a result, unless it was folded into its users.
+    ///
+    /// To be sure to have any value at some point, constants included, `freeze` it there and ask
+    /// for the result of that. A freeze costs no instruction.
+    pub fn value(&self, value: Value) -> Option<clif::Value> {
+        self.values[value].expand()
+    }
+}
+
+/// Imports a function, lets `pass` work on it, and exports it if the pass says that it made a
+/// change. Gives what the pass said.
+///
+/// # Errors
+///
+/// As for [`import`] and [`export`].
+///
+/// ```
+/// let text = "function %f() { block0: return }";
+/// let mut clif = cranelift_reader::parse_functions(text)?.remove(0);
+/// assert!(!chrec_cranelift::rewrite(&mut clif, |func| func.blocks().count() > 1)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn rewrite(
+    target: &mut clif::Function,
+    pass: impl FnOnce(&mut Function) -> bool,
+) -> Result<bool, Error> {
+    let (mut func, ids) = import(target)?;
+    let changed = pass(&mut func);
+    if changed {
+        export(&func, &ids, target)?;
+    }
+    Ok(changed)
+}
+
+/// Makes `target` do what `func` does. After this, `ids` no longer describes it.
+///
+/// # Errors
+///
+/// If `func` has an instruction that Cranelift cannot compile. `target` is then unchanged.
+///
+/// # Panics
+///
+/// It may, if `func` does not [verify](chrec_ir::verify), or `func` and `ids` do not come from an
+/// [`import`] of `target` as it is now.
+pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result<Exported, Error> {
+    let originals = target.dfg.insts.clone();
+    let plan = Plan::new(func, ids, &originals)?;
+    let mut exporter = Exporter {
+        func,
+        ids,
+        plan: &plan,
+        originals: &originals,
+        block: target.layout.entry_block().ok_or(Error::NoBody)?,
+        target,
+        exported: Exported::default(),
+        origin: None,
+        constants: SecondaryMap::new(),
+    };
+    exporter.lay_out_blocks();
+    for &block in &plan.order {
+        exporter.block = exporter.exported.block(block).expect("the block has a place");
+        for inst in func.insts(block).filter(|&inst| plan.is_written(inst)) {
+            exporter.origin = ids.host_inst(func, inst);
+            exporter.write_inst(inst);
+        }
+    }
+    Ok(exporter.exported)
+}
+
+struct Exporter<'a> {
+    func: &'a Function,
+    ids: &'a Ids,
+    plan: &'a Plan<'a>,
+    /// Cranelift's instructions as they were, since the first user of each overwrites it.
+    originals: &'a clif::dfg::Insts,
+    target: &'a mut clif::Function,
+    exported: Exported,
+    /// The unfinished block that code goes to.
+    block: clif::Block,
+    /// The origin of the instruction that is being written.
+    origin: Option<clif::Inst>,
+    /// Where each constant was last made, and as what.
+    constants: SecondaryMap<Value, Option<(clif::Block, clif::Value)>>,
+}
+
+impl Exporter<'_> {
+    fn write_inst(&mut self, inst: Inst) {
+        let (func, operands) = (self.func, self.func.operands(inst));
+        let value = match func.opcode(inst) {
+            Opcode::Binary(op) => self.binary(op, inst),
+            Opcode::Unary(op) => self.unary(op, operands[0]),
+            Opcode::Cast(op) => self.cast(op, inst),
+            Opcode::Compare(predicate) => self.compare(predicate, operands[0], operands[1]),
+            Opcode::Select => self.select(operands),
+            Opcode::Freeze => self.value(operands[0]),
+            Opcode::Overflow(op) => return self.overflow(op, inst),
+            Opcode::Load => return self.load(inst),
+            Opcode::Store => return self.store(inst),
+            Opcode::StackSlot => return self.stack_slot(inst),
+            Opcode::CheckCount { exact, .. } => {
+                let predicate = if exact { Predicate::Eq } else { Predicate::Ule };
+                let arg = self.compare(predicate, operands[0], operands[1]);
+                self.add(Data::CondTrap { opcode: Op::Trapz, arg, code: FALSE_COUNT }, types::I8);
+                return;
+            }
+            Opcode::Opaque if !is_landing(func, inst) => return self.opaque(inst),
+            opcode if opcode.is_terminator() => return self.terminator(inst),
+            // Phis and payloads are block parameters, and promises need no code.
+            _ => return,
+        };
+        self.define(func.result(inst), value);
+    }
+
+    /// Writes an instruction again as it was, with its operands as they are.
+    fn opaque(&mut self, inst: Inst) {
+        let origin = self.origin.expect("the plan has checked for an origin");
+        let mut data = self.originals[origin].deep_clone(&mut self.target.dfg.value_lists);
+        let arguments = self.values(self.func.operands(inst));
+        let dfg = &mut self.target.dfg;
+        data.arguments_mut(&mut dfg.value_lists).copy_from_slice(&arguments);
+        if let Some(flags) = data.memflags_mut().filter(|_| !self.plan.keeps_regions) {
+            *flags = dfg.mem_flags.insert_unchecked(dfg.mem_flags[*flags].with_alias_region(None));
+        }
+        let constraints = data.opcode().constraints();
+        let control = match data.typevar_operand(&dfg.value_lists) {
+            _ if !constraints.is_polymorphic() => types::INVALID,
+            Some(operand) if constraints.requires_typevar_operand() => dfg.value_type(operand),
+            _ => self.type_of(self.func.result(inst)),
+        };
+        let written = self.put(data, control);
+        self.define_results(inst, written);
+    }
+
+    fn define(&mut self, value: Value, written: clif::Value) {
+        self.exported.values[value] = written.into();
+    }
+
+    fn define_results(&mut self, inst: Inst, written: clif::Inst) {
+        for (value, &result) in self.func.results(inst).zip(self.target.dfg.inst_results(written)) {
+            self.exported.values[value] = result.into();
+        }
+    }
+
+    fn host_type(&self, ty: Type) -> clif::Type {
+        self.ids.host_type(ty).expect("the plan has checked all types")
+    }
+
+    fn type_of(&self, value: Value) -> clif::Type {
+        self.host_type(self.func.ty(value))
+    }
+
+    fn values(&mut self, values: &[Value]) -> SmallVec<[clif::Value; 4]> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    /// What holds a value here. Constants and the addresses of slots are made once in each block
+    /// that uses them; poison and undef are zero.
+    fn value(&mut self, value: Value) -> clif::Value {
+        match (self.exported.value(value), self.constants[value]) {
+            (Some(written), _) => return written,
+            (_, Some((block, written))) if block == self.block => return written,
+            _ => {}
+        }
+        let ty = self.type_of(value);
+        let written = match (self.func.as_const(value), self.ids.slots.get(&value)) {
+            (Some(int), _) => self.integer(ty, int.to_u128().expect("no type is wider")),
+            (_, Some(&slot)) => {
+                let address = self.add(memory::slot_address(slot, 0), ty);
+                self.result(address)
+            }
+            _ if self.func.def_inst(value).is_some() => panic!("{value} is used but not written"),
+            _ => self.zero(ty),
+        };
+        self.constants[value] = Some((self.block, written));
+        written
+    }
+
+    fn integer(&mut self, ty: clif::Type, bits: u128) -> clif::Value {
+        let inst = if ty == types::I128 {
+            let args = [bits, bits >> 64].map(|half| self.integer(types::I64, half));
+            self.add(Data::Binary { opcode: Op::Iconcat, args }, types::I64)
+        } else {
+            let imm = ((bits as u64 & u64::MAX >> (64 - ty.bits())) as i64).into();
+            self.add(Data::UnaryImm { opcode: Op::Iconst, imm }, ty)
+        };
+        self.result(inst)
+    }
+
+    fn zero(&mut self, ty: clif::Type) -> clif::Value {
+        let data = match ty {
+            _ if ty.is_int() => return self.integer(ty, 0),
+            _ if ty.is_float() => {
+                let (bits, plain) = (self.integer(ty.as_int(), 0), clif::MemFlagsData::new());
+                let flags = self.target.dfg.mem_flags.insert_unchecked(plain);
+                Data::LoadNoOffset { opcode: Op::Bitcast, arg: bits, flags }
+            }
+            _ => Data::Unary { opcode: Op::Splat, arg: self.zero(ty.lane_type()) },
+        };
+        let inst = self.add(data, ty);
+        self.result(inst)
+    }
+
+    fn result(&self, inst: clif::Inst) -> clif::Value {
+        self.target.dfg.first_result(inst)
+    }
+
+    /// Appends a new instruction, at the source location of the current origin.
+    fn add(&mut self, data: Data, control: clif::Type) -> clif::Inst {
+        let inst = self.target.dfg.make_inst(data);
+        self.target.dfg.make_inst_results(inst, control);
+        self.target.layout.append_inst(inst, self.block);
+        if let Some(origin) = self.origin.filter(|_| !self.target.srclocs.is_empty()) {
+            self.target.srclocs[inst] = self.target.srclocs[origin];
+        }
+        inst
+    }
+
+    /// Appends the instruction that does the work of the current origin: under its id, if that is
+    /// free and fits, and otherwise as a copy with its stack map and debug tags.
+    fn put(&mut self, data: Data, control: clif::Type) -> clif::Inst {
+        let is_alike = |&origin: &clif::Inst| {
+            InstructionFormat::from(&self.originals[origin]) == InstructionFormat::from(&data)
+        };
+        let Some(origin) = self.origin.filter(is_alike) else { return self.add(data, control) };
+        if self.target.layout.inst_block(origin).is_none() && self.fits(origin, &data, control) {
+            self.target.dfg.insts[origin] = data;
+            self.target.layout.append_inst(origin, self.block);
+            return origin;
+        }
+        let copy = self.add(data, control);
+        if let Some(entries) = self.target.dfg.user_stack_map_entries(origin).map(<[_]>::to_vec) {
+            self.target.dfg.append_user_stack_map_entries(copy, entries);
+        }
+        if self.target.debug_tags.has(origin) {
+            self.target.debug_tags.clone_tags(origin, copy);
+        }
+        copy
+    }
+
+    /// Whether `data` has results of the same types as `origin`.
+    fn fits(&self, origin: clif::Inst, data: &Data, control: clif::Type) -> bool {
+        let (dfg, original) = (&self.target.dfg, &self.originals[origin]);
+        let (wanted, had) = (data.opcode().constraints(), original.opcode().constraints());
+        wanted.num_fixed_results() == had.num_fixed_results()
+            && (wanted.num_fixed_results() == 0
+                || dfg.value_type(dfg.first_result(origin)) == wanted.result_type(0, control))
+    }
+}
+
+/// Whether the instruction yields the payload of an exception.
+fn is_landing(func: &Function, inst: Inst) -> bool {
+    func.effects(inst).behavior.contains(Behavior::LEADS_BLOCK)
+}
