@@ -71,7 +71,7 @@ fn add_operands(func: &Function, inst: Inst, seen: &mut SmallVec<[Value; WORK_LI
         })
 }
 
-fn may_make_poison(func: &Function, inst: Inst) -> bool {
+pub(crate) fn may_make_poison(func: &Function, inst: Inst) -> bool {
     let is_in_range = |count: Value| {
         crate::alias::unsigned_bound(func, count)
             .zip(func.ty(count).bits())

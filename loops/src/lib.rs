@@ -12,6 +12,7 @@ mod frontiers;
 mod invariance;
 mod lcssa;
 mod obstacle;
+mod poison;
 mod remarks;
 mod rotate;
 mod slots;
@@ -30,6 +31,7 @@ pub use forms::{
 };
 pub use invariance::{Invariance, InvarianceCache, MergeRegion, Query};
 pub use obstacle::{Obstacle, show_inst};
+pub use poison::PoisonCheck;
 pub use remarks::{Remark, Remarks};
 pub use rotate::{rotate, rotate_loops};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};

@@ -1,0 +1,111 @@
+//! The range and the known low zeros of a node, from those of its operands.
+
+use super::{Key, Op, Term};
+use crate::interval::Interval;
+use crate::number::{Signed, Signedness, Unsigned, Z, floor_div, magnitude, pow2};
+
+pub(super) fn range(key: &Key<'_, '_>) -> Interval {
+    let (operands, bits) = (key.operands, key.bits);
+    let unsigned = |position: usize| operands[position].interval(Unsigned);
+    let amount = |position| {
+        let clamp = |amount: Z| amount.min(bits.into()).as_u32();
+        (clamp(unsigned(position).lo), clamp(unsigned(position).hi))
+    };
+    match key.op {
+        Op::Const | Op::Sum => {
+            let addends = operands.iter().zip(key.scales);
+            addends.fold(Interval::point(key.constant), |sum, (atom, &scale)| {
+                sum + atom.range.scaled(scale)
+            })
+        }
+        Op::Product => {
+            operands.iter().fold(Interval::point(Z::ONE), |product, factor| product * factor.range)
+        }
+        Op::Trunc => operands[0].range,
+        Op::Extend(sign) => aligned(operands[0].interval(sign), operands[0].zeros),
+        Op::Div(sign) => quotient(operands[0].interval(sign), operands[1].interval(sign)),
+        Op::Rem(sign) => remainder(operands[0].interval(sign), operands[1].interval(sign)),
+        Op::Extremum(kind) => {
+            extremum(operands, kind.sign, if kind.is_max { Z::max } else { Z::min })
+        }
+        Op::SequentialMin => extremum(operands, Unsigned, Z::min),
+        Op::And => Interval::new(0, unsigned(0).hi.min(unsigned(1).hi)),
+        Op::Or | Op::Xor => {
+            let lo = if key.op == Op::Or { unsigned(0).lo.max(unsigned(1).lo) } else { Z::ZERO };
+            Interval::new(lo, pow2(magnitude(unsigned(0).hi | unsigned(1).hi)) - 1)
+        }
+        Op::Pow2 => match amount(0) {
+            (least, most) if most < bits => Interval::new(pow2(least), pow2(most)),
+            _ => Interval::new(0, pow2(bits - 1)),
+        },
+        Op::ShiftRight(sign) => {
+            let (Interval { lo, hi }, (least, most)) = (operands[0].interval(sign), amount(1));
+            Interval::new((lo >> least).min(lo >> most), (hi >> least).max(hi >> most))
+        }
+        Op::LeadingZeros => {
+            Interval::new(bits - magnitude(unsigned(0).hi), bits - magnitude(unsigned(0).lo))
+        }
+        Op::TrailingZeros if unsigned(0).lo > 0 => Interval::new(0, magnitude(unsigned(0).hi) - 1),
+        Op::TrailingZeros => Interval::new(operands[0].zeros, bits),
+        Op::PopCount => Interval::new(unsigned(0).lo > 0, magnitude(unsigned(0).hi)),
+        Op::SquareRoot => {
+            Interval::new(unsigned(0).lo.as_u128().isqrt(), unsigned(0).hi.as_u128().isqrt())
+        }
+        Op::Select => {
+            let hull = |sign| operands[1].interval(sign).hull(operands[2].interval(sign));
+            std::cmp::min_by_key(hull(Signed), hull(Unsigned), |hull| hull.hi - hull.lo)
+        }
+        _ => Interval::ANY,
+    }
+}
+
+pub(super) fn zeros(key: &Key<'_, '_>) -> u32 {
+    let of_operands = key.operands.iter().map(|operand| operand.zeros);
+    match key.op {
+        Op::Const | Op::Sum => {
+            let addends =
+                of_operands.zip(key.scales).map(|(zeros, scale)| zeros + scale.trailing_zeros());
+            addends.fold(key.constant.trailing_zeros(), u32::min)
+        }
+        Op::Product => of_operands.sum(),
+        Op::And => of_operands.max().unwrap_or(0),
+        Op::Select => of_operands.skip(1).min().unwrap_or(0),
+        Op::Trunc
+        | Op::Extend(_)
+        | Op::Extremum(_)
+        | Op::SequentialMin
+        | Op::Or
+        | Op::Xor
+        | Op::Rem(_) => of_operands.min().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Drops the ends that lack the known low zeros.
+fn aligned(range: Interval, zeros: u32) -> Interval {
+    if zeros == 0 {
+        range
+    } else {
+        range.meet(Interval::new(-(-range.lo >> zeros << zeros), range.hi >> zeros << zeros))
+    }
+}
+
+fn quotient(dividend: Interval, divisor: Interval) -> Interval {
+    if divisor.lo < 0 {
+        let largest = dividend.lo.abs().max(dividend.hi.abs());
+        return Interval::new(-largest, largest);
+    }
+    let toward_zero = |a: Z, b: Z| floor_div(a.abs(), b.max(Z::ONE)) * a.signum();
+    let by = |b| Interval::new(toward_zero(dividend.lo, b), toward_zero(dividend.hi, b));
+    by(divisor.lo).hull(by(divisor.hi))
+}
+
+fn remainder(dividend: Interval, divisor: Interval) -> Interval {
+    let largest = divisor.lo.abs().max(divisor.hi.abs()).max(Z::ONE) - 1;
+    Interval::new(dividend.lo.clamp(-largest, Z::ZERO), dividend.hi.clamp(Z::ZERO, largest))
+}
+
+fn extremum(operands: &[Term<'_>], sign: Signedness, pick: fn(Z, Z) -> Z) -> Interval {
+    let ranges = operands.iter().map(|operand| operand.interval(sign));
+    ranges.reduce(|a, b| Interval::new(pick(a.lo, b.lo), pick(a.hi, b.hi))).unwrap_or(Interval::ANY)
+}

@@ -1,0 +1,208 @@
+//! The public face of the analysis. It checks arguments, and converts between terms and [`Expr`]s.
+
+mod build;
+mod counts;
+mod evolution;
+mod expr;
+mod knowledge;
+mod pointers;
+mod print;
+mod view;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use bumpalo::Bump;
+use chrec_ir::{Block, Function, Inst, Type, Value};
+use chrec_loops::{InvarianceCache, Loop, LoopForest};
+
+pub use build::Operator;
+pub use counts::{Count, Predicated};
+pub use expr::Expr;
+pub use knowledge::{BlockDisposition, LoopDisposition, Range};
+pub use view::Kind;
+
+use crate::engine::{Cache, Engine};
+use crate::number::MAX_BITS;
+use expr::Session;
+
+self_cell::self_cell! {
+    struct Memory {
+        owner: Bump,
+        #[not_covariant]
+        dependent: Cache,
+    }
+}
+
+/// The scalar evolution of one function.
+///
+/// It computes on demand and remembers, and no answer depends on what was asked before. It borrows
+/// the function, so it cannot go stale.
+///
+/// The one contract: **a value equals its expression whenever the value is not poison.**
+/// Expressions compute modulo 2^n, and carry no no-wrap flags.
+///
+/// # Panics
+///
+/// Methods that cannot return an [`Error`] panic when given an [`Expr`] of another analysis, or an
+/// id that the function or its [`loops`](Self::loops) do not have.
+pub struct ScalarEvolution<'f> {
+    func: Borrowed<'f>,
+    loops: LoopForest,
+    memory: Memory,
+    /// Tells this analysis's expressions from those of others.
+    serial: u32,
+}
+
+enum Borrowed<'f> {
+    Shared(&'f Function),
+    Exclusive(&'f mut Function),
+}
+
+/// Why a question has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The type is neither an integer nor a pointer of at most [`MAX_BITS`] bits.
+    #[error("the analysis does not follow values of type {0}")]
+    Untracked(Type),
+    /// The operands' number or types do not fit the operation.
+    #[error("the operands do not fit the operation")]
+    Mismatch,
+    /// An expression belongs to another analysis, or an id is not the function's.
+    #[error("an expression or id belongs to another analysis or function")]
+    Foreign,
+    /// An operand of a recurrence changes in its loop.
+    #[error("an operand of the recurrence is not invariant in its loop")]
+    NotInvariant,
+    /// The value has no closed form there, or the loop no count.
+    #[error("no closed form is known")]
+    NoClosedForm,
+    /// The expression would pass the limits on size.
+    #[error("the expression would be too large")]
+    TooLarge,
+}
+
+impl<'f> ScalarEvolution<'f> {
+    /// Finds the function's loops, and computes nothing else yet.
+    ///
+    /// Loops need no particular form. A phi that has different values on several entries is opaque
+    /// until the loop gets a preheader, and variables in stack slots until they are promoted.
+    pub fn new(func: &'f Function) -> Self {
+        Self::with_loops(func, LoopForest::new(func))
+    }
+
+    /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
+    pub fn with_loops(func: &'f Function, loops: LoopForest) -> Self {
+        Self::from_parts(Borrowed::Shared(func), loops)
+    }
+
+    /// For the expander, which adds code while it holds the analysis.
+    #[doc(hidden)]
+    pub fn for_editing(func: &'f mut Function, loops: LoopForest) -> Self {
+        Self::from_parts(Borrowed::Exclusive(func), loops)
+    }
+
+    fn from_parts(func: Borrowed<'f>, loops: LoopForest) -> Self {
+        static SERIAL: AtomicU32 = AtomicU32::new(0);
+        let memory = Memory::new(Bump::with_capacity(8 << 10), |arena| Cache::new(arena));
+        let mut analysis =
+            Self { func, loops, memory, serial: SERIAL.fetch_add(1, Ordering::Relaxed) };
+        if !analysis.loops.is_current(analysis.func()) {
+            analysis.loops = LoopForest::new(analysis.func());
+        }
+        analysis
+    }
+
+    /// The function.
+    #[inline]
+    pub fn func(&self) -> &Function {
+        match &self.func {
+            Borrowed::Shared(func) => func,
+            Borrowed::Exclusive(func) => func,
+        }
+    }
+
+    /// The function of an analysis made [`for_editing`](Self::for_editing). The caller may add pure
+    /// instructions and complete phis, move pure ones up, and remove what it added.
+    #[doc(hidden)]
+    #[inline]
+    pub fn func_mut(&mut self) -> &mut Function {
+        match &mut self.func {
+            Borrowed::Shared(_) => panic!("the analysis was not made for editing"),
+            Borrowed::Exclusive(func) => func,
+        }
+    }
+
+    /// The function's loops and dominators.
+    #[inline]
+    pub fn loops(&self) -> &LoopForest {
+        &self.loops
+    }
+
+    /// Ends the analysis, and gives its loops back.
+    pub fn into_loops(self) -> LoopForest {
+        self.loops
+    }
+
+    /// Ends an analysis made [`for_editing`](Self::for_editing).
+    #[doc(hidden)]
+    pub fn into_parts(self) -> (&'f mut Function, LoopForest) {
+        match self.func {
+            Borrowed::Shared(_) => panic!("the analysis was not made for editing"),
+            Borrowed::Exclusive(func) => (func, self.loops),
+        }
+    }
+
+    /// Lends the invariance service that the analysis uses, so that passes share its answers.
+    #[doc(hidden)]
+    pub fn with_invariance<R>(
+        &self,
+        ask: impl FnOnce(&mut InvarianceCache, &Function, &LoopForest) -> R,
+    ) -> R {
+        self.memory.with_dependent(|_, cache| {
+            ask(&mut cache.invariance.borrow_mut(), self.func(), &self.loops)
+        })
+    }
+
+    #[inline]
+    fn with<R>(&self, work: impl for<'a, 'e> FnOnce(Session<'a, 'e>) -> R) -> R {
+        self.memory.with_dependent(|_, cache| {
+            work(Session {
+                engine: Engine { func: self.func(), loops: &self.loops, cache },
+                serial: self.serial,
+            })
+        })
+    }
+
+    fn check_value(&self, value: Value) -> Result<(), Error> {
+        if !self.func().has_value(value) {
+            return Err(Error::Foreign);
+        }
+        tracked_bits(self.func().ty(value)).map(drop)
+    }
+
+    fn check_loop(&self, lp: Loop) -> Result<(), Error> {
+        if (lp.as_u32() as usize) < self.loops.len() { Ok(()) } else { Err(Error::Foreign) }
+    }
+
+    fn check_block(&self, block: Block) -> Result<(), Error> {
+        if self.func().has_block(block) { Ok(()) } else { Err(Error::Foreign) }
+    }
+
+    fn check_inst(&self, inst: Inst) -> Result<(), Error> {
+        if self.func().has_inst(inst) { Ok(()) } else { Err(Error::Foreign) }
+    }
+}
+
+fn tracked_bits(ty: Type) -> Result<u32, Error> {
+    ty.bits().filter(|bits| (1..=MAX_BITS).contains(bits)).ok_or(Error::Untracked(ty))
+}
+
+impl fmt::Debug for ScalarEvolution<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ScalarEvolution")
+            .field("function", &self.func().name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,208 @@
+//! The expressions of values, and what they are at other times.
+
+use chrec_ir::{Block, Edge, Type, Value};
+use chrec_loops::Loop;
+
+use super::expr::Session;
+use super::{Error, Expr, ScalarEvolution, tracked_bits};
+use crate::algebra::{Op, Term};
+use crate::facts::{Reach, Scope};
+use crate::number::Signedness;
+use crate::recurrence::Forms;
+
+impl ScalarEvolution<'_> {
+    /// The value's expression: recurrences for the loops around it, and exit values for the loops
+    /// before it. A phi that is no polynomial recurrence stays a [leaf](super::Kind::Value).
+    #[doc(alias = "getSCEV")]
+    pub fn value(&self, value: Value) -> Result<Expr, Error> {
+        self.expression(value, |session, term, scope| session.resolve(term, scope))
+    }
+
+    /// Like [`value`](Self::value), with closed forms for the other recurrences too: geometric,
+    /// clamped, periodic and so on. They hold for the first 2^64 iterations.
+    pub fn closed_form(&self, value: Value) -> Result<Expr, Error> {
+        self.expression(value, |session, term, scope| session.resolve_to(term, scope, Forms::Any))
+    }
+
+    /// The value's expression as one loop sees it: only that loop's phis become recurrences, and
+    /// those of other loops stay leaves. This is the form to rewrite a loop with, since code for it
+    /// starts from values that the function has already.
+    pub fn value_in(&self, value: Value, lp: Loop) -> Result<Expr, Error> {
+        self.check_loop(lp)?;
+        self.expression(value, |session, term, scope| {
+            session.evolve_in(term, lp, scope.with_reach(Reach::Counted), Forms::Polynomial)
+        })
+    }
+
+    /// What [`value_in`](Self::value_in) would give for an extension of an integer value to `ty`.
+    /// It may draw on the value's no-wrap flags, which an extension of its expression cannot.
+    pub fn extended_in(
+        &self,
+        value: Value,
+        sign: Signedness,
+        ty: Type,
+        lp: Loop,
+    ) -> Result<Expr, Error> {
+        self.check_value(value).and(self.check_loop(lp))?;
+        let bits = tracked_bits(ty)?;
+        self.with(|session| {
+            let scope = session.scope_of(value).with_reach(Reach::Counted);
+            Ok(session.publish(session.evolve_in(
+                session.lifted(value, sign).trunc(bits),
+                lp,
+                scope,
+                Forms::Polynomial,
+            )))
+        })
+    }
+
+    /// The value's expression with no phi of any loop solved.
+    #[doc(hidden)]
+    pub fn local_value(&self, value: Value) -> Result<Expr, Error> {
+        self.check_value(value)?;
+        Ok(self.with(|session| session.publish_value(value, session.term(value))))
+    }
+
+    /// What a value is when control leaves by an exit edge, in terms of values from before the
+    /// outermost loop that the edge leaves. Other exits need no count.
+    pub fn exit_value(&self, value: Value, exit: Edge) -> Result<Expr, Error> {
+        self.check_value(value).and(self.check_block(exit.from))?;
+        let target =
+            *self.func().succs(exit.from).get(exit.index as usize).ok_or(Error::Foreign)?;
+        let left =
+            self.loops.loop_of(exit.from).into_iter().flat_map(|lp| self.loops.ancestors(lp));
+        self.left_value(
+            value,
+            left.take_while(|&lp| !self.loops.contains(lp, target)),
+            Some(exit.from),
+        )
+    }
+
+    /// What a value is in the last iteration of a loop that has an exact count, in terms of values
+    /// from before the loop.
+    pub fn last_value(&self, value: Value, lp: Loop) -> Result<Expr, Error> {
+        self.check_value(value).and(self.check_loop(lp))?;
+        self.left_value(value, [lp], None)
+    }
+
+    /// The expression as of a block: recurrences of loops that have been left by then become their
+    /// exit values where those are known, and phis are solved as by [`value`](Self::value).
+    #[doc(alias = "getSCEVAtScope")]
+    pub fn at_scope(&self, expr: Expr, block: Block) -> Result<Expr, Error> {
+        self.check_block(block)?;
+        self.with(|session| {
+            let typed = session.read(expr)?;
+            let mut left = Vec::new();
+            typed.term.for_each_leaf(
+                |term| term.summary.has_iteration,
+                |leaf| match leaf.op {
+                    Op::Iteration(lp, _) if !self.loops.contains(lp, block) => left.push(lp),
+                    _ => {}
+                },
+            );
+            left.sort_unstable_by_key(|&lp| std::cmp::Reverse(session.rank_of(lp)));
+            left.dedup();
+            let scope = session.at_start(block);
+            let term = left
+                .into_iter()
+                .fold(typed.term, |term, lp| session.value_after(term, lp, block).unwrap_or(term));
+            let resolved = session.resolve(term, scope);
+            // A pointer keeps its base, so that must not be what was solved.
+            let keeps_base =
+                typed.base.is_none_or(|base| base.is_const() || resolved.scale_of(base) == 1);
+            session.publish_built(typed.with(if keeps_base { resolved } else { term }))
+        })
+    }
+
+    /// The expression in iteration `n` of a loop, counted from 0. `n` is unsigned, of any width.
+    #[doc(alias = "evaluateAtIteration")]
+    pub fn at_iteration(&self, expr: Expr, lp: Loop, n: Expr) -> Result<Expr, Error> {
+        self.check_loop(lp)?;
+        self.with(|session| {
+            let (typed, n) = (session.read(expr)?, session.read_int(n)?);
+            let value = session
+                .is_closed(typed.term, lp)
+                .then(|| session.value_at(typed.term, lp, n))
+                .flatten();
+            session.publish_built(typed.with(value.ok_or(Error::NoClosedForm)?))
+        })
+    }
+
+    /// The expression one iteration later: `{a,+,b}` becomes `{a+b,+,b}`.
+    #[doc(alias = "getPostIncExpr", alias = "denormalizeForPostIncUse")]
+    pub fn post_increment(&self, expr: Expr, lp: Loop) -> Result<Expr, Error> {
+        self.shifted(expr, lp, true)
+    }
+
+    /// The expression one iteration earlier: `{a,+,b}` becomes `{a-b,+,b}`.
+    #[doc(alias = "normalizeForPostIncUse")]
+    pub fn pre_increment(&self, expr: Expr, lp: Loop) -> Result<Expr, Error> {
+        self.shifted(expr, lp, false)
+    }
+
+    fn shifted(&self, expr: Expr, lp: Loop, later: bool) -> Result<Expr, Error> {
+        self.check_loop(lp)?;
+        self.with(|session| {
+            let typed = session.read(expr)?;
+            if !session.is_closed(typed.term, lp) {
+                return Err(Error::NoClosedForm);
+            }
+            session.publish_built(typed.with(typed.term.shifted(lp, later)))
+        })
+    }
+
+    fn expression(
+        &self,
+        value: Value,
+        evolve: impl for<'a> FnOnce(Session<'a, '_>, Term<'a>, Scope<'a>) -> Term<'a>,
+    ) -> Result<Expr, Error> {
+        self.check_value(value)?;
+        self.with(|session| {
+            let term = session.term(value);
+            let term = if term.summary.has_header_phi {
+                evolve(session, term, session.scope_of(value))
+            } else {
+                term
+            };
+            Ok(session.publish_value(value, term))
+        })
+    }
+
+    fn left_value(
+        &self,
+        value: Value,
+        loops: impl IntoIterator<Item = Loop>,
+        exiting: Option<Block>,
+    ) -> Result<Expr, Error> {
+        self.with(|session| {
+            let leave = |term, lp| {
+                let term = session.past_inner_loops(
+                    term,
+                    lp,
+                    exiting.unwrap_or(self.loops.common_latch_dominator(lp)),
+                );
+                if session.is_invariant(term, lp) {
+                    return Some(term);
+                }
+                session
+                    .value_on_leaving(term, lp, exiting)
+                    .filter(|&left| session.is_invariant(left, lp))
+            };
+            let term = loops.into_iter().try_fold(session.term(value), leave);
+            term.and_then(|term| session.typed(value, term))
+                .map(|typed| session.publish(typed))
+                .ok_or(Error::NoClosedForm)
+        })
+    }
+}
+
+impl<'a> Session<'a, '_> {
+    /// What is known wherever the value is defined.
+    pub(super) fn scope_of(&self, value: Value) -> Scope<'a> {
+        self.at_start(self.func.def_block(value).unwrap_or(self.func.entry()))
+    }
+
+    fn publish_value(&self, value: Value, term: Term<'a>) -> Expr {
+        self.publish(self.typed(value, term).unwrap_or_else(|| self.typed_leaf(value)))
+    }
+}

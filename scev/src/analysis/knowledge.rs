@@ -1,0 +1,276 @@
+//! Ranges, known predicates, and where expressions are valid.
+
+use std::ops::RangeInclusive;
+
+use chrec_ir::{BinaryOp, Block, Inst, OverflowOp, Predicate, Type, Value};
+use chrec_loops::Loop;
+
+use super::expr::Session;
+use super::{Error, Expr, ScalarEvolution};
+use crate::algebra::{Op, Term};
+use crate::condition::{Condition, Test};
+use crate::facts::{Reach, Scope};
+use crate::interval::Interval;
+use crate::number::{Signed, Signedness, Unsigned, Z};
+
+/// The values that an integer or an address can have, unless it is poison.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Range {
+    /// When read as unsigned.
+    #[doc(alias = "getUnsignedRange")]
+    pub unsigned: RangeInclusive<u128>,
+    /// When read as signed.
+    #[doc(alias = "getSignedRange")]
+    pub signed: RangeInclusive<i128>,
+}
+
+impl Range {
+    fn new(unsigned: Interval, signed: Interval, bits: u32) -> Self {
+        let (unsigned, signed) =
+            (unsigned.meet(signed.read(Unsigned, bits)), signed.meet(unsigned.read(Signed, bits)));
+        Self {
+            unsigned: unsigned.lo.as_u128()..=unsigned.hi.as_u128(),
+            signed: signed.lo.as_i128()..=signed.hi.as_i128(),
+        }
+    }
+}
+
+/// How an expression behaves while a loop runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "getLoopDisposition")]
+pub enum LoopDisposition {
+    /// It does not change.
+    Invariant,
+    /// It changes with nothing but the loop's iteration number.
+    Computable,
+    /// It changes with something else.
+    Variant,
+}
+
+/// Where the leaves of an expression stand, as seen from a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(alias = "getBlockDisposition")]
+pub enum BlockDisposition {
+    /// Some leaf does not dominate the block.
+    DoesNotDominate,
+    /// All dominate it, and some are in it.
+    Dominates,
+    /// All are defined before the block starts. A recurrence is, from the start of its header.
+    ProperlyDominates,
+}
+
+impl ScalarEvolution<'_> {
+    /// The range that an expression's structure gives it, at no cost. It knows no guard or count.
+    pub fn range(&self, expr: Expr) -> Range {
+        self.with(|session| {
+            let term = session.own(expr).term;
+            Range::new(term.interval(Unsigned), term.interval(Signed), term.bits)
+        })
+    }
+
+    /// The range of an expression just before `point`, under the guards and assumes that dominate
+    /// it and the counts of the loops.
+    pub fn range_at(&self, expr: Expr, point: Inst) -> Range {
+        self.with(|session| {
+            let term = session.own(expr).term;
+            let interval =
+                |sign| session.interval_in(term, sign, session.scope_for(&[term], point));
+            Range::new(interval(Unsigned), interval(Signed), term.bits)
+        })
+    }
+
+    /// Like [`range_at`](Self::range_at), for a value, whose no-wrap flags may narrow it further.
+    pub fn value_range(&self, value: Value, point: Inst) -> Result<Range, Error> {
+        self.check_value(value).and(self.check_inst(point))?;
+        self.with(|session| {
+            let (term, scope) = (session.term(value), session.scope_for(&[], point));
+            let interval = |sign| {
+                let (exact, limits) = (session.lifted(value, sign), term.interval(sign));
+                let within = |bound: Z| bound.clamp(limits.lo, limits.hi);
+                Interval::new(
+                    within(session.lower_bound(exact, scope)),
+                    within(session.upper_bound(exact, scope)),
+                )
+                .meet(limits)
+            };
+            Ok(Range::new(interval(Unsigned), interval(Signed), term.bits))
+        })
+    }
+
+    /// Whether `a predicate b` is sure to hold just before `point`. "No" may mean "unknown".
+    #[doc(
+        alias = "isKnownPredicate",
+        alias = "isKnownPredicateAt",
+        alias = "isLoopEntryGuardedByCond"
+    )]
+    pub fn is_known(
+        &self,
+        predicate: Predicate,
+        a: Expr,
+        b: Expr,
+        point: Inst,
+    ) -> Result<bool, Error> {
+        self.check_inst(point)?;
+        self.with(|session| {
+            let (a, b) = (session.read(a)?.term, session.read(b)?.term);
+            if a.bits != b.bits {
+                return Err(Error::Mismatch);
+            }
+            Ok(session.passes(Test::new(predicate, a, b), session.scope_for(&[a, b], point)))
+        })
+    }
+
+    /// Like [`is_known`](Self::is_known), for two values, unless one of them is poison.
+    pub fn is_known_of_values(
+        &self,
+        predicate: Predicate,
+        a: Value,
+        b: Value,
+        point: Inst,
+    ) -> Result<bool, Error> {
+        self.check_value(a).and(self.check_value(b)).and(self.check_inst(point))?;
+        if self.func().ty(a) != self.func().ty(b) {
+            return Err(Error::Mismatch);
+        }
+        Ok(self.with(|session| {
+            session.passes(
+                Test::new(predicate, session.operand(a), session.operand(b)),
+                session.scope_for(&[], point),
+            )
+        }))
+    }
+
+    /// What an `i1` value is sure to be just before `point`, unless it is poison.
+    #[doc(alias = "evaluatePredicateAt")]
+    pub fn decide(&self, condition: Value, point: Inst) -> Result<Option<bool>, Error> {
+        self.check_value(condition).and(self.check_inst(point))?;
+        if self.func().ty(condition) != Type::BOOL {
+            return Err(Error::Mismatch);
+        }
+        Ok(self.with(|session| {
+            session.decide(Condition::Value(condition, true), session.scope_for(&[], point))
+        }))
+    }
+
+    /// Whether a value's lift stays between two constants, given as `i128`. Cheaper than a range.
+    #[doc(hidden)]
+    pub fn is_between(
+        &self,
+        value: Value,
+        sign: Signedness,
+        limits: RangeInclusive<i128>,
+        point: Inst,
+    ) -> bool {
+        self.check_value(value).is_ok()
+            && self.with(|session| {
+                session.is_within(
+                    session.lifted(value, sign),
+                    Interval::new(*limits.start(), *limits.end()),
+                    session.scope_for(&[], point),
+                )
+            })
+    }
+
+    /// Whether an add, sub or mul of two values, just before `point`, is sure not to wrap unless an
+    /// operand is poison.
+    #[doc(alias = "willNotOverflow")]
+    pub fn never_wraps(
+        &self,
+        op: OverflowOp,
+        a: Value,
+        b: Value,
+        point: Inst,
+    ) -> Result<bool, Error> {
+        self.check_value(a).and(self.check_value(b)).and(self.check_inst(point))?;
+        if self.func().ty(a) != self.func().ty(b) {
+            return Err(Error::Mismatch);
+        }
+        self.with(|session| {
+            let (sign, bits) =
+                (if op.is_signed() { Signed } else { Unsigned }, session.term(a).bits);
+            let (a, b) = (session.lifted(a, sign), session.lifted(b, sign));
+            let exact = match op.wrapping() {
+                BinaryOp::Add => a + b,
+                BinaryOp::Sub => a - b,
+                _ => a * b,
+            };
+            Ok(session.is_within(
+                exact,
+                Interval::of_type(sign, bits),
+                session.scope_for(&[], point),
+            ))
+        })
+    }
+
+    /// Whether the expression, read as unsigned, is sure to be a multiple of `divisor` at `point`.
+    pub fn is_multiple_of(&self, expr: Expr, divisor: u128, point: Inst) -> bool {
+        self.with(|session| {
+            divisor > 0
+                && session.is_multiple(
+                    session.own(expr).term,
+                    divisor.into(),
+                    session.before(point),
+                )
+        })
+    }
+
+    /// An expression that equals this one at `point` and wherever that dominates, with the choices
+    /// made and the extensions opened that the guards there allow.
+    #[doc(alias = "applyLoopGuards")]
+    pub fn simplify_at(&self, expr: Expr, point: Inst) -> Expr {
+        self.with(|session| {
+            let typed = session.own(expr);
+            session.publish(
+                typed.with(session.simplify(typed.term, session.scope_for(&[typed.term], point))),
+            )
+        })
+    }
+
+    /// How the expression behaves while the loop runs. Invariant does not mean available before the
+    /// loop: a leaf may be a load in it.
+    pub fn loop_disposition(&self, expr: Expr, lp: Loop) -> LoopDisposition {
+        self.with(|session| match session.own(expr).term {
+            term if session.is_invariant(term, lp) => LoopDisposition::Invariant,
+            term if session.is_closed(term, lp) => LoopDisposition::Computable,
+            _ => LoopDisposition::Variant,
+        })
+    }
+
+    /// Whether the expression does not change while the loop runs.
+    #[doc(alias = "isLoopInvariant")]
+    pub fn is_invariant(&self, expr: Expr, lp: Loop) -> bool {
+        self.with(|session| session.is_invariant(session.own(expr).term, lp))
+    }
+
+    /// Where the expression's leaves stand, as seen from the block.
+    pub fn block_disposition(&self, expr: Expr, block: Block) -> BlockDisposition {
+        let dominators = self.loops.dominators();
+        let of_leaf = |leaf: Term<'_>| match leaf.op {
+            Op::Iteration(lp, _) if !dominators.dominates(self.loops.header(lp), block) => {
+                BlockDisposition::DoesNotDominate
+            }
+            Op::Value(value) | Op::Frozen(value) => match self.func().def_block(value) {
+                Some(def) if def == block => BlockDisposition::Dominates,
+                _ if dominators.is_available(self.func(), value, self.func().terminator(block)) => {
+                    BlockDisposition::ProperlyDominates
+                }
+                _ => BlockDisposition::DoesNotDominate,
+            },
+            _ => BlockDisposition::ProperlyDominates,
+        };
+        let mut least = BlockDisposition::ProperlyDominates;
+        self.with(|session| {
+            session.own(expr).term.for_each_leaf(|_| true, |leaf| least = least.min(of_leaf(leaf)))
+        });
+        least
+    }
+}
+
+impl<'a> Session<'a, '_> {
+    /// Facts need resolving only to meet terms that have been.
+    fn scope_for(&self, terms: &[Term<'a>], point: Inst) -> Scope<'a> {
+        let is_resolved = terms.iter().any(|term| term.summary.has_iteration);
+        self.before(point).with_reach(if is_resolved { Reach::Resolved } else { Reach::Counted })
+    }
+}

@@ -1,0 +1,143 @@
+//! Interval arithmetic over the integers.
+
+use std::ops::{Add, Mul, Neg};
+
+use crate::number::{EXACT, Signed, Signedness, Z, checked_product, pow2};
+
+/// A bound of this size or more says nothing.
+pub(crate) const INFINITY: Z = Z::from_words(1 << 122, 0);
+pub(crate) const NEG_INFINITY: Z = Z::from_words(-1 << 122, 0);
+
+/// The integers from `lo` to `hi`, inclusive.
+///
+/// As the range of an n-bit term it says that the term is congruent to one of them modulo 2^n, so
+/// one interval serves both signednesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Interval {
+    pub(crate) lo: Z,
+    pub(crate) hi: Z,
+}
+
+impl Interval {
+    pub(crate) const ANY: Self = Self { lo: NEG_INFINITY, hi: INFINITY };
+
+    #[inline]
+    pub(crate) fn new(lo: impl Into<Z>, hi: impl Into<Z>) -> Self {
+        Self { lo: lo.into(), hi: hi.into() }
+    }
+
+    #[inline]
+    pub(crate) fn point(value: Z) -> Self {
+        Self { lo: value, hi: value }
+    }
+
+    /// All values of a type.
+    #[inline]
+    pub(crate) fn of_type(sign: Signedness, bits: u32) -> Self {
+        if bits == EXACT { Self::ANY } else { Self { lo: sign.min(bits), hi: sign.max(bits) } }
+    }
+
+    pub(crate) fn as_point(self) -> Option<Z> {
+        (self.lo == self.hi && self.lo.abs() < INFINITY).then_some(self.lo)
+    }
+
+    pub(crate) fn contains(self, value: Z) -> bool {
+        self.lo <= value && value <= self.hi
+    }
+
+    pub(crate) fn within(self, outer: Self) -> bool {
+        outer.lo <= self.lo && self.hi <= outer.hi
+    }
+
+    pub(crate) fn hull(self, other: Self) -> Self {
+        Self { lo: self.lo.min(other.lo), hi: self.hi.max(other.hi) }
+    }
+
+    /// The common part. Where there is none the code is dead, and any answer will do.
+    pub(crate) fn meet(self, other: Self) -> Self {
+        let lo = self.lo.max(other.lo);
+        Self { lo, hi: self.hi.min(other.hi).max(lo) }
+    }
+
+    /// The multiple of 2^`bits` that moves the whole interval into the type's values, if one does.
+    #[inline]
+    pub(crate) fn shift_into(self, sign: Signedness, bits: u32) -> Option<Z> {
+        let shift = sign.read(self.lo, bits) - self.lo;
+        (self.hi + shift <= sign.max(bits) && self.hi < INFINITY).then_some(shift)
+    }
+
+    /// The values that an n-bit term with this range has, when read in the given way.
+    #[inline]
+    pub(crate) fn read(self, sign: Signedness, bits: u32) -> Self {
+        if bits == EXACT {
+            return self;
+        }
+        match self.shift_into(sign, bits) {
+            Some(shift) => Self { lo: self.lo + shift, hi: self.hi + shift },
+            None => Self::of_type(sign, bits),
+        }
+    }
+
+    /// The same residues modulo 2^`bits`, starting at a signed value.
+    #[inline]
+    pub(crate) fn wrapped(self, bits: u32) -> Self {
+        if bits == EXACT {
+            return self;
+        }
+        let span = self.hi - self.lo;
+        if span >= pow2(bits) - 1 || self.hi >= INFINITY || self.lo <= NEG_INFINITY {
+            return Self::of_type(Signed, bits);
+        }
+        let lo = Signed.read(self.lo, bits);
+        Self { lo, hi: lo + span }
+    }
+
+    #[inline]
+    pub(crate) fn scaled(self, factor: Z) -> Self {
+        if factor == 1 {
+            return self;
+        }
+        let (a, b) = (saturating_product(self.lo, factor), saturating_product(self.hi, factor));
+        if factor < 0 { Self { lo: b, hi: a } } else { Self { lo: a, hi: b } }
+    }
+}
+
+#[inline]
+fn saturating_product(a: Z, b: Z) -> Z {
+    checked_product(a, b).unwrap_or_else(|| match (a == 0 || b == 0, (a < 0) == (b < 0)) {
+        (true, _) => Z::ZERO,
+        (_, true) => INFINITY,
+        (_, false) => NEG_INFINITY,
+    })
+}
+
+impl Add for Interval {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        let unbounded_below = self.lo <= NEG_INFINITY || other.lo <= NEG_INFINITY;
+        let unbounded_above = self.hi >= INFINITY || other.hi >= INFINITY;
+        let sum = |a: Z, b: Z| (a + b).clamp(NEG_INFINITY, INFINITY);
+        Self {
+            lo: if unbounded_below { NEG_INFINITY } else { sum(self.lo, other.lo) },
+            hi: if unbounded_above { INFINITY } else { sum(self.hi, other.hi) },
+        }
+    }
+}
+
+impl Neg for Interval {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { lo: -self.hi, hi: -self.lo }
+    }
+}
+
+impl Mul for Interval {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        self.scaled(other.lo).hull(self.scaled(other.hi))
+    }
+}

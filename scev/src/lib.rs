@@ -1,0 +1,42 @@
+//! How the values of a loop evolve, and how often it runs.
+//!
+//! ```
+//! use chrec_scev::ScalarEvolution;
+//!
+//! let func = chrec_llvm::parse_function(
+//!     "define void @f(i32 %n) {
+//!      entry:
+//!        br label %loop
+//!      loop:
+//!        %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+//!        %next = add nsw i32 %i, 1
+//!        %more = icmp slt i32 %i, %n
+//!        br i1 %more, label %loop, label %exit
+//!      exit:
+//!        ret void
+//!      }",
+//! )?;
+//! let scev = ScalarEvolution::new(&func);
+//! let lp = scev.loops().loops().next().unwrap();
+//! let count = scev.count(lp).exact.unwrap();
+//! assert_eq!(scev.show(count).to_string(), "(0 smax %n)");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod algebra;
+mod analysis;
+mod condition;
+mod count;
+mod engine;
+mod facts;
+mod interval;
+mod number;
+mod prover;
+mod recurrence;
+mod resolve;
+mod translate;
+
+pub use analysis::{BlockDisposition, Count, Error, Expr, Kind, LoopDisposition, Operator};
+pub use analysis::{Predicated, Range, ScalarEvolution};
+pub use count::Reason;
+pub use number::{MAX_BITS, Signedness};

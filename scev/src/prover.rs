@@ -1,0 +1,358 @@
+//! Bounds exact terms, and decides tests, under the facts of a scope.
+//!
+//! The search is Fourier–Motzkin elimination on one inequality: it takes the goal's latest atom,
+//! and removes it with a fact, with what the atom's definition says, or with its range. It is sound
+//! wherever the leaves involved are not poison. Each question gets the same fuel, and nothing that
+//! depends on fuel is remembered.
+
+mod definitions;
+mod multiples;
+mod phis;
+mod simplify;
+
+use chrec_ir::Predicate;
+use smallvec::SmallVec;
+
+use crate::algebra::{Linear, Term};
+use crate::condition::{Condition, MAX_NESTING, Shape, Test};
+use crate::engine::Engine;
+use crate::facts::{Fact, FactKind, Guard, Reach, Scope};
+use crate::interval::{INFINITY, Interval, NEG_INFINITY};
+use crate::number::{Signedness, Unsigned, Z, ceil_div, gcd, magnitude, product};
+
+/// How many goals one question may expand.
+const FUEL: u32 = 40;
+/// How many eliminations may follow one another.
+const DEPTH: u32 = 6;
+/// Goals and facts with larger coefficients are not combined, so that none can wrap.
+const MAX_MAGNITUDE: u32 = 170;
+
+impl<'a> Engine<'a, '_> {
+    /// Whether an exact term is at least `limit`.
+    pub(crate) fn is_at_least(
+        &self,
+        exact: Term<'a>,
+        limit: impl Into<Z>,
+        scope: Scope<'a>,
+    ) -> bool {
+        let limit = limit.into();
+        exact.range.lo >= limit
+            || (exact.range.hi >= limit && self.proves(Linear::from(exact), limit, scope))
+    }
+
+    /// Whether an exact term is at most `limit`.
+    pub(crate) fn is_at_most(
+        &self,
+        exact: Term<'a>,
+        limit: impl Into<Z>,
+        scope: Scope<'a>,
+    ) -> bool {
+        let limit = limit.into();
+        exact.range.hi <= limit
+            || (exact.range.lo <= limit && self.proves(negated(exact), -limit, scope))
+    }
+
+    /// Whether an exact term lies in the interval.
+    pub(crate) fn is_within(&self, exact: Term<'a>, interval: Interval, scope: Scope<'a>) -> bool {
+        self.is_at_least(exact, interval.lo, scope) && self.is_at_most(exact, interval.hi, scope)
+    }
+
+    pub(crate) fn lower_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
+        Prover::new(*self).least(&Linear::from(exact), Aim::best(), scope)
+    }
+
+    pub(crate) fn upper_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
+        -Prover::new(*self).least(&negated(exact), Aim::best(), scope)
+    }
+
+    /// The values that a term can have in the scope, when read in the given way.
+    pub(crate) fn interval_in(
+        &self,
+        term: Term<'a>,
+        sign: Signedness,
+        scope: Scope<'a>,
+    ) -> Interval {
+        let exact = term.lift(sign);
+        Interval::new(self.lower_bound(exact, scope), self.upper_bound(exact, scope))
+            .meet(term.interval(sign))
+    }
+
+    fn proves(&self, goal: Linear<'a>, limit: Z, scope: Scope<'a>) -> bool {
+        let aim = Aim { enough: limit, or_nothing: true, depth: DEPTH };
+        Prover::new(*self).least(&goal, aim, scope) >= limit
+            || self.proves_on_each_path(&goal, aim, scope)
+    }
+
+    pub(crate) fn passes(&self, test: Test<'a>, scope: Scope<'a>) -> bool {
+        let (lhs, rhs) = (test.lhs.term, test.rhs.term);
+        if lhs == rhs {
+            return !test.is_strict();
+        }
+        test.readings().any(|sign| {
+            let slack = self.slack(test, sign);
+            match test.predicate {
+                Predicate::Eq => self.is_within(slack, Interval::point(Z::ZERO), scope),
+                Predicate::Ne => self.is_non_zero(slack.plus(1), scope),
+                _ => self.is_at_least(slack, 0, scope),
+            }
+        }) || (test.predicate == Predicate::Ne
+            && !lhs.is_const()
+            && !rhs.is_const()
+            && self.is_at_least((lhs - rhs).lift(Unsigned), 1, scope))
+    }
+
+    fn is_non_zero(&self, exact: Term<'a>, scope: Scope<'a>) -> bool {
+        let stated = |(kind, term, _): (FactKind, Term<'a>, _)| {
+            kind == FactKind::NonZero && (term == exact || term == -exact)
+        };
+        self.facts_about(exact, scope).any(stated)
+            || self.is_at_least(exact, 1, scope)
+            || self.is_at_most(exact, -1, scope)
+    }
+
+    pub(crate) fn holds(&self, condition: Condition<'a>, scope: Scope<'a>) -> bool {
+        self.holds_within(condition, scope, MAX_NESTING / 2)
+    }
+
+    fn holds_within(&self, condition: Condition<'a>, scope: Scope<'a>, nesting: u32) -> bool {
+        match self.shape(condition) {
+            Shape::Constant(truth) => truth,
+            Shape::Test(test) => self.passes(test, scope),
+            Shape::Junction(_) if nesting == 0 => false,
+            Shape::Junction(junction) => {
+                // Each part matters only if those before it have not decided.
+                let mut scope = scope;
+                for part in junction.parts {
+                    if self.holds_within(part, scope, nesting - 1) != junction.needs_all {
+                        return !junction.needs_all;
+                    }
+                    scope = self
+                        .supposing(scope, if junction.needs_all { part } else { part.negated() });
+                }
+                junction.needs_all
+            }
+        }
+    }
+
+    pub(crate) fn decide(&self, condition: Condition<'a>, scope: Scope<'a>) -> Option<bool> {
+        [true, false]
+            .into_iter()
+            .find(|&truth| self.holds(if truth { condition } else { condition.negated() }, scope))
+    }
+
+    /// The facts of a scope that may share a leaf with the term, closest first.
+    fn facts_about(
+        &self,
+        term: Term<'a>,
+        scope: Scope<'a>,
+    ) -> impl Iterator<Item = (FactKind, Term<'a>, &'a Fact<'a>)> {
+        // Resolving a fact changes its leaves.
+        let resolves = scope.reach == Reach::Resolved;
+        let guards = scope
+            .guards()
+            .filter(move |guard| resolves || self.leaves_of(guard) & term.summary.leaves != 0);
+        guards.flat_map(move |guard| {
+            self.facts_of(guard).iter().flat_map(move |fact| {
+                let resolved = (resolves && fact.term.summary.has_header_phi)
+                    .then(|| self.resolved_fact(fact, guard));
+                std::iter::once(fact.term).chain(resolved).map(move |term| (fact.kind, term, fact))
+            })
+        })
+    }
+
+    fn resolved_fact(&self, fact: &Fact<'a>, guard: &Guard<'a>) -> Term<'a> {
+        let resolved = fact.resolved.get().unwrap_or_else(|| self.resolve(fact.term, guard.outer));
+        fact.resolved.set(Some(resolved));
+        resolved
+    }
+}
+
+fn negated(exact: Term<'_>) -> Linear<'_> {
+    let mut goal = Linear::new(Z::ZERO, exact.bits);
+    goal.add(exact, Z::MINUS_ONE);
+    goal
+}
+
+/// When a search may stop.
+#[derive(Clone, Copy)]
+struct Aim {
+    /// A lower bound that need not be improved on.
+    enough: Z,
+    /// Anything less is of no use.
+    or_nothing: bool,
+    depth: u32,
+}
+
+impl Aim {
+    fn best() -> Self {
+        Self { enough: INFINITY, or_nothing: false, depth: DEPTH }
+    }
+
+    fn deeper(self) -> Self {
+        Self { depth: self.depth.saturating_sub(1), ..self }
+    }
+}
+
+struct Prover<'a, 'e> {
+    engine: Engine<'a, 'e>,
+    fuel: u32,
+    /// The facts used on the way to the current goal, and the atoms unfolded, to avoid circles.
+    used_facts: SmallVec<[&'a Fact<'a>; DEPTH as usize]>,
+    unfolded: SmallVec<[Term<'a>; DEPTH as usize]>,
+}
+
+/// A goal, the atom to remove from it, and the best lower bound so far.
+struct Step<'g, 'a> {
+    goal: &'g Linear<'a>,
+    atom: Term<'a>,
+    scale: Z,
+    /// The aim for what is left once the atom is removed.
+    aim: Aim,
+    scope: Scope<'a>,
+    best: Z,
+}
+
+impl<'a> Step<'_, 'a> {
+    fn is_done(&self) -> bool {
+        self.best >= self.aim.enough
+    }
+
+    /// Whether the goal is helped by a lower bound on the atom, rather than an upper one.
+    fn wants_lower(&self) -> bool {
+        self.scale > 0
+    }
+
+    /// Whether a bound is worth the proof of its side conditions.
+    fn gains_from(&self, bound: Z) -> bool {
+        bound > self.best && (bound >= self.aim.enough || !self.aim.or_nothing)
+    }
+
+    /// The goal with an exact term in the atom's place.
+    fn replaced(&self, with: Term<'a>) -> Linear<'a> {
+        let mut goal = self.goal.clone();
+        goal.add_atom(self.atom, -self.scale);
+        goal.add_product(with, self.scale);
+        goal
+    }
+}
+
+impl<'a, 'e> Prover<'a, 'e> {
+    fn new(engine: Engine<'a, 'e>) -> Self {
+        Self { engine, fuel: FUEL, used_facts: SmallVec::new(), unfolded: SmallVec::new() }
+    }
+
+    /// A lower bound of the goal.
+    fn least(&mut self, goal: &Linear<'a>, aim: Aim, scope: Scope<'a>) -> Z {
+        let range = goal.range();
+        let is_hopeless = aim.or_nothing && range.hi < aim.enough;
+        let aim = Aim { enough: aim.enough.min(range.hi), ..aim };
+        let latest = goal.addends.iter().max_by_key(|(atom, _)| atom.order());
+        let Some(&(atom, scale)) = latest.filter(|_| range.lo < aim.enough && !is_hopeless) else {
+            return range.lo;
+        };
+        if aim.depth == 0 || self.fuel == 0 || goal.magnitude() > MAX_MAGNITUDE {
+            return range.lo;
+        }
+        self.fuel -= 1;
+        let mut step = Step { goal, atom, scale, aim: aim.deeper(), scope, best: range.lo };
+        self.use_facts(&mut step);
+        if !step.is_done() && !self.unfolded.contains(&atom) {
+            self.unfolded.push(atom);
+            self.use_definition(&mut step);
+            self.unfolded.pop();
+        }
+        let own = atom.range.scaled(scale).lo;
+        if !step.is_done() && goal.addends.len() > 1 && own > NEG_INFINITY {
+            let mut rest = goal.clone();
+            rest.add_atom(atom, -scale);
+            rest.constant += own;
+            step.best = step.best.max(self.least(&rest, aim, scope));
+        }
+        step.best
+    }
+
+    /// A side condition: whether `goal >= limit`.
+    fn shows(
+        &mut self,
+        goal: &Linear<'a>,
+        limit: Z,
+        step: &Step<'_, 'a>,
+        scope: Scope<'a>,
+    ) -> bool {
+        self.least(goal, Aim { enough: limit, or_nothing: true, ..step.aim }, scope) >= limit
+    }
+
+    fn shows_at_least(&mut self, exact: Term<'a>, limit: Z, step: &Step<'_, 'a>) -> bool {
+        self.shows(&Linear::from(exact), limit, step, step.scope)
+    }
+
+    fn shows_at_most(&mut self, exact: Term<'a>, limit: Z, step: &Step<'_, 'a>) -> bool {
+        self.shows(&negated(exact), -limit, step, step.scope)
+    }
+
+    fn use_facts(&mut self, step: &mut Step<'_, 'a>) {
+        let engine = self.engine;
+        let mut usable = SmallVec::<[_; 4]>::new();
+        for (kind, term, fact) in engine.facts_about(step.atom, step.scope) {
+            let scale = term.scale_of(step.atom);
+            if scale == 0 || self.used_facts.iter().any(|used| std::ptr::eq(*used, fact)) {
+                continue;
+            }
+            let helps = (scale > 0) == step.wants_lower();
+            match kind {
+                FactKind::NonNegative if helps => {
+                    // A fact that settles the goal at once should not wait behind deep searches.
+                    step.best =
+                        step.best.max(self.eliminate(step, term, Aim { depth: 0, ..step.aim }));
+                    usable.push((kind, term, fact));
+                }
+                FactKind::NonZero => usable.push((kind, if helps { term } else { -term }, fact)),
+                _ => {}
+            }
+            if step.is_done() {
+                return;
+            }
+        }
+        for (kind, term, fact) in usable {
+            self.used_facts.push(fact);
+            // What is not zero and not negative is at least one.
+            let bound = self.eliminate(
+                step,
+                if kind == FactKind::NonZero { term.plus(-1) } else { term },
+                step.aim,
+            );
+            if step.gains_from(bound)
+                && (kind != FactKind::NonZero || self.shows_at_least(term, Z::ZERO, step))
+            {
+                step.best = bound;
+            }
+            self.used_facts.pop();
+            if step.is_done() {
+                return;
+            }
+        }
+    }
+
+    /// Bounds the goal with `fact >= 0`, in which the atom has a coefficient of the same sign:
+    /// `a·goal = b·fact + rest >= rest`.
+    fn eliminate(&mut self, step: &Step<'_, 'a>, fact: Term<'a>, aim: Aim) -> Z {
+        let (a, b) = (fact.scale_of(step.atom).abs(), step.scale.abs());
+        let common = if a == 1 { a } else { gcd(a, b) };
+        let (a, b) = if common == 1 { (a, b) } else { (a / common, b / common) };
+        if a == 0 || magnitude(a.max(b)) > 64 || u32::from(fact.summary.magnitude) > MAX_MAGNITUDE {
+            return NEG_INFINITY;
+        }
+        let mut rest = step.goal.clone();
+        rest.multiply(a);
+        rest.add(fact, -b);
+        let enough = if magnitude(aim.enough) > MAX_MAGNITUDE {
+            aim.enough
+        } else {
+            product(aim.enough - 1, a) + 1
+        };
+        match self.least(&rest, Aim { enough, ..aim }, step.scope) {
+            bound if bound <= NEG_INFINITY => NEG_INFINITY,
+            bound => ceil_div(bound, a),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Divisibility.
+
+use crate::algebra::{Linear, Op, Term};
+use crate::engine::Engine;
+use crate::facts::{FactKind, Scope};
+use crate::number::{EXACT, Unsigned, Z, gcd, log2, modulo, pow2};
+
+const DEPTH: u32 = 3;
+
+impl<'a> Engine<'a, '_> {
+    /// Whether a term, read as unsigned unless it is exact, is a multiple of a positive number.
+    pub(crate) fn is_multiple(&self, term: Term<'a>, divisor: Z, scope: Scope<'a>) -> bool {
+        self.is_multiple_within(term, divisor, scope, DEPTH)
+    }
+
+    /// A number that divides the term, read as unsigned; 0 if the term is zero.
+    pub(crate) fn known_divisor(&self, term: Term<'a>, scope: Scope<'a>) -> Z {
+        let exact = self.unwrapped(term, Unsigned, scope);
+        let plain = exact.addends().fold(exact.constant, |so_far, (atom, scale)| {
+            gcd(so_far, scale.wrapping_mul(pow2(atom.zeros.min(32))))
+        });
+        let stated = self.facts_about(exact, scope).filter_map(|(kind, ..)| match kind {
+            FactKind::MultipleOf(divisor) => Some(divisor),
+            _ => None,
+        });
+        let powers = (1..term.bits.min(7))
+            .map(pow2)
+            .take_while(|&power| self.is_multiple(exact, power, scope));
+        let divisors =
+            stated.filter(|&divisor| self.is_multiple(exact, divisor, scope)).chain(powers);
+        divisors.fold(plain.abs(), |so_far, divisor| {
+            so_far.checked_mul(divisor / gcd(so_far, divisor)).unwrap_or(so_far)
+        })
+    }
+
+    fn is_multiple_within(&self, term: Term<'a>, divisor: Z, scope: Scope<'a>, depth: u32) -> bool {
+        if log2(divisor).is_some_and(|bits| bits <= term.zeros) {
+            return true;
+        }
+        // Wrapping keeps the remainder by a power of two.
+        let exact = match term.bits {
+            EXACT => term,
+            bits if modulo(pow2(bits), divisor) == 0 => term.unwrapped(Unsigned),
+            _ => self.unwrapped(term, Unsigned, scope),
+        };
+        let mut rest = self.residue(exact, divisor, scope, DEPTH);
+        for (kind, known, _) in self.facts_about(exact, scope) {
+            if matches!(kind, FactKind::MultipleOf(multiple) if modulo(multiple, divisor) == 0) {
+                let known = self.residue(known, divisor, scope, DEPTH);
+                if let Some((atom, scale)) = known
+                    .addends()
+                    .find(|&(atom, scale)| scale.abs() == 1 && rest.scale_of(atom) != 0)
+                {
+                    rest = self.residue(
+                        rest.plus_multiple(known, -scale * rest.scale_of(atom)),
+                        divisor,
+                        scope,
+                        0,
+                    );
+                }
+            }
+        }
+        modulo(rest.constant, divisor) == 0
+            && rest.addends().all(|(atom, scale)| {
+                depth > 0
+                    && self.is_multiple_by_cases(
+                        atom,
+                        divisor / gcd(divisor, scale),
+                        scope,
+                        depth - 1,
+                    )
+            })
+    }
+
+    /// A simpler exact term that leaves the same remainder.
+    fn residue(&self, exact: Term<'a>, divisor: Z, scope: Scope<'a>, depth: u32) -> Term<'a> {
+        let mut rest = Linear::new(modulo(exact.constant, divisor), EXACT);
+        for (atom, scale) in exact.addends() {
+            let congruent = atom.as_extension().filter(|_| depth > 0).and_then(|(narrow, sign)| {
+                match (narrow.op, narrow.operands) {
+                    (Op::Rem(how), &[dividend, by])
+                        if by.is_const()
+                            && by.constant > 0
+                            && modulo(by.constant, divisor) == 0
+                            && (how == sign || narrow.is_non_negative()) =>
+                    {
+                        Some(dividend.lift(how))
+                    }
+                    (Op::Trunc, &[wide]) if modulo(pow2(narrow.bits), divisor) == 0 => {
+                        Some(wide.lift(Unsigned))
+                    }
+                    _ if modulo(pow2(narrow.bits), divisor) == 0 => {
+                        Some(narrow.unwrapped(Unsigned))
+                    }
+                    _ => Some(self.unwrapped(narrow, sign, scope)),
+                }
+            });
+            match congruent.filter(|&congruent| congruent != atom) {
+                Some(congruent) => {
+                    rest.add_product(self.residue(congruent, divisor, scope, depth - 1), scale)
+                }
+                None => rest.add_atom(atom, scale),
+            }
+        }
+        rest.addends.retain(|(atom, scale)| {
+            modulo(pow2(atom.zeros.min(128)), divisor / gcd(divisor, *scale)) != 0
+        });
+        rest.finish(self.algebra)
+    }
+
+    fn is_multiple_by_cases(
+        &self,
+        atom: Term<'a>,
+        divisor: Z,
+        scope: Scope<'a>,
+        depth: u32,
+    ) -> bool {
+        let divides =
+            |exact: Term<'a>, scope| self.is_multiple_within(exact, divisor, scope, depth);
+        let Some((narrow, sign)) = atom.as_extension() else {
+            return atom.op == Op::Product
+                && atom.operands.iter().any(|&factor| divides(factor, scope));
+        };
+        match (narrow.op, narrow.operands) {
+            (Op::Extremum(_), cases) | (Op::Select, [_, cases @ ..]) => {
+                cases.iter().all(|case| divides(case.lift(sign), scope))
+            }
+            (Op::Value(phi), _)
+                if let Some(block) =
+                    self.phi_block(phi).filter(|&block| self.func.preds(block).len() <= 4) =>
+            {
+                // For a header phi this is an induction: what it gains in a step is a multiple too.
+                let arrives = |edges, before: Term<'a>| {
+                    self.arrivals(phi, edges, sign, scope)
+                        .all(|(value, scope)| divides(value - before, scope))
+                };
+                match self.loops.headed_by(block) {
+                    Some(lp) => {
+                        arrives(self.loops.entry_edges(lp), atom.like(0))
+                            && arrives(self.loops.back_edges(lp), atom)
+                    }
+                    None => {
+                        self.is_forward_merge(block)
+                            && arrives(self.func.preds(block), atom.like(0))
+                    }
+                }
+            }
+            _ => false,
+        }
+    }
+}
