@@ -59,9 +59,8 @@ struct Regrouper<'a> {
 impl Regrouper<'_> {
     fn regroup(&mut self, root: Inst) -> Option<()> {
         let (value, nodes) = match self.func.opcode(root) {
-            _ if !self.is_own(root) => return None,
             Opcode::Binary(_) => self.regroup_tree(root, family(self.func, root)?)?,
-            Opcode::PtrAdd if self.func.dialect().pointer_arithmetic => {
+            Opcode::PtrAdd if self.func.dialect().pointer_arithmetic && self.is_own(root) => {
                 self.regroup_address(root)?
             }
             _ => return None,
@@ -107,8 +106,11 @@ impl Regrouper<'_> {
     fn flatten(&self, root: Inst, op: BinaryOp) -> Option<(Nodes, Terms)> {
         let func = &*self.func;
         let is_member = |inst| family(func, inst) == Some(op) && self.is_own(inst);
-        let branch = |value| self.private_source(value).filter(|&inst| is_member(inst));
+        let branch = |value| {
+            func.def_inst(value).filter(|&inst| is_member(inst) && only_user(func, value).is_some())
+        };
         if func.operands(root).iter().all(|&value| branch(value).is_none())
+            || !self.is_own(root)
             || only_user(func, func.result(root)).is_some_and(is_member)
         {
             return None;
