@@ -21,8 +21,9 @@ pub(crate) struct Attachments {
 /// the scalar that it accesses, and on through that scalar's ancestors to the root.
 #[derive(Clone, Copy, Debug)]
 struct Step {
-    /// The hash of the type's name. Nodes with equal text are one node to LLVM, so their numbers
-    /// do not tell types apart. Types that collide merely seem to alias.
+    /// The hash of the type's name and, since C's structs often have none, of its fields' offsets.
+    /// Nodes with equal text are one node to LLVM, so their numbers do not tell types apart. Types
+    /// that collide merely seem to alias.
     name: u64,
     /// Where in the type the access lies; `None` if it covers all of it.
     offset: Option<u64>,
@@ -137,12 +138,15 @@ fn type_path(module: &Module<'_>, tag: Node) -> Option<Vec<Step>> {
         let operands = module.tuple(node)?;
         let [Operand::String(name), fields @ ..] = &operands[..] else { return None };
         covers |= node == scalar;
-        let name = FxBuildHasher.hash_one(names::unquote(name));
+        let start = |field: &[Operand<'_>]| field.get(1).and_then(Operand::unsigned).unwrap_or(0);
+        let named = FxBuildHasher.hash_one(names::unquote(name));
+        let name = fields
+            .chunks(2)
+            .fold(named, |hash, field| FxBuildHasher.hash_one((hash, start(field))));
         path.push(Step { name, offset: (!covers).then_some(offset) });
         if fields.is_empty() {
             return covers.then_some(path);
         }
-        let start = |field: &[Operand<'_>]| field.get(1).and_then(Operand::unsigned).unwrap_or(0);
         let field = fields.chunks(2).rfind(|field| start(field) <= offset)?;
         (node, offset) = (field[0].node()?, offset - start(field));
     }

@@ -164,3 +164,12 @@ fn thousands_of_accesses_at_integer_addresses() {
         assert_eq!(invariance.invariant(func.result(load), lp), expected);
     }
 }
+
+#[test]
+fn unnamed_structs_differ_by_their_fields() {
+    let body = |tag| format!("store i32 0, ptr %q, !tbaa {tag}\n%v = load i32, ptr %p, !tbaa !12");
+    assert_eq!(
+        ["!13", "!12", "!3"].map(|tag| is_unchanged("", &body(tag), "")),
+        [true, false, false]
+    );
+}
