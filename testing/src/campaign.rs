@@ -43,7 +43,11 @@ pub fn test_pass<T>(mut pass: impl FnMut(&mut Function) -> T) {
         let before = program.function();
         let mut after = before.clone();
         pass(&mut after);
-        same_behavior(&before, &after)
+        // `Debug` shows every table, so there is nothing to run if it is the same.
+        if format!("{before:?}") == format!("{after:?}") {
+            return Ok(());
+        }
+        same_behavior(&before, &after).map(drop)
     });
 }
 
