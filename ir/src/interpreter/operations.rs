@@ -150,7 +150,9 @@ impl Operation<'_> {
             }
             self.compute(&chosen)
         });
-        Ok(Datum::union(self.ty(), results.collect::<Result<_, _>>()?, complete))
+        // A trap that depends on undef is no more defined than a branch that does.
+        let results = results.collect::<Result<_, _>>().map_err(|_| Fault::Undef)?;
+        Ok(Datum::union(self.ty(), results, complete))
     }
 
     /// Whether an undef operand lets the result be anything but poison, at any width.

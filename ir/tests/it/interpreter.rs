@@ -124,11 +124,12 @@ fn division_is_undefined_unless_it_may_trap() {
     let int = |value| Datum::int(4, value);
     assert_eq!(run(&func, &[Datum::Poison, int(2)]), Ok(Datum::Poison));
     assert_eq!(run(&func, &[Datum::Poison, int(-1)]), Err(Fault::Poison.into()));
-    assert_eq!(run(&func, &[int(1), Datum::Undef]), Err(Fault::DivisionByZero.into()));
+    assert_eq!(run(&func, &[int(1), int(0)]), Err(Fault::DivisionByZero.into()));
     assert_eq!(run(&func, &[int(-8), int(-1)]), Err(Fault::DivisionOverflow.into()));
     let division = func.first_inst(func.entry()).unwrap();
     func.set_effects(division, Effects::PURE.with(Behavior::MAY_TRAP));
     assert_eq!(run(&func, &[int(1), int(0)]), Err(Cause::Trap(Fault::DivisionByZero)));
+    assert_eq!(run(&func, &[int(1), Datum::Undef]), Err(Fault::Undef.into()));
 }
 
 #[test]
