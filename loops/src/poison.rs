@@ -59,6 +59,11 @@ impl PoisonCheck {
         Self { granted }
     }
 
+    /// Grants these values too, but not what they are computed from.
+    pub fn grant(&mut self, values: impl IntoIterator<Item = Value>) {
+        self.granted.extend(values);
+    }
+
     /// Whether `value` is sure not to be poison just before `point`, given what is granted. It
     /// takes bounded time.
     #[doc(alias = "impliesPoison")]

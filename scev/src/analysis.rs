@@ -175,6 +175,12 @@ impl<'f> ScalarEvolution<'f> {
         })
     }
 
+    /// Whether the expression is one of this analysis.
+    #[doc(hidden)]
+    pub fn check(&self, expr: Expr) -> Result<(), Error> {
+        self.with(|session| session.read(expr).map(drop))
+    }
+
     fn check_value(&self, value: Value) -> Result<(), Error> {
         if !self.func().has_value(value) {
             return Err(Error::Foreign);

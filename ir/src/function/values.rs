@@ -134,6 +134,11 @@ impl Function {
         self.intern(Type::Int(int.bits()), Constant::Int(int))
     }
 
+    /// The integer constant `int`, if the function has it already.
+    pub fn find_constant(&self, int: &Int) -> Option<Value> {
+        self.constants.interned.get(&(Type::Int(int.bits()), Constant::Int(int.clone()))).copied()
+    }
+
     /// The constant of integer type `ty` with this value, modulo the type's size.
     pub fn int(&mut self, ty: Type, value: i128) -> Value {
         let Type::Int(bits) = ty else { panic!("{ty} is no integer type") };

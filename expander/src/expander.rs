@@ -1,0 +1,241 @@
+//! The expander's state and its entry points.
+
+use std::cell::RefCell;
+
+use chrec_ir::{Builder, Flags, Function, Inst, Type, Use, Value};
+use chrec_loops::{Loop, LoopForest, remove_dead};
+use chrec_scev::{Expr, ScalarEvolution};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::plan::{Operation, PhiIndex, Plan};
+use crate::{Cost, ExpandError, Request};
+
+/// Emits code for expressions, while keeping the analysis that they come from valid.
+///
+/// It adds pure instructions and phis, and never changes the control flow. Edits that would
+/// invalidate the analysis are queued, and applied by [`finish`](Self::finish).
+///
+/// A call succeeds or changes nothing. The code is total: it never traps, has no flags, and is
+/// poison only where a leaf that the expression needs is.
+#[derive(Debug)]
+#[doc(alias = "SCEVExpander")]
+pub struct Expander<'f> {
+    pub(crate) scev: ScalarEvolution<'f>,
+    /// What has been emitted, so that related expansions share it.
+    pub(crate) emitted: FxHashMap<(Operation, SmallVec<[Value; 3]>), SmallVec<[Value; 1]>>,
+    pub(crate) phis: RefCell<PhiIndex>,
+    pub(crate) increment_points: FxHashMap<Loop, Inst>,
+    pub(crate) chains: FxHashSet<Value>,
+    pub(crate) edits: Vec<Edit>,
+}
+
+/// A change since the expander was made: one to undo on a rollback, or one to make at the end.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Edit {
+    Moved { inst: Inst, was_before: Inst },
+    Replace { old: Value, new: Value },
+    SetOperand(Use, Value),
+    KeepFlags(Inst, Flags),
+}
+
+/// A moment to which an [`Expander`] can [roll back](Expander::rollback).
+#[derive(Clone, Copy, Debug)]
+pub struct Checkpoint {
+    insts: usize,
+    edits: usize,
+}
+
+impl<'f> Expander<'f> {
+    /// Analyses the function. Code is hoisted best if its loops have preheaders.
+    pub fn new(func: &'f mut Function) -> Self {
+        let loops = LoopForest::new(func);
+        Self::with_loops(func, loops)
+    }
+
+    /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
+    pub fn with_loops(func: &'f mut Function, loops: LoopForest) -> Self {
+        Self {
+            scev: ScalarEvolution::for_editing(func, loops),
+            emitted: FxHashMap::default(),
+            phis: RefCell::default(),
+            increment_points: FxHashMap::default(),
+            chains: FxHashSet::default(),
+            edits: Vec::new(),
+        }
+    }
+
+    /// The analysis, whose expressions this expander takes.
+    #[inline]
+    pub fn scev(&self) -> &ScalarEvolution<'f> {
+        &self.scev
+    }
+
+    /// The function, with what has been emitted so far.
+    #[inline]
+    pub fn func(&self) -> &Function {
+        self.scev.func()
+    }
+
+    /// The function's loops and dominators.
+    #[inline]
+    pub fn loops(&self) -> &LoopForest {
+        self.scev.loops()
+    }
+
+    /// A value of type `ty` that equals the expression just before `point`. The type is the
+    /// expression's own or, for a pointer, that of its address.
+    ///
+    /// The point is a lower bound: nothing is inserted below it but the increment of a new phi, and
+    /// the value, with all that it needs, strictly dominates it. Invariant parts go to the outermost
+    /// preheader that their operands allow. A recurrence reuses a phi, or else gets one.
+    #[doc(alias = "expandCodeFor")]
+    pub fn expand_code_for(
+        &mut self,
+        expr: Expr,
+        ty: Type,
+        point: Inst,
+    ) -> Result<Value, ExpandError> {
+        let expr = match expr.ty() {
+            have if have == ty => expr,
+            have if have.offset_type() == ty => self.scev.zext_or_trunc(expr, ty)?,
+            have => return Err(ExpandError::WrongType { have, want: ty }),
+        };
+        self.expand(&Request::new(expr, point))
+    }
+
+    /// [`expand_code_for`](Self::expand_code_for), told how the value will be used.
+    pub fn expand(&mut self, request: &Request) -> Result<Value, ExpandError> {
+        let plan = Plan::new(self, request)?;
+        Ok(self.commit(&plan))
+    }
+
+    /// What [`expand`](Self::expand) would add, or why it would refuse. It changes nothing.
+    pub fn cost(&self, request: &Request) -> Result<Cost, ExpandError> {
+        Ok(Plan::new(self, request)?.cost(self, request.point))
+    }
+
+    /// Whether the expression can be expanded before `point`.
+    #[doc(alias = "isSafeToExpandAt")]
+    pub fn is_safe_to_expand(&self, expr: Expr, point: Inst) -> bool {
+        Plan::new(self, &Request::new(expr, point)).is_ok()
+    }
+
+    /// The phi of type `ty` that counts the loop's iterations from zero.
+    #[doc(alias = "getOrInsertCanonicalInductionVariable")]
+    pub fn canonical_iv(&mut self, lp: Loop, ty: Type) -> Result<Value, ExpandError> {
+        let counter = self.scev.recurrence(lp, &[self.scev.int(ty, 0)?, self.scev.int(ty, 1)?])?;
+        let header = self.loops().header(lp);
+        let point =
+            self.func().first_insertion_point(header).ok_or(ExpandError::NoRecurrence(header))?;
+        let plan = Plan::for_phi(self, &Request::new(counter, point))?;
+        Ok(self.commit(&plan))
+    }
+
+    /// Says before which instruction the increments of the loop's new phis go. It must lie in the
+    /// loop and dominate its back edges. By default they go at the end of the latch.
+    #[doc(alias = "setIVIncInsertPos")]
+    pub fn set_increment_point(&mut self, lp: Loop, point: Inst) -> Result<(), ExpandError> {
+        self.check_point(point)?;
+        let (loops, block) = (self.loops(), self.func().block_of(point));
+        if lp.as_u32() as usize >= loops.len()
+            || !loops.contains(lp, block)
+            || !loops.dominates_latches(lp, block)
+        {
+            return Err(ExpandError::OutOfOrder);
+        }
+        self.increment_points.insert(lp, point);
+        Ok(())
+    }
+
+    /// Inserts instructions of the caller's own before `point`. They must be pure, or the analysis
+    /// goes wrong.
+    #[doc(hidden)]
+    pub fn builder(&mut self, point: Inst) -> Builder<'_> {
+        self.scev.func_mut().before(point)
+    }
+
+    /// Makes every use of `old` a use of `new` when the expander [finishes](Self::finish). `new`
+    /// must dominate those uses, and not be computed from `old`.
+    pub fn replace_later(&mut self, old: Value, new: Value) {
+        self.edits.push(Edit::Replace { old, new });
+    }
+
+    /// Sets one operand when the expander [finishes](Self::finish).
+    pub fn set_operand_later(&mut self, operand: Use, new: Value) {
+        self.edits.push(Edit::SetOperand(operand, new));
+    }
+
+    /// The present moment.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { insts: self.func().inst_capacity(), edits: self.edits.len() }
+    }
+
+    /// Removes what has been emitted since the checkpoint, puts back what has been hoisted, and
+    /// forgets the edits queued since.
+    #[doc(alias = "SCEVExpanderCleaner")]
+    pub fn rollback(&mut self, checkpoint: Checkpoint) {
+        let func = self.scev.func_mut();
+        for edit in self.edits.drain(checkpoint.edits.min(self.edits.len())..).rev() {
+            if let Edit::Moved { inst, was_before } = edit {
+                func.move_before(inst, was_before);
+            }
+        }
+        for inst in
+            (checkpoint.insts..func.inst_capacity()).rev().map(|id| Inst::from_u32(id as u32))
+        {
+            if func.has_inst(inst) {
+                func.remove_inst(inst);
+            }
+        }
+        self.increment_points.retain(|_, point| func.has_inst(*point));
+    }
+
+    /// Ends the analysis, applies the queued edits, and removes the code that they leave dead.
+    /// Returns the loops, which are still right. Dropping the expander applies no edit.
+    pub fn finish(self) -> LoopForest {
+        let (func, loops) = self.scev.into_parts();
+        let mut replaced = FxHashMap::default();
+        let mut suspects = Vec::new();
+        // A value that an earlier edit has replaced must not come back through a later one.
+        let current = |replaced: &FxHashMap<Value, Value>, value| {
+            std::iter::successors(Some(value), |value| replaced.get(value).copied())
+                .last()
+                .unwrap_or(value)
+        };
+        for edit in self.edits {
+            match edit {
+                Edit::Moved { .. } => {}
+                Edit::KeepFlags(inst, flags) => func.set_flags(inst, func.flags(inst) & flags),
+                Edit::SetOperand(Use { inst, index }, new) => {
+                    suspects.extend(func.def_inst(func.operands(inst)[index]));
+                    func.set_operand(inst, index, current(&replaced, new));
+                }
+                Edit::Replace { old, new } => {
+                    let new = current(&replaced, new);
+                    suspects.extend(func.def_inst(old).into_iter().chain(func.def_inst(new)));
+                    if new != old && !replaced.contains_key(&old) {
+                        func.replace_all_uses(old, new);
+                        replaced.insert(old, new);
+                    }
+                }
+            }
+        }
+        remove_dead(func, suspects);
+        loops
+    }
+
+    pub(crate) fn check_point(&self, point: Inst) -> Result<(), ExpandError> {
+        let func = self.func();
+        let is_good = func.has_inst(point)
+            && func.can_insert_before(point)
+            && self.loops().dominators().is_reachable(func.block_of(point));
+        if is_good { Ok(()) } else { Err(ExpandError::BadPoint) }
+    }
+
+    /// The last point that runs before the loop, whichever way it is entered.
+    pub(crate) fn entry_point(&self, lp: Loop) -> Option<Inst> {
+        let above = self.loops().dominators().idom(self.loops().header(lp))?;
+        Some(self.func().terminator(above)).filter(|&point| self.func().can_insert_before(point))
+    }
+}

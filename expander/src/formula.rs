@@ -1,0 +1,139 @@
+//! Factors polynomials, so that their code has few multiplications.
+
+use chrec_scev::Expr;
+
+use crate::saturation;
+
+/// A formula with at least this many multiplications is worth a search.
+const WORTH_SEARCHING: usize = 3;
+/// Sums with more addends than this are emitted as they are.
+const MAX_FACTORED: usize = 32;
+
+/// `scale · Π factors`.
+pub(crate) struct Monomial {
+    pub(crate) scale: i128,
+    pub(crate) factors: Vec<Expr>,
+}
+
+/// Ring arithmetic on expressions, modulo their width.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Formula {
+    Constant(i128),
+    Atom(Expr),
+    /// Each part, and whether it is subtracted.
+    Sum(Vec<(bool, Formula)>),
+    Product(Vec<Formula>),
+}
+
+impl Formula {
+    /// Horner's rule first. Equality saturation looks only at what that leaves expensive.
+    pub(crate) fn of(mut monomials: Vec<Monomial>) -> Self {
+        monomials.retain(|monomial| monomial.scale != 0);
+        let is_nonlinear = monomials.iter().any(|monomial| monomial.factors.len() > 1);
+        let may_search = is_nonlinear && monomials.len() <= MAX_FACTORED;
+        let factored = Self::horner(monomials);
+        if !may_search || factored.multiplications() < WORTH_SEARCHING {
+            return factored;
+        }
+        saturation::improve(&factored)
+            .filter(|found| found.cost() < factored.cost())
+            .unwrap_or(factored)
+    }
+
+    /// Takes out the factor that most monomials share, then a coefficient that several do.
+    fn horner(mut monomials: Vec<Monomial>) -> Self {
+        let mut parts = Vec::new();
+        while let Some(common) = most_shared(&monomials) {
+            let (mut with, without): (Vec<_>, Vec<_>) =
+                monomials.into_iter().partition(|monomial| monomial.factors.contains(&common));
+            for monomial in &mut with {
+                let position = monomial.factors.iter().position(|&factor| factor == common);
+                monomial.factors.remove(position.expect("the monomial has the factor"));
+            }
+            parts.push((false, Self::Product(vec![Self::horner(with), Self::Atom(common)])));
+            monomials = without;
+        }
+        monomials
+            .sort_by_key(|monomial| (monomial.factors.is_empty(), monomial.scale.unsigned_abs()));
+        let is_alike = |a: &Monomial, b: &Monomial| {
+            a.scale.unsigned_abs() == b.scale.unsigned_abs() && !b.factors.is_empty()
+        };
+        for group in monomials.chunk_by(is_alike) {
+            let product = |monomial: &Monomial| {
+                Self::product(monomial.factors.iter().copied().map(Self::Atom).collect())
+            };
+            let is_negative = group.iter().all(|monomial| monomial.scale < 0);
+            let signed = |flip| {
+                group.iter().map(move |monomial| ((monomial.scale < 0) != flip, product(monomial)))
+            };
+            match group[0].scale.wrapping_abs() {
+                _ if group[0].factors.is_empty() => {
+                    parts.push((false, Self::Constant(group[0].scale)))
+                }
+                1 => parts.extend(signed(false)),
+                scale => parts.push((
+                    is_negative,
+                    Self::Product(vec![
+                        Self::sum(signed(is_negative).collect()),
+                        Self::Constant(scale),
+                    ]),
+                )),
+            }
+        }
+        Self::sum(parts)
+    }
+
+    fn sum(mut parts: Vec<(bool, Self)>) -> Self {
+        if let [(false, _)] = parts[..] { parts.remove(0).1 } else { Self::Sum(parts) }
+    }
+
+    fn product(mut factors: Vec<Self>) -> Self {
+        if factors.len() == 1 { factors.remove(0) } else { Self::Product(factors) }
+    }
+
+    fn multiplications(&self) -> usize {
+        self.operations().0
+    }
+
+    fn cost(&self) -> usize {
+        let (multiplications, others) = self.operations();
+        3 * multiplications + others
+    }
+
+    /// The multiplications and the other operations, counting each distinct part once.
+    fn operations(&self) -> (usize, usize) {
+        let (mut pending, mut seen, mut counts) = (vec![self], Vec::new(), (0, 0));
+        while let Some(formula) = pending.pop() {
+            match formula {
+                _ if seen.contains(&formula) => continue,
+                Self::Sum(parts) => {
+                    counts.1 += parts.len().max(2) - 1;
+                    pending.extend(parts.iter().map(|(_, part)| part));
+                }
+                Self::Product(factors) => {
+                    let shifts = factors.iter().filter(|factor| matches!(factor, Self::Constant(value) if value.count_ones() == 1)).count().min(factors.len() - 1);
+                    counts = (counts.0 + factors.len() - 1 - shifts, counts.1 + shifts);
+                    pending.extend(factors);
+                }
+                _ => {}
+            }
+            seen.push(formula);
+        }
+        counts
+    }
+}
+
+/// The factor that the most monomials have, if two or more do.
+fn most_shared(monomials: &[Monomial]) -> Option<Expr> {
+    let candidates = monomials
+        .iter()
+        .filter(|monomial| monomial.factors.len() > 1 && monomials.len() <= MAX_FACTORED);
+    let sharers = |factor: &Expr| {
+        monomials.iter().filter(|monomial| monomial.factors.contains(factor)).count()
+    };
+    candidates
+        .flat_map(|monomial| &monomial.factors)
+        .copied()
+        .max_by_key(sharers)
+        .filter(|factor| sharers(factor) > 1)
+}
