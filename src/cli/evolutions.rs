@@ -1,0 +1,106 @@
+//! `chrec scev`.
+
+use std::fmt::{self, Display, Formatter};
+use std::io;
+
+use chrec::scev::Range;
+use chrec::{Block, Expr, ScalarEvolution, Value};
+
+use crate::clock::{Clock, Stage};
+use crate::failure::Failure;
+use crate::jobs::{Jobs, Report, Sweep};
+use crate::style::{ANSWER, Painter, TITLE, printable};
+
+/// What is known of one value.
+struct Evolution {
+    value: Value,
+    block: Block,
+    expr: Expr,
+    range: Option<Range>,
+    /// Its value in the last iteration of its loop.
+    last: Option<Expr>,
+}
+
+pub(crate) fn execute(jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
+    let painter = Painter::for_stream(&io::stdout());
+    jobs.for_each(Sweep { all: jobs.is_small(), ..Sweep::default() }, clock, |func, _, clock| {
+        let scev = chrec::analyze(func);
+        let is_shown = jobs.is_small() || jobs.are_named || !scev.loops().is_empty();
+        let evolutions = is_shown.then(|| evolutions(&scev));
+        clock.lap(Stage::Engine);
+        let text =
+            evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, &all, painter)).to_string());
+        clock.lap(Stage::Write);
+        drop(scev);
+        clock.lap(Stage::Engine);
+        Report { stdout: text.unwrap_or_default(), ..Report::default() }
+    })
+}
+
+fn evolutions(scev: &ScalarEvolution<'_>) -> Vec<Evolution> {
+    let (func, forest) = (scev.func(), scev.loops());
+    let mut evolutions = Vec::new();
+    for block in func.blocks().filter(|&block| forest.dominators().is_reachable(block)) {
+        let counted = forest.loop_of(block).filter(|&lp| scev.count(lp).exact.is_ok());
+        for value in func.insts(block).flat_map(|inst| func.results(inst)) {
+            let Ok(expr) = scev.closed_form(value) else { continue };
+            let defined = func.def_inst(value).filter(|&inst| !func.is_phi(inst));
+            let range = match defined.map_or(func.first_non_phi(block), |inst| func.next_inst(inst))
+            {
+                Some(point) if func.ty(value).is_int() => scev.value_range(value, point).ok(),
+                _ => None,
+            };
+            let last = counted.and_then(|lp| scev.last_value(value, lp).ok());
+            let last = last.filter(|&last| last != expr);
+            evolutions.push(Evolution { value, block, expr, range, last });
+        }
+    }
+    evolutions
+}
+
+fn write(
+    f: &mut Formatter<'_>,
+    scev: &ScalarEvolution<'_>,
+    evolutions: &[Evolution],
+    painter: Painter,
+) -> fmt::Result {
+    let (func, forest) = (scev.func(), scev.loops());
+    writeln!(f, "{}", painter.paint(TITLE, format_args!("@{}", printable(func.name()))))?;
+    for group in evolutions.chunk_by(|a, b| a.block == b.block) {
+        let block = group[0].block;
+        write!(f, "  {}", painter.paint(TITLE, func.show_block(block)))?;
+        match forest.loop_of(block).map(|lp| forest.header(lp)) {
+            Some(header) if header == block => writeln!(f, ", a loop's header")?,
+            Some(header) => writeln!(f, ", in loop {}", func.show_block(header))?,
+            None => writeln!(f)?,
+        }
+        for Evolution { value, expr, range, last, .. } in group {
+            write!(f, "    {} = {}", func.show(*value), painter.paint(ANSWER, scev.show(*expr)))?;
+            if let Some((range, bits)) = range.as_ref().zip(expr.ty().bits()) {
+                write!(f, "{}", show_range(range, bits))?;
+            }
+            if let Some(last) = last {
+                write!(f, "  exit value {}", scev.show(*last))?;
+            }
+            writeln!(f)?;
+        }
+    }
+    Ok(())
+}
+
+/// Leaves out a range that says no more than the type does, or than the other range.
+fn show_range(Range { unsigned, signed, .. }: &Range, bits: u32) -> impl Display {
+    fmt::from_fn(move |f| {
+        let spread =
+            (unsigned.end().abs_diff(*unsigned.start()), signed.end().abs_diff(*signed.start()));
+        let full = u128::MAX >> (128 - bits);
+        let (low, high) = (signed.start(), signed.end());
+        if spread.0 < full && *low >= 0 {
+            return write!(f, "  range [{low}, {high}]");
+        }
+        if spread.0 < full {
+            write!(f, "  unsigned [{}, {}]", unsigned.start(), unsigned.end())?;
+        }
+        if spread.1 < full { write!(f, "  signed [{low}, {high}]") } else { Ok(()) }
+    })
+}

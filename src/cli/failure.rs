@@ -1,0 +1,92 @@
+//! Why a command failed: the cause, the place and the remedy.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use crate::output::tell;
+use crate::style::{FAULT, Painter, TITLE, printable};
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    status: u8,
+    cause: String,
+    place: Option<String>,
+    snippet: Option<Box<Snippet>>,
+    remedy: Option<String>,
+}
+
+/// A line of the input, and the characters of it that are at fault.
+#[derive(Debug)]
+pub(crate) struct Snippet {
+    pub(crate) line: usize,
+    pub(crate) text: String,
+    pub(crate) start: usize,
+    pub(crate) length: usize,
+}
+
+impl Failure {
+    fn new(status: u8, cause: impl Display) -> Self {
+        Self { status, cause: cause.to_string(), place: None, snippet: None, remedy: None }
+    }
+
+    pub(crate) fn bad_input(cause: impl Display) -> Self {
+        Self::new(1, cause)
+    }
+
+    pub(crate) fn bad_usage(cause: impl Display) -> Self {
+        Self::new(2, cause)
+    }
+
+    /// A reader that has closed its pipe has all that it wants, so that ends the run quietly.
+    pub(crate) fn cannot_write(name: impl Display, error: &io::Error) -> Self {
+        let failure = Self::bad_input(format_args!("cannot write {name}: {error}"));
+        match error.kind() {
+            ErrorKind::BrokenPipe => Self::new(0, ""),
+            ErrorKind::NotFound => failure.with_remedy("create its directory first"),
+            ErrorKind::IsADirectory => failure.with_remedy("give -o the name of a file"),
+            _ => failure.with_remedy("name another place with -o"),
+        }
+    }
+
+    pub(crate) fn at(self, place: impl Display, snippet: Option<Snippet>) -> Self {
+        Self { place: Some(place.to_string()), snippet: snippet.map(Box::new), ..self }
+    }
+
+    pub(crate) fn with_remedy(self, remedy: impl Display) -> Self {
+        Self { remedy: Some(remedy.to_string()), ..self }
+    }
+
+    /// Tells the user, and gives the exit status.
+    pub(crate) fn report(&self) -> ExitCode {
+        if self.status != 0 {
+            tell(&self.render(Painter::for_stream(&io::stderr())));
+        }
+        ExitCode::from(self.status)
+    }
+
+    fn render(&self, painter: Painter) -> String {
+        let cause = painter.paint(TITLE, printable(&self.cause));
+        let mut lines = vec![format!("{} {cause}", painter.paint(FAULT, "error:"))];
+        lines.extend(self.place.iter().map(|place| format!(" --> {}", printable(place))));
+        if let Some(Snippet { line, text, start, length }) = self.snippet.as_deref() {
+            let (gutter, marks) = (line.to_string().len(), "^".repeat(*length));
+            lines.push(format!(" {line} | {text}"));
+            lines.push(format!(" {:gutter$} | {:start$}{}", "", "", painter.paint(FAULT, marks)));
+        }
+        let help = painter.paint(TITLE, "help:");
+        lines.extend(self.remedy.iter().map(|remedy| format!("{help} {}", printable(remedy))));
+        lines.join("\n") + "\n"
+    }
+}
+
+/// The known name that `wanted` is most likely a slip for, or a part of, as of a mangled name.
+pub(crate) fn closest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |name: &str| {
+        let slips = (name.len().abs_diff(wanted.len()) <= 2)
+            .then(|| strsim::osa_distance(&wanted.to_lowercase(), &name.to_lowercase()))
+            .filter(|&slips| slips <= wanted.len().div_ceil(4).min(3));
+        slips.or_else(|| (wanted.len() > 2 && name.contains(wanted)).then_some(name.len()))
+    };
+    known.filter_map(|name| Some((distance(name)?, name))).min().map(|(_, name)| name)
+}

@@ -1,0 +1,107 @@
+//! One interface to the formats of input.
+
+#[cfg(feature = "cranelift")]
+mod cranelift;
+mod llvm;
+#[cfg(feature = "spirv")]
+mod spirv;
+
+use std::io::{self, Write};
+
+use chrec::ir::interpreter::Environment;
+use chrec::{Block, Function, Pipeline};
+
+use crate::failure::Failure;
+use crate::input::Input;
+
+/// A module in some format. Its functions are known by their positions.
+pub(crate) trait Host: Sync {
+    /// The functions that have a body, in the order of the file.
+    fn entries(&'static self) -> Vec<Entry>;
+
+    fn import(&'static self, position: usize) -> Result<Import, Failure>;
+
+    /// Writes the module, with the functions that were [replaced](Source::replace).
+    fn write(&self, out: &mut dyn Write) -> io::Result<()>;
+
+    /// The passes to run if the user names none.
+    fn default_passes(&self) -> Pipeline;
+
+    /// The triple of the machine that the module is for.
+    fn triple(&self) -> Option<&str>;
+
+    /// Whether the output depends on the order in which functions are replaced.
+    fn is_order_sensitive(&self) -> bool {
+        false
+    }
+
+    /// What the interpreter should take the module's symbols and opaque instructions to mean.
+    fn environment(&'static self) -> Box<dyn Environment<'static>> {
+        Box::new(())
+    }
+}
+
+/// What is known of a function before it is imported.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub(crate) position: usize,
+    pub(crate) name: &'static str,
+    pub(crate) may_have_cycle: bool,
+}
+
+/// A function, or the reason why the host cannot model one that may well be valid.
+pub(crate) type Import = Result<(Function, Box<dyn Source>), String>;
+
+/// Ties an imported function to its module.
+pub(crate) trait Source {
+    /// Where a loop stands in the program that the module was compiled from.
+    fn loop_location(&self, func: &Function, header: Block) -> Option<String>;
+
+    /// Puts the function in the place of its original, or says why the format cannot express it.
+    fn replace(&self, func: &Function) -> Result<(), String>;
+}
+
+/// Tells the format by the content, and indexes the module.
+pub(crate) fn open(input: &'static Input) -> Result<&'static dyn Host, Failure> {
+    if matches!(input.bytes[..], [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..]) {
+        #[cfg(feature = "spirv")]
+        return Ok(leak(spirv::Spirv::open(input)?));
+        #[cfg(not(feature = "spirv"))]
+        return Err(not_built(input, "SPIR-V", "spirv"));
+    }
+    if is_clif(&input.bytes) {
+        #[cfg(feature = "cranelift")]
+        return Ok(leak(cranelift::Cranelift::open(input)?));
+        #[cfg(not(feature = "cranelift"))]
+        return Err(not_built(input, "Cranelift IR", "cranelift"));
+    }
+    Ok(leak(llvm::Llvm::open(input)?))
+}
+
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+#[cfg(not(all(feature = "cranelift", feature = "spirv")))]
+fn not_built(input: &Input, format: &str, feature: &str) -> Failure {
+    Failure::bad_input(format_args!("this is {format}, which this build of chrec cannot read"))
+        .at(&input.name, None)
+        .with_remedy(format_args!("build it with the feature `{feature}`"))
+}
+
+/// Judges by the first words outside comments. Only `target` starts a line in both languages.
+fn is_clif(text: &[u8]) -> bool {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let code = text.split(|&byte| byte == b'\n').filter_map(|l| l.split(|&b| b == b';').next());
+    let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b"%=".contains(byte);
+    let mut lines = code.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).peekable();
+    if lines.peek().is_some_and(|line| line.starts_with(b"%")) {
+        return false;
+    }
+    let mut words = lines.flat_map(|line| line.split(is_gap)).filter(|word| !word.is_empty());
+    match words.next() {
+        Some(b"function" | b"test" | b"set" | b"feature") => true,
+        Some(b"target") => !matches!(words.next(), Some(b"triple" | b"datalayout") | None),
+        _ => false,
+    }
+}

@@ -1,0 +1,91 @@
+//! Cranelift's `.clif` files.
+
+use std::io::{self, Write};
+use std::sync::RwLock;
+
+use chrec::cranelift::{File, Ids};
+use chrec::{Block, Function, Pipeline};
+
+use super::{Entry, Host, Import, Source};
+use crate::failure::Failure;
+use crate::input::Input;
+
+pub(super) struct Cranelift {
+    input: &'static Input,
+    /// The input as Cranelift's reader needs it: UTF-8, without a byte-order mark.
+    text: &'static str,
+    file: RwLock<File<'static>>,
+    names: Vec<String>,
+}
+
+impl Cranelift {
+    pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
+        let text = String::from_utf8_lossy(&input.bytes).into_owned().leak();
+        let text = text.trim_start_matches('\u{feff}');
+        // Cranelift's reader panics on some bad input, which `File::parse` reports as an error.
+        let hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(|_| {}));
+        let file = File::parse(text);
+        std::panic::set_hook(hook);
+        let file = file.map_err(|error| failure(input, error.line, &error.message))?;
+        let names = file.functions().map(|function| function.name.to_string()).collect();
+        Ok(Self { input, text, file: RwLock::new(file), names })
+    }
+}
+
+/// Cranelift tells no column, so all of the line is marked.
+fn failure(input: &Input, line: usize, message: &str) -> Failure {
+    let mut lines = input.bytes.split_inclusive(|&byte| byte == b'\n');
+    let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(<[u8]>::len).sum();
+    let text = lines.next().unwrap_or_default();
+    let span = start + text.len() - text.trim_ascii_start().len()..start + text.len();
+    Failure::bad_input(message)
+        .at(format_args!("{}:{line}", input.name), input.snippet(line, span))
+        .with_remedy("mend the line; the syntax is that of Cranelift 0.135")
+}
+
+impl Host for Cranelift {
+    fn entries(&'static self) -> Vec<Entry> {
+        let entry = |(position, name): (_, &'static String)| Entry {
+            position,
+            name: name.strip_prefix('%').unwrap_or(name),
+            may_have_cycle: true,
+        };
+        self.names.iter().enumerate().map(entry).collect()
+    }
+
+    fn import(&'static self, position: usize) -> Result<Import, Failure> {
+        Ok(match self.file.read().expect("no job panicked").import(position) {
+            Ok((func, ids)) => Ok((func, Box::new((self, position, ids)))),
+            Err(error) => Err(error.to_string()),
+        })
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let text = self.file.read().expect("no job panicked").to_string();
+        out.write_all(if text == self.text { &self.input.bytes } else { text.as_bytes() })
+    }
+
+    fn default_passes(&self) -> Pipeline {
+        Pipeline::for_cranelift()
+    }
+
+    /// The first `target` line's, or else this machine, as for a JIT.
+    fn triple(&self) -> Option<&str> {
+        let lines = self.text.lines().map(str::split_whitespace);
+        let mut named = lines.filter_map(|mut words| words.next().zip(words.next()));
+        Some(named.find(|&(key, _)| key == "target").map_or(std::env::consts::ARCH, |line| line.1))
+    }
+}
+
+impl Source for (&Cranelift, usize, Ids) {
+    fn loop_location(&self, _: &Function, _: Block) -> Option<String> {
+        None
+    }
+
+    fn replace(&self, func: &Function) -> Result<(), String> {
+        let (host, position, ids) = self;
+        let mut file = host.file.write().expect("no job panicked");
+        file.export(*position, func, ids).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,83 @@
+//! SPIR-V binaries.
+
+use std::io::{self, Write};
+use std::sync::Mutex;
+
+use chrec::spirv::{self, ErrorKind, Module, Writer};
+use chrec::{Block, Function, Pipeline};
+
+use super::{Entry, Host, Import, Source, leak};
+use crate::failure::Failure;
+use crate::input::Input;
+
+pub(super) struct Spirv {
+    input: &'static Input,
+    module: &'static Module,
+    /// Started by the first replacement.
+    writer: Mutex<Option<Writer<'static>>>,
+}
+
+impl Spirv {
+    pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
+        let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
+        Ok(Self { input, module: leak(module), writer: Mutex::default() })
+    }
+}
+
+fn failure(input: &Input, error: &spirv::Error) -> Failure {
+    Failure::bad_input(error.message())
+        .at(format_args!("{}, word {}", input.name, error.offset()), None)
+        .with_remedy("check the module with `spirv-val`")
+}
+
+impl Host for Spirv {
+    fn entries(&'static self) -> Vec<Entry> {
+        let entry = |(position, known): (_, &'static spirv::Definition)| Entry {
+            position,
+            name: known.name(),
+            may_have_cycle: known.may_have_cycle(),
+        };
+        self.module.definitions().iter().enumerate().map(entry).collect()
+    }
+
+    fn import(&'static self, position: usize) -> Result<Import, Failure> {
+        match self.module.import(&self.module.definitions()[position]) {
+            Ok((func, source)) => Ok(Ok((func, Box::new((self, source))))),
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(Err(error.to_string())),
+            Err(error) => Err(failure(self.input, &error)),
+        }
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        match self.writer.lock().expect("no job panicked").take() {
+            Some(writer) => out.write_all(&writer.finish()),
+            None => out.write_all(&self.input.bytes),
+        }
+    }
+
+    fn default_passes(&self) -> Pipeline {
+        Pipeline::for_spirv()
+    }
+
+    fn triple(&self) -> Option<&str> {
+        Some("spirv")
+    }
+
+    /// New ids are given out as functions are replaced.
+    fn is_order_sensitive(&self) -> bool {
+        true
+    }
+}
+
+impl Source for (&Spirv, spirv::Source<'_>) {
+    fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
+        self.1.loop_location(func, header).map(|location| location.to_string())
+    }
+
+    fn replace(&self, func: &Function) -> Result<(), String> {
+        let (host, source) = self;
+        let mut writer = host.writer.lock().expect("no job panicked");
+        let writer = writer.get_or_insert_with(|| host.module.writer());
+        writer.replace(func, source).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,45 @@
+//! `chrec opt`.
+
+use chrec::{Function, Remark, Remarks};
+
+use crate::args::OptArgs;
+use crate::clock::{Clock, Stage};
+use crate::failure::Failure;
+use crate::jobs::{Jobs, Report, Sweep};
+use crate::output::write_to;
+use crate::style::printable;
+
+pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
+    let host = jobs.host;
+    let pipeline = args.passes.clone().unwrap_or_else(|| host.default_passes());
+    let pipeline = pipeline.with_target(args.target.as_deref().or(host.triple()).unwrap_or(""));
+    if !pipeline.passes().is_empty() {
+        let sweep = Sweep { in_order: host.is_order_sensitive(), ..Sweep::default() };
+        jobs.for_each(sweep, clock, |func, source, clock| {
+            let mut remarks = if args.remarks { Remarks::enabled() } else { Remarks::default() };
+            let changed = pipeline.run(func, &mut remarks);
+            clock.lap(Stage::Engine);
+            let refusal = changed.then(|| source.replace(func).err()).flatten();
+            let stderr = if args.remarks { show(func, &remarks, refusal) } else { String::new() };
+            clock.lap(Stage::Write);
+            Report { stderr, ..Report::default() }
+        })?;
+    }
+    write_to(args.output.as_deref(), |out| host.write(out))?;
+    clock.lap(Stage::Write);
+    Ok(())
+}
+
+fn show(func: &Function, remarks: &Remarks, refusal: Option<String>) -> String {
+    let name = printable(func.name());
+    let line = |Remark { pass, header, message, .. }: &Remark| {
+        format!("@{name}: {header}: {pass}: {}\n", printable(message))
+    };
+    let refusal = refusal.map(|reason| {
+        format!(
+            "@{name}: left as it was, as the result cannot be written: {}\n",
+            printable(&reason)
+        )
+    });
+    remarks.as_slice().iter().map(line).chain(refusal).collect()
+}

@@ -1,0 +1,103 @@
+//! `chrec run`.
+
+use chrec::ir::SymbolData;
+use chrec::ir::interpreter::{Cause, Datum, Definition, Environment, Interpreter, Memory};
+use chrec::ir::interpreter::{Pointer, Reply, Request, Stop};
+use chrec::{Function, Type};
+
+use crate::args::{RunArgs, integer};
+use crate::clock::{Clock, Stage};
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::jobs::Jobs;
+use crate::output::print;
+
+pub(crate) fn execute(args: &RunArgs, jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
+    let import = jobs.host.import(jobs.find(&args.function)?.position)?;
+    let func: &Function = Box::leak(Box::new(import.map_err(Failure::bad_input)?.0));
+    clock.lap(Stage::Read);
+
+    let mut interpreter = Interpreter::new(Boxed(jobs.host.environment()));
+    interpreter.set_step_limit(args.steps);
+    interpreter.memory_mut().set_big_endian(func.dialect().big_endian);
+    let arguments = read_arguments(func, &args.arguments, interpreter.memory_mut())?;
+    let outcome = interpreter.run(func, &arguments);
+    clock.lap(Stage::Engine);
+
+    match outcome {
+        Ok(results) => results.iter().try_for_each(|result| print(&format!("{result}\n")))?,
+        Err(Stop { cause: cause @ Cause::Exit(_), .. }) => print(&format!("{cause}\n"))?,
+        Err(stop) => return Err(stopped(jobs.input, &stop)),
+    }
+    clock.lap(Stage::Write);
+    Ok(())
+}
+
+fn stopped(input: &Input, stop: &Stop<'_>) -> Failure {
+    let line = stop.inst.and_then(|inst| stop.func.line(inst));
+    let place = line.map_or(input.name.clone(), |line| format!("{}:{line}", input.name));
+    let failure = Failure::bad_input(stop).at(place, None);
+    match stop.cause {
+        Cause::StepLimit => {
+            failure.with_remedy("if the function ends, raise the limit with --steps")
+        }
+        Cause::Unsupported(_) => {
+            failure.with_remedy("the interpreter knows integers, pointers and memory only")
+        }
+        _ => failure,
+    }
+}
+
+fn read_arguments(
+    func: &Function,
+    texts: &[String],
+    memory: &mut Memory,
+) -> Result<Vec<Datum>, Failure> {
+    let misuse = |cause: String| {
+        let param = |&param: &_| format!("{} {}", func.ty(param), func.show(param));
+        let params: Vec<String> = func.params().iter().map(param).collect();
+        let signature = format!("the function is @{}({})", func.name(), params.join(", "));
+        Failure::bad_usage(cause).with_remedy(signature)
+    };
+    let (wanted, given) = (func.params().len(), texts.len());
+    if wanted != given {
+        return Err(misuse(format!("wrong number of arguments: {given} given, {wanted} wanted")));
+    }
+    let read = |(&param, text): (_, &String)| {
+        read_argument(func.ty(param), text, memory)
+            .map_err(|cause| misuse(format!("bad argument for {}: {cause}", func.show(param))))
+    };
+    func.params().iter().zip(texts).map(read).collect()
+}
+
+fn read_argument(ty: Type, text: &str, memory: &mut Memory) -> Result<Datum, String> {
+    match (text, text.strip_prefix('@'), ty) {
+        ("poison", ..) => Ok(Datum::Poison),
+        ("undef", ..) => Ok(Datum::Undef),
+        ("null", ..) if ty.is_ptr() => Ok(Datum::Ptr(Pointer::NULL)),
+        (_, Some(size), _) if ty.is_ptr() || ty.is_int() => {
+            let size = size.parse().map_err(|_| "write a number of bytes after the @")?;
+            zeros(ty, size, memory).map_err(|cause| cause.to_string())
+        }
+        (_, _, Type::Int(bits)) => integer(text, bits).map(Datum::Int),
+        _ if ty.is_ptr() => Err("a pointer is null, or @N for N bytes of new memory".to_owned()),
+        _ => Err("the interpreter knows no values of its type, but poison and undef".to_owned()),
+    }
+}
+
+fn zeros(ty: Type, size: u64, memory: &mut Memory) -> Result<Datum, Cause> {
+    let start = memory.allocate(ty, size, 64)?;
+    Ok(start.to_datum(ty))
+}
+
+struct Boxed(Box<dyn Environment<'static>>);
+
+impl Environment<'static> for Boxed {
+    fn resolve(&mut self, symbol: &SymbolData) -> Option<Definition<'static>> {
+        self.0.resolve(symbol)
+    }
+
+    fn execute(&mut self, request: Request<'_>) -> Result<Reply, Cause> {
+        self.0.execute(request)
+    }
+}

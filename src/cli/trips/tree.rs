@@ -1,0 +1,129 @@
+//! Prints loops as a tree, for people.
+
+use std::fmt::{self, Display, Formatter};
+
+use chrec::{Block, Count};
+
+use super::{IRREDUCIBLE, Subject};
+use crate::style::{ANSWER, DOUBT, Painter, TITLE, printable};
+use crate::survey::Surveyed;
+use crate::valuation::Evaluation;
+
+/// Deeper loops are indented no further, which keeps the output linear in the input.
+const DEEPEST: u32 = 16;
+
+impl Subject<'_> {
+    pub(super) fn tree(&self, painter: Painter) -> impl Display {
+        fmt::from_fn(move |f| {
+            let (name, forest) = (printable(self.scev.func().name()), self.scev.loops());
+            writeln!(f, "{}", painter.paint(TITLE, format_args!("@{name}")))?;
+            let node = |depth| Node { subject: self, painter, depth };
+            for surveyed in self.loops {
+                node(forest.depth(surveyed.lp)).write_loop(f, surveyed)?;
+            }
+            for &entry in forest.irreducible_entries() {
+                node(1).write_heading(f, "cycle", entry)?;
+                node(1).write_row(f, "unknown", painter.paint(DOUBT, IRREDUCIBLE))?;
+            }
+            if self.loops.is_empty() && forest.irreducible_entries().is_empty() {
+                writeln!(f, "  no loops")?;
+            }
+            Ok(())
+        })
+    }
+}
+
+struct Node<'a> {
+    subject: &'a Subject<'a>,
+    painter: Painter,
+    depth: u32,
+}
+
+impl Node<'_> {
+    fn indent(&self) -> usize {
+        2 * self.depth.min(DEEPEST) as usize
+    }
+
+    fn write_heading(&self, f: &mut Formatter<'_>, kind: &str, header: Block) -> fmt::Result {
+        let (func, indent) = (self.subject.scev.func(), self.indent());
+        write!(f, "{:indent$}{kind} {}", "", self.painter.paint(TITLE, func.show_block(header)))?;
+        if self.depth > DEEPEST {
+            write!(f, ", {} deep,", self.depth)?;
+        }
+        match (self.subject.source.loop_location(func, header), self.subject.line(header)) {
+            (Some(location), _) => writeln!(f, " at {}", printable(&location)),
+            (None, Some(line)) => writeln!(f, " on line {line}"),
+            (None, None) => writeln!(f),
+        }
+    }
+
+    fn write_row(&self, f: &mut Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
+        writeln!(f, "{:indent$}  {label:12}{text}", "", indent = self.indent())
+    }
+
+    fn write_loop(&self, f: &mut Formatter<'_>, surveyed: &Surveyed) -> fmt::Result {
+        let (subject, scev, count) = (self.subject, self.subject.scev, &surveyed.count);
+        self.write_heading(f, "loop", scev.loops().header(surveyed.lp))?;
+        self.write_row(f, "back edges", self.exact(count))?;
+        if let Some(bounds) = self.bounds(count) {
+            self.write_row(f, "at most", bounds)?;
+        }
+        if let Some(predicated) = count.predicated {
+            let (count, assumption) =
+                (subject.show_count(predicated.count), scev.show(predicated.assumption));
+            self.write_row(f, "predicated", format_args!("{count} if {assumption}"))?;
+        }
+        let is_constant = count.exact.is_ok_and(|count| scev.as_constant(count).is_some());
+        if surveyed.trip_multiple > 1 && !is_constant {
+            self.write_row(f, "trips", format_args!("a multiple of {}", surveyed.trip_multiple))?;
+        }
+        if surveyed.exits.len() > 1 {
+            surveyed.exits.iter().try_for_each(|(block, exit)| self.write_exit(f, *block, exit))?;
+        }
+        match &surveyed.evaluation {
+            Some(evaluation) => self.write_row(f, "evaluated", self.evaluation(evaluation)),
+            None => Ok(()),
+        }
+    }
+
+    fn write_exit(&self, f: &mut Formatter<'_>, block: Block, count: &Count) -> fmt::Result {
+        let (block, exact) = (self.subject.scev.func().show_block(block), self.exact(count));
+        match self.bounds(count).filter(|_| count.exact.is_err()) {
+            Some(max) => self.write_row(f, "exit", format_args!("{block}: {exact}; at most {max}")),
+            None => self.write_row(f, "exit", format_args!("{block}: {exact}")),
+        }
+    }
+
+    fn exact(&self, count: &Count) -> impl Display {
+        let (exact, func) = (count.exact, self.subject.scev.func());
+        fmt::from_fn(move |f| match exact {
+            Ok(count) => self.painter.paint(ANSWER, self.subject.show_count(count)).fmt(f),
+            Err(why) => write!(f, "{}: {}", self.painter.paint(DOUBT, "unknown"), why.show(func)),
+        })
+    }
+
+    /// The bounds that say more than the exact count does.
+    fn bounds(&self, count: &Count) -> Option<String> {
+        let is_symbolic = |&expr: &_| self.subject.scev.as_constant(expr).is_none();
+        if count.exact.is_ok_and(|count| !is_symbolic(&count)) {
+            return None;
+        }
+        let symbolic = count.symbolic_max.filter(|max| count.exact.is_err() && is_symbolic(max));
+        match (symbolic.map(|max| self.subject.scev.show(max)), count.constant_max) {
+            (Some(symbolic), Some(constant)) => Some(format!("{symbolic}, and {constant}")),
+            (Some(symbolic), None) => Some(symbolic.to_string()),
+            (None, constant) => constant.map(|constant| constant.to_string()),
+        }
+    }
+
+    fn evaluation(&self, evaluation: &Evaluation) -> impl Display {
+        fmt::from_fn(move |f| {
+            let Evaluation::Count { count, is_exact, missing } = evaluation else {
+                return f.write_str("not entered");
+            };
+            let count = self.painter.paint(ANSWER, self.subject.show_count(*count));
+            write!(f, "{}{count}", if *is_exact { "" } else { "at most " })?;
+            if missing.is_empty() { Ok(()) } else { write!(f, "; needs {}", missing.join(", ")) }
+        })
+    }
+}

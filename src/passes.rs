@@ -1,0 +1,14 @@
+//! The table of passes, and the best list of them for each host.
+
+use crate::pipeline::Pass;
+
+/// Each row is a name, a summary for `--help`, and a call given the function, target and remarks.
+#[rustfmt::skip]
+pub(crate) static PASSES: &[Pass] = &[
+    Pass::row("licm", "Take invariant work out of loops", |f, _, r| chrec_licm::run(f, r)),
+    Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |f, _, r| chrec_loops::rotate(f, r)),
+];
+
+pub(crate) const FOR_LLVM: &str = "licm";
+pub(crate) const FOR_CRANELIFT: &str = "rotate,licm";
+pub(crate) const FOR_SPIRV: &str = "licm";
