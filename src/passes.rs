@@ -1,5 +1,6 @@
 //! The table of passes, and the best list of them for each host.
 
+use crate::check_counts;
 use crate::pipeline::Pass;
 
 /// Each row is a name, a summary for `--help`, and a call given the function, target and remarks.
@@ -7,6 +8,7 @@ use crate::pipeline::Pass;
 pub(crate) static PASSES: &[Pass] = &[
     Pass::row("licm", "Take invariant work out of loops", |f, _, r| chrec_licm::run(f, r)),
     Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |f, _, r| chrec_loops::rotate(f, r)),
+    Pass::row("check-counts", "Check each loop's count and bounds at run time", |f, _, r| check_counts::run(f, r)),
 ];
 
 pub(crate) const FOR_LLVM: &str = "licm";

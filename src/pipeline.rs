@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use chrec_ir::{Function, verify};
+use chrec_ir::{Function, Target, verify};
 use chrec_loops::{Remarks, promote_slots};
 
 use crate::passes::{FOR_CRANELIFT, FOR_LLVM, FOR_SPIRV, PASSES};
@@ -18,7 +18,7 @@ pub struct Pass {
     body: Body,
 }
 
-type Builtin = fn(&mut Function, &str, &mut Remarks) -> bool;
+type Builtin = fn(&mut Function, &Target, &mut Remarks) -> bool;
 type Custom = dyn Fn(&mut Function, &mut Remarks) -> bool + Send + Sync;
 
 #[derive(Clone)]
@@ -114,7 +114,7 @@ impl fmt::Debug for Pass {
 #[doc(alias = "PassManager", alias = "FunctionPassManager")]
 pub struct Pipeline {
     passes: Vec<Pass>,
-    target: String,
+    target: Target,
 }
 
 impl Pipeline {
@@ -144,10 +144,10 @@ impl Pipeline {
         self
     }
 
-    /// The list, for the machine with this triple.
+    /// The list, planning for this machine in place of the [generic](Target::generic) one.
     #[must_use]
-    pub fn with_target(mut self, target: &str) -> Self {
-        self.target = target.to_owned();
+    pub fn with_target(mut self, target: Target) -> Self {
+        self.target = target;
         self
     }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use chrec::ir::Int;
-use chrec::{Pass, Pipeline};
+use chrec::{Pass, Pipeline, Target};
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
@@ -65,7 +65,7 @@ Example:
     Scev(ScevArgs),
     /// Rewrite loops
     #[command(after_help = opt_help())]
-    Opt(OptArgs),
+    Opt(Box<OptArgs>),
     /// Interpret a function, and report poison and undefined behaviour
     #[command(after_help = "\
 An argument is a decimal or 0x number, true, false, poison or undef. A pointer is null, or @N for
@@ -117,8 +117,8 @@ pub(crate) struct OptArgs {
     #[arg(long)]
     pub(crate) remarks: bool,
     /// The machine that lsr plans for, as a name or a triple [default: the file's]
-    #[arg(long)]
-    pub(crate) target: Option<String>,
+    #[arg(long, value_parser = target)]
+    pub(crate) target: Option<Target>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -185,6 +185,11 @@ fn pipeline(names: &str) -> Result<Pipeline, String> {
             None => error.to_string(),
         }
     })
+}
+
+fn target(name: &str) -> Result<Target, String> {
+    let known = || format!("the targets are {} and native", Target::NAMES.join(", "));
+    if name == "native" { Ok(Target::native()) } else { Target::named(name).ok_or_else(known) }
 }
 
 fn opt_help() -> String {

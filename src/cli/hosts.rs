@@ -9,7 +9,7 @@ mod spirv;
 use std::io::{self, Write};
 
 use chrec::ir::interpreter::Environment;
-use chrec::{Block, Function, Pipeline};
+use chrec::{Block, Function, Pipeline, Target};
 
 use crate::failure::Failure;
 use crate::input::Input;
@@ -27,8 +27,8 @@ pub(crate) trait Host: Sync {
     /// The passes to run if the user names none.
     fn default_passes(&self) -> Pipeline;
 
-    /// The triple of the machine that the module is for.
-    fn triple(&self) -> Option<&str>;
+    /// The machine that the module is for.
+    fn target(&self) -> Target;
 
     /// Whether the output depends on the order in which functions are replaced.
     fn is_order_sensitive(&self) -> bool {

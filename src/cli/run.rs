@@ -77,17 +77,13 @@ fn read_argument(ty: Type, text: &str, memory: &mut Memory) -> Result<Datum, Str
         ("null", ..) if ty.is_ptr() => Ok(Datum::Ptr(Pointer::NULL)),
         (_, Some(size), _) if ty.is_ptr() || ty.is_int() => {
             let size = size.parse().map_err(|_| "write a number of bytes after the @")?;
-            zeros(ty, size, memory).map_err(|cause| cause.to_string())
+            let start = memory.allocate_zeroed(ty, size, 64).map_err(|cause| cause.to_string())?;
+            Ok(start.to_datum(ty))
         }
         (_, _, Type::Int(bits)) => integer(text, bits).map(Datum::Int),
         _ if ty.is_ptr() => Err("a pointer is null, or @N for N bytes of new memory".to_owned()),
         _ => Err("the interpreter knows no values of its type, but poison and undef".to_owned()),
     }
-}
-
-fn zeros(ty: Type, size: u64, memory: &mut Memory) -> Result<Datum, Cause> {
-    let start = memory.allocate(ty, size, 64)?;
-    Ok(start.to_datum(ty))
 }
 
 struct Boxed(Box<dyn Environment<'static>>);

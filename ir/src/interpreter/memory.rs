@@ -105,6 +105,15 @@ impl Memory {
         self.add_object(Region::Heap, ty, size, align, Byte::Undef)
     }
 
+    /// Like [`allocate`](Self::allocate), for an object that holds zeros.
+    ///
+    /// # Errors
+    ///
+    /// If there is no room.
+    pub fn allocate_zeroed(&mut self, ty: Type, size: u64, align: u64) -> Result<Pointer, Cause> {
+        self.add_object(Region::Heap, ty, size, align, Byte::Int(0))
+    }
+
     /// Gives global variables their first contents again, and forgets all other objects.
     pub fn reset(&mut self) {
         let [globals, others @ ..] = &mut self.arenas;

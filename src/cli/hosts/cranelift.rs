@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::RwLock;
 
 use chrec::cranelift::{File, Ids};
-use chrec::{Block, Function, Pipeline};
+use chrec::{Block, Function, Pipeline, Target};
 
 use super::{Entry, Host, Import, Source};
 use crate::failure::Failure;
@@ -71,10 +71,12 @@ impl Host for Cranelift {
     }
 
     /// The first `target` line's, or else this machine, as for a JIT.
-    fn triple(&self) -> Option<&str> {
+    fn target(&self) -> Target {
         let lines = self.text.lines().map(str::split_whitespace);
         let mut named = lines.filter_map(|mut words| words.next().zip(words.next()));
-        Some(named.find(|&(key, _)| key == "target").map_or(std::env::consts::ARCH, |line| line.1))
+        named
+            .find(|line| line.0 == "target")
+            .map_or_else(Target::native, |line| Target::from_triple(line.1))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use chrec::ir::interpreter::Environment;
 use chrec::llvm::{self, Module, Program, Rewrite};
-use chrec::{Block, Function, Pipeline};
+use chrec::{Block, Function, Pipeline, Target};
 
 use super::{Entry, Host, Import, Source, leak};
 use crate::failure::Failure;
@@ -57,8 +57,8 @@ impl Host for Llvm {
         Pipeline::for_llvm()
     }
 
-    fn triple(&self) -> Option<&str> {
-        self.module.triple()
+    fn target(&self) -> Target {
+        self.module.triple().map_or_else(Target::native, Target::from_triple)
     }
 
     fn environment(&'static self) -> Box<dyn Environment<'static>> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 
 use chrec::spirv::{self, ErrorKind, Module, Writer};
-use chrec::{Block, Function, Pipeline};
+use chrec::{Block, Function, Pipeline, Target};
 
 use super::{Entry, Host, Import, Source, leak};
 use crate::failure::Failure;
@@ -59,8 +59,8 @@ impl Host for Spirv {
         Pipeline::for_spirv()
     }
 
-    fn triple(&self) -> Option<&str> {
-        Some("spirv")
+    fn target(&self) -> Target {
+        Target::generic()
     }
 
     /// New ids are given out as functions are replaced.
