@@ -1,0 +1,189 @@
+//! The rewrites that are planned under one analysis, and applied when it has ended.
+
+use chrec_expander::{Expander, Request};
+use chrec_ir::{Block, Edge, Flags, Function, Inst, Int, Use, Value};
+use chrec_loops::{Loop, LoopForest, remove_dead, remove_trivial_phis, remove_unreachable_blocks};
+use chrec_scev::{Expr, ScalarEvolution};
+use cranelift_entity::EntitySet;
+
+use crate::report::{Action, Report};
+
+/// The most instructions that are added before a loop that stays, for the sake of one value.
+const BUDGET: u32 = 4;
+
+/// An edit that the analysis must not see.
+pub(crate) enum Edit {
+    SetFlags(Inst, Flags),
+    /// Removes a replaced instruction that seems to have an effect.
+    Remove(Inst),
+    /// Makes this edge of a two-way branch the only one.
+    Keep(Edge),
+    /// Makes an edge that is never taken lead nowhere.
+    Cut(Edge),
+    /// Leads a preheader straight to where an exit of its loop goes.
+    Bypass {
+        preheader: Block,
+        exit: Edge,
+    },
+}
+
+pub(crate) struct Batch<'f, 'b, 'r> {
+    pub(crate) expander: Expander<'f>,
+    pub(crate) report: &'b mut Report<'r>,
+    edits: Vec<Edit>,
+    /// The values that gain uses when the batch is applied.
+    stand_ins: EntitySet<Value>,
+}
+
+impl<'f> Batch<'f, '_, '_> {
+    /// Lets `plan` fill a batch, and applies it. The forest is stale afterwards if an edge has changed.
+    pub(crate) fn run(
+        func: &mut Function,
+        forest: LoopForest,
+        report: &mut Report,
+        plan: impl FnOnce(&mut Batch),
+    ) -> LoopForest {
+        let (edits, stand_ins) = Default::default();
+        let mut batch =
+            Batch { expander: Expander::with_loops(func, forest), report, edits, stand_ins };
+        plan(&mut batch);
+        let (edits, forest) = (batch.edits, batch.expander.finish());
+        if !edits.is_empty() {
+            apply(func, &forest, edits);
+        }
+        forest
+    }
+
+    pub(crate) fn scev(&self) -> &ScalarEvolution<'f> {
+        self.expander.scev()
+    }
+
+    pub(crate) fn func(&self) -> &Function {
+        self.expander.func()
+    }
+
+    pub(crate) fn loops(&self) -> &LoopForest {
+        self.expander.loops()
+    }
+
+    /// The end of the loop's preheader. A loop that cannot have one is left alone.
+    pub(crate) fn entry_point(&mut self, lp: Loop) -> Option<Inst> {
+        let preheader = self.loops().preheader(self.func(), lp);
+        if preheader.is_none() {
+            self.report.kept(self.loops().header(lp), || "it cannot have a preheader".into());
+        }
+        preheader.map(|block| self.func().terminator(block))
+    }
+
+    pub(crate) fn count(&mut self, lp: Loop, action: Action) {
+        self.report.count(self.loops().header(lp), action);
+    }
+
+    pub(crate) fn constant(&mut self, int: Int, near: Inst) -> Value {
+        self.expander.builder(near).func().constant(int)
+    }
+
+    /// Code for an expression that stands in for `value`, if it takes few instructions.
+    pub(crate) fn expand_cheaply(&mut self, expr: Expr, value: Value, at: Inst) -> Option<Value> {
+        self.expand_within(BUDGET, &Request::new(expr, at).replacing(value))
+    }
+
+    pub(crate) fn expand_within(&mut self, budget: u32, request: &Request) -> Option<Value> {
+        let cost = self.expander.cost(request).ok()?;
+        (cost.instructions <= budget && cost.divisions == 0).then_some(())?;
+        self.expander.expand(request).ok()
+    }
+
+    pub(crate) fn set_operand(&mut self, operand: Use, value: Value) {
+        self.stand_ins.insert(value);
+        self.expander.set_operand_later(operand, value);
+    }
+
+    pub(crate) fn replace(&mut self, old: Value, new: Value) {
+        self.stand_ins.insert(new);
+        self.expander.replace_later(old, new);
+    }
+
+    pub(crate) fn will_use(&self, value: Value) -> bool {
+        self.stand_ins.contains(value)
+    }
+
+    pub(crate) fn edit(&mut self, edit: Edit) {
+        self.edits.push(edit);
+    }
+}
+
+fn apply(func: &mut Function, forest: &LoopForest, mut edits: Vec<Edit>) {
+    // Folding a branch renumbers its edges, and a bypass copies an edge that may be cut.
+    edits.sort_by_key(|edit| (matches!(edit, Edit::Keep(_)), !matches!(edit, Edit::Cut(_))));
+    let mut suspects = Vec::new();
+    edits.into_iter().for_each(|edit| edit.apply(func, &mut suspects));
+    if !forest.is_current(func) {
+        let reached = reachable(func);
+        let lost = func.blocks().filter(|&block| !reached.contains(block));
+        let operands =
+            lost.flat_map(|block| func.insts(block)).flat_map(|inst| func.operands(inst));
+        suspects.extend(operands.filter_map(|&value| func.def_inst(value)));
+        remove_unreachable_blocks(func);
+        let headers = forest.loops().map(|lp| forest.header(lp));
+        let broken = headers.filter(|&block| func.preds(block).len() == 1);
+        let phis: Vec<Value> = broken.flat_map(|block| func.phis(block)).collect();
+        remove_trivial_phis(func, phis);
+    }
+    remove_dead(func, suspects);
+}
+
+impl Edit {
+    /// Adds to `suspects` what may have lost its last use.
+    fn apply(self, func: &mut Function, suspects: &mut Vec<Inst>) {
+        let mut suspect_operands = |func: &Function, inst| {
+            suspects.extend(func.operands(inst).iter().filter_map(|&value| func.def_inst(value)));
+        };
+        match self {
+            Self::SetFlags(inst, flags) => func.set_flags(inst, flags),
+            Self::Remove(inst) => {
+                suspect_operands(func, inst);
+                func.remove_inst(inst);
+            }
+            // Another edit may have settled the same branch.
+            Self::Keep(edge) if func.succs(edge.from).len() < 2 => {}
+            Self::Keep(edge) => {
+                suspect_operands(func, func.terminator(edge.from));
+                for lost in func.out_edges(edge.from).filter(|&other| other != edge) {
+                    suspects.extend(carried(func, lost));
+                }
+                func.keep_only_edge(edge);
+            }
+            Self::Cut(edge) => {
+                suspects.extend(carried(func, edge));
+                let is_alone = func.succs(edge.from).len() == 1;
+                let block = if is_alone { edge.from } else { func.split_edge(edge) };
+                func.remove_inst(func.terminator(block));
+                func.at_end(block).unreachable();
+            }
+            Self::Bypass { preheader, exit } => {
+                let (entry, target) = (Edge::new(preheader, 0), func.target(exit));
+                suspects.extend(carried(func, entry));
+                func.redirect(entry, target);
+                for phi in func.phis(target).collect::<Vec<_>>() {
+                    func.set_incoming(phi, entry, func.incoming(phi, exit));
+                }
+            }
+        }
+    }
+}
+
+/// The instructions whose results phis take along an edge.
+fn carried(func: &Function, edge: Edge) -> impl Iterator<Item = Inst> + '_ {
+    func.phis(func.target(edge)).filter_map(move |phi| func.def_inst(func.incoming(phi, edge)))
+}
+
+fn reachable(func: &Function) -> EntitySet<Block> {
+    let (mut reached, mut pending) = (EntitySet::new(), vec![func.entry()]);
+    while let Some(block) = pending.pop() {
+        if reached.insert(block) {
+            pending.extend(func.succs(block));
+        }
+    }
+    reached
+}

@@ -1,0 +1,210 @@
+//! Removes the loops that need not loop.
+//!
+//! A finite loop without effects is skipped if all that leaves it has a closed form. Failing that,
+//! it starts in its last iteration, and its own tests choose the exit.
+
+use chrec_expander::Request;
+use chrec_ir::{Block, Edge, Function, Inst, Opcode, Value};
+use chrec_loops::{Loop, LoopEffects, LoopForest, show_inst};
+use chrec_scev::{Expr, ScalarEvolution};
+use cranelift_entity::EntityRef;
+
+use crate::batch::{Batch, Edit};
+use crate::exit_values::{is_dead_end, uses_after};
+
+/// How far above a back edge that is never taken the branch to it is sought.
+const MAX_CLIMB: usize = 8;
+
+pub(crate) enum Fate {
+    /// The loop goes, with those in it.
+    Deleted,
+    /// The back edge goes.
+    RunsOnce,
+    Stays,
+}
+
+enum Obstacle {
+    Effect(Inst),
+    MayNotEnd(Loop),
+    NoExit,
+    NoClosedForm(Value),
+    BackEdge,
+}
+
+/// For each loop that has been asked about, a loop of its nest that may not end.
+pub(crate) struct Finiteness(Vec<Option<Result<(), Loop>>>);
+
+impl Finiteness {
+    pub(crate) fn new(forest: &LoopForest) -> Self {
+        Self(vec![None; forest.len()])
+    }
+
+    fn of(&mut self, scev: &ScalarEvolution, lp: Loop) -> Result<(), Loop> {
+        let forest = scev.loops();
+        if self.0[lp.index()].is_none() {
+            for lp in forest.nest(lp).rev() {
+                let is_bounded = || {
+                    let count = scev.count(lp);
+                    count.symbolic_max.is_some() || count.constant_max.is_some()
+                };
+                let mut inner = forest.children(Some(lp)).filter_map(|child| self.0[child.index()]);
+                self.0[lp.index()] = Some(match effects(scev, lp).promised_to_end {
+                    true => Ok(()),
+                    false if forest.has_irreducible_cycle(lp) || !is_bounded() => Err(lp),
+                    false => inner.try_for_each(|verdict| verdict),
+                });
+            }
+        }
+        self.0[lp.index()].unwrap_or(Err(lp))
+    }
+}
+
+pub(crate) fn effects(scev: &ScalarEvolution, lp: Loop) -> LoopEffects {
+    scev.with_invariance(|invariance, func, forest| invariance.effects(func, forest, lp))
+}
+
+pub(crate) fn plan(batch: &mut Batch, finiteness: &mut Finiteness, lp: Loop, entry: Inst) -> Fate {
+    let header = batch.loops().header(lp);
+    let obstacle = match remove_idle(batch, finiteness, lp, entry) {
+        Ok(fate) => return fate,
+        Err(obstacle) => obstacle,
+    };
+    if batch.scev().count(lp).constant_max == Some(0)
+        && let Some(edit) = without_back_edge(batch.func(), batch.loops(), lp)
+    {
+        batch.edit(edit);
+        batch.report.gone(header, "removed the back edge, which is never taken");
+        return Fate::RunsOnce;
+    }
+    let scev = batch.expander.scev();
+    batch.report.kept(header, || obstacle.show(scev, lp));
+    Fate::Stays
+}
+
+fn remove_idle(
+    batch: &mut Batch,
+    finiteness: &mut Finiteness,
+    lp: Loop,
+    entry: Inst,
+) -> Result<Fate, Obstacle> {
+    let (func, forest) = (batch.func(), batch.loops());
+    if let Some(inst) = effects(batch.scev(), lp).observable {
+        return Err(Obstacle::Effect(inst));
+    }
+    let mut exits = forest.exit_edges(lp).to_vec();
+    exits.retain(|&edge| !is_dead_end(func, edge));
+    if exits.is_empty() {
+        return Err(Obstacle::NoExit);
+    }
+    finiteness.of(batch.scev(), lp).map_err(Obstacle::MayNotEnd)?;
+    let skipped = are_alike(func, &exits).then(|| skip(batch, lp, &exits, entry));
+    match skipped {
+        Some(Ok(())) => Ok(Fate::Deleted),
+        Some(Err(why)) => start_at_end(batch, lp, entry).map_err(|_| why),
+        None => start_at_end(batch, lp, entry),
+    }
+}
+
+/// Whether the exits lead to one block with the same values, so that any may stand for all.
+fn are_alike(func: &Function, exits: &[Edge]) -> bool {
+    let (first, target) = (exits[0], func.target(exits[0]));
+    func.can_redirect(first)
+        && exits[1..].iter().all(|&edge| {
+            func.target(edge) == target
+                && func
+                    .phis(target)
+                    .all(|phi| func.incoming(phi, edge) == func.incoming(phi, first))
+        })
+}
+
+fn skip(batch: &mut Batch, lp: Loop, exits: &[Edge], entry: Inst) -> Result<(), Obstacle> {
+    let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
+    let values = forest.insts(func, lp).flat_map(|inst| func.results(inst));
+    let leaves = |&value: &Value| {
+        batch.will_use(value) || uses_after(func, forest, lp, value).next().is_some()
+    };
+    let form = |value| {
+        let form = match *exits {
+            [exit] => scev.exit_value(value, exit).or_else(|_| scev.last_value(value, lp)),
+            _ => scev.last_value(value, lp),
+        };
+        Ok((value, form.map_err(|_| Obstacle::NoClosedForm(value))?))
+    };
+    let forms: Vec<(Value, Expr)> = values.filter(leaves).map(form).collect::<Result<_, _>>()?;
+    let headers: Vec<Block> = forest.nest(lp).map(|lp| forest.header(lp)).collect();
+    let preheader = func.block_of(entry);
+    replace_all(batch, &forms, entry)?;
+    batch.edit(Edit::Bypass { preheader, exit: exits[0] });
+    headers.into_iter().for_each(|header| batch.report.gone(header, "deleted the loop"));
+    Ok(())
+}
+
+/// Gives the phis their last values on entry. The iterations before leave no other trace.
+fn start_at_end(batch: &mut Batch, lp: Loop, entry: Inst) -> Result<Fate, Obstacle> {
+    let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
+    let header = forest.header(lp);
+    let form = |phi| Ok((phi, scev.last_value(phi, lp).map_err(|_| Obstacle::NoClosedForm(phi))?));
+    let forms: Vec<(Value, Expr)> = func.phis(header).map(form).collect::<Result<_, _>>()?;
+    // Without a count, the tests could see something else each time.
+    let edit = without_back_edge(func, forest, lp).filter(|_| scev.count(lp).exact.is_ok());
+    let edit = edit.ok_or(Obstacle::BackEdge)?;
+    replace_all(batch, &forms, entry)?;
+    batch.edit(edit);
+    batch.report.gone(header, "replaced the loop by its last iteration");
+    Ok(Fate::RunsOnce)
+}
+
+/// Replaces all of the values by code for their closed forms, or none.
+fn replace_all(batch: &mut Batch, forms: &[(Value, Expr)], entry: Inst) -> Result<(), Obstacle> {
+    let checkpoint = batch.expander.checkpoint();
+    for &(value, form) in forms {
+        let Ok(new) = batch.expander.expand(&Request::new(form, entry).replacing(value)) else {
+            batch.expander.rollback(checkpoint);
+            return Err(Obstacle::NoClosedForm(value));
+        };
+        batch.replace(value, new);
+    }
+    Ok(())
+}
+
+/// The edit that removes a back edge which is never taken, with the code that is sure to lead to it.
+fn without_back_edge(func: &Function, forest: &LoopForest, lp: Loop) -> Option<Edit> {
+    let &[back] = forest.back_edges(lp) else { return None };
+    let mut edge = back;
+    for _ in 0..MAX_CLIMB {
+        let continues = || func.insts(edge.from).all(|inst| func.effects(inst).always_continues());
+        match (func.opcode(func.terminator(edge.from)), func.preds(edge.from)) {
+            (Opcode::Branch, _) if forest.loop_of(edge.from) == Some(lp) => {
+                return Some(Edit::Keep(Edge { index: 1 - edge.index, ..edge }));
+            }
+            (Opcode::Jump, &[above]) if continues() => edge = above,
+            _ => break,
+        }
+    }
+    (!func.dialect().structured && func.can_redirect(back)).then_some(Edit::Cut(back))
+}
+
+impl Obstacle {
+    fn show(&self, scev: &ScalarEvolution, lp: Loop) -> String {
+        let (func, forest) = (scev.func(), scev.loops());
+        let no_count = |lp| match scev.count(lp).exact {
+            Err(reason) => format!(" ({})", reason.show(func)),
+            Ok(_) => String::new(),
+        };
+        match *self {
+            Self::Effect(inst) => format!("{} has an effect", show_inst(func, inst)),
+            Self::MayNotEnd(lp) if forest.has_irreducible_cycle(lp) => {
+                "it holds a cycle with several entries, which may not end".into()
+            }
+            Self::MayNotEnd(endless) if endless == lp => format!("it may not end{}", no_count(lp)),
+            Self::MayNotEnd(inner) => {
+                format!("{} may not end{}", func.show_block(forest.header(inner)), no_count(inner))
+            }
+            Self::NoExit => "it has no exit".into(),
+            Self::NoClosedForm(value) => {
+                format!("{} has no closed form before the loop{}", func.show(value), no_count(lp))
+            }
+            Self::BackEdge => format!("its exit cannot be chosen beforehand{}", no_count(lp)),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Computes before a loop that stays what is used after it, where that is cheap and frees the loop
+//! of work.
+
+use chrec_expander::Request;
+use chrec_ir::{Edge, Function, Inst, Opcode, Use, Value};
+use chrec_loops::{Loop, LoopForest, is_removable};
+use smallvec::{SmallVec, smallvec};
+
+use crate::batch::Batch;
+use crate::report::Action;
+
+/// The most exits among which the one that leads to a use is sought.
+const MAX_EXITS: usize = 16;
+/// How many uses are followed in search of one that the loop cannot do without.
+const MAX_USES: usize = 32;
+
+pub(crate) fn plan(batch: &mut Batch, lp: Loop, entry: Inst) {
+    let (func, forest) = (batch.func(), batch.loops());
+    let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
+    let leaving: SmallVec<[Value; 8]> = (insts.filter(|&inst| is_removable(func, inst)))
+        .filter(|&inst| !matches!(func.opcode(inst), Opcode::Load | Opcode::Call | Opcode::Opaque))
+        .flat_map(|inst| func.results(inst))
+        .filter(|&value| uses_after(func, forest, lp, value).next().is_some())
+        .collect();
+    for value in leaving {
+        let is_needed = is_needed_inside(batch.func(), batch.loops(), lp, value);
+        let mut uses: SmallVec<[(Option<Edge>, Use); 4]> =
+            uses_after(batch.func(), batch.loops(), lp, value)
+                .map(|operand| (exit_towards(batch.func(), batch.loops(), lp, operand), operand))
+                .collect();
+        uses.sort_unstable();
+        for uses in uses.chunk_by(|a, b| a.0 == b.0).take(MAX_EXITS) {
+            let form = match uses[0].0 {
+                Some(exit) => batch.scev().exit_value(value, exit),
+                None => batch.scev().last_value(value, lp),
+            };
+            let new = form.ok().and_then(|form| match is_needed {
+                true => batch.expand_within(0, &Request::new(form, entry).replacing(value)),
+                false => batch.expand_cheaply(form, value, entry),
+            });
+            if let Some(new) = new {
+                uses.iter().for_each(|&(_, operand)| batch.set_operand(operand, new));
+                batch.count(lp, Action::ExitValue);
+            }
+        }
+    }
+}
+
+/// The uses of a value outside the loop, the phis on its exits among them.
+pub(crate) fn uses_after<'a>(
+    func: &'a Function,
+    forest: &'a LoopForest,
+    lp: Loop,
+    value: Value,
+) -> impl Iterator<Item = Use> + 'a {
+    func.uses(value).filter(move |operand| !forest.contains(lp, func.block_of(operand.inst)))
+}
+
+/// Whether the edge leads straight into undefined behaviour.
+pub(crate) fn is_dead_end(func: &Function, edge: Edge) -> bool {
+    func.first_non_phi(func.target(edge)).is_some_and(|i| func.opcode(i) == Opcode::Unreachable)
+}
+
+/// The exit by which control has last left the loop when it comes to a use.
+fn exit_towards(func: &Function, forest: &LoopForest, lp: Loop, operand: Use) -> Option<Edge> {
+    func.use_edge(operand).filter(|edge| forest.contains(lp, edge.from)).or_else(|| {
+        let mut exits = forest.exit_edges(lp).iter().copied().take(MAX_EXITS);
+        exits.find(|&exit| forest.dominators().edge_dominates(func, exit, func.use_block(operand)))
+    })
+}
+
+/// Whether the loop would go on computing the value if nothing used it afterwards.
+fn is_needed_inside(func: &Function, forest: &LoopForest, lp: Loop, value: Value) -> bool {
+    let (mut seen, mut done): (SmallVec<[Value; 8]>, _) = (smallvec![value], 0);
+    let mut fuel = MAX_USES;
+    while let Some(&value) = seen.get(done) {
+        done += 1;
+        for user in func.users(value).filter(|&user| forest.contains(lp, func.block_of(user))) {
+            if fuel == 0 || !is_removable(func, user) {
+                return true;
+            }
+            fuel -= 1;
+            for result in func.results(user) {
+                if !seen.contains(&result) {
+                    seen.push(result);
+                }
+            }
+        }
+    }
+    false
+}

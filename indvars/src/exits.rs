@@ -1,0 +1,96 @@
+//! Removes the exits that are never taken, and tests once those that can be taken only at first.
+
+use chrec_expander::Request;
+use chrec_ir::{Edge, Inst, Opcode, Predicate, Use};
+use chrec_loops::Loop;
+use chrec_scev::{Expr, Reason, ScalarEvolution};
+use smallvec::SmallVec;
+
+use crate::batch::{Batch, Edit};
+use crate::exit_values::is_dead_end;
+use crate::report::Action;
+use crate::variables::Moving;
+
+/// With how many other exits each is compared.
+const MAX_RIVALS: usize = 4;
+
+pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
+    let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
+    if forest.exit_edges(lp).len() < 2 {
+        return;
+    }
+    // These dominate one another, in this order.
+    let is_always_tested = |exit: &Edge| {
+        func.opcode(func.terminator(exit.from)) == Opcode::Branch
+            && forest.loop_of(exit.from) == Some(lp)
+            && forest.dominates_latches(lp, exit.from)
+            && !is_dead_end(func, *exit)
+    };
+    let exits: SmallVec<[Edge; 4]> =
+        forest.exit_edges(lp).iter().copied().filter(is_always_tested).collect();
+    let bound = |(position, exit): (usize, &Edge)| {
+        Some((position, scev.exit_count(lp, exit.from)?.symbolic_max?))
+    };
+    // The last exit is most often the one that counts.
+    let rivals: SmallVec<[(usize, Expr); MAX_RIVALS]> =
+        exits.iter().enumerate().rev().filter_map(bound).take(MAX_RIVALS).collect();
+    for (position, &exit) in exits.iter().enumerate() {
+        let comes_first = |count, &(other, bound): &(usize, Expr)| {
+            // In the same iteration the earlier exit wins, so no two exits can remove each other.
+            let order = if other < position { Predicate::Ule } else { Predicate::Ult };
+            other != position && is_known(batch.scev(), order, bound, count, entry)
+        };
+        let is_never_taken = match batch.scev().exit_count(lp, exit.from).map(|count| count.exact) {
+            Some(Ok(count)) => rivals.iter().any(|rival| comes_first(count, rival)),
+            count => count == Some(Err(Reason::NeverExits)),
+        };
+        if is_never_taken {
+            batch.edit(Edit::Keep(Edge { index: 1 - exit.index, ..exit }));
+            batch.count(lp, Action::DeadExit);
+        } else if test_once(batch, moving, lp, exit, entry).is_some() {
+            batch.count(lp, Action::InvariantTest);
+        }
+    }
+}
+
+/// Compares two counts of any widths.
+fn is_known(scev: &ScalarEvolution, order: Predicate, a: Expr, b: Expr, point: Inst) -> bool {
+    let ty = a.ty().max(b.ty());
+    let (Ok(a), Ok(b)) = (scev.zext_or_trunc(a, ty), scev.zext_or_trunc(b, ty)) else {
+        return false;
+    };
+    scev.is_known(order, a, b, point) == Ok(true)
+}
+
+/// A variable that moves away from its limit passes the test always if it passes at first, and no
+/// later iteration runs if it does not. So the test may look at its start instead.
+fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: Inst) -> Option<()> {
+    let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
+    let branch = func.terminator(exit.from);
+    let (Opcode::Compare(written), &[a, b]) = func.operation(func.operands(branch)[0])? else {
+        return None;
+    };
+    let (test, variable, limit) = match (forest.defines(func, lp, a), forest.defines(func, lp, b)) {
+        (true, false) => (written, a, b),
+        (false, true) => (written.swapped(), b, a),
+        _ => return None,
+    };
+    (moving.contains(variable) && !test.is_equality()).then_some(())?;
+    let stays = if exit.index == 0 { test.negated() } else { test };
+    let must_rise = stays.holds_for(std::cmp::Ordering::Greater);
+    let (start, step) = scev.as_affine(scev.value_in(variable, lp).ok()?, lp)?;
+    let steps = scev.range(step).signed;
+    (if must_rise { *steps.end() > 0 } else { *steps.start() < 0 }).then_some(())?;
+
+    let away = if must_rise { Predicate::Uge } else { Predicate::Ule };
+    let away = away.with_signedness(test.is_signed());
+    let checkpoint = batch.expander.checkpoint();
+    let first = batch.expand_within(2, &Request::new(start, entry).replacing(variable))?;
+    if batch.scev().is_known_of_values(away, variable, first, branch) != Ok(true) {
+        batch.expander.rollback(checkpoint);
+        return None;
+    }
+    let condition = batch.expander.builder(entry).compare(test, first, limit);
+    batch.set_operand(Use { inst: branch, index: 0 }, condition);
+    Some(())
+}

@@ -1,0 +1,203 @@
+//! Simplifies the instructions that the range of an induction variable decides.
+
+use chrec_ir::{BinaryOp, Edge, Flags, Inst, Int, Opcode, OverflowOp, Predicate, UnaryOp, Value};
+use chrec_loops::Loop;
+use chrec_scev::Signedness;
+use smallvec::SmallVec;
+
+use crate::batch::{Batch, Edit};
+use crate::report::Action;
+use crate::undef;
+use crate::variables::Moving;
+
+pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
+    let (func, forest) = (batch.func(), batch.loops());
+    // What the only exit tests cannot be decided: the loop would be endless, or no loop.
+    let sole_test = match *forest.exit_edges(lp) {
+        [exit] => func.operands(func.terminator(exit.from)).first().copied(),
+        _ => None,
+    };
+    let is_candidate = |&inst: &Inst| {
+        use Opcode::{Binary, Compare, Overflow, Unary};
+        matches!(func.opcode(inst), Binary(_) | Compare(_) | Overflow(_) | Unary(_))
+            && func.operands(inst).iter().any(|&value| moving.contains(value))
+            && Some(func.result(inst)) != sole_test
+    };
+    let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
+    for inst in insts.filter(is_candidate).collect::<SmallVec<[Inst; 32]>>() {
+        let operands = batch.func().operands(inst);
+        let (a, b) = (operands[0], operands[operands.len() - 1]);
+        let value = batch.func().result(inst);
+        if let Some(action) = (Site { batch, inst, value, a, b }).simplify(moving) {
+            batch.count(lp, action);
+        }
+    }
+}
+
+/// An instruction with its first result and its operands. A unary one has `a == b`.
+struct Site<'s, 'f, 'b, 'r> {
+    batch: &'s mut Batch<'f, 'b, 'r>,
+    inst: Inst,
+    value: Value,
+    a: Value,
+    b: Value,
+}
+
+impl Site<'_, '_, '_, '_> {
+    fn simplify(&mut self, moving: &Moving) -> Option<Action> {
+        use BinaryOp::*;
+        match self.batch.func().opcode(self.inst) {
+            Opcode::Compare(_) => self.comparison(),
+            Opcode::Overflow(op) => self.unchecked(op),
+            Opcode::Binary(UAddSat) => self.unchecked(OverflowOp::UAdd),
+            Opcode::Binary(SAddSat) => self.unchecked(OverflowOp::SAdd),
+            Opcode::Binary(USubSat) => self.unchecked(OverflowOp::USub),
+            Opcode::Binary(SSubSat) => self.unchecked(OverflowOp::SSub),
+            Opcode::Binary(UMin) => self.extremum(Predicate::Ule),
+            Opcode::Binary(UMax) => self.extremum(Predicate::Uge),
+            Opcode::Binary(SMin) => self.extremum(Predicate::Sle),
+            Opcode::Binary(SMax) => self.extremum(Predicate::Sge),
+            Opcode::Binary(op @ (UDiv | URem | SDiv | SRem)) if moving.contains(self.a) => {
+                self.division(op)
+            }
+            Opcode::Binary(op @ (Add | Sub | Mul)) if moving.contains(self.value) => {
+                self.constant_difference(op, moving).or_else(|| self.add_flags(op))
+            }
+            Opcode::Unary(UnaryOp::Abs) if self.is_at_least(self.a, 0) => self.replace(self.a),
+            _ => None,
+        }
+    }
+
+    fn comparison(&mut self) -> Option<Action> {
+        let truth = self.batch.scev().decide(self.value, self.inst).ok()??;
+        self.batch.settle(self.value, truth);
+        Some(Action::Folded)
+    }
+
+    /// Arithmetic that reports overflow, or saturates, and never has to.
+    fn unchecked(&mut self, op: OverflowOp) -> Option<Action> {
+        self.never_wraps(op).then_some(())?;
+        if let Some(wrapped) = self.batch.func().results(self.inst).nth(1) {
+            self.batch.settle(wrapped, false);
+        }
+        let flag = if op.is_signed() { Flags::NSW } else { Flags::NUW };
+        let plain = self.rebuilt(op.wrapping(), flag);
+        self.replace(plain)
+    }
+
+    /// `first_wins` is the relation under which the result is `a`.
+    fn extremum(&mut self, first_wins: Predicate) -> Option<Action> {
+        let (a, b) = (self.a, self.b);
+        let winner = [(a, b), (b, a)].into_iter().find(|&(x, y)| self.is_known(first_wins, x, y));
+        self.replace(winner?.0)
+    }
+
+    fn division(&mut self, op: BinaryOp) -> Option<Action> {
+        let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
+        // A division that traps on zero must stay, unless there is no zero.
+        let may_trap = !self.batch.func().effects(self.inst).always_continues();
+        if is_signed && !(self.is_at_least(self.a, 0) && self.is_at_least(self.b, may_trap.into()))
+        {
+            return None;
+        }
+        let is_remainder = matches!(op, BinaryOp::URem | BinaryOp::SRem);
+        let less = Predicate::Ult.with_signedness(is_signed);
+        let (new, action) = match (self.is_known(less, self.a, self.b), is_remainder) {
+            (true, true) => (self.a, Action::Folded),
+            (true, false) => {
+                let zero = Int::new(self.batch.func().ty(self.value).bits()?, 0);
+                (self.batch.constant(zero, self.inst), Action::Folded)
+            }
+            _ if !is_signed => return None,
+            (false, true) => (self.rebuilt(BinaryOp::URem, Flags::NONE), Action::Unsigned),
+            (false, false) => {
+                let exact = self.batch.func().flags(self.inst);
+                (self.rebuilt(BinaryOp::UDiv, exact), Action::Unsigned)
+            }
+        };
+        if may_trap {
+            self.batch.edit(Edit::Remove(self.inst));
+        }
+        self.replace(new).and(Some(action))
+    }
+
+    /// Two variables that move in step.
+    fn constant_difference(&mut self, op: BinaryOp, moving: &Moving) -> Option<Action> {
+        (op != BinaryOp::Mul && moving.contains(self.a) && moving.contains(self.b)).then_some(())?;
+        let (scev, func) = (self.batch.scev(), self.batch.func());
+        let lp = scev.loops().loop_of(func.block_of(self.inst))?;
+        let difference = scev.as_constant(scev.value_in(self.value, lp).ok()?)?;
+        let constant = self.batch.constant(difference, self.inst);
+        self.replace(constant)
+    }
+
+    fn add_flags(&mut self, op: BinaryOp) -> Option<Action> {
+        let func = self.batch.func();
+        func.dialect().has_poison.then_some(())?;
+        let had = func.flags(self.inst);
+        let checks = OverflowOp::ALL.iter().filter(|check| check.wrapping() == op);
+        let flags = checks.fold(had, |flags, &check| {
+            let flag = if check.is_signed() { Flags::NSW } else { Flags::NUW };
+            flags | flag.when(!had.contains(flag) && self.never_wraps(check))
+        });
+        (flags != had).then(|| self.batch.edit(Edit::SetFlags(self.inst, flags)))?;
+        Some(Action::Flagged)
+    }
+
+    fn never_wraps(&self, op: OverflowOp) -> bool {
+        self.batch.scev().never_wraps(op, self.a, self.b, self.inst) == Ok(true) && self.is_robust()
+    }
+
+    fn is_known(&self, predicate: Predicate, x: Value, y: Value) -> bool {
+        self.batch.scev().is_known_of_values(predicate, x, y, self.inst) == Ok(true)
+            && self.is_robust()
+    }
+
+    fn is_at_least(&self, value: Value, least: i128) -> bool {
+        self.batch.scev().is_between(value, Signedness::Signed, least..=i128::MAX, self.inst)
+            && self.is_robust()
+    }
+
+    fn is_robust(&self) -> bool {
+        let func = self.batch.func();
+        undef::is_absent_or_single(func, self.batch.loops(), func.operands(self.inst))
+    }
+
+    fn rebuilt(&mut self, op: BinaryOp, flags: Flags) -> Value {
+        let mut builder = self.batch.expander.builder(self.inst);
+        let new = builder.flags(flags).binary(op, self.a, self.b);
+        if let Some(name) = builder.func().value_name(self.value).map(String::from) {
+            builder.func().set_value_name(new, &name);
+        }
+        new
+    }
+
+    fn replace(&mut self, new: Value) -> Option<Action> {
+        self.batch.replace(self.value, new);
+        Some(Action::Folded)
+    }
+}
+
+impl Batch<'_, '_, '_> {
+    /// Replaces a condition by its value, and folds the instructions that choose by it.
+    fn settle(&mut self, condition: Value, truth: bool) {
+        let mut users: SmallVec<[Inst; 4]> = self.func().users(condition).collect();
+        users.sort_unstable();
+        users.dedup();
+        let Some(&near) = users.first() else { return };
+        for user in users {
+            let func = self.func();
+            match (func.opcode(user), func.operands(user)) {
+                (Opcode::Branch, _) => {
+                    self.edit(Edit::Keep(Edge::new(func.block_of(user), (!truth).into())))
+                }
+                (Opcode::Select, &[choice, yes, no]) if choice == condition => {
+                    self.replace(func.result(user), if truth { yes } else { no });
+                }
+                _ => {}
+            }
+        }
+        let constant = self.constant(truth.into(), near);
+        self.replace(condition, constant);
+    }
+}

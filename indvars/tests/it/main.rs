@@ -1,0 +1,3 @@
+//! Tests of induction-variable simplification. Each case is also run before and after.
+
+mod random;
