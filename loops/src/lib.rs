@@ -33,7 +33,7 @@ pub use invariance::{Invariance, InvarianceCache, MergeRegion, Query};
 pub use obstacle::{Obstacle, show_inst};
 pub use poison::PoisonCheck;
 pub use remarks::{Remark, Remarks};
-pub use rotate::{rotate, rotate_loops};
+pub use rotate::{is_trap, rotate, rotate_loops};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
 pub use ssa::{SsaUpdater, can_merge};
 pub use summary::LoopEffects;

@@ -6,6 +6,7 @@ use chrec_ir::{Block, BlockFlags, Dominators, Edge, Function, Inst, Opcode, Use,
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use self::plan::is_trap;
 use self::plan::{Refusal, top_test};
 use crate::{
     Form, Loop, LoopForest, Remarks, SsaUpdater, establish_for, remove_dead, remove_trivial_phis,

@@ -5,6 +5,7 @@ mod counts;
 mod evolution;
 mod expr;
 mod knowledge;
+mod limits;
 mod pointers;
 mod print;
 mod view;

@@ -99,7 +99,8 @@ fn forwards_from(func: &Function, block: Block) -> Option<Block> {
 }
 
 /// Whether control that comes here soon ends without returning.
-fn is_trap(func: &Function, block: Block) -> bool {
+#[doc(hidden)]
+pub fn is_trap(func: &Function, block: Block) -> bool {
     let opcode = |block| func.opcode(func.terminator(block));
     let onward = |&block: &Block| {
         func.succs(block)
