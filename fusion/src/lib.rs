@@ -1,0 +1,99 @@
+//! Loop fusion: adjacent loops that run equally often become one.
+
+mod chain;
+mod dependence;
+mod refusal;
+mod shape;
+mod splice;
+mod work;
+
+use chrec_ir::Function;
+use chrec_loops::{Form, LoopForest, Remarks, Watermark, establish, promote_slots};
+use chrec_scev::ScalarEvolution;
+
+use crate::refusal::Refusal;
+use crate::shape::Shapes;
+
+const PASS: &str = "fuse";
+/// Each round fuses whole chains, which may make their inner loops adjacent for the next.
+const MAX_ROUNDS: usize = 8;
+
+/// Fuses chains of adjacent loops that run under equal conditions with equal counts, where their
+/// dependences allow. Code between them moves above or below the fused loop.
+///
+/// Returns whether it fused any.
+///
+/// ```
+/// let mut func = chrec_llvm::parse_function(
+///     "define void @f(ptr noalias %a, ptr noalias %b, i64 %n) {
+///      entry:
+///        br label %fill
+///      fill:
+///        %i = phi i64 [ 0, %entry ], [ %i.next, %fill ]
+///        %a.i = getelementptr i64, ptr %a, i64 %i
+///        store i64 %i, ptr %a.i
+///        %i.next = add i64 %i, 1
+///        %filling = icmp ult i64 %i.next, %n
+///        br i1 %filling, label %fill, label %copy
+///      copy:
+///        %j = phi i64 [ 0, %fill ], [ %j.next, %copy ]
+///        %a.j = getelementptr i64, ptr %a, i64 %j
+///        %b.j = getelementptr i64, ptr %b, i64 %j
+///        %value = load i64, ptr %a.j
+///        store i64 %value, ptr %b.j
+///        %j.next = add i64 %j, 1
+///        %copying = icmp ult i64 %j.next, %n
+///        br i1 %copying, label %copy, label %exit
+///      exit:
+///        ret void
+///      }",
+/// )?;
+/// assert!(chrec_fusion::run(&mut func, &mut chrec_loops::Remarks::default()));
+/// assert_eq!(chrec_loops::LoopForest::new(&func).len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "LoopFuse", alias = "loop-fusion")]
+pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
+    let mut forest = LoopForest::new(func);
+    let is_structured = func.dialect().structured;
+    if is_structured || forest.len() < 2 {
+        let refusal = if is_structured { Refusal::Structured } else { Refusal::Alone };
+        forest.loops().for_each(|lp| refusal.note(func, forest.header(lp), None, remarks));
+        return false;
+    }
+    promote_slots(func);
+    let watermark = Watermark::new(func);
+    let mut rounds = 0;
+    while rounds < MAX_ROUNDS && fuse_chains(func, forest, remarks) {
+        forest = LoopForest::new(func);
+        rounds += 1;
+    }
+    watermark.tidy(func);
+    rounds > 0
+}
+
+/// One round. The last, which fuses nothing, says why.
+fn fuse_chains(func: &mut Function, mut forest: LoopForest, remarks: &mut Remarks) -> bool {
+    establish(func, &mut forest, Form::SIMPLE);
+    let shapes = Shapes::new(func, &forest);
+    shapes.remove_idle_phis(func);
+
+    let scev = ScalarEvolution::with_loops(func, forest);
+    let (chains, refusals) = chain::plan(&scev, &shapes);
+    drop(scev);
+    if chains.is_empty() {
+        for (header, next, refusal) in refusals {
+            refusal.note(func, header, next, remarks);
+        }
+        return false;
+    }
+    for chain in &chains {
+        let first = chain.members[0].header;
+        for member in &chain.members[1..] {
+            let message = || format!("fused into {}", func.show_block(first));
+            remarks.note(PASS, func, member.header, message);
+        }
+    }
+    splice::apply(func, &chains);
+    true
+}

@@ -1,0 +1,284 @@
+//! Plans each nest that could be versioned, and chooses the outermost that give up nothing.
+
+use chrec_expander::Expander;
+use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
+use chrec_loops::{Loop, LoopForest, Remarks, can_copy, show_inst};
+use chrec_scev::{Expr, ScalarEvolution, Signedness};
+use cranelift_entity::EntityRef;
+
+use crate::PASS;
+use crate::affine::Affine;
+use crate::proof::{Gap, Proof};
+use crate::sites::{self, Extension, Site};
+
+/// How many levels of loops one test may cover.
+const MAX_HEIGHT: u32 = 4;
+/// The most instructions in a nest that is copied.
+const MAX_SIZE: usize = 1000;
+/// How many instructions may be copied for each check or extension that goes.
+const SIZE_PER_GAIN: usize = 80;
+/// How many empty blocks may stand between a test and the loops that it selects from.
+const MAX_JUMPS: usize = 4;
+
+/// The test of a nest, and what it allows.
+pub(crate) struct Plan {
+    pub(crate) root: Loop,
+    /// Where the test goes.
+    pub(crate) point: Inst,
+    pub(crate) conditions: Vec<Expr>,
+    pub(crate) frozen: Vec<(Value, Value)>,
+    /// The edges that the checks then always take.
+    pub(crate) checks: Vec<Edge>,
+    /// What the extensions then are.
+    pub(crate) extensions: Vec<(Extension, Affine)>,
+}
+
+/// How many sites go: those in innermost loops, which decide, and all.
+type Score = (usize, usize);
+
+#[derive(Clone, Copy)]
+enum Refusal {
+    NoSite,
+    Site(Inst, Gap),
+    Uncopyable,
+    TooLarge(usize),
+    TooDeep,
+    Fallback,
+}
+
+/// What is known of a loop together with those in it.
+struct Nest {
+    size: usize,
+    height: u32,
+    has_sites: bool,
+    can_copy: bool,
+    /// The best that this loop's plan, or those of inner loops together, can do.
+    score: Score,
+    /// `None` if inner loops do better alone.
+    plan: Option<Result<Plan, Refusal>>,
+}
+
+/// The plans to carry out. Their nests are disjoint.
+pub(crate) fn choose(expander: &mut Expander<'_>, remarks: &mut Remarks) -> Vec<Plan> {
+    let sites = sites::find(expander.func(), expander.loops());
+    let mut nests = measure(expander.func(), expander.loops(), &sites);
+    for lp in expander.loops().loops().rev() {
+        let inner = expander.loops().children(Some(lp)).map(|child| nests[child.index()].score);
+        let inner = inner.fold((0, 0), |sum, score| (sum.0 + score.0, sum.1 + score.1));
+        let nest = &mut nests[lp.index()];
+        (nest.plan, nest.score) = match plan(expander, lp, nest, &sites) {
+            Ok((plan, score)) if score >= inner => (Some(Ok(plan)), score),
+            Ok(_) => (None, inner),
+            Err(refusal) => (Some(Err(refusal)), inner),
+        };
+    }
+
+    let (func, forest) = (expander.func(), expander.loops());
+    let (mut plans, mut settled) = (Vec::new(), None);
+    for lp in forest.loops() {
+        if settled.is_some_and(|outer| forest.encloses(outer, lp)) {
+            continue;
+        }
+        let is_fallback = nests[lp.index()].score != (0, 0)
+            && twin(func, forest, lp).is_some_and(|twin| nests[twin.index()].score == (0, 0));
+        let plan =
+            if is_fallback { Some(Err(Refusal::Fallback)) } else { nests[lp.index()].plan.take() };
+        if is_fallback || matches!(plan, Some(Ok(_))) {
+            settled = Some(lp);
+        }
+        match plan {
+            Some(Ok(plan)) => plans.push(plan),
+            Some(Err(refusal)) => remarks.note(PASS, func, forest.header(lp), || {
+                format!("not versioned: {}", refusal.explain(func, forest))
+            }),
+            None => remarks.note(PASS, func, forest.header(lp), || {
+                "not versioned: tests before its inner loops cover more".into()
+            }),
+        }
+    }
+    plans
+}
+
+fn measure(func: &Function, forest: &LoopForest, sites: &[Vec<Site>]) -> Vec<Nest> {
+    let own = |lp: Loop| Nest {
+        size: forest.own_blocks(lp).iter().map(|&block| func.insts(block).count()).sum(),
+        height: 1,
+        has_sites: !sites[lp.index()].is_empty(),
+        can_copy: forest.own_blocks(lp).iter().all(|&block| can_copy(func, block)),
+        score: (0, 0),
+        plan: None,
+    };
+    let mut nests: Vec<Nest> = forest.loops().map(own).collect();
+    for lp in forest.loops().rev() {
+        let Nest { size, height, has_sites, can_copy, .. } = nests[lp.index()];
+        if let Some(parent) = forest.parent(lp).map(|parent| &mut nests[parent.index()]) {
+            parent.size += size;
+            parent.height = parent.height.max(height + 1);
+            parent.has_sites |= has_sites;
+            parent.can_copy &= can_copy;
+        }
+    }
+    nests
+}
+
+fn plan(
+    expander: &mut Expander<'_>,
+    root: Loop,
+    nest: &Nest,
+    sites: &[Vec<Site>],
+) -> Result<(Plan, Score), Refusal> {
+    let (func, forest) = (expander.func(), expander.loops());
+    let point = forest.preheader(func, root).map(|preheader| func.terminator(preheader));
+    let point = match point.filter(|&point| func.can_insert_before(point) && nest.can_copy) {
+        _ if !nest.has_sites => return Err(Refusal::NoSite),
+        _ if nest.height > MAX_HEIGHT => return Err(Refusal::TooDeep),
+        _ if nest.size > MAX_SIZE => return Err(Refusal::TooLarge(nest.size)),
+        point => point.ok_or(Refusal::Uncopyable)?,
+    };
+    // Inner loops come first, in case the test grows too long for all.
+    let loops = forest.nest(root).rev();
+    let (mut checks, mut extensions, mut needless) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut score, mut refusal) = ((0, 0), Refusal::NoSite);
+    let mut proof = Proof::new(expander, root, point);
+    for (lp, &site) in loops.flat_map(|lp| sites[lp.index()].iter().map(move |site| (lp, site))) {
+        let outcome = match site {
+            Site::Check(edge) => proof.attempt(|it| it.check(lp, edge)).map(|()| checks.push(edge)),
+            Site::Extension(extension) if is_affine(proof.scev(), lp, extension) => {
+                needless.push((lp, extension));
+                continue;
+            }
+            Site::Extension(extension) => (proof.attempt(|it| it.extension(lp, extension)))
+                .map(|form| extensions.push((extension, form))),
+        };
+        let is_innermost = proof.scev().loops().is_innermost(lp);
+        match (outcome, refusal) {
+            (Ok(()), _) => score = (score.0 + usize::from(is_innermost), score.1 + 1),
+            (Err(gap), Refusal::NoSite) => {
+                refusal = Refusal::Site(site.inst(proof.scev().func()), gap);
+            }
+            _ => {}
+        }
+    }
+    if score.1 == 0 {
+        return Err(refusal);
+    }
+    if !proof.conditions.is_empty() && nest.size > SIZE_PER_GAIN * score.1 {
+        return Err(Refusal::TooLarge(nest.size));
+    }
+    // What the analysis knows of these may rest on the checks that go.
+    for (lp, extension) in needless.into_iter().filter(|_| !checks.is_empty()) {
+        let form = proof.attempt(|it| it.extension(lp, extension));
+        extensions.extend(form.map(|form| (extension, form)));
+    }
+    let Proof { conditions, frozen, .. } = proof;
+    Ok((Plan { root, point, conditions, frozen, checks, extensions }, score))
+}
+
+impl Proof<'_, '_> {
+    /// Adds conditions under which a check always takes this edge.
+    fn check(&mut self, lp: Loop, edge: Edge) -> Result<(), Gap> {
+        let (scev, func) = (self.scev(), self.scev().func());
+        if skips_an_end(scev, self.root(), edge.from) {
+            return Err(Gap::Fails);
+        }
+        let condition = scev.value_in(func.operands(func.terminator(edge.from))[0], lp)?;
+        self.always(condition, edge.index == 0, edge.from)
+    }
+
+    /// Adds conditions under which an extension is affine.
+    fn extension(&mut self, lp: Loop, extension: Extension) -> Result<Affine, Gap> {
+        let (scev, block) = (self.scev(), self.scev().func().block_of(extension.inst));
+        if extension.sign == Signedness::Unsigned && skips_an_end(scev, self.root(), block) {
+            return Err(Gap::Fails);
+        }
+        self.affine(extended(scev, lp, extension)?, block)
+    }
+}
+
+fn extended(scev: &ScalarEvolution<'_>, lp: Loop, extension: Extension) -> Result<Expr, Gap> {
+    let (func, Extension { inst, operand, sign, ty }) = (scev.func(), extension);
+    Ok(match func.opcode(inst) {
+        Opcode::PtrAdd => scev.extended_in(func.operands(inst)[operand], sign, ty, lp)?,
+        _ => scev.value_in(func.result(inst), lp)?,
+    })
+}
+
+/// Whether the other passes can widen the extension with no test.
+fn is_affine(scev: &ScalarEvolution<'_>, lp: Loop, extension: Extension) -> bool {
+    extended(scev, lp, extension).is_ok_and(|expr| scev.as_recurrence(expr, lp).is_some())
+}
+
+/// Whether the block is under a condition like `i > 0` or `i + 1 < n`. That is most likely there
+/// because an index is out of range in the first or last iterations, so a test would fail.
+fn skips_an_end(scev: &ScalarEvolution<'_>, root: Loop, block: Block) -> bool {
+    let (func, forest) = (scev.func(), scev.loops());
+    let guard = |block: Block| {
+        let &[Edge { from, .. }] = func.preds(block) else { return None };
+        let (lp, end) = (forest.loop_of(from)?, func.terminator(from));
+        let is_fork = func.opcode(end) == Opcode::Branch
+            && func.succs(from).iter().all(|&to| forest.contains(lp, to));
+        Some((lp, func.operation(func.operands(is_fork.then_some(end)?)[0])?))
+    };
+    let inside = forest.dominators().ancestors(block).take_while(|&b| b != forest.header(root));
+    inside.filter_map(guard).any(|(lp, (opcode, sides))| {
+        let counts = |&side| scev.value_in(side, lp).is_ok_and(|e| scev.as_affine(e, lp).is_some());
+        let has_constant = sides.iter().any(|&side| func.as_const(side).is_some());
+        matches!(opcode, Opcode::Compare(predicate) if !predicate.is_equality() || has_constant)
+            && sides.iter().any(counts)
+    })
+}
+
+/// A loop that does the same work as this one, and runs in its stead if a test succeeds. It is
+/// told by its shape, since no mark would survive the way through a host.
+fn twin(func: &Function, forest: &LoopForest, lp: Loop) -> Option<Loop> {
+    let is_jump = |block: Block| func.opcode(func.terminator(block)) == Opcode::Jump;
+    let earlier = |edge: &Edge| match *func.preds(edge.from) {
+        [earlier] if is_jump(edge.from) => Some(earlier),
+        _ => None,
+    };
+    let entry = forest.entry_edges(lp).first().copied();
+    let fork = std::iter::successors(entry, earlier).take(MAX_JUMPS).find(|e| e.index == 1)?;
+    let later = |&block: &Block| is_jump(block).then(|| func.succs(block)[0]);
+    let way = std::iter::successors(Some(func.succs(fork.from)[0]), later);
+    let twin = way.take(MAX_JUMPS).find_map(|block| forest.headed_by(block))?;
+    (!forest.contains(twin, fork.from)
+        && twin != lp
+        && work(func, forest, twin).eq(work(func, forest, lp)))
+    .then_some(twin)
+}
+
+/// What a loop does to memory, by the kind of each access and the type of its last operand.
+fn work<'a>(
+    func: &'a Function,
+    forest: &'a LoopForest,
+    lp: Loop,
+) -> impl Iterator<Item = (Opcode, Option<Type>)> + 'a {
+    let touches_memory =
+        |&inst: &Inst| !(func.effects(inst).reads | func.effects(inst).writes).is_empty();
+    let describe = |inst| (func.opcode(inst), func.operands(inst).last().map(|&v| func.ty(v)));
+    forest.insts(func, lp).take(4 * MAX_SIZE).filter(touches_memory).map(describe)
+}
+
+impl Refusal {
+    fn explain(self, func: &Function, forest: &LoopForest) -> String {
+        let (inst, gap) = match self {
+            Self::Site(inst, gap) => (inst, gap),
+            Self::NoSite => return "it has no range check, and no index that may wrap".into(),
+            Self::Uncopyable => return "it holds something that cannot be copied".into(),
+            Self::TooLarge(size) => return format!("the gain is small for {size} instructions"),
+            Self::TooDeep => return format!("it is more than {MAX_HEIGHT} loops deep"),
+            Self::Fallback => return "it is the fallback of a fast copy".into(),
+        };
+        let problem = match gap {
+            Gap::NotAffine => "is not affine in the counters".into(),
+            Gap::Varies(value) => format!("depends on {}, which is no counter", func.show(value)),
+            Gap::Uncounted(lp) => {
+                let header = func.show_block(forest.header(lp));
+                format!("needs a count of {header}, which is not known before the loop")
+            }
+            Gap::Fails => "is likely to leave its range".into(),
+            Gap::TooLarge => "needs too large a test".into(),
+        };
+        format!("the index of {} {problem}", show_inst(func, inst))
+    }
+}

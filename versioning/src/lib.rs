@@ -1,0 +1,79 @@
+//! Loop versioning: one test before a loop selects a copy with no range checks and no index
+//! wrapping. The original stays as the fallback, so every trap happens as it did.
+
+mod affine;
+mod choice;
+mod proof;
+mod rewrite;
+mod sites;
+
+use chrec_expander::Expander;
+use chrec_ir::Function;
+use chrec_loops::{Form, LoopForest, Remarks, Watermark, establish, promote_slots};
+
+use crate::rewrite::Version;
+
+const PASS: &str = "version";
+
+/// Gives each loop nest that gains from it a fast copy, and a run-time test that selects the copy.
+///
+/// In the copy, the range checks that the test covers are gone, and the extensions of indices are
+/// affine in wide counters. Returns whether any loop was changed.
+///
+/// ```
+/// let mut func = chrec_llvm::parse_function(
+///     "define void @clear(ptr %a, i64 %len, i64 %n) {
+///      entry:
+///        br label %loop
+///      loop:
+///        %i = phi i64 [ 0, %entry ], [ %next, %store ]
+///        %inside = icmp ult i64 %i, %len
+///        br i1 %inside, label %store, label %fail
+///      store:
+///        %cell = getelementptr i8, ptr %a, i64 %i
+///        store i8 0, ptr %cell
+///        %next = add i64 %i, 1
+///        %more = icmp ult i64 %next, %n
+///        br i1 %more, label %loop, label %exit
+///      fail:
+///        call void @llvm.trap()
+///        unreachable
+///      exit:
+///        ret void
+///      }",
+/// )?;
+/// assert!(chrec_versioning::run(&mut func, &mut chrec_loops::Remarks::default()));
+///
+/// let loops = chrec_loops::LoopForest::new(&func);
+/// let mut exits: Vec<usize> = loops.loops().map(|lp| loops.exit_edges(lp).len()).collect();
+/// exits.sort();
+/// assert_eq!(exits, [1, 2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "LoopVersioning", alias = "IRCE", alias = "InductiveRangeCheckElimination")]
+pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
+    let mut forest = LoopForest::new(func);
+    if func.dialect().structured {
+        for lp in forest.loops() {
+            let message = || "not versioned: structured control flow cannot be copied".into();
+            remarks.note(PASS, func, forest.header(lp), message);
+        }
+        return false;
+    }
+    if forest.is_empty() {
+        return false;
+    }
+    promote_slots(func);
+    let watermark = Watermark::new(func);
+    establish(func, &mut forest, Form::SIMPLE);
+
+    let mut expander = Expander::with_loops(func, forest);
+    let plans = choice::choose(&mut expander, remarks);
+    let versions: Vec<Version> =
+        plans.into_iter().filter_map(|plan| Version::emit(&mut expander, plan, remarks)).collect();
+    let forest = expander.finish();
+
+    let changed = rewrite::apply(func, forest, &versions, remarks);
+    watermark.tidy(func);
+    changed
+}

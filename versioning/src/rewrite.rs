@@ -1,0 +1,175 @@
+//! Emits tests and wide indices, copies the nests, and simplifies the copies.
+
+use chrec_expander::{ExpandError, Expander};
+use chrec_ir::{BinaryOp, Block, Edge, Function, Inst, Opcode, Type, Value};
+use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, establish_for, has_form};
+use chrec_loops::{remove_dead, remove_unreachable_blocks};
+
+use crate::PASS;
+use crate::affine::Affine;
+use crate::choice::Plan;
+use crate::sites::Extension;
+
+/// A plan whose code is in the function, where only [`anchor`]s use it yet.
+pub(crate) struct Version {
+    root: Loop,
+    preheader: Block,
+    /// `None` if the test is known to succeed, so that no fallback is needed.
+    test: Option<Value>,
+    frozen: Vec<(Value, Value)>,
+    checks: Vec<Edge>,
+    extensions: Vec<(Extension, Value)>,
+}
+
+impl Version {
+    /// The wide indices go into the original, to be copied with it. There they die afterwards.
+    pub(crate) fn emit(
+        expander: &mut Expander<'_>,
+        plan: Plan,
+        remarks: &mut Remarks,
+    ) -> Option<Self> {
+        let header = expander.loops().header(plan.root);
+        let explain = |error| format!("not versioned: {error}");
+        Self::try_emit(expander, plan)
+            .map_err(|error| remarks.note(PASS, expander.func(), header, || explain(error)))
+            .ok()
+    }
+
+    fn try_emit(expander: &mut Expander<'_>, plan: Plan) -> Result<Self, ExpandError> {
+        let Plan { root, point, conditions, frozen, checks, extensions } = plan;
+        let mut test = None;
+        for condition in conditions {
+            let holds = expander.expand_code_for(condition, Type::BOOL, point)?;
+            let both = |so_far| expander.builder(point).binary(BinaryOp::And, so_far, holds);
+            test = Some(test.map_or(holds, both));
+        }
+        let extensions = (extensions.into_iter())
+            .map(|(extension, form)| Ok((extension, wide_index(expander, extension, &form)?)))
+            .collect::<Result<_, ExpandError>>()?;
+        let preheader = expander.func().block_of(point);
+        let test = test.map(|test| anchor(expander, test, point));
+        Ok(Self { root, preheader, test, frozen, checks, extensions })
+    }
+
+    /// Copies the nest, and lets the test select the copy.
+    fn fork(&self, func: &mut Function, forest: &LoopForest, test: Value) -> Option<LoopCopy> {
+        let copy = copy_loop(func, forest, self.root)?;
+        let header = forest.header(self.root);
+        let slow = func.split_edge(Edge::new(self.preheader, 0));
+        let fast = func.add_block_before(copy.block(header));
+        func.at_end(fast).jump(copy.block(header));
+        for phi in func.phis(header).collect::<Vec<_>>() {
+            func.set_incoming_from(copy.value(phi), fast, func.incoming(phi, Edge::new(slow, 0)));
+        }
+        func.remove_inst(func.terminator(self.preheader));
+        let test = anchored(func, test);
+        func.at_end(self.preheader).branch(test, fast, slow);
+        Some(copy)
+    }
+
+    /// Lets the copy use the values that were tested, so that the test is a fact about it.
+    fn use_frozen(&self, func: &mut Function, blocks: impl Iterator<Item = Block>) {
+        let insts: Vec<Inst> = blocks.flat_map(|block| func.insts(block)).collect();
+        for inst in insts {
+            for index in 0..func.operands(inst).len() {
+                let operand = func.operands(inst)[index];
+                if let Some(&(_, frozen)) = self.frozen.iter().find(|&&(old, _)| old == operand) {
+                    func.set_operand(inst, index, frozen);
+                }
+            }
+        }
+    }
+
+    /// Makes the copy fast, and notes what may have become dead.
+    fn simplify(&self, func: &mut Function, copy: &LoopCopy, suspects: &mut Vec<Inst>) {
+        for &(Extension { inst, operand, .. }, wide) in &self.extensions {
+            let (old, wide) = (copy.value(func.result(inst)), anchored(func, copy.value(wide)));
+            let inst = func.def_inst(old).expect("the copy of a result is a result");
+            suspects.extend([inst].into_iter().chain(func.def_inst(func.operands(inst)[operand])));
+            match func.opcode(inst) {
+                Opcode::PtrAdd => func.set_operand(inst, operand, wide),
+                _ => func.replace_all_uses(old, wide),
+            }
+        }
+        for &edge in &self.checks {
+            let from = copy.block(edge.from);
+            suspects.extend(func.def_inst(func.operands(func.terminator(from))[0]));
+            func.keep_only_edge(Edge { from, ..edge });
+        }
+    }
+
+    fn describe(&self) -> String {
+        let gains = [(self.checks.len(), "range check"), (self.extensions.len(), "extension")];
+        let gains: Vec<String> = (gains.into_iter().filter(|&(count, _)| count > 0))
+            .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
+            .collect();
+        match self.test {
+            Some(_) => format!("added a fast copy without {}", gains.join(" and ")),
+            None => format!("removed {}, which needed no test", gains.join(" and ")),
+        }
+    }
+}
+
+/// Code for an affine function, from one wide counter for each loop. Whether more counters would pay
+/// is for strength reduction to decide.
+fn wide_index(
+    expander: &mut Expander<'_>,
+    extension: Extension,
+    form: &Affine,
+) -> Result<Value, ExpandError> {
+    let mut sum = form.start;
+    for &(lp, step) in &form.steps {
+        let (counter, scev) = (expander.canonical_iv(lp, extension.ty)?, expander.scev());
+        sum = scev.add(sum, scev.mul(step, scev.leaf(counter)?)?)?;
+    }
+    let wide = expander.expand_code_for(sum, extension.ty, extension.inst)?;
+    Ok(anchor(expander, wide, extension.inst))
+}
+
+/// A use of the value, for now. If it comes from another loop, closing that loop mends the use.
+fn anchor(expander: &mut Expander<'_>, value: Value, point: Inst) -> Value {
+    expander.builder(point).freeze(value)
+}
+
+fn anchored(func: &Function, anchor: Value) -> Value {
+    func.operation(anchor).expect("an anchor is an instruction").1[0]
+}
+
+/// Carries out the versions, and returns whether there were any.
+pub(crate) fn apply(
+    func: &mut Function,
+    mut forest: LoopForest,
+    versions: &[Version],
+    remarks: &mut Remarks,
+) -> bool {
+    if versions.is_empty() {
+        return false;
+    }
+    // One nest's test may use a value of another, so this has to wait until all are emitted.
+    let roots: Vec<Loop> = versions.iter().map(|version| version.root).collect();
+    establish_for(func, &mut forest, Form::LCSSA, &roots);
+    let closed: Vec<bool> =
+        roots.iter().map(|&lp| has_form(func, &forest, lp, Form::LCSSA)).collect();
+
+    let (mut changed, mut suspects) = (false, Vec::new());
+    for (version, is_closed) in versions.iter().zip(closed) {
+        let copy = match version.test {
+            None => Some(LoopCopy::default()),
+            Some(test) => is_closed.then(|| version.fork(func, &forest, test)).flatten(),
+        };
+        remarks.note(PASS, func, forest.header(version.root), || match copy {
+            Some(_) => version.describe(),
+            None => "not versioned: a value that leaves it cannot pass through a phi".into(),
+        });
+        let Some(copy) = copy else { continue };
+        version
+            .use_frozen(func, forest.blocks(version.root).iter().map(|&block| copy.block(block)));
+        version.simplify(func, &copy, &mut suspects);
+        changed = true;
+    }
+    if versions.iter().any(|version| version.test.is_none()) {
+        remove_unreachable_blocks(func);
+    }
+    remove_dead(func, suspects);
+    changed
+}

@@ -1,0 +1,106 @@
+//! Finds what a fast copy could do without: range checks, and extensions of indices.
+
+use chrec_ir::{BinaryOp, Block, CastOp, Edge, Function, Inst, Opcode, Type, Value};
+use chrec_loops::{Loop, LoopForest, is_trap};
+use chrec_scev::Signedness;
+use cranelift_entity::{EntityRef, EntitySet};
+
+/// Something in a loop that a run-time test may make needless.
+#[derive(Clone, Copy)]
+pub(crate) enum Site {
+    /// A branch that takes this edge, or else traps.
+    Check(Edge),
+    Extension(Extension),
+}
+
+/// An operand that is extended on its way to an address: by a cast, or as an index of a pointer add.
+#[derive(Clone, Copy)]
+pub(crate) struct Extension {
+    pub(crate) inst: Inst,
+    pub(crate) operand: usize,
+    pub(crate) sign: Signedness,
+    pub(crate) ty: Type,
+}
+
+impl Site {
+    pub(crate) fn inst(self, func: &Function) -> Inst {
+        match self {
+            Self::Check(edge) => func.terminator(edge.from),
+            Self::Extension(extension) => extension.inst,
+        }
+    }
+}
+
+/// For each loop, the sites that are in it and in no inner one.
+pub(crate) fn find(func: &Function, forest: &LoopForest) -> Vec<Vec<Site>> {
+    let mut sites = vec![Vec::new(); forest.len()];
+    let mut in_address = EntitySet::with_capacity(func.value_capacity());
+    for &block in forest.dominators().reverse_postorder().iter().rev() {
+        let Some(lp) = forest.loop_of(block) else { continue };
+        let sites = &mut sites[lp.index()];
+        sites.extend(passing_edge(func, forest, lp, block).map(Site::Check));
+        for inst in func.insts_rev(block) {
+            let is_wanted = func.results(inst).any(|value| in_address.contains(value));
+            address_parts(func, inst, is_wanted).iter().for_each(|&part| {
+                in_address.insert(part);
+            });
+            if is_wanted || func.opcode(inst) == Opcode::PtrAdd {
+                let varies =
+                    |e: &Extension| forest.defines(func, lp, func.operands(inst)[e.operand]);
+                sites.extend(extensions(func, inst).filter(varies).map(Site::Extension));
+            }
+        }
+    }
+    sites.iter_mut().for_each(|sites| sites.reverse());
+    sites
+}
+
+/// The edge by which a block that ends in a range check stays in the loop.
+pub(crate) fn passing_edge(
+    func: &Function,
+    forest: &LoopForest,
+    lp: Loop,
+    block: Block,
+) -> Option<Edge> {
+    // A branch straight into undefined behaviour is an assumption, and costs nothing.
+    let fails = |to: Block| {
+        !forest.contains(lp, to)
+            && is_trap(func, to)
+            && func.first_non_phi(to).is_some_and(|inst| func.opcode(inst) != Opcode::Unreachable)
+    };
+    match (func.opcode(func.terminator(block)), func.succs(block)) {
+        (Opcode::Branch, &[_, no]) if fails(no) => Some(Edge::new(block, 0)),
+        (Opcode::Branch, &[yes, _]) if fails(yes) => Some(Edge::new(block, 1)),
+        _ => None,
+    }
+}
+
+/// The operands that are addresses or parts of one. `is_wanted` says that the result is.
+fn address_parts(func: &Function, inst: Inst, is_wanted: bool) -> &[Value] {
+    use BinaryOp::{Add, Mul, Or, Shl, Sub};
+    let operands = func.operands(inst);
+    match func.opcode(inst) {
+        Opcode::Load | Opcode::Store => &operands[..1],
+        Opcode::PtrAdd => operands,
+        Opcode::Binary(Add | Sub | Mul | Shl | Or) | Opcode::Overflow(_) if is_wanted => operands,
+        // Where addresses are integers, the host's own accesses take them too.
+        Opcode::Opaque if !(func.effects(inst).reads | func.effects(inst).writes).is_empty() => {
+            operands
+        }
+        _ => &[],
+    }
+}
+
+fn extensions(func: &Function, inst: Inst) -> impl Iterator<Item = Extension> {
+    let (operands, sign) = match func.opcode(inst) {
+        Opcode::Cast(CastOp::ZExt) => (0..1, Signedness::Unsigned),
+        Opcode::Cast(CastOp::SExt) => (0..1, Signedness::Signed),
+        Opcode::PtrAdd => (1..func.operands(inst).len(), Signedness::Signed),
+        _ => (0..0, Signedness::Signed),
+    };
+    operands.filter_map(move |operand| {
+        let ty = func.ty(func.result(inst)).offset_type();
+        let is_narrow = func.ty(func.operands(inst)[operand]).bits() < ty.bits();
+        is_narrow.then_some(Extension { inst, operand, sign, ty })
+    })
+}

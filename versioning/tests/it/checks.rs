@@ -1,0 +1,141 @@
+//! Range checks.
+
+use chrec_loops::Remarks;
+
+use crate::{Outcome, counted, function, nest};
+
+/// Computes `%k` by `index`, and traps unless it stands in the relation to `%m`.
+fn check(index: &str, predicate: &str) -> String {
+    format!(
+        "{index}
+        %ok = icmp {predicate} i8 %k, %m
+        br i1 %ok, label %pass, label %fail
+        pass:
+        call void @use(i64 1)"
+    )
+}
+
+fn under(condition: &str, body: &str) -> String {
+    format!("{condition}\nbr i1 %c, label %then, label %end\nthen:\n{body}\nbr label %end\nend:")
+}
+
+#[test]
+fn the_test_fails_just_when_the_check_would() {
+    let outcome = Outcome::of_loop(&check("%k = add i8 %i, 2", "ult"));
+    assert_eq!(outcome.remarks, ["%i.loop: added a fast copy without 1 range check"]);
+    assert_eq!(outcome.left_in_copies(), (0, 0));
+    assert!(outcome.is_fast(5, 7));
+    assert!(!outcome.is_fast(5, 6));
+}
+
+#[test]
+fn a_falling_index_is_tested_at_both_ends() {
+    let outcome = Outcome::of_loop(&check("%k = sub i8 9, %i", "ult"));
+    assert!(outcome.is_fast(10, 10));
+    assert!(!outcome.is_fast(10, 9));
+    assert!(!outcome.is_fast(11, -1));
+}
+
+#[test]
+fn an_index_that_wraps_back_into_range_is_slow() {
+    let outcome = Outcome::of_loop(&check("%k = mul i8 %i, 100", "ult"));
+    assert!(outcome.is_fast(2, 101));
+    assert!(!outcome.is_fast(4, 101));
+}
+
+#[test]
+fn strides_may_be_symbolic() {
+    let outcome = Outcome::of_loop(&check("%k = mul i8 %i, %n", "ult"));
+    assert!(outcome.is_fast(5, 21));
+    assert!(!outcome.is_fast(5, 20));
+    assert!(!outcome.is_fast(17, 100));
+}
+
+#[test]
+fn a_check_for_inequality_goes_but_one_for_equality_stays() {
+    let outcome = Outcome::of_loop(&check("%k = add i8 %i, 3", "ne"));
+    assert!(outcome.is_fast(5, 8) && outcome.is_fast(5, 2));
+    assert!(!outcome.is_fast(5, 7) && !outcome.is_fast(5, 3));
+    Outcome::of_loop(&check("%k = add i8 %i, 3", "eq")).assert_refused("leave its range");
+}
+
+#[test]
+fn an_overflow_check_goes() {
+    let outcome = Outcome::of_loop(
+        "%sum = call { i8, i1 } @llvm.uadd.with.overflow.i8(i8 %i, i8 %m)
+        %over = extractvalue { i8, i1 } %sum, 1
+        br i1 %over, label %fail, label %pass
+        pass:",
+    );
+    assert!(outcome.is_fast(5, -5));
+    assert!(!outcome.is_fast(5, -4));
+}
+
+#[test]
+fn a_check_under_a_condition_goes_unless_that_shields_an_end() {
+    let checked = check("%k = add i8 %i, 1", "ult");
+    let outcome = Outcome::of_loop(&under("%c = trunc i8 %i to i1", &checked));
+    assert_eq!(outcome.left_in_copies(), (0, 0));
+    Outcome::of_loop(&under("%c = icmp slt i8 %i, 3", &checked)).assert_refused("leave its range");
+}
+
+#[test]
+fn a_poison_length_that_is_never_used_vouches_for_nothing() {
+    let unused = "%long = icmp ult i8 %i, %len\nbr i1 %long, label %fine, label %fail\nfine:";
+    let body = under("%c = icmp eq i8 %n, 77", unused) + &check("%k = add i8 %i, 0", "ult");
+    let blocks = counted("i", "%n", "entry", &body, "exit");
+    let outcome = Outcome::of(&function("i8", &format!("%len = add nuw i8 %m, -1\n{blocks}")));
+    assert_eq!(outcome.left_in_copies(), (0, 0));
+}
+
+#[test]
+fn a_rectangular_nest_is_tested_once_and_a_triangular_one_for_each_row() {
+    let checked = check("%row = mul i8 %i, %n\n%k = add i8 %row, %j", "ult");
+    let outcome = Outcome::of(&nest("%n", &checked));
+    assert_eq!(outcome.copies().count(), 2);
+    assert!(outcome.is_fast(4, 16));
+    assert!(!outcome.is_fast(4, 15));
+
+    let outcome = Outcome::of(&nest("%i", &checked));
+    assert_eq!(outcome.copies().map(|lp| outcome.forest.depth(lp)).collect::<Vec<_>>(), [2]);
+}
+
+#[test]
+fn a_check_that_cannot_fail_needs_no_copy() {
+    let body = "%ok = icmp ult i8 %i, 9\nbr i1 %ok, label %pass, label %fail\npass:";
+    let outcome = Outcome::of(&function("i8", &counted("i", "9", "entry", body, "exit")));
+    outcome.assert_refused("removed 1 range check, which needed no test");
+    Outcome::of(&function("i8", &counted("i", "10", "entry", body, "exit")))
+        .assert_refused("leave its range");
+}
+
+#[test]
+fn each_refusal_has_its_reason() {
+    let plain = check("%k = add i8 %i, 2", "ult");
+    let long: String = (0..100).map(|n| format!("\ncall void @use(i64 {n})")).collect();
+    for (body, reason) in [
+        ("call void @use(i64 1)".into(), "it has no range check"),
+        (check("%k = mul i8 %i, %i", "ult"), "is not affine"),
+        (check("%k = load volatile i8, ptr @g", "ult"), "depends on %k"),
+        (plain.clone() + "\ncall void @barrier()", "cannot be copied"),
+        (plain + &long, "the gain is small"),
+    ] {
+        Outcome::of_loop(&body).assert_refused(reason);
+    }
+}
+
+#[test]
+fn structured_control_flow_is_left_alone() {
+    let mut func =
+        function("i8", &counted("i", "%n", "entry", &check("%k = add i8 %i, 2", "ult"), "exit"));
+    func.dialect_mut().structured = true;
+    Outcome::of(&func).assert_refused("structured");
+}
+
+#[test]
+fn a_second_run_leaves_the_fallback_alone() {
+    let mut func = Outcome::of(&nest("%n", &check("%k = add i8 %i, %j", "ult"))).func;
+    let mut remarks = Remarks::enabled();
+    assert!(!chrec_versioning::run(&mut func, &mut remarks));
+    assert!(remarks.as_slice().iter().any(|remark| remark.message.contains("the fallback")));
+}
