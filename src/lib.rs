@@ -1,4 +1,55 @@
-//! How the values of a loop evolve, how often it runs, and passes that rewrite it.
+//! Tells how the values of a loop evolve and how often it runs, and rewrites loops with that
+//! knowledge. It reads LLVM IR, Cranelift IR and SPIR-V, or [your own IR](ir), and links no LLVM.
+//!
+//! # Count a loop
+//!
+//! ```
+//! # let text = include_str!("../examples/loops.ll");
+//! let mut func = chrec::llvm::parse_function(text)?;
+//! let scev = chrec::analyze(&mut func);
+//! let outer = scev.loops().loops().next().unwrap();
+//! let count = scev.count(outer).exact.unwrap();
+//! assert_eq!(scev.show(count).to_string(), "(0 smax %n)");
+//! # Ok::<(), chrec::llvm::Error>(())
+//! ```
+//!
+//! # Write a pass
+//!
+//! This one computes each loop's count before the loop, and runs after chrec's own `licm`.
+//!
+//! ```
+//! use chrec::{Expander, Function, Pass, Pipeline, Remarks};
+//!
+//! fn compute_counts(func: &mut Function, _: &mut Remarks) -> bool {
+//!     let mut expander = Expander::new(func);
+//!     let mut changed = false;
+//!     for lp in expander.loops().loops() {
+//!         let Ok(count) = expander.scev().count(lp).exact else { continue };
+//!         let Some(block) = expander.loops().preheader(expander.func(), lp) else { continue };
+//!         let point = expander.func().terminator(block);
+//!         changed |= expander.expand_code_for(count, count.ty(), point).is_ok();
+//!     }
+//!     expander.finish();
+//!     changed
+//! }
+//!
+//! # let mut func = chrec::llvm::parse_function(include_str!("../examples/loops.ll"))?;
+//! let pipeline = "licm".parse::<Pipeline>()?.then(Pass::new("counts", compute_counts));
+//! assert!(pipeline.run(&mut func, &mut Remarks::default()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Adds | Default |
+//! |---|---|---|
+//! | `llvm` | The module `llvm`, which reads and writes LLVM's textual IR | yes |
+//! | `cranelift` | The module `cranelift`, for `cranelift-codegen`'s functions | yes |
+//! | `spirv` | The module `spirv`, for binary modules | yes |
+//! | `cli` | The `chrec` command; implies `llvm` | yes |
+//! | `testing` | The module `testing`: random loop programs, and a check that a pass keeps their behaviour | no |
+//!
+//! A library should turn the defaults off, and name the hosts that it uses.
 
 mod check_counts;
 mod passes;
@@ -6,21 +57,23 @@ mod pipeline;
 mod prepare;
 
 #[cfg(feature = "cranelift")]
+#[doc(inline)]
 pub use chrec_cranelift as cranelift;
-pub use chrec_expander as expander;
-pub use chrec_ir as ir;
 #[cfg(feature = "llvm")]
+#[doc(inline)]
 pub use chrec_llvm as llvm;
-pub use chrec_loops as loops;
-pub use chrec_scev as scev;
 #[cfg(feature = "spirv")]
+#[doc(inline)]
 pub use chrec_spirv as spirv;
 #[cfg(feature = "testing")]
+#[doc(inline)]
 pub use chrec_testing as testing;
+#[doc(inline)]
+pub use {chrec_expander as expander, chrec_ir as ir, chrec_loops as loops, chrec_scev as scev};
 
-pub use chrec_expander::{ExpandError, Expander};
-pub use chrec_ir::{Block, Function, Inst, Target, Type, Value};
-pub use chrec_loops::{Form, Loop, LoopForest, Remark, Remarks, establish};
-pub use chrec_scev::{Count, Expr, ScalarEvolution};
+pub use expander::{ExpandError, Expander};
+pub use ir::{Block, Function, Inst, Target, Type, Value};
+pub use loops::{Form, Loop, LoopForest, Remark, Remarks, establish};
 pub use pipeline::{Pass, Pipeline, UnknownPass};
 pub use prepare::{analyze, prepare};
+pub use scev::{Count, Expr, ScalarEvolution};

@@ -90,7 +90,7 @@ impl fmt::Debug for Pass {
 /// ```
 /// use chrec::{Pass, Pipeline, Remarks};
 ///
-/// let mut func = chrec_llvm::parse_function(
+/// let mut func = chrec::llvm::parse_function(
 ///     "define void @fill(ptr %p, i32 %x, i1 %go) {
 ///      entry:
 ///        br label %loop

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::io;
 
 use chrec::scev::Range;
-use chrec::{Block, Expr, ScalarEvolution, Value};
+use chrec::{Block, Expr, Loop, ScalarEvolution, Value};
 
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
@@ -17,7 +17,7 @@ struct Evolution {
     block: Block,
     expr: Expr,
     range: Option<Range>,
-    /// Its value in the last iteration of its loop.
+    /// Its value in the last iteration of its loop, if that is sure to compute it.
     last: Option<Expr>,
 }
 
@@ -39,9 +39,13 @@ pub(crate) fn execute(jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
 
 fn evolutions(scev: &ScalarEvolution<'_>) -> Vec<Evolution> {
     let (func, forest) = (scev.func(), scev.loops());
+    let last_blocks: Vec<_> = forest.loops().map(|lp| last_block(scev, lp)).collect();
     let mut evolutions = Vec::new();
     for block in func.blocks().filter(|&block| forest.dominators().is_reachable(block)) {
-        let counted = forest.loop_of(block).filter(|&lp| scev.count(lp).exact.is_ok());
+        let counted = forest.loop_of(block).filter(|lp| {
+            let last = last_blocks[lp.as_u32() as usize];
+            last.is_some_and(|last| forest.dominators().dominates(block, last))
+        });
         for value in func.insts(block).flat_map(|inst| func.results(inst)) {
             let Ok(expr) = scev.closed_form(value) else { continue };
             let defined = func.def_inst(value).filter(|&inst| !func.is_phi(inst));
@@ -56,6 +60,13 @@ fn evolutions(scev: &ScalarEvolution<'_>) -> Vec<Evolution> {
         }
     }
     evolutions
+}
+
+/// The last block that the last iteration is sure to run, if the loop has a count.
+fn last_block(scev: &ScalarEvolution<'_>, lp: Loop) -> Option<Block> {
+    let forest = scev.loops();
+    scev.count(lp).exact.ok()?;
+    forest.exiting_blocks(lp).reduce(|a, b| forest.dominators().common_dominator(a, b))
 }
 
 fn write(

@@ -1,0 +1,76 @@
+//! Bad input and bad usage get a cause, a place, a remedy and their exit status.
+
+use crate::{FILL, LOOPS, chrec, large_module};
+
+#[test]
+fn an_undefined_value_is_shown_in_its_line() {
+    let outcome = chrec("trips -", FILL.replace("%x, %x", "%x, %y"));
+    let expected = "\
+error: undefined value `%y`
+ --> <stdin>:7:25
+ 7 |   %square = mul i32 %x, %y
+   |                         ^^
+help: ";
+    outcome.assert_fails(1, &[expected]);
+}
+
+#[test]
+fn what_is_no_ir_is_named() {
+    let inputs: [(&[u8], &[&str]); 5] = [
+        (b"BC\xC0\xDE\x35\x14", &["bitcode", "llvm-dis"]),
+        (include_bytes!("../../examples/loops.c"), &["C or C++ source", "-emit-llvm"]),
+        (b"", &["empty", "<stdin>"]),
+        (b"\x7fELF\x02\x01\x01\0", &["binary file"]),
+        (b"\xFF\xFEd\0e\0", &["UTF-16"]),
+    ];
+    for (input, phrases) in inputs {
+        chrec("trips -", input).assert_fails(1, phrases);
+        chrec("opt - --passes=", input).assert_fails(1, phrases);
+    }
+}
+
+#[test]
+fn a_cut_off_file_is_refused() {
+    chrec("opt -", &FILL[..FILL.len() / 2]).assert_fails(1, &["cut off", "<stdin>:1:"]);
+}
+
+#[test]
+fn broken_ssa_is_refused() {
+    let text = FILL.replace("%x, %x", "%x, %next");
+    chrec("scev -", text).assert_fails(1, &["%next", "<stdin>:7:", "valid SSA"]);
+}
+
+#[test]
+fn a_late_fault_in_a_large_file_leaves_no_output() {
+    let text = large_module() + &FILL.replace("%x, %x", "%x, %y");
+    chrec("opt -", text).assert_fails(1, &["undefined value `%y`", "<stdin>:18007:25"]);
+}
+
+#[test]
+fn a_snippet_is_short_and_cannot_steer_the_terminal() {
+    let line = format!("%x, /* \x1b[2J{} */ %y ; \x1b[2J", "ä".repeat(5000));
+    let outcome = chrec("trips -", FILL.replace("%x, %x", &line));
+    outcome.assert_fails(1, &["%y"]);
+    assert!(outcome.stderr.len() < 600 && !outcome.stderr.contains('\x1b'), "{outcome:?}");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named() {
+    chrec("trips absent.ll", "").assert_fails(1, &["cannot read absent.ll", "check the path"]);
+    chrec("trips examples", "").assert_fails(1, &["cannot read examples"]);
+}
+
+#[test]
+fn unknown_names_come_with_the_right_ones() {
+    chrec("opt - --passes=lcim", FILL).assert_fails(2, &["did you mean `licm`", "check-counts"]);
+    chrec("opt - --target=z80", FILL).assert_fails(2, &["aarch64"]);
+    chrec("trips - --function triangel", LOOPS).assert_fails(2, &["did you mean `triangle`"]);
+    chrec("run - main", LOOPS).assert_fails(2, &["triangle, popcount, find, clear"]);
+}
+
+#[test]
+fn bad_usage_has_its_own_status() {
+    for args in ["trips", "trip -", "trips - --jobs=0", "trips - --at n", "trips - --at n=ten"] {
+        chrec(args, FILL).assert_fails(2, &["error:"]);
+    }
+}

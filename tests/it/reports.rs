@@ -1,0 +1,115 @@
+//! `chrec trips`, `chrec scev`, and the help.
+
+use serde_json::{Value, json};
+
+use crate::{FILL, assert_says, chrec, loops_that_may_not_end};
+
+/// The examples on the manual's page: commands that start with `$ chrec`, and their output.
+#[test]
+fn the_manual_shows_real_output() {
+    let examples: Vec<&str> = include_str!("../../docs/cli.md").split("$ chrec ").skip(1).collect();
+    assert!(examples.len() >= 4);
+    for example in examples {
+        let (args, output) = example.split("```").next().unwrap().split_once('\n').unwrap();
+        let outcome = chrec(args, "");
+        assert_eq!(outcome.stderr + str::from_utf8(&outcome.stdout).unwrap(), output, "{args}");
+    }
+}
+
+#[test]
+fn a_record_has_the_documented_fields() {
+    let record = &chrec("trips - --json", FILL).records()[0];
+    let expected = json!({
+        "function": "fill", "header": "loop", "depth": 1, "location": null, "line": 6,
+        "backedge_count": "(%n - 1)", "symbolic_max": "(%n - 1)", "constant_max": "4294967295",
+        "reason": null, "predicated": null, "trip_multiple": 1, "irreducible": false,
+        "exits": [{
+            "block": "loop", "backedge_count": "(%n - 1)", "symbolic_max": "(%n - 1)",
+            "constant_max": "4294967295", "reason": null, "predicated": null,
+        }],
+    });
+    assert_eq!(*record, expected);
+}
+
+#[test]
+fn a_constant_count_is_unsigned() {
+    let record = &chrec("trips - --json", FILL.replace("%next, %n", "%next, 0")).records()[0];
+    assert_eq!(record["backedge_count"], "4294967295");
+}
+
+#[test]
+fn a_loop_with_two_entries_is_counted_under_its_own_name() {
+    let entries =
+        "%z = icmp eq i32 %x, 0\nbr i1 %z, label %loop, label %side\nside:\nbr label %loop";
+    let text = FILL.replace("br label %loop", entries).replace("[ 0,", "[ 5, %side ], [ 0,");
+    let record = &chrec("trips - --json", text).records()[0];
+    assert!(record["header"] == "loop" && record["backedge_count"].is_string(), "{record}");
+}
+
+#[test]
+fn an_irreducible_cycle_is_reported_as_such() {
+    let text = "define void @f(i1 %c) {\nentry: br i1 %c, label %a, label %b\n\
+        a: br label %b\nb: br label %a\n}";
+    assert_says(chrec("trips -", text).text(), &["cycle %", "irreducible"]);
+    let record = &chrec("trips - --json", text).records()[0];
+    assert!(record["irreducible"] == true && record["backedge_count"].is_null());
+}
+
+#[test]
+fn a_file_without_loops_says_so() {
+    let text = "define i8 @f(i8 %x) {\n%y = lshr i8 %x, 4\nret i8 %y\n}";
+    assert_eq!(chrec("trips -", text).text(), "no loops\n");
+    assert_eq!(chrec("trips - --json", text).text(), "");
+    assert_says(chrec("scev -", text).text(), &["%y = ", "range [0, 15]"]);
+}
+
+fn evaluated(text: &str, options: &str) -> Value {
+    chrec(&format!("trips - --json {options}"), text).records()[0]["at"].clone()
+}
+
+#[test]
+fn counts_are_evaluated() {
+    assert_eq!(evaluated(FILL, "--at n=100")["backedge_count"], "99");
+    assert_eq!(evaluated(FILL, "--at %n=-1")["backedge_count"], "4294967294");
+    assert_eq!(evaluated(FILL, "--at x=1")["missing"], json!(["%n"]));
+}
+
+#[test]
+fn a_predicated_count_is_evaluated_only_where_it_holds() {
+    let text = loops_that_may_not_end();
+    assert_says(chrec("trips -", &text).text(), &["may wrap", "\n    predicated  "]);
+    assert_eq!(evaluated(&text, "-f clear --at last=9")["backedge_count"], "10");
+    assert_eq!(evaluated(&text, "-f clear --at last=-1")["backedge_count"], Value::Null);
+}
+
+#[test]
+fn a_failed_guard_skips_the_loop() {
+    let guard = "%any = icmp sgt i32 %n, 0\nbr i1 %any, label %loop, label %exit";
+    let text = FILL.replace("br label %loop", guard);
+    assert_eq!(evaluated(&text, "--at n=0")["skipped"], true);
+    assert_eq!(evaluated(&text, "--at n=1")["backedge_count"], "0");
+}
+
+#[test]
+fn values_that_fit_nothing_get_a_warning() {
+    assert_says(&chrec("trips - --at m=1", FILL).stderr, &["--at m: no function"]);
+    assert_says(&chrec("trips - --at n=0x100000000", FILL).stderr, &["does not fit in 32 bits"]);
+}
+
+#[test]
+fn times_end_standard_error() {
+    for args in ["trips - --time", "scev - --time", "--time opt - --remarks"] {
+        let outcome = chrec(args, FILL);
+        let times: Value = serde_json::from_str(outcome.stderr.lines().last().unwrap()).unwrap();
+        assert!(["read", "engine", "write"].iter().all(|stage| times[stage].is_f64()), "{times}");
+    }
+}
+
+#[test]
+fn each_command_has_help_with_an_example_and_is_completed() {
+    let script = chrec("completions bash", "");
+    for name in ["trips", "scev", "opt", "run", "completions"] {
+        assert_says(chrec(&format!("{name} --help"), "").text(), &[&format!("  chrec {name} ")]);
+        assert_says(script.text(), &[name]);
+    }
+}
