@@ -1,0 +1,133 @@
+//! The loop at hand: its landmarks, and how often its blocks run.
+
+use chrec_expander::Expander;
+use chrec_ir::{Block, Function, Inst, Opcode, Value};
+use chrec_loops::{Loop, LoopForest};
+use chrec_scev::ScalarEvolution;
+use rustc_hash::FxHashMap;
+
+/// The weight of what runs in every iteration.
+pub(crate) const ONCE: i64 = 256;
+/// The least weight that a block is given.
+const RARELY: i64 = ONCE / 16;
+
+pub(crate) struct Body<'a> {
+    pub(crate) expander: &'a Expander<'a>,
+    pub(crate) scev: &'a ScalarEvolution<'a>,
+    pub(crate) func: &'a Function,
+    pub(crate) forest: &'a LoopForest,
+    pub(crate) lp: Loop,
+    pub(crate) header: Block,
+    pub(crate) latch: Block,
+    /// The end of the preheader.
+    pub(crate) entry: Inst,
+    /// Where increments go unless they have a reason to stand elsewhere: before the latch's test.
+    pub(crate) end: Inst,
+    /// For the blocks that some iterations pass by.
+    weights: FxHashMap<Block, i64>,
+}
+
+impl<'a> Body<'a> {
+    /// `None` if the loop lacks a preheader or a single latch.
+    pub(crate) fn new(expander: &'a Expander<'a>, lp: Loop) -> Option<Self> {
+        let (func, forest) = (expander.func(), expander.loops());
+        let (preheader, latch) = (forest.preheader(func, lp)?, forest.latch(lp)?);
+        let (entry, branch) = (func.terminator(preheader), func.terminator(latch));
+        let is_test = |&inst: &Inst| {
+            matches!(func.opcode(inst), Opcode::Compare(_))
+                && func.operands(branch) == [func.result(inst)]
+        };
+        let end = func.prev_inst(branch).filter(is_test).unwrap_or(branch);
+        let mut body = Self {
+            expander,
+            scev: expander.scev(),
+            func,
+            forest,
+            lp,
+            header: forest.header(lp),
+            latch,
+            entry,
+            end,
+            weights: FxHashMap::default(),
+        };
+        body.weigh_blocks();
+        (body.owns(latch) && func.can_insert_before(entry) && func.can_insert_before(end))
+            .then_some(body)
+    }
+
+    /// Takes each way on from a branch to be as likely as the others.
+    fn weigh_blocks(&mut self) {
+        let (func, forest, lp) = (self.func, self.forest, self.lp);
+        let mut inflow = FxHashMap::<Block, i64>::default();
+        for &block in forest.own_blocks(lp).iter().filter(|&&block| block != self.latch) {
+            if !forest.dominates_latches(lp, block) {
+                let after_inner_loop = || {
+                    self.weight(
+                        self.own_block(forest.dominators().idom(block).unwrap_or(self.header)),
+                    )
+                };
+                let weight = inflow.get(&block).copied().unwrap_or_else(after_inner_loop);
+                self.weights.insert(block, weight.clamp(RARELY, ONCE));
+            }
+            let onward = || func.succs(block).iter().filter(|&&to| forest.contains(lp, to));
+            let share = self.weight(block) / onward().count().max(1) as i64;
+            for &to in onward().filter(|&&to| !forest.dominates_latches(lp, to)) {
+                *inflow.entry(to).or_default() += share;
+            }
+        }
+    }
+
+    /// How often one of the loop's own blocks runs in an iteration.
+    pub(crate) fn weight(&self, block: Block) -> i64 {
+        self.weights.get(&block).copied().unwrap_or(ONCE)
+    }
+
+    pub(crate) fn weight_at(&self, place: Inst) -> i64 {
+        self.weight(self.func.block_of(place))
+    }
+
+    /// Whether the block is in the loop, and in no inner one.
+    pub(crate) fn owns(&self, block: Block) -> bool {
+        self.forest.loop_of(block) == Some(self.lp)
+    }
+
+    /// The closest of the loop's own blocks that dominates a block of the loop.
+    pub(crate) fn own_block(&self, mut block: Block) -> Block {
+        while let Some(inner) = self.forest.loop_of(block).filter(|&inner| inner != self.lp) {
+            block = self.forest.dominators().idom(self.forest.header(inner)).unwrap_or(self.header);
+        }
+        block
+    }
+
+    pub(crate) fn defines(&self, value: Value) -> bool {
+        self.forest.defines(self.func, self.lp, value)
+    }
+
+    /// Whether the preheader can use the value without prolonging its life in another loop.
+    pub(crate) fn is_at_hand(&self, value: Value) -> bool {
+        let home = self.func.def_block(value).and_then(|block| self.forest.loop_of(block));
+        home.is_none_or(|home| self.forest.encloses(home, self.lp))
+            && self.forest.dominators().is_available(self.func, value, self.entry)
+    }
+
+    /// Whether code before `point` has run, in this iteration, when code before `place` does.
+    pub(crate) fn is_past(&self, point: Inst, place: Inst) -> bool {
+        point == place || self.forest.dominators().inst_strictly_dominates(self.func, point, place)
+    }
+
+    pub(crate) fn runs_always(&self, inst: Inst) -> bool {
+        self.forest.dominates_latches(self.lp, self.func.block_of(inst))
+    }
+
+    /// The width of a value that the pass may compute in another way.
+    pub(crate) fn bits(&self, value: Value) -> Option<u32> {
+        let ty = self.func.ty(value);
+        ty.bits().filter(|bits| {
+            (2..=64).contains(bits) && (ty.is_int() || self.func.dialect().pointer_arithmetic)
+        })
+    }
+
+    pub(crate) fn constant(&self, value: Value) -> Option<i64> {
+        self.func.as_const(value)?.to_i128()?.try_into().ok()
+    }
+}

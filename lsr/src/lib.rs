@@ -1,0 +1,164 @@
+//! Loop strength reduction: chooses the induction variables that serve a loop best on a target.
+//!
+//! For each loop, the pass finds the values that are recurrences (`derived`) and the places that
+//! need them (`uses`), proposes variables (`candidates`), prices each way to meet each need
+//! (`price`), picks a cheap combination (`search`), and emits it if it beats the loop as it is
+//! (`rewrite`).
+
+mod atoms;
+mod body;
+mod candidates;
+mod derived;
+mod exit_test;
+mod freezing;
+mod machine;
+mod plan;
+mod pressure;
+mod price;
+mod rewrite;
+mod search;
+mod sum;
+mod uses;
+
+use std::cmp::Reverse;
+
+use chrec_expander::Expander;
+use chrec_ir::{Function, Inst, Target};
+use chrec_loops::{
+    Form, Loop, LoopForest, Remarks, Watermark, establish_for, promote_slots, remove_dead,
+};
+
+use crate::body::Body;
+use crate::derived::is_arithmetic;
+use crate::plan::Plan;
+use crate::pressure::Footprint;
+use crate::rewrite::{Stranded, Survey, rewrite};
+
+const PASS: &str = "lsr";
+
+/// Rewrites the addresses, exit tests and other recurrences of each loop in terms of the induction
+/// variables that cost the least on `target`, and returns whether it changed any.
+///
+/// It should run last: its code has no no-wrap flags, which other passes and analyses draw on.
+///
+/// ```
+/// use chrec_ir::Target;
+/// use chrec_loops::Remarks;
+///
+/// let mut func = chrec_llvm::parse_function(
+///     "define void @clear_column(ptr %a, i64 noundef %width) {
+///      entry:
+///        br label %loop
+///      loop:
+///        %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+///        %row = mul i64 %i, %width
+///        %cell = getelementptr i8, ptr %a, i64 %row
+///        store i8 0, ptr %cell
+///        %next = add i64 %i, 1
+///        %done = icmp eq i64 %next, 100
+///        br i1 %done, label %exit, label %loop
+///      exit:
+///        ret void
+///      }",
+/// )?;
+/// assert!(chrec_lsr::run(&mut func, &Target::x86_64(), &mut Remarks::default()));
+/// assert!(!func.to_string().contains("mul"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "LoopStrengthReduce", alias = "loop-reduce", alias = "ivopts")]
+pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool {
+    let mut forest = LoopForest::new(func);
+    if forest.is_empty() {
+        return false;
+    }
+    promote_slots(func);
+    let (mut loops, idle): (Vec<Loop>, Vec<Loop>) =
+        forest.loops().partition(|&lp| may_have_variable(func, &forest, lp));
+    for lp in idle {
+        remarks.note(PASS, func, forest.header(lp), || NO_VARIABLE.into());
+    }
+    if loops.is_empty() {
+        return false;
+    }
+    let watermark = Watermark::new(func);
+    establish_for(func, &mut forest, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
+
+    // A loop's new invariants are new uses in the loops around it and before it, so those come later.
+    let depths: Vec<u32> = forest.loops().map(|lp| forest.depth(lp)).collect();
+    let depth = |lp: &Loop| depths[lp.as_u32() as usize];
+    loops.sort_unstable_by_key(|lp| Reverse((depth(lp), *lp)));
+    let footprints = vec![Footprint::default(); forest.len()];
+    let mut pass = Pass {
+        target,
+        remarks,
+        footprints,
+        suspects: Vec::new(),
+        stranded: Vec::new(),
+        changed: false,
+    };
+    for batch in loops.chunk_by(|a, b| depth(a) == depth(b)) {
+        let mut expander = Expander::with_loops(func, forest);
+        batch.iter().for_each(|&lp| pass.reduce(&mut expander, lp));
+        forest = expander.finish();
+        pass.changed |= remove_dead(func, pass.suspects.drain(..));
+    }
+    Stranded::sink(&pass.stranded, func);
+    watermark.tidy(func);
+    pass.changed
+}
+
+const NO_VARIABLE: &str = "found no induction variable";
+
+/// A quick test that spares most other loops their preheaders and the analysis.
+fn may_have_variable(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+    func.phis(forest.header(lp)).any(|phi| {
+        let next = func.operation(func.incoming(phi, forest.back_edges(lp)[0]));
+        next.is_some_and(|(opcode, _)| is_arithmetic(opcode))
+    })
+}
+
+struct Pass<'a> {
+    target: &'a Target,
+    remarks: &'a mut Remarks,
+    footprints: Vec<Footprint>,
+    /// What may be dead once the batch is done.
+    suspects: Vec<Inst>,
+    stranded: Vec<Stranded>,
+    changed: bool,
+}
+
+impl Pass<'_> {
+    fn reduce(&mut self, expander: &mut Expander<'_>, lp: Loop) {
+        let header = expander.loops().header(lp);
+        let mut note = |func: &Function, message: &dyn Fn() -> String| {
+            self.remarks.note(PASS, func, header, message)
+        };
+        let Some(body) = Body::new(expander, lp) else {
+            return note(expander.func(), &|| {
+                "found no place for a preheader or an increment".into()
+            });
+        };
+        let inner =
+            body.forest.children(Some(lp)).map(|child| self.footprints[child.as_u32() as usize]);
+        let Some(plan) = Plan::new(&body, Footprint::widest(inner), self.target) else {
+            return note(body.func, &|| NO_VARIABLE.into());
+        };
+        note(body.func, &|| plan.describe(&body));
+        self.footprints[lp.as_u32() as usize] = plan.footprint();
+        if plan.gains() || plan.has_dead_variable() {
+            self.suspects.extend(plan.derived.nodes.iter().map(|node| node.inst));
+        }
+        if plan.gains() {
+            let survey = Survey::new(&body, &plan);
+            match rewrite(expander, &plan, &survey) {
+                Some(stranded) => {
+                    self.stranded.extend(stranded);
+                    self.changed = true;
+                }
+                None => note(expander.func(), &|| {
+                    "took that back: an invariant cannot be expanded".into()
+                }),
+            }
+        }
+    }
+}

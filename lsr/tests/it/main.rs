@@ -1,0 +1,3 @@
+//! Tests of strength reduction. Each case is also run before and after.
+
+mod random;
