@@ -60,6 +60,9 @@ pub(crate) struct Node<'a> {
     pub(crate) summary: Summary,
     /// Depends on the structure alone, never on the order in which terms were made.
     hash: u64,
+    /// The unsigned and the signed lift, and for such a lift its other readings, once they are known.
+    lifts: [Cell<Option<Term<'a>>>; 2],
+    readings: Cell<Option<&'a [Term<'a>]>>,
     /// The term's position among those handed out to the user.
     pub(crate) public_id: Cell<Option<u32>>,
 }
@@ -115,10 +118,11 @@ impl<'a> Algebra<'a> {
 
     pub(crate) fn constant(&'a self, value: impl Into<Z>, bits: u32) -> Term<'a> {
         let constant = Signed.read(value.into(), bits);
-        self.intern(
-            Key { op: Op::Const, bits, operands: &[], scales: &[], constant },
-            Key::describe,
-        )
+        self.intern(Key { op: Op::Const, bits, operands: &[], scales: &[], constant }, |_| {
+            let summary =
+                Summary { size: 1, magnitude: magnitude(constant) as u16, ..Summary::default() };
+            (Interval::point(constant), constant.trailing_zeros(), summary)
+        })
     }
 
     pub(crate) fn truth(&'a self, truth: bool) -> Term<'a> {
@@ -175,6 +179,8 @@ impl<'a> Algebra<'a> {
                 zeros: zeros.min(key.bits),
                 summary,
                 hash,
+                lifts: Default::default(),
+                readings: Cell::new(None),
                 public_id: Cell::new(None),
             }));
             self.interned.borrow_mut().insert_unique(hash, term, |term| term.hash);
@@ -195,9 +201,11 @@ impl<'a> Key<'_, 'a> {
 
     #[inline]
     fn matches(&self, term: Term<'a>) -> bool {
-        (self.op, self.bits, self.constant) == (term.op, term.bits, term.constant)
+        self.op == term.op
+            && self.bits == term.bits
+            && self.constant == term.constant
             && self.operands == term.operands
-            && self.scales == term.scales
+            && self.scales.iter().eq(term.scales)
     }
 
     fn describe(&self) -> (Interval, u32, Summary) {
@@ -256,7 +264,12 @@ impl<'a> Term<'a> {
     /// Whether this is the constant `value`, modulo the width.
     #[inline]
     pub(crate) fn is(self, value: i32) -> bool {
-        self.is_const() && self.constant == Signed.read(value.into(), self.bits)
+        self.is_const()
+            && if value == 0 {
+                self.constant == 0
+            } else {
+                self.constant == Signed.read(value.into(), self.bits)
+            }
     }
 
     /// The values that the term can have when read in the given way.
@@ -266,7 +279,7 @@ impl<'a> Term<'a> {
     }
 
     pub(crate) fn is_non_negative(self) -> bool {
-        self.interval(Signed).lo >= 0
+        self.range.lo >= 0 && (self.bits == EXACT || self.range.hi <= Signed.max(self.bits))
     }
 
     /// The operands, if the term is this operation on `N` of them.

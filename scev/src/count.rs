@@ -259,8 +259,9 @@ impl<'a> Engine<'a, '_> {
             for (block, solution) in exits.iter_mut().filter(|(_, solution)| solution.hit.is_err())
             {
                 let stays = |edge: Edge| {
-                    self.edge_condition(edge)
-                        .is_some_and(|taken| self.holds(taken.negated(), self.at_end(*block)))
+                    self.edge_condition(edge).is_some_and(|taken| {
+                        self.holds(taken.negated(), self.at_end(*block).at_a_glance())
+                    })
                 };
                 if !self.real_exits(lp, *block).all(stays) {
                     break;

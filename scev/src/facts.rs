@@ -13,7 +13,8 @@ use crate::interval::Interval;
 use crate::number::{Signed, Signedness, Unsigned, Z, pow2, product};
 
 /// How many of the closest guards a proof may draw on.
-const MAX_GUARDS: usize = 96;
+const MAX_GUARDS: usize = 64;
+const CLOSE_GUARDS: usize = 6;
 /// How many tests of one condition, or cases of one switch, become facts.
 const MAX_TESTS: usize = 16;
 
@@ -58,6 +59,15 @@ pub(crate) struct Scope<'a> {
     guards: Option<&'a Guard<'a>>,
     pub(crate) block: Block,
     pub(crate) reach: Reach,
+    pub(crate) effort: Effort,
+}
+
+/// How hard a proof is tried.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// For questions whose answer is nearly always "unknown": a step or two, from close guards.
+    Glance,
+    Thorough,
 }
 
 /// Which later layers of the analysis a proof may draw on.
@@ -76,8 +86,16 @@ impl<'a> Scope<'a> {
         Self { reach, ..self }
     }
 
+    pub(crate) fn at_a_glance(self) -> Self {
+        Self { effort: Effort::Glance, ..self }
+    }
+
     pub(crate) fn guards(self) -> impl Iterator<Item = &'a Guard<'a>> {
-        successors(self.guards, |guard| guard.outer.guards).take(MAX_GUARDS)
+        successors(self.guards, |guard| guard.outer.guards).take(if self.effort == Effort::Glance {
+            CLOSE_GUARDS
+        } else {
+            MAX_GUARDS
+        })
     }
 }
 
@@ -141,7 +159,9 @@ impl<'a> Engine<'a, '_> {
     }
 
     fn entering(&self, block: Block, above: Option<Scope<'a>>) -> Scope<'a> {
-        let Some(above) = above else { return Scope { guards: None, block, reach: Reach::Local } };
+        let Some(above) = above else {
+            return Scope { guards: None, block, reach: Reach::Local, effort: Effort::Thorough };
+        };
         let entries = self
             .loops
             .headed_by(block)
@@ -279,6 +299,11 @@ struct Facts<'a>(SmallVec<[(FactKind, Term<'a>); 4]>);
 
 impl<'a> Facts<'a> {
     fn push(&mut self, kind: FactKind, term: Term<'a>) {
+        let (kind, term) = match kind {
+            FactKind::NonZero if term.range.lo == 0 => (FactKind::NonNegative, term.plus(-1)),
+            FactKind::NonZero if term.range.hi == 0 => (FactKind::NonNegative, !term),
+            _ => (kind, term),
+        };
         let is_plain_to_see =
             term.is_const() || (kind == FactKind::NonNegative && term.range.lo >= 0);
         if !is_plain_to_see && !self.0.contains(&(kind, term)) {

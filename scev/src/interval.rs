@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Neg};
 
-use crate::number::{EXACT, Signed, Signedness, Z, checked_product, pow2};
+use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, checked_product};
 
 /// A bound of this size or more says nothing.
 pub(crate) const INFINITY: Z = Z::from_words(1 << 122, 0);
@@ -37,6 +37,14 @@ impl Interval {
         if bits == EXACT { Self::ANY } else { Self { lo: sign.min(bits), hi: sign.max(bits) } }
     }
 
+    /// Whether both bounds are far from infinite, which their top words show.
+    #[inline]
+    fn is_moderate(self) -> bool {
+        let is_small = |bound: Z| ((*bound.high() >> 64) as i64).wrapping_add(1) as u64 <= 1;
+        is_small(self.lo) && is_small(self.hi)
+    }
+
+    #[inline]
     pub(crate) fn as_point(self) -> Option<Z> {
         (self.lo == self.hi && self.lo.abs() < INFINITY).then_some(self.lo)
     }
@@ -85,7 +93,7 @@ impl Interval {
             return self;
         }
         let span = self.hi - self.lo;
-        if span >= pow2(bits) - 1 || self.hi >= INFINITY || self.lo <= NEG_INFINITY {
+        if !self.is_moderate() || span >= Unsigned.max(bits) {
             return Self::of_type(Signed, bits);
         }
         let lo = Signed.read(self.lo, bits);
@@ -96,6 +104,9 @@ impl Interval {
     pub(crate) fn scaled(self, factor: Z) -> Self {
         if factor == 1 {
             return self;
+        }
+        if factor == -1 {
+            return -self;
         }
         let (a, b) = (saturating_product(self.lo, factor), saturating_product(self.hi, factor));
         if factor < 0 { Self { lo: b, hi: a } } else { Self { lo: a, hi: b } }
@@ -116,12 +127,15 @@ impl Add for Interval {
 
     #[inline]
     fn add(self, other: Self) -> Self {
+        let (lo, hi) = (self.lo.wrapping_add(other.lo), self.hi.wrapping_add(other.hi));
+        if self.is_moderate() && other.is_moderate() {
+            return Self { lo, hi };
+        }
         let unbounded_below = self.lo <= NEG_INFINITY || other.lo <= NEG_INFINITY;
         let unbounded_above = self.hi >= INFINITY || other.hi >= INFINITY;
-        let sum = |a: Z, b: Z| (a + b).clamp(NEG_INFINITY, INFINITY);
         Self {
-            lo: if unbounded_below { NEG_INFINITY } else { sum(self.lo, other.lo) },
-            hi: if unbounded_above { INFINITY } else { sum(self.hi, other.hi) },
+            lo: if unbounded_below { NEG_INFINITY } else { lo.clamp(NEG_INFINITY, INFINITY) },
+            hi: if unbounded_above { INFINITY } else { hi.clamp(NEG_INFINITY, INFINITY) },
         }
     }
 }
@@ -129,6 +143,7 @@ impl Add for Interval {
 impl Neg for Interval {
     type Output = Self;
 
+    #[inline]
     fn neg(self) -> Self {
         Self { lo: -self.hi, hi: -self.lo }
     }

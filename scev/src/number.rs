@@ -92,6 +92,9 @@ fn small(value: Z) -> Option<i64> {
 pub(crate) fn checked_product(a: Z, b: Z) -> Option<Z> {
     match (small(a), small(b)) {
         (Some(a), Some(b)) => Some(Z::new(i128::from(a) * i128::from(b))),
+        (Some(1), _) => Some(b),
+        (_, Some(1)) => Some(a),
+        (_, Some(-1)) => Some(a.wrapping_neg()),
         _ => (magnitude(a) + magnitude(b) <= 248).then(|| a.wrapping_mul(b)),
     }
 }

@@ -16,12 +16,14 @@ use smallvec::SmallVec;
 use crate::algebra::{Linear, Term};
 use crate::condition::{Condition, MAX_NESTING, Shape, Test};
 use crate::engine::Engine;
-use crate::facts::{Fact, FactKind, Guard, Reach, Scope};
+use crate::facts::{Effort, Fact, FactKind, Guard, Reach, Scope};
 use crate::interval::{INFINITY, Interval, NEG_INFINITY};
 use crate::number::{Signedness, Unsigned, Z, ceil_div, gcd, magnitude, product};
 
-/// How many goals one question may expand.
-const FUEL: u32 = 40;
+/// How many goals may be expanded for a proof, for a best bound, and at a glance.
+const PROOF_FUEL: u32 = 20;
+const BOUND_FUEL: u32 = 16;
+const GLANCE_FUEL: u32 = 3;
 /// How many eliminations may follow one another.
 const DEPTH: u32 = 6;
 /// Goals and facts with larger coefficients are not combined, so that none can wrap.
@@ -58,11 +60,11 @@ impl<'a> Engine<'a, '_> {
     }
 
     pub(crate) fn lower_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
-        Prover::new(*self).least(&Linear::from(exact), Aim::best(), scope)
+        Prover::new(*self, BOUND_FUEL).least(&Linear::from(exact), Aim::best(), scope)
     }
 
     pub(crate) fn upper_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
-        -Prover::new(*self).least(&negated(exact), Aim::best(), scope)
+        -Prover::new(*self, BOUND_FUEL).least(&negated(exact), Aim::best(), scope)
     }
 
     /// The values that a term can have in the scope, when read in the given way.
@@ -79,14 +81,22 @@ impl<'a> Engine<'a, '_> {
 
     fn proves(&self, goal: Linear<'a>, limit: Z, scope: Scope<'a>) -> bool {
         let aim = Aim { enough: limit, or_nothing: true, depth: DEPTH };
-        Prover::new(*self).least(&goal, aim, scope) >= limit
-            || self.proves_on_each_path(&goal, aim, scope)
+        match scope.effort {
+            Effort::Glance => Prover::new(*self, GLANCE_FUEL).least(&goal, aim, scope) >= limit,
+            Effort::Thorough => {
+                Prover::new(*self, PROOF_FUEL).least(&goal, aim, scope) >= limit
+                    || self.proves_on_each_path(&goal, aim, scope)
+            }
+        }
     }
 
     pub(crate) fn passes(&self, test: Test<'a>, scope: Scope<'a>) -> bool {
         let (lhs, rhs) = (test.lhs.term, test.rhs.term);
         if lhs == rhs {
             return !test.is_strict();
+        }
+        if scope.effort == Effort::Glance && !self.is_mentioned(test, scope) {
+            return test.to_term().is(1);
         }
         test.readings().any(|sign| {
             let slack = self.slack(test, sign);
@@ -99,6 +109,12 @@ impl<'a> Engine<'a, '_> {
             && !lhs.is_const()
             && !rhs.is_const()
             && self.is_at_least((lhs - rhs).lift(Unsigned), 1, scope))
+    }
+
+    /// Whether close guards speak of every leaf that is on one side of the test only.
+    fn is_mentioned(&self, test: Test<'a>, scope: Scope<'a>) -> bool {
+        let leaves = test.lhs.term.summary.leaves ^ test.rhs.term.summary.leaves;
+        scope.guards().fold(leaves, |left, guard| left & !self.leaves_of(guard)) == 0
     }
 
     fn is_non_zero(&self, exact: Term<'a>, scope: Scope<'a>) -> bool {
@@ -141,11 +157,7 @@ impl<'a> Engine<'a, '_> {
     }
 
     /// The facts of a scope that may share a leaf with the term, closest first.
-    fn facts_about(
-        &self,
-        term: Term<'a>,
-        scope: Scope<'a>,
-    ) -> impl Iterator<Item = (FactKind, Term<'a>, &'a Fact<'a>)> {
+    fn facts_about(&self, term: Term<'a>, scope: Scope<'a>) -> impl Iterator<Item = Usable<'a>> {
         // Resolving a fact changes its leaves.
         let resolves = scope.reach == Reach::Resolved;
         let guards = scope
@@ -172,6 +184,9 @@ fn negated(exact: Term<'_>) -> Linear<'_> {
     goal.add(exact, Z::MINUS_ONE);
     goal
 }
+
+/// A fact, with its term in the form that the search uses.
+type Usable<'a> = (FactKind, Term<'a>, &'a Fact<'a>);
 
 /// When a search may stop.
 #[derive(Clone, Copy)]
@@ -237,8 +252,8 @@ impl<'a> Step<'_, 'a> {
 }
 
 impl<'a, 'e> Prover<'a, 'e> {
-    fn new(engine: Engine<'a, 'e>) -> Self {
-        Self { engine, fuel: FUEL, used_facts: SmallVec::new(), unfolded: SmallVec::new() }
+    fn new(engine: Engine<'a, 'e>, fuel: u32) -> Self {
+        Self { engine, fuel, used_facts: SmallVec::new(), unfolded: SmallVec::new() }
     }
 
     /// A lower bound of the goal.
@@ -255,7 +270,10 @@ impl<'a, 'e> Prover<'a, 'e> {
         }
         self.fuel -= 1;
         let mut step = Step { goal, atom, scale, aim: aim.deeper(), scope, best: range.lo };
-        self.use_facts(&mut step);
+        let facts = self.usable_facts(&mut step);
+        // A fact that brings in a later atom undoes the progress so far, so it gets a short turn, last.
+        let leads_back = |&&(_, term, _): &&Usable<'a>| term.summary.age > atom.summary.age;
+        self.use_facts(&mut step, facts.iter().filter(|fact| !leads_back(fact)), aim.deeper());
         if !step.is_done() && !self.unfolded.contains(&atom) {
             self.unfolded.push(atom);
             self.use_definition(&mut step);
@@ -268,6 +286,8 @@ impl<'a, 'e> Prover<'a, 'e> {
             rest.constant += own;
             step.best = step.best.max(self.least(&rest, aim, scope));
         }
+        let short = Aim { depth: step.aim.depth.min(if aim.or_nothing { 2 } else { 1 }), ..aim };
+        self.use_facts(&mut step, facts.iter().filter(leads_back), short);
         step.best
     }
 
@@ -290,36 +310,49 @@ impl<'a, 'e> Prover<'a, 'e> {
         self.shows(&negated(exact), -limit, step, step.scope)
     }
 
-    fn use_facts(&mut self, step: &mut Step<'_, 'a>) {
+    /// The facts that bound the atom on the side that the goal needs.
+    fn usable_facts(&mut self, step: &mut Step<'_, 'a>) -> SmallVec<[Usable<'a>; 4]> {
+        let mut usable = SmallVec::new();
         let engine = self.engine;
-        let mut usable = SmallVec::<[_; 4]>::new();
-        for (kind, term, fact) in engine.facts_about(step.atom, step.scope) {
+        let _ = engine.facts_about(step.atom, step.scope).try_for_each(|(kind, term, fact)| {
             let scale = term.scale_of(step.atom);
-            if scale == 0 || self.used_facts.iter().any(|used| std::ptr::eq(*used, fact)) {
-                continue;
-            }
             let helps = (scale > 0) == step.wants_lower();
             match kind {
+                _ if scale == 0 || self.used_facts.iter().any(|used| std::ptr::eq(*used, fact)) => {
+                }
                 FactKind::NonNegative if helps => {
                     // A fact that settles the goal at once should not wait behind deep searches.
                     step.best =
                         step.best.max(self.eliminate(step, term, Aim { depth: 0, ..step.aim }));
-                    usable.push((kind, term, fact));
+                    let leaves_more = step.goal.addends.len() > 1 || term.addends().len() > 1;
+                    usable.extend(leaves_more.then_some((kind, term, fact)));
                 }
                 FactKind::NonZero => usable.push((kind, if helps { term } else { -term }, fact)),
                 _ => {}
             }
+            if step.is_done() { None } else { Some(()) }
+        });
+        usable
+    }
+
+    fn use_facts<'u>(
+        &mut self,
+        step: &mut Step<'_, 'a>,
+        facts: impl Iterator<Item = &'u Usable<'a>>,
+        aim: Aim,
+    ) where
+        'a: 'u,
+    {
+        for &(kind, term, fact) in facts {
             if step.is_done() {
                 return;
             }
-        }
-        for (kind, term, fact) in usable {
             self.used_facts.push(fact);
             // What is not zero and not negative is at least one.
             let bound = self.eliminate(
                 step,
                 if kind == FactKind::NonZero { term.plus(-1) } else { term },
-                step.aim,
+                aim,
             );
             if step.gains_from(bound)
                 && (kind != FactKind::NonZero || self.shows_at_least(term, Z::ZERO, step))
@@ -327,9 +360,6 @@ impl<'a, 'e> Prover<'a, 'e> {
                 step.best = bound;
             }
             self.used_facts.pop();
-            if step.is_done() {
-                return;
-            }
         }
     }
 

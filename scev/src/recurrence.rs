@@ -90,9 +90,14 @@ impl<'a> Recurrence<'a, '_> {
 
     /// `start` in the first iteration, and in each later one `previous` as of the one before.
     fn after_first(&self, previous: Term<'a>) -> Term<'a> {
-        let later = previous.shifted(self.lp, false);
+        let (engine, later) = (self.engine, previous.shifted(self.lp, false));
         let fits = later.at_iteration(self.lp, self.counter().like(0)) == Some(self.start);
-        if fits { later } else { self.counter().is_zero().select(self.start, later) }
+        // Stepping back brings steps into the start, and the phi needs them only later.
+        let later = engine.freeze_beyond(later, &[previous], self.lp);
+        match fits {
+            true => engine.freeze_beyond(later, &[self.start], self.lp),
+            false => self.counter().is_zero().select(self.start, later),
+        }
     }
 }
 
@@ -184,14 +189,16 @@ impl<'a> Engine<'a, '_> {
             if next.substitute(leaf, start) == start {
                 return Some(start);
             }
-            let solution = match self.dependencies(phi, lp)?.cycle.len() {
-                0 => return Some(recurrence.after_first(recurrence.closed(next)?)),
-                1 => FAMILIES.iter().find_map(|family| family(&recurrence))?,
-                _ => periodic::periodic(&recurrence)?,
-            };
-            // In the first iteration the phi needs only its start, and so must its closed form.
-            let is_lazy = self.as_polynomial(solution, lp).is_some();
-            Some(if is_lazy { solution } else { self.freeze_beyond(solution, &[start], lp) })
+            // A closed form may be poison only where the phi is. In the first iteration a phi needs
+            // nothing but its start, and one of several may not need that in the second.
+            Some(match self.dependencies(phi, lp)?.cycle.len() {
+                0 => recurrence.after_first(recurrence.closed(next)?),
+                1 => match FAMILIES.iter().find_map(|family| family(&recurrence))? {
+                    polynomial if self.as_polynomial(polynomial, lp).is_some() => polynomial,
+                    other => self.freeze_beyond(other, &[start], lp),
+                },
+                _ => self.freeze_beyond(periodic::periodic(&recurrence)?, &[], lp),
+            })
         })
     }
 }

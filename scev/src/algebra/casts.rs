@@ -43,7 +43,17 @@ impl<'a> Term<'a> {
 
     /// The integer that the term stands for. The extension moves down to the atoms where their
     /// ranges rule out wrapping.
+    #[inline]
     pub(crate) fn lift(self, sign: Signedness) -> Self {
+        let known = &self.lifts[usize::from(sign == Signed)];
+        known.get().unwrap_or_else(|| {
+            let lifted = self.lift_anew(sign);
+            known.set(Some(lifted));
+            lifted
+        })
+    }
+
+    fn lift_anew(self, sign: Signedness) -> Self {
         match (self.op, self.operands) {
             _ if self.bits == EXACT => return self,
             (Op::Const, _) => {
@@ -84,21 +94,26 @@ impl<'a> Term<'a> {
         }
     }
 
-    /// Exact terms other than the term's lift that are congruent to it, and equal to the lift
-    /// wherever they lie within the type.
-    pub(crate) fn congruent_readings(self, sign: Signedness) -> Terms<'a> {
-        let opened = |reading| match self.op {
-            Op::Trunc => self.operands[0].lift(reading),
-            Op::Sum | Op::Product | Op::Iteration(..) => self.unwrapped(reading),
-            _ => self.lift(reading),
+    /// For a lift that could not move down: other exact terms that are congruent to it, and so equal
+    /// to it wherever they lie within the type.
+    pub(crate) fn congruent_readings(self) -> &'a [Self] {
+        let Some((narrow, sign)) = self.as_extension() else { return &[] };
+        let opened = |reading| match narrow.op {
+            Op::Trunc => narrow.operands[0].lift(reading),
+            Op::Sum | Op::Product | Op::Iteration(..) => narrow.unwrapped(reading),
+            _ => narrow.lift(reading),
         };
-        let (own, mut readings) = (self.lift(sign), Terms::new());
-        for reading in [opened(sign), opened(sign.other()), self.lift(sign.other())] {
-            if reading != own && !readings.contains(&reading) {
-                readings.push(reading);
+        self.readings.get().unwrap_or_else(|| {
+            let mut readings = Terms::new();
+            for reading in [opened(sign), opened(sign.other()), narrow.lift(sign.other())] {
+                if reading != self && !readings.contains(&reading) {
+                    readings.push(reading);
+                }
             }
-        }
-        readings
+            let readings = &*self.algebra.arena.alloc_slice_copy(&readings);
+            self.readings.set(Some(readings));
+            readings
+        })
     }
 
     /// The range of [`unwrapped`](Self::unwrapped), without building it.

@@ -103,6 +103,16 @@ impl ScalarEvolution<'_> {
 }
 
 impl<'a> Session<'a, '_> {
+    /// Whether a bound depends on the phi of a loop that is known to be short.
+    fn may_gain_from_counts(&self, max: Term<'a>, most: Option<Z>) -> bool {
+        let is_shorter = |lp| {
+            self.loop_count(lp)
+                .constant_max
+                .is_some_and(|other| most.is_none_or(|most| other < most))
+        };
+        max.summary.has_header_phi && max.is_modest() && self.latest_loop(max, is_shorter).is_some()
+    }
+
     /// Counts are found without those of other loops, which may now settle more.
     fn sharpened(
         &self,
@@ -119,7 +129,7 @@ impl<'a> Session<'a, '_> {
         let exact = exact
             .or_else(|reason| predicated.filter(is_proved).map(|(count, _)| count).ok_or(reason));
         let max = exact.ok().or(max);
-        let own_most = max.map(|max| match max.summary.has_header_phi && max.is_modest() {
+        let own_most = max.map(|max| match self.may_gain_from_counts(max, most) {
             true => self
                 .upper_bound(max.lift(Unsigned), scope())
                 .clamp(Z::ZERO, max.interval(Unsigned).hi),

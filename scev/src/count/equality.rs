@@ -87,7 +87,9 @@ impl<'a> Solver<'a, '_> {
         if engine.is_multiple(distance, stride, self.scope) {
             return quotient().into();
         }
-        let steps_to_wrap = self.steps_to_wrap(leave);
+        // A constant is solved outright, with no need of flags.
+        let steps_to_wrap =
+            self.steps_to_wrap(leave).filter(|_| !distance.is_const() || stride & 1 == 0);
         let twos = pow2(stride.trailing_zeros());
         if stride == twos || steps_to_wrap.is_some() {
             return Solution::from(quotient().only_if(distance.urem_by(stride).is_zero(), doubt))

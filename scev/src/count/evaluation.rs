@@ -1,6 +1,6 @@
 //! Runs loops whose state is all constant.
 
-use chrec_ir::{Behavior, Opcode, Value};
+use chrec_ir::{Behavior, Opcode, Value, ValueDef};
 use chrec_loops::Loop;
 use smallvec::SmallVec;
 
@@ -27,6 +27,8 @@ pub(crate) struct Simulation<'a, 'e> {
 impl<'a, 'e> Simulation<'a, 'e> {
     /// The first iteration, if the terms depend on nothing but constants and constant tables.
     pub(crate) fn new(engine: Engine<'a, 'e>, lp: Loop, terms: &[Term<'a>]) -> Option<Self> {
+        let varies = |term: &Term<'a>| term.summary.has_header_phi;
+        terms.iter().any(varies).then_some(())?;
         let mut simulation =
             Self { engine, phis: Terms::new(), steps: Terms::new(), values: Terms::new() };
         let (mut pending, mut seen) =
@@ -95,6 +97,32 @@ impl<'a, 'e> Simulation<'a, 'e> {
 }
 
 impl<'a> Engine<'a, '_> {
+    /// A quick test that most loads fail: whether a leaf is read at offsets from a constant global.
+    pub(super) fn may_read_table(&self, leaf: Term<'a>) -> bool {
+        let Op::Value(mut value) = leaf.op else { return false };
+        for _ in 0..MAX_STATE {
+            value = match (self.func.def(value), self.func.operation(value)) {
+                (ValueDef::Symbol(symbol, _), _) => {
+                    return self
+                        .func
+                        .symbol(symbol)
+                        .object
+                        .as_ref()
+                        .is_some_and(|object| object.contents.is_some());
+                }
+                (_, Some((Opcode::Load | Opcode::PtrAdd, &[address, ..]))) => address,
+                (_, Some((Opcode::Phi, operands)))
+                    if let Some(&start) =
+                        operands.iter().find(|&&operand| self.func.def_inst(operand).is_none()) =>
+                {
+                    start
+                }
+                _ => return false,
+            };
+        }
+        false
+    }
+
     /// The address of a plain load of a whole integer.
     fn table_address(&self, value: Value) -> Option<Term<'a>> {
         let func = self.func;

@@ -109,7 +109,10 @@ impl<'a> Solver<'a, '_> {
         if let Some(Affine { start, step }) =
             self.engine.as_affine(self.engine.evolve(lifted, self.lp), self.lp)
         {
-            return Some(Side { start, step, wrapping: None });
+            // Flags that fail from the start say nothing, and the loop is then solved without them.
+            let limits = Interval::of_type(sign, operand.term.bits);
+            let is_possible = start.as_signed().is_none_or(|start| limits.contains(start));
+            return is_possible.then_some(Side { start, step, wrapping: None });
         }
         let (narrow, sign) = lifted
             .as_extension()

@@ -1,12 +1,12 @@
 //! Bounds for loops whose exits have no solution, from a quantity that shrinks in every iteration.
 
-use chrec_ir::{Edge, Value};
+use chrec_ir::{Edge, Opcode, Value};
 use chrec_loops::{Loop, PoisonCheck};
 use smallvec::SmallVec;
 
 use super::Bound;
 use crate::algebra::{Op, Term};
-use crate::condition::{MAX_NESTING, Test};
+use crate::condition::{Condition, MAX_NESTING, Test};
 use crate::engine::Engine;
 use crate::interval::Interval;
 use crate::number::{Signedness, Z, floor_div};
@@ -22,7 +22,9 @@ impl<'a> Engine<'a, '_> {
         }
         let mut tests = SmallVec::new();
         for &exit in self.loops.exit_edges(lp).iter().take(2 * MAX_CANDIDATES) {
-            if let Some(leaves) = self.edge_condition(exit) {
+            if let Some(leaves) =
+                self.edge_condition(exit).filter(|&leaves| !self.is_equality(leaves))
+            {
                 self.conjuncts(leaves.negated(), MAX_NESTING, &mut tests);
             }
         }
@@ -31,6 +33,12 @@ impl<'a> Engine<'a, '_> {
         inequalities
             .filter_map(|test| self.bound_by_test(test.ascending(), lp))
             .min_by_key(|bound| bound.most)
+    }
+
+    /// Spares the translation of the many tests that can rank nothing.
+    fn is_equality(&self, condition: Condition<'a>) -> bool {
+        let Condition::Value(value, _) = condition else { return true };
+        matches!(self.func.operation(value), Some((Opcode::Compare(predicate), _)) if predicate.is_equality())
     }
 
     fn bound_by_test(&self, stay: Test<'a>, lp: Loop) -> Option<Bound<'a>> {
@@ -90,8 +98,9 @@ impl<'a> Engine<'a, '_> {
                 Some(self.view(self.func.incoming(phi, edge), view))
             })?;
             let scope = self.along(edge);
-            pace =
-                pace.min(Some(self.lower_bound(measure - next, scope)).filter(|&pace| pace > 0)?);
+            let progress =
+                Some(measure - next).filter(|&progress| self.is_at_least(progress, 1, scope))?;
+            pace = pace.min(self.lower_bound(progress, scope).max(Z::ONE));
             // Flags and facts say nothing of poison, so the phis, now or next, must not be that.
             let is_checked = |value| {
                 PoisonCheck::default().allows_after(self.func, self.loops, value, edge.from)

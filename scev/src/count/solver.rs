@@ -73,7 +73,7 @@ impl<'a, 'e> Solver<'a, 'e> {
 
     fn solve_all(self, junction: &Junction<'a>) -> Solution<'a> {
         if junction.parts.len() > MAX_NESTING as usize {
-            return Reason::WorkLimit.into();
+            return Reason::Coincidence.into();
         }
         let solve_part = |(position, &part): (usize, &Condition<'a>)| {
             let is_junction = matches!(self.engine.shape(part), Shape::Junction(_));
@@ -98,7 +98,13 @@ impl<'a, 'e> Solver<'a, 'e> {
         }
         let solution = match sides.iter().find_map(|&side| engine.foreign_leaf(side, lp)) {
             None => self.solve_recurrent(test),
-            Some(leaf) => self.evaluate(test).unwrap_or_else(|| self.blame_leaf(leaf).into()),
+            Some(leaf)
+                if engine.may_read_table(leaf)
+                    && let Some(solution) = self.evaluate(test) =>
+            {
+                solution
+            }
+            Some(leaf) => self.blame_leaf(leaf).into(),
         };
         let solution = match solution.bound {
             None => solution.or_bounded_by(self.bound_inequality(test)),
@@ -157,6 +163,11 @@ impl<'a, 'e> Solver<'a, 'e> {
     /// Decides the first iteration apart, and solves what the test becomes from the second on.
     fn peel(self, test: Test<'a>) -> Option<Solution<'a>> {
         let (engine, condition) = (self.engine, self.may_peel.then(|| test.to_term())?);
+        let is_first = &mut |term: Term<'a>| {
+            term.operands_of(Op::Compare(Predicate::Eq))
+                .is_some_and(|[k, zero]| matches!(k.op, Op::Iteration(..)) && zero.is(0))
+        };
+        engine.evolve(condition, self.lp).find(&|term| term.summary.has_iteration, is_first)?;
         let (first, later) =
             (engine.at_first(condition, self.lp)?, engine.at_next(condition, self.lp)?);
         // `later` is about the next iteration, where this one's scope need not hold yet.
@@ -201,7 +212,7 @@ impl<'a, 'e> Solver<'a, 'e> {
                 is_choice,
             )
             .is_some();
-        if has_choice { engine.simplify(term, self.scope) } else { term }
+        if has_choice { engine.simplify(term, self.scope.at_a_glance()) } else { term }
     }
 
     /// The integer that an operand stands for, as a local term.

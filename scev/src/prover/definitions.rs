@@ -5,7 +5,7 @@ use chrec_loops::Loop;
 use super::{Aim, Prover, Step, negated};
 use crate::algebra::{Extremum, Linear, Op, Term};
 use crate::condition::{Condition, Test};
-use crate::facts::{Reach, Scope};
+use crate::facts::{Effort, Reach, Scope};
 use crate::interval::{INFINITY, Interval};
 use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, pow2};
 
@@ -16,9 +16,12 @@ impl<'a> Prover<'a, '_> {
     pub(super) fn use_definition(&mut self, step: &mut Step<'_, 'a>) {
         match (step.atom.op, step.atom.operands) {
             (Op::Extend(sign), &[narrow]) => {
-                self.use_operation(step, narrow, sign);
-                self.use_evolution(step);
+                // Guards on the other reading are the cheaper to try, and the likelier to help.
                 self.use_other_readings(step, narrow, sign);
+                if !step.is_done() {
+                    self.use_operation(step, narrow, sign);
+                    self.use_evolution(step);
+                }
             }
             (Op::Iteration(lp, 1), _) if !step.wants_lower() => {
                 for limit in self.iteration_limits(lp, step.scope) {
@@ -100,7 +103,9 @@ impl<'a> Prover<'a, '_> {
         // An operation that is read as it computes, or whose result reads the same either way.
         let reads_as = |wanted| sign == wanted || narrow.is_non_negative();
         match (narrow.op, narrow.operands) {
-            (Op::Value(value), _) => self.use_phi(step, value, sign),
+            (Op::Value(value), _) if step.scope.effort == Effort::Thorough => {
+                self.use_phi(step, value, sign)
+            }
             (Op::Select, &[condition, yes, no]) => {
                 let scope = step.scope;
                 let case = |(arm, holds): (Term<'a>, Condition<'a>)| {
@@ -212,22 +217,41 @@ impl<'a> Prover<'a, '_> {
     /// The atom is the one number in its type that is congruent to a candidate. So a candidate that
     /// is not above the type is not above the atom, and likewise below.
     fn use_other_readings(&mut self, step: &mut Step<'_, 'a>, narrow: Term<'a>, sign: Signedness) {
-        // Nothing but facts and phis could tell more about a leaf under another name.
-        let is_mute = |prover: &Self| {
-            let engine = prover.engine;
-            matches!(narrow.op, Op::Value(value) if engine.phi_block(value).is_none())
-                && engine.facts_about(narrow, step.scope).next().is_none()
-        };
-        if step.is_done() || is_mute(self) {
-            return;
-        }
         let limits = Interval::of_type(sign, narrow.bits);
-        for candidate in narrow.congruent_readings(sign) {
-            self.try_replacing_if(step, candidate, |prover, step| match step.wants_lower() {
+        for &candidate in step.atom.congruent_readings() {
+            // The same bits under another name are of use only if something speaks of them so.
+            let is_renaming = candidate.operands_of(Op::Extend(sign.other())) == Some([narrow]);
+            if step.is_done() || (is_renaming && !self.is_spoken_of(candidate, step.scope)) {
+                continue;
+            }
+            let fits = |prover: &mut Self, step: &Step<'_, 'a>| match step.wants_lower() {
                 true => prover.shows_at_most(candidate, limits.hi, step),
                 false => prover.shows_at_least(candidate, limits.lo, step),
-            });
+            };
+            if step.aim.or_nothing {
+                self.try_replacing_if(step, candidate, fits);
+            } else if fits(self, step) {
+                // The search for a best bound takes all the fuel that it is given, so it comes last.
+                return self.try_replacing(step, candidate);
+            }
         }
+    }
+
+    fn is_spoken_of(&self, atom: Term<'a>, scope: Scope<'a>) -> bool {
+        let Some((narrow, sign)) = atom.as_extension().filter(|_| !self.unfolded.contains(&atom))
+        else {
+            return false;
+        };
+        let engine = self.engine;
+        let has_own_rule = match narrow.op {
+            Op::Value(value) => {
+                scope.effort == Effort::Thorough && engine.prefers_reading(value, sign)
+            }
+            Op::Extremum(kind) => kind.sign == sign,
+            Op::Div(how) | Op::Rem(how) | Op::ShiftRight(how) => how == sign,
+            _ => false,
+        };
+        has_own_rule || engine.facts_about(atom, scope).any(|(_, term, _)| term.scale_of(atom) != 0)
     }
 
     /// Puts the phis of the atom's latest loop in terms of its iteration number.

@@ -1,9 +1,9 @@
 //! Proofs that follow control flow: case by case over a merge, and by induction over a loop.
 
-use chrec_ir::{Block, Edge, Value};
+use chrec_ir::{Block, Edge, Flags, Opcode, Value};
 use chrec_loops::Loop;
 
-use super::{Aim, Prover, Step};
+use super::{Aim, PROOF_FUEL, Prover, Step};
 use crate::algebra::{Linear, Term};
 use crate::engine::Engine;
 use crate::facts::Scope;
@@ -67,14 +67,12 @@ impl<'a> Prover<'a, '_> {
         let (aim, scope) = (Aim { enough: first, ..step.aim }, step.scope);
         let later = || engine.arrivals(phi, engine.loops.back_edges(lp), sign, scope);
         if !aim.or_nothing {
-            // The test that leads back may bound the phi without any hypothesis.
+            // With no bound to suppose, only the test that leads back can give one.
             step.best = step.best.max(self.least_of_cases(step, aim, later()));
-        }
-        if step.gains_from(first) {
+        } else {
             let hypothesis = step.goal.clone().finish(engine.algebra).plus(-first);
             let cases = later()
                 .map(|(next, scope)| (next, engine.supposing_non_negative(scope, hypothesis)));
-            let aim = Aim { or_nothing: true, ..aim };
             if self.least_of_cases(&Step { aim, ..*step }, aim, cases) >= first {
                 step.best = first;
             }
@@ -99,6 +97,22 @@ impl<'a, 'e> Engine<'a, 'e> {
                 self.along(edge).with_reach(like.reach),
             )
         })
+    }
+
+    /// Whether a value is a phi whose operands are computed, or tested, under this reading. Source
+    /// languages do most of their counting in one signedness, and flags show which.
+    pub(super) fn prefers_reading(&self, value: Value, sign: Signedness) -> bool {
+        let func = self.func;
+        let Some((Opcode::Phi, operands)) = func.operation(value) else { return false };
+        let has = |flag| {
+            operands.iter().take(MAX_EDGES).any(|&operand| {
+                func.def_inst(operand).is_some_and(|inst| func.flags(inst).contains(flag))
+            })
+        };
+        match sign {
+            Signedness::Signed => func.ty(value).is_int() && (has(Flags::NSW) || !has(Flags::NUW)),
+            Signedness::Unsigned => has(Flags::NUW) && !has(Flags::NSW),
+        }
     }
 
     /// Whether the goal follows on every path into a merge just above the scope, from a guard that
@@ -134,6 +148,7 @@ impl<'a, 'e> Engine<'a, 'e> {
             own.any(|guard| self.leaves_of(guard) & leaves != 0)
         };
         paths().all(has_own_guard)
-            && paths().all(|path| Prover::new(*self).least(goal, aim, path) >= aim.enough)
+            && paths()
+                .all(|path| Prover::new(*self, PROOF_FUEL / 2).least(goal, aim, path) >= aim.enough)
     }
 }

@@ -28,14 +28,10 @@ impl<'a> Engine<'a, '_> {
                 ) =>
             {
                 let limits = Interval::of_type(sign, narrow.bits);
-                let opened = narrow
-                    .congruent_readings(sign)
-                    .into_iter()
-                    .filter(|reading| reading.operands != [narrow] || reading.op == Op::Sum);
-                opened
-                    .into_iter()
-                    .find(|&reading| self.is_within(reading, limits, scope))
-                    .unwrap_or(lifted)
+                let mut opened = lifted.congruent_readings().iter().copied().filter(|&reading| {
+                    reading != narrow.lift(sign.other()) || reading.op == Op::Sum
+                });
+                opened.find(|&reading| self.is_within(reading, limits, scope)).unwrap_or(lifted)
             }
             _ => lifted,
         }

@@ -79,7 +79,7 @@ impl<'a> Engine<'a, '_> {
             let has_choice = next
                 .find(&|term| term.summary.has_operator && self.may_touch(lp)(term), is_choice)
                 .is_some();
-            if has_choice { self.simplify(next, self.along(edge)) } else { next }
+            if has_choice { self.simplify(next, self.along(edge).at_a_glance()) } else { next }
         });
         steps.next().filter(|&first| steps.all(|step| step == first))
     }
