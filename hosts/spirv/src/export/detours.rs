@@ -1,4 +1,4 @@
-//! Fits in the blocks that passes have put on edges to merge blocks and continue targets.
+//! Fits in the blocks that passes have put on edges to merge blocks, continue targets and cases.
 
 use chrec_ir::{Block, Dominators, Edge, Function, Opcode, Type, Use, Value};
 use cranelift_entity::EntityRef;
@@ -25,15 +25,22 @@ impl Mender<'_> {
             if is_preheader || self.dissolve(detour, is_only_way) || is_back_edge {
                 continue;
             }
-            let Some(owner) = self.owners[target] else { continue };
+            let owner = self.owners[target];
             if is_only_way {
-                self.hand_over(owner, target, detour);
-            } else if self.needs_guard(detour, owner, target) {
+                if let Some(owner) = owner {
+                    self.hand_over(owner, target, detour);
+                }
+            } else if owner.map_or_else(
+                || self.is_case(detour),
+                |owner| self.needs_guard(detour, owner, target),
+            ) {
                 // None of these edits changes which of the old blocks dominate the target.
                 let reaches =
                     |def: Block| def.index() < known && dominators.dominates(def, old_target);
                 let guard = guard(self.func, detour, reaches);
-                self.hand_over(owner, target, guard);
+                if let Some(owner) = owner {
+                    self.hand_over(owner, target, guard);
+                }
                 self.add_selection(guard, target, None);
             }
         }
@@ -72,6 +79,11 @@ impl Mender<'_> {
         self.owners[old] = None;
         let (merge, continue_target) = (swap(head.merge), head.continue_target.map(swap));
         self.declare(owner, Head { merge, continue_target, ..head });
+    }
+
+    /// A new case would fall into its target, and no case may be fallen into twice.
+    fn is_case(&self, detour: Block) -> bool {
+        self.func.preds(detour).iter().any(|edge| self.ends_in(edge.from, Opcode::Switch))
     }
 
     /// Whether the detour cannot be the arm of a selection. Paths may join only at a merge block;

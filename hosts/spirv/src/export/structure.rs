@@ -60,6 +60,7 @@ fn mend(func: &mut Function, source: &Source) -> Result<Structure, WriteError> {
     mender.add_missing_selections();
     let Mender { func, heads, .. } = mender;
     tidy::remove_new_trivial_phis(func);
+    tidy::unify_switch_edges(func);
     let order = nesting::check(func, &heads, first_new_block)?;
     Ok(Structure { heads, order })
 }

@@ -1,6 +1,6 @@
 //! Clears away what passes leave behind and SPIR-V has no use for.
 
-use chrec_ir::{Block, Dominators, Edge, Effects, Function, Inst, Opcode, Value};
+use chrec_ir::{Block, Dominators, Edge, Effects, Function, Inst, Opcode, Predicate, Value};
 use cranelift_entity::EntityRef;
 use rspirv::spirv::Op;
 use smallvec::SmallVec;
@@ -62,6 +62,35 @@ fn fold_pointless_branch(func: &mut Function, block: Block) {
             }
         }
         func.keep_only_edge(first);
+    }
+}
+
+/// An `OpPhi` has one value for all edges from a block, so a switch chooses it beforehand.
+pub(super) fn unify_switch_edges(func: &mut Function) {
+    for block in func.blocks().collect::<Vec<_>>() {
+        let end = func.terminator(block);
+        if func.opcode(end) != Opcode::Switch {
+            continue;
+        }
+        let mut edges: Vec<_> = func.out_edges(block).enumerate().collect();
+        // The sort is stable, so the default, which has no case to test for, is first in its group.
+        edges.sort_by_key(|&(_, edge)| func.target(edge));
+        let groups: Vec<_> = edges.chunk_by(|a, b| func.target(a.1) == func.target(b.1)).collect();
+        for group in groups {
+            for phi in func.phis(func.target(group[0].1)).collect::<Vec<_>>() {
+                let first = func.incoming(phi, group[0].1);
+                let mut chosen = first;
+                for &(index, edge) in group {
+                    let value = func.incoming(phi, edge);
+                    if value != first {
+                        let (key, case) = (func.operands(end)[0], func.operands(end)[index]);
+                        let is_taken = func.before(end).compare(Predicate::Eq, key, case);
+                        chosen = func.before(end).select(is_taken, value, chosen);
+                    }
+                }
+                group.iter().for_each(|&(_, edge)| func.set_incoming(phi, edge, chosen));
+            }
+        }
     }
 }
 
