@@ -93,6 +93,7 @@ pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result
         target,
         exported: Exported::default(),
         origin: None,
+        may_take_id: true,
         constants: SecondaryMap::new(),
     };
     exporter.lay_out_blocks();
@@ -100,6 +101,7 @@ pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result
         exporter.block = exporter.exported.block(block).expect("the block has a place");
         for inst in func.insts(block).filter(|&inst| plan.is_written(inst)) {
             exporter.origin = ids.host_inst(func, inst);
+            exporter.may_take_id = !plan.is_spare_copy(inst);
             exporter.write_inst(inst);
         }
     }
@@ -118,6 +120,8 @@ struct Exporter<'a> {
     block: clif::Block,
     /// The origin of the instruction that is being written.
     origin: Option<clif::Inst>,
+    /// Whether that instruction may have the id of its origin.
+    may_take_id: bool,
     /// Where each constant was last made, and as what.
     constants: SecondaryMap<Value, Option<(clif::Block, clif::Value)>>,
 }
@@ -261,7 +265,8 @@ impl Exporter<'_> {
             InstructionFormat::from(&self.originals[origin]) == InstructionFormat::from(&data)
         };
         let Some(origin) = self.origin.filter(is_alike) else { return self.add(data, control) };
-        if self.target.layout.inst_block(origin).is_none() && self.fits(origin, &data, control) {
+        let is_free = self.may_take_id && self.target.layout.inst_block(origin).is_none();
+        if is_free && self.fits(origin, &data, control) {
             self.target.dfg.insts[origin] = data;
             self.target.layout.append_inst(origin, self.block);
             return origin;

@@ -24,9 +24,15 @@ pub struct Ids {
     pub(crate) movable_loads: EntitySet<clif::Inst>,
     /// The meaning of each [`Type::Opaque`].
     pub(crate) types: Vec<clif::Type>,
+    /// How many instructions the import made.
+    pub(crate) inst_count: usize,
 }
 
 impl Ids {
+    pub(crate) fn is_imported(&self, inst: Inst) -> bool {
+        (inst.as_u32() as usize) < self.inst_count
+    }
+
     /// The block at which one of Cranelift's starts. Conditional traps split blocks.
     pub fn block(&self, block: clif::Block) -> Option<Block> {
         self.blocks[block].expand()

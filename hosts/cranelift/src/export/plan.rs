@@ -22,6 +22,8 @@ pub(super) struct Plan<'a> {
     traps: Map<Block, clif::Inst>,
     /// Instructions whose work their users do.
     folded: EntitySet<Inst>,
+    /// The origins of the imported instructions that are still there.
+    survivors: EntitySet<clif::Inst>,
     /// Cranelift takes a load without an alias region to be unaffected by stores that have one. So
     /// if a pass has made such a load, no access may have a region.
     pub(super) keeps_regions: bool,
@@ -41,10 +43,18 @@ impl<'a> Plan<'a> {
         ids: &'a Ids,
         originals: &'a clif::dfg::Insts,
     ) -> Result<Self, Error> {
-        let (reached, folded) = (EntitySet::new(), EntitySet::new());
-        let (order, traps) = (Vec::new(), Map::new());
-        let mut plan =
-            Self { func, ids, originals, order, reached, traps, folded, keeps_regions: true };
+        let (order, reached, traps, folded, survivors) = Default::default();
+        let mut plan = Self {
+            func,
+            ids,
+            originals,
+            order,
+            reached,
+            traps,
+            folded,
+            survivors,
+            keeps_regions: true,
+        };
         plan.find_traps();
         (plan.order, plan.reached) = search_order(func.entry(), |block| {
             plan.written_successors(block).map(move |index| func.succs(block)[index])
@@ -60,6 +70,12 @@ impl<'a> Plan<'a> {
 
     pub(super) fn is_written(&self, inst: Inst) -> bool {
         !self.folded.contains(inst)
+    }
+
+    /// Whether the instruction is a copy of one that survives, and so has a better claim to its id.
+    pub(super) fn is_spare_copy(&self, inst: Inst) -> bool {
+        !self.ids.is_imported(inst)
+            && self.ids.host_inst(self.func, inst).is_some_and(|id| self.survivors.contains(id))
     }
 
     /// Users are visited before what they use, so `needed` is final for the results of `inst`.
@@ -82,6 +98,8 @@ impl<'a> Plan<'a> {
         if func.opcode(inst) == Opcode::Load && func.origin(inst).is_none() {
             self.keeps_regions &= func.access(inst).tag.is_some();
         }
+        self.survivors
+            .extend(self.ids.host_inst(func, inst).filter(|_| self.ids.is_imported(inst)));
         needed.extend(self.inputs(inst));
         if func.opcode(inst).is_terminator() {
             let block = func.block_of(inst);
