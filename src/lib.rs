@@ -57,14 +57,13 @@ mod pipeline;
 mod prepare;
 
 #[cfg(feature = "cranelift")]
-#[doc(inline)]
-pub use chrec_cranelift as cranelift;
+pub mod cranelift;
+#[cfg(feature = "spirv")]
+pub mod spirv;
+
 #[cfg(feature = "llvm")]
 #[doc(inline)]
 pub use chrec_llvm as llvm;
-#[cfg(feature = "spirv")]
-#[doc(inline)]
-pub use chrec_spirv as spirv;
 #[cfg(feature = "testing")]
 #[doc(inline)]
 pub use chrec_testing as testing;

@@ -11,7 +11,7 @@ use crate::random::sources;
 use crate::{interpret, parse, rewritten};
 
 const INPUTS: [[i128; 2]; 7] = [[0, 0], [5, 1], [2, 6], [3, 3], [-1, 4], [4, -1], [-1, -1 << 31]];
-const FUEL: u64 = 1_000;
+const FUEL: usize = 1_000;
 
 /// The test for any pass.
 pub(crate) fn check_pass<T>(pass: impl Fn(&mut Function) -> T) {

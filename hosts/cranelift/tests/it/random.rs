@@ -5,9 +5,9 @@ use std::fmt::{self, Write};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-type Statement = [u8; 4];
+pub(crate) type Statement = [u8; 4];
 
-/// The text of a function `(i32, i32) -> i32, i64`.
+/// The text of a function.
 #[derive(Clone)]
 pub(crate) struct Source(pub(crate) String);
 
@@ -17,46 +17,47 @@ impl fmt::Debug for Source {
     }
 }
 
+/// Functions `(i32, i32) -> i32, i64`.
 pub(crate) fn sources() -> impl Strategy<Value = Source> {
     vec(any::<Statement>(), 1..20).prop_map(|statements| {
-        let mut writer =
-            Writer { text: String::new(), values: Vec::new(), ids: 0, sum: 0, depth: 0 };
+        let mut writer = Writer::default();
         writer.function(&mut statements.into_iter());
         Source(writer.text)
     })
 }
 
-fn pick<T: Copy>(alternatives: &[T], byte: u8) -> T {
+pub(crate) fn pick<T: Copy>(alternatives: &[T], byte: u8) -> T {
     alternatives[usize::from(byte) % alternatives.len()]
 }
 
-struct Writer {
-    text: String,
+#[derive(Default)]
+pub(crate) struct Writer {
+    pub(crate) text: String,
     /// The `i32` values that may be used here.
-    values: Vec<u32>,
+    pub(crate) values: Vec<u32>,
     ids: u32,
     /// The value that carries a checksum through the function.
-    sum: u32,
-    depth: u32,
+    pub(crate) sum: u32,
+    pub(crate) depth: u32,
 }
 
 impl Writer {
-    fn line(&mut self, text: String) {
+    pub(crate) fn line(&mut self, text: String) {
         writeln!(self.text, "{text}").unwrap();
     }
 
-    fn id(&mut self) -> u32 {
+    pub(crate) fn id(&mut self) -> u32 {
         self.ids += 1;
         self.ids
     }
 
-    fn def(&mut self, text: String) -> u32 {
+    pub(crate) fn def(&mut self, text: String) -> u32 {
         let id = self.id();
         self.line(format!("    v{id} = {text}"));
         id
     }
 
-    fn int(&mut self, value: i32) -> u32 {
+    pub(crate) fn int(&mut self, value: i32) -> u32 {
         self.def(format!("iconst.i32 {value}"))
     }
 

@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod edits;
+mod loops;
 mod passes;
 mod programs;
 mod random;

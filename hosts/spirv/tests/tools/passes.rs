@@ -1,5 +1,6 @@
 //! The passes under test, and edits of the kinds that passes may make, applied everywhere at once.
 
+use chrec::Pipeline;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Form, LoopForest, Remarks, establish, fold_constant_branches, promote_slots};
 use chrec_spirv::{Module, WriteError};
@@ -15,8 +16,11 @@ pub(crate) const PASSES: &[(&str, &[Pass])] = &[
     ("split exits", &[promote, split_exits, fill_new_blocks]),
     ("split blocks", &[promote, split_blocks, forms]),
     ("fold", &[promote, forms, fold, fill_new_blocks]),
-    ("licm alone", &[licm]),
-    ("licm", &[promote, licm]),
+    ("licm", &[licm]),
+    ("indvars", &[|func| _ = run("indvars", func)]),
+    ("lsr", &[|func| _ = run("lsr", func)]),
+    ("copying passes", &[|func| assert!(!run("rotate,version,fuse", func), "they must decline")]),
+    ("the default", &[|func| _ = Pipeline::for_spirv().run(func, &mut Remarks::default())]),
 ];
 
 /// Rewrites every function of a module.
@@ -53,7 +57,11 @@ pub(crate) fn forms(func: &mut Function) {
 }
 
 pub(crate) fn licm(func: &mut Function) {
-    chrec_licm::run(func, &mut Remarks::default());
+    run("licm", func);
+}
+
+fn run(names: &str, func: &mut Function) -> bool {
+    names.parse::<Pipeline>().unwrap().run(func, &mut Remarks::default())
 }
 
 fn fold(func: &mut Function) {

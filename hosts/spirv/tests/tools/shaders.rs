@@ -77,6 +77,7 @@ shaders!(
     composites.comp,
     constants.comp,
     derivatives.frag,
+    exits.comp,
     integers.comp,
     nests.comp,
     references.vert,

@@ -1,0 +1,97 @@
+//! chrec for compilers and JITs that use [Cranelift](cranelift_codegen).
+//!
+//! | To | Use |
+//! |---|---|
+//! | optimise a function in place | [`optimize`], [`optimize_with`] |
+//! | ask for counts and evolutions | [`Analysis`] |
+//! | turn those into instructions | [`Editor`] |
+//! | work on chrec's own IR | [`import`], [`export`], [`rewrite`] |
+//!
+//! Every function given here must pass Cranelift's verifier.
+
+mod analysis;
+mod editor;
+
+pub use analysis::Analysis;
+pub use chrec_cranelift::*;
+pub use editor::Editor;
+
+use chrec_ir::Target;
+use cranelift_codegen::ir as clif;
+use cranelift_codegen::isa::TargetIsa;
+
+use crate::{Pipeline, Remarks};
+
+/// Runs the [best passes for Cranelift](Pipeline::for_cranelift) on a function, tuned for `isa`.
+/// Call it just before compiling. Returns whether the function has changed.
+///
+/// The function returns, stores and traps as it did. If it cannot be improved, or the improvement
+/// cannot be written, it is untouched.
+///
+/// ```
+/// # use cranelift_codegen::{isa, settings};
+/// # let flags = settings::Flags::new(settings::builder());
+/// # let isa = isa::lookup_by_name(std::env::consts::ARCH)?.finish(flags)?;
+/// let text = "function %sum(i32) -> i32 {
+///     block0(v0: i32):
+///         v1 = iconst.i32 0
+///         v2 = iconst.i32 1
+///         jump block1(v1, v1)
+///     block1(v3: i32, v4: i32):
+///         v5 = iadd v4, v3
+///         v6 = iadd v3, v2
+///         v7 = icmp ult v6, v0
+///         brif v7, block1(v6, v5), block2
+///     block2:
+///         return v5
+/// }";
+/// let mut func = chrec::cranelift::File::parse(text)?.functions().next().unwrap().clone();
+/// assert!(chrec::cranelift::optimize(&mut func, &*isa));
+/// assert_eq!(chrec::cranelift::Analysis::new(&func, &*isa)?.headers().count(), 0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn optimize(func: &mut clif::Function, isa: &dyn TargetIsa) -> bool {
+    may_have_cycle(func) && {
+        let pipeline = Pipeline::for_cranelift().with_target(target(isa));
+        optimize_with(func, isa, &pipeline, &mut Remarks::default()).unwrap_or(false)
+    }
+}
+
+/// The machine that `isa` compiles for, to [tune a pipeline](Pipeline::with_target) for it.
+pub fn target(isa: &dyn TargetIsa) -> Target {
+    let mut target = Target::from_triple(isa.name());
+    // Cranelift tests a sum against zero with an instruction of its own.
+    target.add_sets_flags = false;
+    target
+}
+
+/// Like [`optimize`], with your choice of passes. Remarks name blocks and values as Cranelift does.
+///
+/// # Errors
+///
+/// If the function has no body, or the result cannot be written. It is then untouched.
+pub fn optimize_with(
+    func: &mut clif::Function,
+    isa: &dyn TargetIsa,
+    pipeline: &Pipeline,
+    remarks: &mut Remarks,
+) -> Result<bool, Error> {
+    let (mut imported, ids) = import_for(func, isa)?;
+    if remarks.is_enabled() {
+        ids.add_names(&mut imported);
+    }
+    let changed = pipeline.run(&mut imported, remarks);
+    if changed {
+        export(&imported, &ids, func)?;
+    }
+    Ok(changed)
+}
+
+/// Every cycle has an edge that does not lead forward in the layout.
+fn may_have_cycle(func: &clif::Function) -> bool {
+    let mut is_above = vec![false; func.dfg.num_blocks()];
+    func.layout.blocks().any(|block| {
+        is_above[block.as_u32() as usize] = true;
+        func.block_successors(block).any(|to| is_above[to.as_u32() as usize])
+    })
+}
