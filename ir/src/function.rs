@@ -74,6 +74,10 @@ impl Function {
         self.insts.reserve(insts);
         self.values.reserve(insts);
         self.operands.reserve(2 * insts);
+        self.blocks.reserve(insts / 4);
+        self.accesses.reserve(insts / 3);
+        self.addressings.reserve(insts / 4);
+        self.names.reserve(4 * insts);
     }
 
     /// The function's name, without a sigil.

@@ -56,4 +56,4 @@ pub use opcode::{BinaryOp, CastOp, Opcode, OverflowOp, Predicate, UnaryOp};
 pub use target::{AddressModes, Costs, Indexing, Target};
 pub use types::Type;
 pub use value::{Promises, ValueDef};
-pub use verify::{VerifyError, verify};
+pub use verify::{VerifyError, verify, verify_imported};

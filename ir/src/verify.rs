@@ -40,13 +40,14 @@ pub struct VerifyError {
 /// ```
 #[doc(alias = "verifyFunction")]
 pub fn verify(func: &Function) -> Result<(), VerifyError> {
-    let mut verifier = Verifier { func, first_return: None };
-    func.blocks().try_for_each(|block| verifier.check_block(block))?;
-    let dominators = Dominators::new(func);
-    let reachable = func.blocks().filter(|&block| dominators.is_reachable(block));
-    reachable
-        .flat_map(|block| func.insts(block))
-        .try_for_each(|inst| verifier.check_dominance(&dominators, inst))
+    Verifier { func, first_return: None, trusts_values: false }.check().map(drop)
+}
+
+/// [`verify`], for a reader that has removed no value in use and made integers of allowed widths
+/// only. Returns the dominators that it took.
+#[doc(hidden)]
+pub fn verify_imported(func: &Function) -> Result<Dominators, VerifyError> {
+    Verifier { func, first_return: None, trusts_values: true }.check()
 }
 
 impl Opcode {
@@ -78,9 +79,22 @@ fn require(holds: bool, complaint: &str) -> Result<(), Complaint> {
 struct Verifier<'f> {
     func: &'f Function,
     first_return: Option<Inst>,
+    trusts_values: bool,
 }
 
 impl Verifier<'_> {
+    fn check(mut self) -> Result<Dominators, VerifyError> {
+        let func = self.func;
+        func.blocks().try_for_each(|block| self.check_block(block))?;
+        let dominators = Dominators::new(func);
+        for block in func.blocks().filter(|&block| dominators.is_reachable(block)) {
+            for inst in func.insts(block) {
+                self.check_dominance(&dominators, block, inst)?;
+            }
+        }
+        Ok(dominators)
+    }
+
     fn check_block(&mut self, block: Block) -> Result<(), VerifyError> {
         let func = self.func;
         if !func.last_inst(block).is_some_and(|last| func.opcode(last).is_terminator()) {
@@ -98,21 +112,29 @@ impl Verifier<'_> {
         let func = self.func;
         let opcode = func.opcode(inst);
         self.check_place(block, inst)?;
+        if !self.trusts_values {
+            self.check_values(inst)?;
+        }
+        require(opcode.allowed_flags().contains(func.flags(inst)), "has a flag of another opcode")?;
+        match opcode {
+            Opcode::Phi => self.check_phi(block, inst),
+            _ if opcode.is_terminator() => self.check_terminator(block, inst),
+            _ => self.check_types(inst).and_then(|()| self.check_access(inst)),
+        }
+    }
+
+    fn check_values(&self, inst: Inst) -> Result<(), Complaint> {
+        let func = self.func;
         for &value in func.operands(inst) {
             require(func.has_value(value), "uses a value that was removed")?;
         }
-        require(opcode.allowed_flags().contains(func.flags(inst)), "has a flag of another opcode")?;
         for value in func.results(inst).chain(func.operands(inst).iter().copied()) {
             if let Type::Int(bits) = func.ty(value) {
                 let allowed = bits > 0 && func.dialect().has_width(bits);
                 require(allowed, "has an integer of a width that the dialect lacks")?;
             }
         }
-        match opcode {
-            Opcode::Phi => self.check_phi(block, inst),
-            _ if opcode.is_terminator() => self.check_terminator(block, inst),
-            _ => self.check_types(inst).and_then(|()| self.check_access(inst)),
-        }
+        Ok(())
     }
 
     fn check_place(&self, block: Block, inst: Inst) -> Result<(), Complaint> {
@@ -181,12 +203,12 @@ impl Verifier<'_> {
     }
 
     fn check_types(&self, inst: Inst) -> Result<(), Complaint> {
-        type Types = smallvec::SmallVec<[Type; 4]>;
         let func = self.func;
-        let operands: Types = func.operands(inst).iter().map(|&value| func.ty(value)).collect();
-        let results: Types = func.results(inst).map(|value| func.ty(value)).collect();
+        let [operands, results] = &mut [[Type::BOOL; 4]; 2];
+        let operands = first_types(func, func.operands(inst).iter().copied(), operands);
+        let results = first_types(func, func.results(inst), results);
         let is_scalar = |ty: &Type| ty.bits().is_some();
-        let types = (&operands[..], &results[..]);
+        let types = (operands, results);
         let (fits, needs) = match func.opcode(inst) {
             Opcode::Binary(_) => (
                 matches!(types, ([a, b], [r]) if a.is_int() && a == b && a == r),
@@ -215,8 +237,8 @@ impl Verifier<'_> {
                 (matches!(types, ([a], [r]) if a == r), "an operand and a result of one type")
             }
             Opcode::PtrAdd => (
-                matches!(types, ([base, indices @ ..], [r])
-                    if base.is_ptr() && base == r && indices.iter().all(|ty| ty.is_int())),
+                matches!(types, ([base, ..], [r]) if base.is_ptr() && base == r)
+                    && func.operands(inst)[1..].iter().all(|&index| func.ty(index).is_int()),
                 "a pointer and a result of one type, and integer indices",
             ),
             Opcode::StackSlot => (
@@ -252,18 +274,25 @@ impl Verifier<'_> {
         require(access.align.is_power_of_two(), "has an alignment that is no power of two")
     }
 
-    fn check_dominance(&self, dominators: &Dominators, inst: Inst) -> Result<(), VerifyError> {
-        let func = self.func;
+    fn check_dominance(
+        &self,
+        dominators: &Dominators,
+        block: Block,
+        inst: Inst,
+    ) -> Result<(), VerifyError> {
+        let (func, is_phi) = (self.func, self.func.is_phi(inst));
         for (index, &value) in func.operands(inst).iter().enumerate() {
             let operand = Use { inst, index };
-            if let Some(home) = func.def_block(value)
-                && dominators.is_reachable(func.use_block(operand))
-                && !dominators.dominates_use(func, value, operand)
-            {
+            let Some(def) = func.def_inst(value) else { continue };
+            let home = func.block_of(def);
+            let is_dominated = (home == block && !is_phi && func.precedes(def, inst))
+                || (is_phi && !dominators.is_reachable(func.use_block(operand)))
+                || dominators.dominates_use(func, value, operand);
+            if !is_dominated {
                 let printer = Printer::new(func);
                 let (value, home) = (printer.value(value), printer.block(home));
                 let why = format!("is not dominated by the definition of {value} in {home}");
-                return Err(self.error(func.block_of(inst), Some(inst), &why));
+                return Err(self.error(block, Some(inst), &why));
             }
         }
         Ok(())
@@ -276,6 +305,20 @@ impl Verifier<'_> {
         let (name, place) = (func.name().escape_debug(), Printer::new(func).block(block));
         VerifyError { block, inst, message: format!("in @{name}, block {place}: {subject}{why}") }
     }
+}
+
+/// Four types are enough to tell that an instruction has too many operands or results.
+#[inline]
+fn first_types<'t>(
+    func: &Function,
+    values: impl Iterator<Item = Value>,
+    types: &'t mut [Type; 4],
+) -> &'t [Type] {
+    let mut count = 0;
+    for (ty, value) in types.iter_mut().zip(values) {
+        (*ty, count) = (func.ty(value), count + 1);
+    }
+    &types[..count]
 }
 
 fn converts(op: CastOp, from: Type, to: Type) -> bool {

@@ -71,6 +71,12 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
 /// The value of a run of decimal digits.
 #[inline]
 pub(crate) fn decimal(digits: &[u8]) -> Option<u64> {
+    // Up to 19 digits cannot overflow.
+    if let 1..=19 = digits.len() {
+        let step =
+            |sum: u64, &byte: &u8| byte.is_ascii_digit().then(|| 10 * sum + u64::from(byte - b'0'));
+        return digits.iter().try_fold(0, step);
+    }
     let step = |sum: u64, &byte: &u8| {
         let digit = byte.is_ascii_digit().then(|| u64::from(byte - b'0'))?;
         sum.checked_mul(10)?.checked_add(digit)
@@ -112,11 +118,17 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
-    /// Most tokens are a word, a plain name or a mark, after at most one space.
+    /// Most tokens are a word, a plain name or a mark, after at most one space or a line's indent.
     pub(crate) fn advance(&mut self) {
         self.previous_end = self.end;
         self.starts_line = false;
-        let at = self.end + usize::from(self.text.get(self.end) == Some(&b' '));
+        let at = match self.text.get(self.end..) {
+            Some([b'\n', b' ', b' ', ..]) => {
+                (self.lines, self.starts_line) = (self.lines + 1, true);
+                self.end + 3
+            }
+            _ => self.end + usize::from(self.text.get(self.end) == Some(&b' ')),
+        };
         let first = self.text.get(at).copied().unwrap_or(0);
         let token = COMMON_STARTS[usize::from(first)];
         if let Token::Mark(_) = token {
@@ -227,7 +239,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The token without its sigil or colon. Quotes stay.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn name(&self) -> &'a [u8] {
         match self.token {
             Token::Label => &self.text[self.start..self.end - 1],
@@ -278,6 +290,7 @@ impl<'a> Lexer<'a> {
         if self.eat(mark) { Ok(()) } else { Err(self.expected(&quote(&[mark]))) }
     }
 
+    #[inline]
     pub(crate) fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(&quote(word.as_bytes()))) }
     }

@@ -79,6 +79,10 @@ fn check_format(text: &[u8]) -> Result<()> {
         _ if text.starts_with(b"\x7fELF") || text.iter().take(8).any(|&byte| byte == 0) => {
             ("this is a binary file, not LLVM IR", "compile the program with `-S -emit-llvm`")
         }
+        // A comment would then swallow the rest of the file.
+        _ if !text.trim_ascii().contains(&b'\n') && text.trim_ascii().contains(&b'\r') => {
+            ("the lines end in a carriage return alone", "save the file with LF or CRLF line ends")
+        }
         _ => return Ok(()),
     };
     Err(Error::new(0..0, cause, remedy))

@@ -14,10 +14,11 @@ impl Reader<'_> {
     pub(super) fn finish(&mut self, definition: &Definition<'_>) -> Result<()> {
         self.resolve_names()?;
         self.fill_phis()?;
-        chrec_ir::verify(&self.func).map_err(|fault| self.invalid(&fault, definition))?;
+        let verdict = chrec_ir::verify_imported(&self.func);
+        let dominators = verdict.map_err(|fault| self.invalid(&fault, definition))?;
         self.remove_unused_pairs();
         self.fix_taken_blocks(definition);
-        self.find_loop_nodes();
+        self.find_loop_nodes(&dominators);
         if !self.rules.is_empty() {
             self.func.set_alias_rules(Arc::new(std::mem::take(&mut self.rules)));
         }
@@ -60,11 +61,10 @@ impl Reader<'_> {
     }
 
     /// Ties `!llvm.loop` nodes to the headers whose back edges have them.
-    fn find_loop_nodes(&mut self) {
+    fn find_loop_nodes(&mut self, dominators: &Dominators) {
         if self.tables.loop_attachments.is_empty() {
             return;
         }
-        let dominators = Dominators::new(&self.func);
         for &header in dominators.reverse_postorder() {
             let func = &self.func;
             let mut nodes = (func.preds(header).iter().map(|edge| edge.from))

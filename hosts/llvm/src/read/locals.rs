@@ -64,10 +64,19 @@ impl<'m> Locals<'m> {
     #[inline]
     fn slot(&mut self, label: Label<'m>) -> &mut Local {
         match label {
+            Label::Number(number) if number < self.numbered.len() as u64 => {
+                &mut self.numbered[number as usize]
+            }
+            _ => self.uncommon_slot(label),
+        }
+    }
+
+    #[inline(never)]
+    fn uncommon_slot(&mut self, label: Label<'m>) -> &mut Local {
+        match label {
             Label::Number(number) if number < self.dense_numbers => {
-                if number as usize >= self.numbered.len() {
-                    self.numbered.resize(self.capacity.max(2 * number as usize + 1), Local::Unused);
-                }
+                let length = self.capacity.max(2 * number as usize + 1);
+                self.numbered.resize(length.min(self.dense_numbers as usize), Local::Unused);
                 &mut self.numbered[number as usize]
             }
             Label::Number(number) => self.sparse.entry(number).or_default(),
