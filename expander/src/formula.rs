@@ -131,9 +131,16 @@ fn most_shared(monomials: &[Monomial]) -> Option<Expr> {
     let sharers = |factor: &Expr| {
         monomials.iter().filter(|monomial| monomial.factors.contains(factor)).count()
     };
+    let occurrences = |factor: &Expr| {
+        monomials
+            .iter()
+            .flat_map(|monomial| &monomial.factors)
+            .filter(|&other| other == factor)
+            .count()
+    };
     candidates
         .flat_map(|monomial| &monomial.factors)
         .copied()
-        .max_by_key(sharers)
+        .max_by_key(|factor| (sharers(factor), occurrences(factor)))
         .filter(|factor| sharers(factor) > 1)
 }

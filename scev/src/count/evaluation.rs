@@ -27,8 +27,6 @@ pub(crate) struct Simulation<'a, 'e> {
 impl<'a, 'e> Simulation<'a, 'e> {
     /// The first iteration, if the terms depend on nothing but constants and constant tables.
     pub(crate) fn new(engine: Engine<'a, 'e>, lp: Loop, terms: &[Term<'a>]) -> Option<Self> {
-        let varies = |term: &Term<'a>| term.summary.has_header_phi;
-        terms.iter().any(varies).then_some(())?;
         let mut simulation =
             Self { engine, phis: Terms::new(), steps: Terms::new(), values: Terms::new() };
         let (mut pending, mut seen) =

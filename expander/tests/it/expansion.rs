@@ -1,0 +1,201 @@
+//! Where code goes, and what is reused.
+
+use chrec_expander::{ExpandError, Expander, Request};
+use chrec_ir::{BinaryOp, Function, Opcode, Type, verify};
+use chrec_scev::{Expr, ScalarEvolution};
+
+use crate::{block_name, inst, parse, value};
+
+const NEST: &str = "define void @f(i32 noundef %a, i32 noundef %b, i32 %maybe, ptr %p) {; \
+    entry:; %flagged = add nsw i32 %a, %b; %plain = mul i32 %a, %b; %wide = zext i32 %a to i64; br label %outer; \
+    outer:; %i = phi i32 [ 0, %entry ], [ %i.next, %latch ]; br label %inner; \
+    inner:; %j = phi i32 [ 0, %outer ], [ %j.next, %inner ]; %early = load volatile i32, ptr %p; %j.next = add nuw i32 %j, 1; \
+    %more = icmp ult i32 %j.next, %a; br i1 %more, label %inner, label %latch; \
+    latch:; %i.next = add i32 %i, 1; %again = icmp ne i32 %i.next, %b; br i1 %again, label %outer, label %exit; exit:; ret void; }";
+
+fn expr(scev: &ScalarEvolution<'_>, name: &str) -> Expr {
+    scev.value(value(scev.func(), name)).unwrap()
+}
+
+fn count(func: &Function, wanted: impl Fn(Opcode) -> bool) -> usize {
+    func.blocks()
+        .flat_map(|block| func.insts(block))
+        .filter(|&inst| wanted(func.opcode(inst)))
+        .count()
+}
+
+/// Expands what `build` makes before the instruction `point`, and names the result's block.
+fn expand(
+    func: &mut Function,
+    point: &str,
+    build: impl Fn(&ScalarEvolution<'_>) -> Expr,
+) -> chrec_ir::Value {
+    let point = inst(func, point);
+    let mut expander = Expander::new(func);
+    let wanted = build(expander.scev());
+    let result = expander.expand_code_for(wanted, wanted.ty(), point).unwrap();
+    expander.finish();
+    verify(func).unwrap();
+    result
+}
+
+#[test]
+fn invariant_parts_go_to_the_outermost_preheader() {
+    let mut func = parse(NEST);
+    let sum = expand(&mut func, "more", |scev| {
+        let parts = [
+            scev.scale(expr(scev, "a"), 3).unwrap(),
+            scev.leaf(value(scev.func(), "i")).unwrap(),
+            expr(scev, "early"),
+        ];
+        parts.into_iter().reduce(|sum, part| scev.add(sum, part).unwrap()).unwrap()
+    });
+    let first_operand = |value| func.operation(value).unwrap().1[0];
+    assert_eq!(
+        [sum, first_operand(sum), first_operand(first_operand(sum))]
+            .map(|part| block_name(&func, part)),
+        ["inner", "outer", "entry"]
+    );
+}
+
+#[test]
+fn a_cast_is_reused_below_it_and_not_at_it() {
+    let widened = |scev: &ScalarEvolution<'_>| expr(scev, "wide");
+    let mut func = parse(NEST);
+    assert_eq!(expand(&mut func, "early", widened), value(&func, "wide"));
+    let fresh = expand(&mut func, "wide", widened);
+    assert_eq!(func.next_inst(func.def_inst(fresh).unwrap()), Some(inst(&func, "wide")));
+}
+
+#[test]
+fn a_flagged_twin_is_reused_only_where_its_poison_does_no_harm() {
+    let mut func = parse(NEST);
+    assert_eq!(expand(&mut func, "early", |scev| expr(scev, "plain")), value(&func, "plain"));
+    assert_ne!(expand(&mut func, "early", |scev| expr(scev, "flagged")), value(&func, "flagged"));
+
+    let mut func = parse(
+        "define i32 @f(i32 %a, i32 %b) {; %sum = add nsw i32 %a, %b; %old = xor i32 %sum, 0; ret i32 %old; }",
+    );
+    let (point, sum, old) = (inst(&func, "old"), value(&func, "sum"), value(&func, "old"));
+    let mut expander = Expander::new(&mut func);
+    let request = Request::new(expander.scev().value(old).unwrap(), point).replacing(old);
+    assert_eq!(expander.expand(&request), Ok(sum));
+}
+
+#[test]
+fn a_recurrence_reuses_a_phi_or_gets_one() {
+    let mut func = parse(NEST);
+    assert_eq!(expand(&mut func, "early", |scev| expr(scev, "j")), value(&func, "j"));
+    assert_eq!(count(&func, |opcode| opcode == Opcode::Phi), 2);
+    let tripled = |scev: &ScalarEvolution<'_>| scev.scale(expr(scev, "j"), 3).unwrap();
+    let phi = expand(&mut func, "early", tripled);
+    assert_eq!(expand(&mut func, "more", tripled), phi);
+    assert_eq!(count(&func, |opcode| opcode == Opcode::Phi), 3);
+}
+
+#[test]
+fn a_post_increment_use_takes_the_increment_where_the_caller_put_it() {
+    let mut func = parse(NEST);
+    let (early, more) = (inst(&func, "early"), inst(&func, "more"));
+    let mut expander = Expander::new(&mut func);
+    let inner = expander.loops().loops().last().unwrap();
+    let stepped = expander.scev().scale(expr(expander.scev(), "j.next"), 4).unwrap();
+    assert_eq!(
+        expander.set_increment_point(inner, inst(expander.func(), "again")),
+        Err(ExpandError::OutOfOrder)
+    );
+    expander.set_increment_point(inner, early).unwrap();
+    let increment = expander.expand(&Request::new(stepped, more).post_increment(inner)).unwrap();
+    expander.finish();
+    assert_eq!(func.next_inst(func.def_inst(increment).unwrap()), Some(early));
+    let phi = func.operation(increment).unwrap().1[0];
+    assert_eq!(
+        func.incomings(phi).map(|(_, value)| func.show(value).to_string()).collect::<Vec<_>>(),
+        ["0", "%iv.next"]
+    );
+}
+
+#[test]
+fn the_canonical_iv_is_found_or_made() {
+    let mut func = parse(NEST);
+    let j = value(&func, "j");
+    let mut expander = Expander::new(&mut func);
+    let inner = expander.loops().loops().last().unwrap();
+    assert_eq!(expander.canonical_iv(inner, Type::I32), Ok(j));
+    for ty in [Type::I64, Type::I8] {
+        let made = expander.canonical_iv(inner, ty).unwrap();
+        assert_eq!(
+            (expander.func().operation(made).unwrap().0, expander.func().ty(made)),
+            (Opcode::Phi, ty)
+        );
+    }
+}
+
+#[test]
+fn a_refusal_or_a_rollback_changes_nothing() {
+    let mut func = parse(NEST);
+    let (before, top, phi, more) =
+        (func.to_string(), inst(&func, "plain"), inst(&func, "j"), inst(&func, "more"));
+    let mut expander = Expander::new(&mut func);
+    let (scev, early) = (expander.scev(), value(expander.func(), "early"));
+    let (j, late) = (
+        expr(scev, "j"),
+        scev.add(scev.scale(expr(scev, "a"), 5).unwrap(), expr(scev, "early")).unwrap(),
+    );
+    let (square, inner_header) = (scev.mul(j, j).unwrap(), expander.func().block_of(phi));
+    assert_eq!(
+        expander.expand_code_for(late, Type::I32, top),
+        Err(ExpandError::NotAvailable(early))
+    );
+    assert_eq!(
+        expander.expand_code_for(j, Type::I32, top),
+        Err(ExpandError::NoRecurrence(inner_header))
+    );
+    assert_eq!(expander.expand_code_for(j, Type::I32, phi), Err(ExpandError::BadPoint));
+    assert!(matches!(
+        expander.expand_code_for(j, Type::I64, more),
+        Err(ExpandError::WrongType { .. })
+    ));
+    assert!(!expander.is_safe_to_expand(late, top) && expander.is_safe_to_expand(late, more));
+
+    let (cost, checkpoint) =
+        (expander.cost(&Request::new(square, more)).unwrap(), expander.checkpoint());
+    assert_eq!((cost.phis, cost.instructions, cost.multiplications), (2, 2, 0));
+    expander.expand_code_for(square, Type::I32, more).unwrap();
+    assert_ne!(expander.func().to_string(), before);
+    expander.rollback(checkpoint);
+    assert_eq!(expander.func().to_string(), before);
+    expander.expand_code_for(square, Type::I32, more).unwrap();
+    verify(expander.func()).unwrap();
+}
+
+#[test]
+fn a_value_that_may_be_undef_is_frozen_only_if_it_is_used_twice() {
+    let freezes = |build: &dyn Fn(&ScalarEvolution<'_>, Expr) -> Expr| {
+        let mut func = parse(NEST);
+        expand(&mut func, "early", |scev| build(scev, expr(scev, "maybe")));
+        count(&func, |opcode| opcode == Opcode::Freeze)
+    };
+    assert_eq!(freezes(&|scev, x| scev.scale(x, 3).unwrap()), 0);
+    assert_eq!(freezes(&|scev, x| scev.mul(x, x).unwrap()), 1);
+}
+
+#[test]
+fn polynomials_are_factored() {
+    let multiplications = |build: &dyn Fn(&ScalarEvolution<'_>, Expr, Expr) -> Expr| {
+        let mut func = parse(
+            "define void @f(i32 noundef %a, i32 noundef %b) {; %here = xor i32 %a, %b; ret void; }",
+        );
+        expand(&mut func, "here", |scev| build(scev, expr(scev, "a"), expr(scev, "b")));
+        count(&func, |opcode| opcode == Opcode::Binary(BinaryOp::Mul))
+    };
+    let horner = |scev: &ScalarEvolution<'_>, x, y| {
+        (0..3).fold(x, |sum, _| scev.mul(scev.add(sum, y).unwrap(), x).unwrap())
+    };
+    assert_eq!(multiplications(&horner), 3);
+    // Horner's rule leaves 3·(a·a − b·b) three multiplications; saturation finds two.
+    let squares = |scev: &ScalarEvolution<'_>, x, y| {
+        scev.scale(scev.mul(scev.add(x, y).unwrap(), scev.sub(x, y).unwrap()).unwrap(), 3).unwrap()
+    };
+    assert_eq!(multiplications(&squares), 2);
+}

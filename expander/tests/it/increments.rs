@@ -1,0 +1,115 @@
+//! Hoisting increments, and merging congruent phis.
+
+use chrec_expander::{ExpandError, Expander};
+use chrec_ir::{Flags, Function, verify};
+
+use crate::{block_name, inst, parse, value};
+
+const CHAIN: &str = "define void @f(i32 %n, i32 %step, ptr %p) {; entry:; %before = add i32 %n, 1; br label %loop; \
+    loop:; %i = phi i32 [ 0, %entry ], [ %i.next, %latch ]; %q = phi ptr [ %p, %entry ], [ %q.next, %latch ]; %r = phi ptr [ %p, %entry ], [ %r.next, %latch ]; \
+    %top = load volatile i32, ptr %q; %first = add i32 %i, %step; %done = icmp eq i32 %top, 0; br i1 %done, label %side, label %body; \
+    side:; %aside = add i32 %top, 1; br i1 %done, label %exit, label %body; \
+    body:; %late = load volatile i32, ptr %r; br label %latch; \
+    latch:; %second = sub nsw i32 %first, 2; %i.next = add nsw i32 7, %second; %q.next = getelementptr i8, ptr %q, i32 %late; \
+    %r.next = getelementptr i32, ptr %r, i32 %step; %doubled = mul i32 %i, 2; br label %loop; exit:; ret void; }";
+
+fn hoist(increment: &str, point: &str) -> (Result<(), ExpandError>, Function) {
+    let mut func = parse(CHAIN);
+    let (increment, point, before) =
+        (value(&func, increment), inst(&func, point), func.to_string());
+    let mut expander = Expander::new(&mut func);
+    let outcome = expander.hoist_iv_increment(increment, point);
+    expander.finish();
+    verify(&func).unwrap();
+    assert!(outcome.is_ok() || func.to_string() == before, "a refusal moved something");
+    (outcome, func)
+}
+
+#[test]
+fn a_chain_moves_up_to_the_first_link_that_dominates() {
+    let (outcome, func) = hoist("i.next", "done");
+    assert_eq!(outcome, Ok(()));
+    let order: Vec<_> = func
+        .insts(func.block_of(inst(&func, "top")))
+        .skip(3)
+        .take(5)
+        .map(|inst| func.value_name(func.result(inst)).unwrap())
+        .collect();
+    assert_eq!(order, ["top", "first", "second", "i.next", "done"]);
+    // It now runs in iterations that leave first, where nothing promised that it would not wrap.
+    assert_eq!(func.flags(inst(&func, "i.next")), Flags::NONE);
+}
+
+#[test]
+fn flags_stay_where_the_increment_was_sure_to_follow() {
+    let (outcome, func) = hoist("i.next", "late");
+    assert_eq!(
+        (outcome, block_name(&func, value(&func, "i.next")), func.flags(inst(&func, "i.next"))),
+        (Ok(()), "body", Flags::NSW)
+    );
+}
+
+#[test]
+fn an_increment_that_dominates_stays() {
+    let (outcome, func) = hoist("first", "late");
+    assert_eq!((outcome, func.to_string()), (Ok(()), parse(CHAIN).to_string()));
+}
+
+#[test]
+fn each_condition_is_needed() {
+    assert_eq!(hoist("i.next", "aside").0, Err(ExpandError::OutOfOrder));
+    assert_eq!(hoist("i.next", "before").0, Err(ExpandError::OutOfOrder));
+    assert_eq!(hoist("i.next", "r").0, Err(ExpandError::BadPoint));
+    assert_eq!(
+        hoist("q.next", "late").0,
+        Err(ExpandError::NotAvailable(value(&parse(CHAIN), "late")))
+    );
+    assert_eq!(hoist("doubled", "late").0, Err(ExpandError::NotAnIncrement));
+}
+
+#[test]
+fn expanded_form_implies_no_multiply() {
+    let mut func = parse(CHAIN);
+    let phis = ["i", "q", "r"].map(|name| value(&func, name));
+    let expander = Expander::new(&mut func);
+    assert_eq!(phis.map(|phi| expander.is_expanded_form(phi)), [true, false, false]);
+}
+
+/// The phis that are left of three twins and a stranger.
+fn survivors(wide_start: i32, chain: Option<&str>) -> (Vec<String>, Function) {
+    let mut func = parse(&format!(
+        "define void @f(ptr %p) {{; entry:; br label %loop; loop:; \
+         %a = phi i32 [ 0, %entry ], [ %a.next, %loop ]; %b = phi i32 [ 0, %entry ], [ %b.next, %loop ]; %wide = phi i64 [ {wide_start}, %entry ], [ %wide.next, %loop ]; \
+         %b.next = add i32 %b, 1; store volatile i32 %b.next, ptr %p; %a.next = add nsw i32 %a, 1; store volatile i32 %a, ptr %p; \
+         %wide.next = add i64 %wide, 1; store volatile i64 %wide, ptr %p; %go = load volatile i1, ptr %p; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+    ));
+    let chain = chain.map(|name| value(&func, name));
+    let mut expander = Expander::new(&mut func);
+    chain.into_iter().for_each(|phi| expander.mark_chain(phi));
+    let lp = expander.loops().loops().next().unwrap();
+    expander.replace_congruent_ivs(lp);
+    let header = expander.finish().header(lp);
+    verify(&func).unwrap();
+    (func.phis(header).map(|phi| func.value_name(phi).unwrap().to_owned()).collect(), func)
+}
+
+#[test]
+fn the_widest_twin_survives_and_takes_the_increments_too() {
+    let (phis, func) = survivors(0, None);
+    assert_eq!(phis, ["wide"]);
+    assert!(!func.has_value(value(&func, "b.next")));
+}
+
+#[test]
+fn a_survivor_loses_the_flags_that_its_twin_lacked() {
+    let (phis, func) = survivors(1, None);
+    assert_eq!(
+        (phis, func.flags(inst(&func, "a.next"))),
+        (vec!["a".to_owned(), "wide".to_owned()], Flags::NONE)
+    );
+}
+
+#[test]
+fn a_chain_is_preferred() {
+    assert_eq!(survivors(1, Some("b")).0, ["b", "wide"]);
+}

@@ -1,0 +1,269 @@
+//! What the analysis says of particular loops, beside what it must not say of their neighbours.
+
+use chrec_ir::{Function, Int, Predicate, Type, Value};
+use chrec_scev::{BlockDisposition, Error, LoopDisposition, ScalarEvolution};
+use num_bigint::BigInt;
+
+use crate::solvers::program;
+
+fn parse(text: &str) -> Function {
+    chrec_llvm::parse_function(&text.replace("; ", "\n")).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn named(func: &Function, name: &str) -> Value {
+    (0..func.value_capacity() as u32)
+        .map(Value::from_u32)
+        .find(|&value| func.value_name(value) == Some(name))
+        .unwrap()
+}
+
+/// The last loop's count, or its reason.
+fn count(func: &Function) -> String {
+    let scev = ScalarEvolution::new(func);
+    scev.count(scev.loops().loops().last().unwrap())
+        .exact
+        .map_or_else(|reason| reason.show(func).to_string(), |count| scev.show(count).to_string())
+}
+
+/// `do { BODY } while (%go)` over an `i8 %i` from 0, entered under `GUARD`.
+fn guarded(guard: &str, body: &str) -> Function {
+    parse(&format!(
+        "define void @f(i8 noundef %n, i8 noundef %s, ptr noalias %p, ptr %q) {{; entry:; {guard}; br i1 %ok, label %loop, label %exit; \
+         loop:; %i = phi i8 [ 0, %entry ], [ %next, %loop ]; {body}; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+    ))
+}
+
+#[test]
+fn guards_order_bound_and_divide() {
+    let by = |stride| format!("%next = add i8 %i, {stride}; %go = icmp ult i8 %next, %n");
+    assert_eq!(count(&guarded("%ok = icmp ne i8 %n, 0", &by(1))), "(%n - 1)");
+    assert_eq!(count(&guarded("%ok = icmp ne i8 %s, 0", &by(1))), "((1 umax %n) - 1)");
+    assert!(count(&guarded("%ok = icmp ule i8 %n, 252", &by(4))).contains("/u 4"));
+    assert_eq!(
+        count(&guarded("%ok = icmp ule i8 %n, 253", &by(4))),
+        "%i may wrap: nothing bounds %n"
+    );
+    assert!(count(&guarded("%r = urem i8 %n, 6; %ok = icmp eq i8 %r, 0", &by(6))).contains("/u 6"));
+    assert!(
+        count(&guarded("%r = urem i8 %n, 5; %ok = icmp eq i8 %r, 0", &by(6))).contains("may wrap")
+    );
+}
+
+#[test]
+fn a_guard_gives_a_stride_its_sign() {
+    let body = "%next = add nsw i8 %i, %s; %go = icmp slt i8 %i, %n";
+    assert!(count(&guarded("%ok = icmp sgt i8 %s, 0", body)).contains("/u %s"));
+    assert!(
+        count(&guarded("%ok = icmp sge i8 %s, 0", body))
+            .starts_with("%i may not move towards its limit")
+    );
+}
+
+#[test]
+fn a_fact_crosses_a_merge_only_if_every_path_proves_it() {
+    let merged = |least| {
+        parse(&format!(
+            "define void @f(i8 %n, i1 %c) {{; entry:; br i1 %c, label %left, label %right; \
+             left:; %l = icmp sgt i8 %n, 3; br i1 %l, label %join, label %exit; right:; %r = icmp sgt i8 %n, {least}; br i1 %r, label %join, label %exit; \
+             join:; br label %loop; loop:; %i = phi i8 [ 0, %join ], [ %next, %loop ]; %next = add nsw i8 %i, 1; %go = icmp slt i8 %next, %n; \
+             br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+        ))
+    };
+    assert_eq!(count(&merged(0)), "(%n - 1)");
+    assert_eq!(count(&merged(-1)), "((1 smax %n) - 1)");
+}
+
+#[test]
+fn a_loaded_bound_counts_only_if_nothing_writes_it() {
+    let storing = |address| {
+        format!(
+            "%end = load i8, ptr %p; store i8 1, ptr {address}; %next = add i8 %i, 1; %go = icmp ne i8 %i, %end"
+        )
+    };
+    assert_eq!(count(&guarded("%ok = icmp ne i8 %s, 0", &storing("%q"))), "%end");
+    assert_eq!(
+        count(&guarded("%ok = icmp ne i8 %s, 0", &storing("%p"))),
+        "the exit test reads %p, which the store on line 8 may change"
+    );
+}
+
+#[test]
+fn a_constant_table_is_run() {
+    let table = |kind| {
+        parse(&format!(
+            "@t = {kind} [4 x i8] c\"abc\\00\"; define void @f() {{; entry:; br label %loop; loop:; %i = phi i64 [ 0, %entry ], [ %next, %loop ]; \
+             %p = getelementptr i8, ptr @t, i64 %i; %c = load i8, ptr %p; %next = add i64 %i, 1; %go = icmp ne i8 %c, 0; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+        ))
+    };
+    assert_eq!(count(&table("constant")), "3");
+    assert!(count(&table("global")).starts_with("the exit test reads %c"));
+}
+
+#[test]
+fn must_progress_ends_only_a_loop_without_effects() {
+    let stepping = |attribute, effect| {
+        parse(&format!(
+            "define void @f(i8 %n, ptr %p) {attribute} {{; entry:; br label %loop; loop:; %i = phi i8 [ 0, %entry ], [ %next, %loop ]; \
+             {effect} i8 0, ptr %p; %next = add i8 %i, 2; %go = icmp ne i8 %i, %n; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+        ))
+    };
+    assert_eq!(count(&stepping("mustprogress", "store")), "(%n /u 2)");
+    for endless in [stepping("mustprogress", "store volatile"), stepping("", "store")] {
+        let scev = ScalarEvolution::new(&endless);
+        let count = scev.count(scev.loops().loops().next().unwrap());
+        assert_eq!(
+            (count.symbolic_max, scev.show(count.predicated.unwrap().assumption).to_string()),
+            (None, "((%n urem 2) eq 0)".to_owned())
+        );
+    }
+}
+
+#[test]
+fn a_step_that_keeps_its_sign_gives_a_bound() {
+    let bound = |least| {
+        let func = guarded(
+            "%ok = icmp ne i8 %s, 0",
+            &format!(
+                "%v = load volatile i8, ptr %p; %m = and i8 %v, 3; %by = add nuw i8 %m, {least}; %next = add nuw i8 %i, %by; %go = icmp ult i8 %next, 100"
+            ),
+        );
+        let scev = ScalarEvolution::new(&func);
+        scev.count(scev.loops().loops().next().unwrap()).constant_max
+    };
+    assert_eq!((bound(2), bound(0)), (Some(49), None));
+}
+
+const NEST: &str = "define void @f(ptr %p, i64 %n) {; entry:; br label %outer; \
+    outer:; %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]; %sum = phi i64 [ 0, %entry ], [ %sum.next, %latch ]; br label %inner; \
+    inner:; %j = phi i64 [ 0, %outer ], [ %j.next, %inner ]; %row = mul i64 %i, %n; %cell = add i64 %row, %j; \
+    %address = getelementptr i32, ptr %p, i64 %cell; %loaded = load i64, ptr %address; %j.next = add nuw i64 %j, 1; %more = icmp ne i64 %j.next, 8; br i1 %more, label %inner, label %latch; \
+    latch:; %sum.next = add i64 %sum, %i; %i.next = add nuw i64 %i, 1; %again = icmp ne i64 %i.next, 10; br i1 %again, label %outer, label %exit; \
+    exit:; %last = add i64 %sum.next, %j.next; ret void; }";
+
+#[test]
+fn recurrences_nest_and_leave_values() {
+    let func = parse(NEST);
+    let scev = ScalarEvolution::new(&func);
+    let (outer, inner) =
+        (scev.loops().loops().next().unwrap(), scev.loops().loops().last().unwrap());
+    let value = |name| scev.value(named(&func, name)).unwrap();
+    let show = |expr| scev.show(expr).to_string();
+    assert_eq!(show(value("address")), "{{%p,+,(4 * %n)}<%outer>,+,4}<%inner>");
+    assert_eq!(
+        show(scev.value_in(named(&func, "cell"), inner).unwrap()),
+        "{(%n * %i),+,1}<%inner>"
+    );
+    assert_eq!(show(value("sum")), "{0,+,0,+,1}<%outer>");
+    assert_eq!(show(value("last")), "53");
+    assert_eq!(scev.post_increment(value("sum"), outer), Ok(value("sum.next")));
+    assert_eq!(scev.pre_increment(value("sum.next"), outer), Ok(value("sum")));
+    assert_eq!(
+        show(scev.at_iteration(value("sum"), outer, scev.int(Type::I8, 5).unwrap()).unwrap()),
+        "10"
+    );
+    assert_eq!((scev.trip_multiple(outer), scev.trip_multiple(inner)), (10, 8));
+
+    let in_inner = func.terminator(scev.loops().header(inner));
+    assert_eq!(scev.range_at(value("j"), in_inner).unsigned, 0..=7);
+    let is_below = |limit| {
+        scev.is_known(Predicate::Ult, value("i"), scev.int(Type::I64, limit).unwrap(), in_inner)
+    };
+    assert_eq!((is_below(10), is_below(9)), (Ok(true), Ok(false)));
+    let dispositions =
+        ["i", "cell", "loaded"].map(|name| scev.loop_disposition(value(name), inner));
+    assert_eq!(
+        dispositions,
+        [LoopDisposition::Invariant, LoopDisposition::Computable, LoopDisposition::Variant]
+    );
+    assert_eq!(
+        scev.block_disposition(value("j"), scev.loops().header(outer)),
+        BlockDisposition::DoesNotDominate
+    );
+    assert_eq!(
+        scev.block_disposition(value("loaded"), scev.loops().header(inner)),
+        BlockDisposition::Dominates
+    );
+}
+
+#[test]
+fn misuse_is_an_error() {
+    let func = parse(NEST);
+    let (scev, other) = (ScalarEvolution::new(&func), ScalarEvolution::new(&func));
+    let (n, p, j) = (
+        scev.value(named(&func, "n")).unwrap(),
+        scev.value(named(&func, "p")).unwrap(),
+        scev.value(named(&func, "j")).unwrap(),
+    );
+    assert_eq!(other.add(n, n), Err(Error::Foreign));
+    assert_eq!(scev.value(Value::from_u32(1 << 20)), Err(Error::Foreign));
+    assert_eq!(scev.add(p, p), Err(Error::Mismatch));
+    assert_eq!(scev.add(n, scev.int(Type::I8, 1).unwrap()), Err(Error::Mismatch));
+    assert_eq!(scev.int(Type::Int(256), 1), Err(Error::Untracked(Type::Int(256))));
+    assert_eq!(
+        scev.recurrence(scev.loops().loops().last().unwrap(), &[n, j]),
+        Err(Error::NotInvariant)
+    );
+    let three = scev.int(Type::I64, 3).unwrap();
+    assert_eq!(
+        (0..100).try_fold(n, |x, _| scev.add(scev.udiv(x, three)?, x)),
+        Err(Error::TooLarge)
+    );
+}
+
+/// The count, or the predicated one, for given arguments.
+fn count_at(func: &Function, bits: u32, arguments: [&BigInt; 2]) -> Option<BigInt> {
+    let scev = ScalarEvolution::new(func);
+    let constant =
+        |value: &BigInt| scev.constant(&Int::parse(bits, &value.to_string(), 10).unwrap()).unwrap();
+    let known: Vec<_> = func.params().iter().copied().zip(arguments.map(constant)).collect();
+    let evaluate =
+        |expr| scev.as_constant(scev.substitute(expr, &known).unwrap()).unwrap().to_u128().unwrap();
+    let count = scev.count(scev.loops().loops().next().unwrap());
+    count
+        .exact
+        .ok()
+        .or(count.predicated.filter(|p| evaluate(p.assumption) == 1).map(|p| p.count))
+        .map(|count| evaluate(count).into())
+}
+
+#[test]
+fn counts_agree_with_big_integers_at_the_boundaries() {
+    for bits in [32u32, 64, 128] {
+        let (full, half) = (BigInt::from(1) << bits, BigInt::from(1) << (bits - 1));
+        let edges: Vec<BigInt> = [0, 1, 6, 7]
+            .iter()
+            .flat_map(|&d| [BigInt::from(d), &half - 1 - d, &half + d, &full - 1 - d])
+            .collect();
+        let build = |step, test| {
+            program(bits, "%a", &format!("%next = {step}"), &format!("%go = icmp {test}"))
+        };
+        let (rising, falling) =
+            (build("add T %x, 7", "ult T %x, %b"), build("add T %x, -4", "sge T %x, %b"));
+        let (meeting, shifting, dividing) = (
+            build("add T %x, 7", "ne T %x, %b"),
+            build("lshr T %x, 3", "ugt T %x, %b"),
+            build("udiv T %x, 10", "ne T %x, 0"),
+        );
+        for (a, b) in edges.iter().flat_map(|a| edges.iter().map(move |b| (a, b))) {
+            let signed =
+                |value: &BigInt| if *value >= half { value - &full } else { value.clone() };
+            let up: BigInt = ((b - a).max(0.into()) + 6) / 7;
+            assert_eq!(count_at(&rising, bits, [a, b]), (a + 7 * &up < full).then_some(up));
+            let down: BigInt =
+                if signed(a) < signed(b) { 0.into() } else { (signed(a) - signed(b)) / 4 + 1 };
+            assert_eq!(
+                count_at(&falling, bits, [a, b]),
+                (signed(a) - 4 * &down >= -&half).then_some(down)
+            );
+            assert_eq!((a + 7 * count_at(&meeting, bits, [a, b]).unwrap()) % &full, *b);
+            assert_eq!(
+                count_at(&shifting, bits, [a, b]),
+                (0u32..).find(|k| a >> (3 * k) <= *b).map(BigInt::from)
+            );
+            assert_eq!(
+                count_at(&dividing, bits, [a, b]),
+                (0..).find(|&k| *a < BigInt::from(10).pow(k)).map(BigInt::from)
+            );
+        }
+    }
+}

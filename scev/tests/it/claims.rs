@@ -1,0 +1,325 @@
+//! Collects all that the analysis says of a function, and checks it while the function runs.
+
+use std::collections::HashMap;
+
+use chrec_ir::interpreter::{Cause, Frame, Observer};
+use chrec_ir::{BinaryOp, BlockFlags, Edge, Function, Inst, Opcode, OverflowOp, Type, Value};
+use chrec_loops::{Loop, LoopForest};
+use chrec_scev::{Count, Expr, Range, ScalarEvolution, Signedness};
+use chrec_testing::{Input, Sandbox};
+
+use crate::oracle::{Iterations, Tree, Undefined, read, signed, wrap};
+
+/// What is said of a value wherever it is defined.
+enum ValueClaim {
+    Equals(Tree),
+    /// Its extension to 32 bits equals this.
+    Extends(Signedness, Tree),
+    Within(Range),
+    NeverWraps(OverflowOp, Value, Value),
+}
+
+struct CountClaim {
+    exact: Option<Tree>,
+    max: Option<Tree>,
+    constant_max: Option<u128>,
+    /// The count and its assumption.
+    predicated: Option<(Tree, Tree)>,
+}
+
+struct LoopClaim {
+    count: CountClaim,
+    trip_multiple: u64,
+    exits: Vec<(Edge, CountClaim, Vec<(Value, Tree)>)>,
+}
+
+pub(crate) struct Claims<'f> {
+    func: &'f Function,
+    loops: LoopForest,
+    values: HashMap<Value, Vec<ValueClaim>>,
+    counts: Vec<LoopClaim>,
+}
+
+fn results(func: &Function) -> impl Iterator<Item = Value> + '_ {
+    func.blocks().flat_map(|block| func.insts(block)).flat_map(|inst| func.results(inst))
+}
+
+impl<'f> Claims<'f> {
+    pub(crate) fn new(func: &'f Function) -> Self {
+        let scev = ScalarEvolution::new(func);
+        let is_reachable =
+            |value: &Value| scev.loops().dominators().is_reachable(func.def_block(*value).unwrap());
+        let values = results(func)
+            .filter(is_reachable)
+            .map(|value| (value, value_claims(&scev, value)))
+            .collect();
+        let counts = scev.loops().loops().map(|lp| loop_claim(&scev, lp)).collect();
+        Self { func, values, counts, loops: scev.into_loops() }
+    }
+
+    /// Runs the function on each input, and returns how many runs could be judged.
+    pub(crate) fn check(
+        &self,
+        inputs: impl IntoIterator<Item = Input>,
+        step_limit: u64,
+    ) -> Result<usize, String> {
+        let (func, mut judged) = (self.func, 0);
+        let must_end = func.dialect().must_progress
+            || func.dialect().will_return
+            || func
+                .blocks()
+                .any(|block| func.block_flags(block).contains(BlockFlags::MUST_PROGRESS));
+        let mut sandbox = Sandbox::new(func);
+        sandbox.set_step_limit(step_limit);
+        for input in inputs {
+            let mut judge =
+                Judge { claims: self, iterations: Iterations::new(&self.loops), verdict: Ok(()) };
+            let run = sandbox.run_observed(&input, &mut judge);
+            // A narrow counter comes to any undefined behaviour that awaits it well within the limit.
+            let is_narrow = || {
+                func.phis(self.loops.header(Loop::from_u32(0)))
+                    .all(|phi| func.ty(phi).bits() <= Some(4))
+            };
+            if run.is_defined()
+                || (run.outcome == Err(Cause::StepLimit)
+                    && !must_end
+                    && self.loops.len() == 1
+                    && is_narrow())
+            {
+                judge.verdict.map_err(|why| format!("{why}\non {input:?}\n{func}"))?;
+                judged += 1;
+            }
+        }
+        Ok(judged)
+    }
+}
+
+fn value_claims(scev: &ScalarEvolution<'_>, value: Value) -> Vec<ValueClaim> {
+    let (func, inst) = (scev.func(), scev.func().def_inst(value).unwrap());
+    let (Ok(plain), Some(after)) = (scev.value(value), func.next_inst(inst)) else {
+        return Vec::new();
+    };
+    let point =
+        if func.is_phi(after) { func.first_non_phi(func.block_of(inst)).unwrap() } else { after };
+    let lp = scev.loops().loop_of(func.block_of(inst));
+    let mut forms = vec![plain, scev.closed_form(value).unwrap(), scev.simplify_at(plain, point)];
+    forms.extend(lp.map(|lp| scev.value_in(value, lp).unwrap()));
+    forms.dedup();
+    let mut claims: Vec<_> =
+        forms.iter().map(|&form| ValueClaim::Equals(Tree::new(scev, form))).collect();
+    claims.extend(
+        [
+            scev.range(forms[forms.len() - 1]),
+            scev.range_at(plain, point),
+            scev.value_range(value, point).unwrap(),
+        ]
+        .map(ValueClaim::Within),
+    );
+    if let Ok(Some(truth)) = scev.decide(value, point) {
+        claims
+            .push(ValueClaim::Equals(Tree::new(scev, scev.int(Type::BOOL, truth.into()).unwrap())));
+    }
+    for sign in [Signedness::Signed, Signedness::Unsigned]
+        .into_iter()
+        .filter(|_| func.ty(value).bits() < Some(32))
+    {
+        claims.extend(lp.map(|lp| {
+            ValueClaim::Extends(
+                sign,
+                Tree::new(scev, scev.extended_in(value, sign, Type::I32, lp).unwrap()),
+            )
+        }));
+    }
+    if let (Opcode::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)), &[a, b]) =
+        (func.opcode(inst), func.operands(inst))
+    {
+        let proved = OverflowOp::ALL.iter().filter(|check| {
+            check.wrapping() == op && scev.never_wraps(**check, a, b, inst) == Ok(true)
+        });
+        claims.extend(proved.map(|&check| ValueClaim::NeverWraps(check, a, b)));
+    }
+    claims
+}
+
+fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop) -> LoopClaim {
+    let (func, loops) = (scev.func(), scev.loops());
+    let tree = |expr: Expr| Tree::new(scev, expr);
+    let count_claim = |count: Count| CountClaim {
+        exact: count.exact.ok().map(tree),
+        max: count.symbolic_max.map(tree),
+        constant_max: count.constant_max,
+        predicated: count
+            .predicated
+            .map(|predicated| (tree(predicated.count), tree(predicated.assumption))),
+    };
+    let exit = |&edge: &Edge| {
+        let is_live = |value: &Value| {
+            loops.defines(func, lp, *value)
+                && loops.dominators().is_available(func, *value, func.terminator(edge.from))
+        };
+        let values = results(func)
+            .filter(is_live)
+            .filter_map(|value| Some((value, tree(scev.exit_value(value, edge).ok()?))));
+        (edge, count_claim(scev.exit_count(lp, edge.from).unwrap()), values.collect())
+    };
+    LoopClaim {
+        count: count_claim(scev.count(lp)),
+        trip_multiple: scev.trip_multiple(lp),
+        exits: loops.exit_edges(lp).iter().map(exit).collect(),
+    }
+}
+
+struct Judge<'c, 'f> {
+    claims: &'c Claims<'f>,
+    iterations: Iterations,
+    verdict: Result<(), String>,
+}
+
+impl Judge<'_, '_> {
+    /// Checks an expression's value, which must not be poison.
+    fn expect(
+        &self,
+        frame: &Frame<'_>,
+        tree: &Tree,
+        what: impl Fn() -> String,
+        accepts: impl Fn(u128) -> bool,
+    ) -> Result<(), String> {
+        match tree.evaluate(frame, &self.iterations) {
+            Ok(value) if accepts(value) => Ok(()),
+            Err(Undefined::Unknown) => Ok(()),
+            outcome => Err(format!("{}, but {} is {outcome:?}", what(), tree.text)),
+        }
+    }
+
+    fn check_value(&self, frame: &Frame<'_>, value: Value) -> Result<(), String> {
+        let func = self.claims.func;
+        let (Ok(actual), Some(bits)) = (read(frame, value), func.ty(value).bits()) else {
+            return Ok(());
+        };
+        let what = || format!("{} is {actual}", func.show(value));
+        self.claims.values[&value].iter().try_for_each(|claim| match claim {
+            ValueClaim::Equals(tree) => self.expect(frame, tree, what, |claimed| claimed == actual),
+            ValueClaim::Extends(Signedness::Unsigned, tree) => {
+                self.expect(frame, tree, || what() + " (unsigned)", |claimed| claimed == actual)
+            }
+            ValueClaim::Extends(Signedness::Signed, tree) => self.expect(
+                frame,
+                tree,
+                || what() + " (signed)",
+                |claimed| claimed == wrap(signed(actual, bits) as u128, 32),
+            ),
+            ValueClaim::Within(range)
+                if range.unsigned.contains(&actual)
+                    && range.signed.contains(&signed(actual, bits)) =>
+            {
+                Ok(())
+            }
+            ValueClaim::Within(range) => Err(format!("{}, outside {range:?}", what())),
+            &ValueClaim::NeverWraps(op, a, b) => {
+                let operands =
+                    [a, b].map(|operand| frame.get(operand).and_then(|datum| datum.as_int()));
+                let wraps = operands[0].zip(operands[1]).is_some_and(|(a, b)| op.evaluate(a, b).1);
+                if wraps { Err(format!("{op} wraps in {}", func.show(value))) } else { Ok(()) }
+            }
+        })
+    }
+
+    fn check_count(
+        &self,
+        frame: &Frame<'_>,
+        lp: Loop,
+        claim: &CountClaim,
+        taken: u128,
+        is_final: bool,
+    ) -> Result<(), String> {
+        let what = || {
+            format!(
+                "{} took {taken} back edges",
+                self.claims.func.show_block(self.claims.loops.header(lp))
+            )
+        };
+        let is_assumed =
+            |(_, assumption): &&(Tree, Tree)| assumption.evaluate(frame, &self.iterations) == Ok(1);
+        let exact = claim
+            .exact
+            .iter()
+            .chain(claim.predicated.iter().filter(is_assumed).map(|(count, _)| count));
+        exact.into_iter().try_for_each(|exact| {
+            self.expect(frame, exact, what, |claimed| {
+                claimed == taken || (claimed > taken && !is_final)
+            })
+        })?;
+        claim
+            .max
+            .iter()
+            .try_for_each(|max| self.expect(frame, max, what, |claimed| claimed >= taken))?;
+        if claim.constant_max.is_some_and(|max| max < taken) {
+            Err(format!("{}, above {:?}", what(), claim.constant_max))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_edge(&self, frame: &Frame<'_>, edge: Edge) -> Result<(), String> {
+        let Claims { func, loops, counts, .. } = self.claims;
+        for lp in loops.loop_of(edge.from).into_iter().flat_map(|lp| loops.ancestors(lp)) {
+            let (claim, taken) = (&counts[lp.as_u32() as usize], self.iterations.of(lp));
+            if func.target(edge) == loops.header(lp) {
+                self.check_count(frame, lp, &claim.count, taken + 1, false)?;
+            }
+            let Some((_, own_count, values)) = claim.exits.iter().find(|exit| exit.0 == edge)
+            else {
+                continue;
+            };
+            [&claim.count, own_count]
+                .into_iter()
+                .try_for_each(|count| self.check_count(frame, lp, count, taken, true))?;
+            if (taken + 1) % u128::from(claim.trip_multiple) != 0 {
+                return Err(format!(
+                    "{} trips are no multiple of {}",
+                    taken + 1,
+                    claim.trip_multiple
+                ));
+            }
+            for (value, tree) in values {
+                let Ok(actual) = read(frame, *value) else { continue };
+                self.expect(
+                    frame,
+                    tree,
+                    || format!("{} leaves as {actual}", func.show(*value)),
+                    |claimed| claimed == actual,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Judge<'_, '_> {
+    fn edge(&mut self, frame: &Frame<'_>, edge: Edge) {
+        if self.verdict.is_ok() {
+            self.verdict = self.check_edge(frame, edge);
+        }
+        self.iterations.follow(self.claims.func, &self.claims.loops, edge);
+    }
+
+    fn inst(&mut self, frame: &Frame<'_>, inst: Inst) {
+        let func = self.claims.func;
+        // Late iterations of an endless loop repeat the early ones.
+        let is_late = self
+            .claims
+            .loops
+            .loop_of(func.block_of(inst))
+            .is_some_and(|lp| self.iterations.of(lp) > 18);
+        if let (Some(previous), true) = (func.prev_inst(inst), self.verdict.is_ok() && !is_late) {
+            self.verdict = match func.is_phi(previous) {
+                true => {
+                    func.phis(func.block_of(inst)).try_for_each(|phi| self.check_value(frame, phi))
+                }
+                false => {
+                    func.results(previous).try_for_each(|value| self.check_value(frame, value))
+                }
+            };
+        }
+    }
+}
