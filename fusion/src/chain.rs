@@ -4,7 +4,7 @@
 //! the earliest stage that is open to it. It thereby overtakes what stands in later stages so far,
 //! and must neither use that nor clash with it.
 
-use chrec_ir::{Block, Inst, Predicate, Value};
+use chrec_ir::{Block, Edge, Inst, Predicate, Value};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
@@ -86,6 +86,7 @@ impl<'p, 'f, 's> Planner<'p, 'f, 's> {
         second: &'s Member,
     ) -> Result<Self, Refusal> {
         let is_guarded = link.between_guards.is_some();
+        starts_afresh(scev, first, second)?;
         run_alike(scev, first, second, is_guarded)?;
         let mut planner = Self {
             scev,
@@ -210,6 +211,27 @@ impl<'p, 'f, 's> Planner<'p, 'f, 's> {
     }
 }
 
+/// Refuses a loop that takes up where the one before left off. Planning would find that too, but only
+/// after counting both, which is dearest for just such loops.
+fn starts_afresh(
+    scev: &ScalarEvolution<'_>,
+    first: &Member,
+    second: &Member,
+) -> Result<(), Refusal> {
+    let func = scev.func();
+    let is_result = |source: Inst| {
+        let block = func.block_of(source);
+        scev.loops().contains(first.lp, block) || (func.is_phi(source) && block == first.after[0])
+    };
+    for phi in func.insts(second.header).take_while(|&inst| func.is_phi(inst)) {
+        let start = func.incoming(func.result(phi), Edge::new(second.preheader, 0));
+        if func.def_inst(start).is_some_and(is_result) {
+            return Err(Refusal::Uses(phi, start));
+        }
+    }
+    Ok(())
+}
+
 /// Whether the loops are entered under equal conditions, and then take equally many back edges.
 fn run_alike(
     scev: &ScalarEvolution<'_>,
@@ -217,12 +239,12 @@ fn run_alike(
     second: &Member,
     is_guarded: bool,
 ) -> Result<(), Refusal> {
+    if is_guarded && !(implies(scev, first, second) && implies(scev, second, first)) {
+        return Err(Refusal::GuardsDiffer);
+    }
     let count = |it: &Member| scev.count(it.lp).exact.map_err(|_| Refusal::Uncounted(it.header));
     if !are_equal(scev, count(first)?, count(second)?, scev.func().terminator(second.preheader)) {
         return Err(Refusal::CountsDiffer);
-    }
-    if is_guarded && !(implies(scev, first, second) && implies(scev, second, first)) {
-        return Err(Refusal::GuardsDiffer);
     }
     Ok(())
 }

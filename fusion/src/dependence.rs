@@ -68,7 +68,7 @@ impl Access {
         let stride = self.footprint.filter(|_| self.is_sure)?.stride;
         let length = scev.as_constant(stride)?.to_i128()?.unsigned_abs();
         let half = 1u128 << (stride.ty().bits()? - 1);
-        (1..=PAGE.unsigned_abs()).contains(&length).then(|| half / length)
+        (1..=PAGE.unsigned_abs()).contains(&length).then(|| half.div_ceil(length))
     }
 
     /// Whether `later` may touch bytes of this access in a run of it that it would overtake, and one

@@ -214,6 +214,7 @@ impl<'p, 'f> Proof<'p, 'f> {
         let widest = widest_register(scev.func());
         let bits = ty.bits().filter(|&bits| bits <= widest).ok_or(Gap::TooLarge)?;
         let up = scev.apply(Operator::Max(Signedness::Signed), &[step, scev.int(ty, 0)?])?;
+        let up = scev.simplify_at(up, self.point);
         let down = scev.sub(up, step)?;
         let narrow_times = scev.zext_or_trunc(times, ty)?;
         let distances = [scev.mul(down, narrow_times)?, scev.mul(up, narrow_times)?];

@@ -10,7 +10,8 @@ fn loops_of_each_form_fuse_if_their_counts_are_equal() {
         let outcome = Outcome::of_pair(form, &store("i8", "@a", 1, 0), "", &load("@a", 1, 0));
         outcome.assert_fused();
         assert_eq!(outcome.remarks[0], "%j.loop: fused into %i.loop");
-        let blocks = counted(form, "i", "%n", "0", "") + &counted(form, "j", "%m", "0", "");
+        let other = counted(form, "j", "%m", "0", "").replace("ne i4 %m, 0", "ne i4 %n, 0");
+        let blocks = counted(form, "i", "%n", "0", "") + &other;
         Outcome::of(&function(&blocks, "%j.sum")).assert_refused("counts may differ");
     }
 }

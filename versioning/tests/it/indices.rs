@@ -90,6 +90,7 @@ fn indices_that_need_no_test_or_are_meant_to_wrap_get_no_copy() {
     Outcome::of_loop(&store("%k = add nsw i8 %i, %m", "sext")).assert_refused("no index that may");
     Outcome::of_loop("%k = add i8 %i, %m\n%wide = sext i8 %k to i64\ncall void @use(i64 %wide)")
         .assert_refused("no index that may");
-    Outcome::of_loop(&store("%sum = add i8 %i, %m\n%k = and i8 %sum, 15", "zext"))
-        .assert_refused("leave its range");
+    let ring = store("%sum = add i8 %i, %m\n%k = trunc i8 %sum to i4", "zext");
+    Outcome::of_loop(&ring.replace("zext i8", "zext i4"))
+        .assert_refused("not versioned: the index");
 }
