@@ -1,15 +1,20 @@
 //! `chrec scev`.
 
-use std::fmt::{self, Display, Formatter};
+mod ranges;
+
+use std::fmt::{self, Formatter};
 use std::io;
 
 use chrec::scev::Range;
-use chrec::{Block, Expr, Loop, ScalarEvolution, Value};
+use chrec::{Block, Count, Expr, Loop, ScalarEvolution, Value};
 
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::jobs::{Jobs, Report, Sweep};
 use crate::style::{ANSWER, Painter, TITLE, printable};
+
+/// Proving a range costs hundreds of times as much as estimating it, so larger functions go without.
+const THOROUGH_INSTS: usize = 300;
 
 /// What is known of one value.
 struct Evolution {
@@ -25,8 +30,10 @@ pub(crate) fn execute(jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
     let painter = Painter::for_stream(&io::stdout());
     jobs.for_each(Sweep { all: jobs.is_small(), ..Sweep::default() }, clock, |func, _, clock| {
         let scev = chrec::analyze(func);
-        let is_shown = jobs.is_small() || jobs.are_named || !scev.loops().is_empty();
-        let evolutions = is_shown.then(|| evolutions(&scev));
+        let is_wanted = jobs.is_small() || jobs.are_named;
+        let is_shown = is_wanted || !scev.loops().is_empty();
+        let is_thorough = is_wanted && scev.func().inst_capacity() <= THOROUGH_INSTS;
+        let evolutions = is_shown.then(|| evolutions(&scev, is_thorough));
         clock.lap(Stage::Engine);
         let text =
             evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, &all, painter)).to_string());
@@ -37,9 +44,15 @@ pub(crate) fn execute(jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
     })
 }
 
-fn evolutions(scev: &ScalarEvolution<'_>) -> Vec<Evolution> {
+fn evolutions(scev: &ScalarEvolution<'_>, is_thorough: bool) -> Vec<Evolution> {
     let (func, forest) = (scev.func(), scev.loops());
-    let last_blocks: Vec<_> = forest.loops().map(|lp| last_block(scev, lp)).collect();
+    let counts: Vec<Count> = forest.loops().map(|lp| scev.count(lp)).collect();
+    // The last block that the last iteration is sure to run, if the loop has a count.
+    let last_block = |(lp, count): (Loop, &Count)| {
+        count.exact.ok()?;
+        forest.exiting_blocks(lp).reduce(|a, b| forest.dominators().common_dominator(a, b))
+    };
+    let last_blocks: Vec<_> = forest.loops().zip(&counts).map(last_block).collect();
     let mut evolutions = Vec::new();
     for block in func.blocks().filter(|&block| forest.dominators().is_reachable(block)) {
         let counted = forest.loop_of(block).filter(|lp| {
@@ -48,25 +61,16 @@ fn evolutions(scev: &ScalarEvolution<'_>) -> Vec<Evolution> {
         });
         for value in func.insts(block).flat_map(|inst| func.results(inst)) {
             let Ok(expr) = scev.closed_form(value) else { continue };
-            let defined = func.def_inst(value).filter(|&inst| !func.is_phi(inst));
-            let range = match defined.map_or(func.first_non_phi(block), |inst| func.next_inst(inst))
-            {
-                Some(point) if func.ty(value).is_int() => scev.value_range(value, point).ok(),
-                _ => None,
-            };
+            let range = expr.ty().is_int().then(|| {
+                let proved = is_thorough.then(|| ranges::proved(scev, value)).flatten();
+                proved.unwrap_or_else(|| ranges::estimated(scev, expr, &counts))
+            });
             let last = counted.and_then(|lp| scev.last_value(value, lp).ok());
             let last = last.filter(|&last| last != expr);
             evolutions.push(Evolution { value, block, expr, range, last });
         }
     }
     evolutions
-}
-
-/// The last block that the last iteration is sure to run, if the loop has a count.
-fn last_block(scev: &ScalarEvolution<'_>, lp: Loop) -> Option<Block> {
-    let forest = scev.loops();
-    scev.count(lp).exact.ok()?;
-    forest.exiting_blocks(lp).reduce(|a, b| forest.dominators().common_dominator(a, b))
 }
 
 fn write(
@@ -88,7 +92,7 @@ fn write(
         for Evolution { value, expr, range, last, .. } in group {
             write!(f, "    {} = {}", func.show(*value), painter.paint(ANSWER, scev.show(*expr)))?;
             if let Some((range, bits)) = range.as_ref().zip(expr.ty().bits()) {
-                write!(f, "{}", show_range(range, bits))?;
+                write!(f, "{}", ranges::show(range, bits))?;
             }
             if let Some(last) = last {
                 write!(f, "  exit value {}", scev.show(*last))?;
@@ -97,21 +101,4 @@ fn write(
         }
     }
     Ok(())
-}
-
-/// Leaves out a range that says no more than the type does, or than the other range.
-fn show_range(Range { unsigned, signed, .. }: &Range, bits: u32) -> impl Display {
-    fmt::from_fn(move |f| {
-        let spread =
-            (unsigned.end().abs_diff(*unsigned.start()), signed.end().abs_diff(*signed.start()));
-        let full = u128::MAX >> (128 - bits);
-        let (low, high) = (signed.start(), signed.end());
-        if spread.0 < full && *low >= 0 {
-            return write!(f, "  range [{low}, {high}]");
-        }
-        if spread.0 < full {
-            write!(f, "  unsigned [{}, {}]", unsigned.start(), unsigned.end())?;
-        }
-        if spread.1 < full { write!(f, "  signed [{low}, {high}]") } else { Ok(()) }
-    })
 }

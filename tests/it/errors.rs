@@ -16,9 +16,10 @@ help: ";
 
 #[test]
 fn what_is_no_ir_is_named() {
-    let inputs: [(&[u8], &[&str]); 5] = [
+    let inputs: [(&[u8], &[&str]); 6] = [
         (b"BC\xC0\xDE\x35\x14", &["bitcode", "llvm-dis"]),
         (include_bytes!("../../examples/loops.c"), &["C or C++ source", "-emit-llvm"]),
+        (b"; a comment\rdeclare void @f()\r", &["carriage return"]),
         (b"", &["empty", "<stdin>"]),
         (b"\x7fELF\x02\x01\x01\0", &["binary file"]),
         (b"\xFF\xFEd\0e\0", &["UTF-16"]),

@@ -63,6 +63,16 @@ fn a_file_without_loops_says_so() {
     assert_says(chrec("scev -", text).text(), &["%y = ", "range [0, 15]"]);
 }
 
+#[test]
+fn ranges_in_a_large_file_come_from_counts_unless_the_value_wraps() {
+    let text = FILL.replace("%next, %n", "%next, 100") + &"; padding\n".repeat(30_000);
+    assert_says(chrec("scev -", &text).text(), &["%i = {0,+,1}<%loop>  range [0, 99]"]);
+    let negative = text.replace("[ 0,", "[ -5,");
+    assert_says(chrec("scev -", negative).text(), &["%i = {-5,+,1}<%loop>  signed [-5, 99]"]);
+    let wrapping = text.replace("[ 0,", "[ 200,");
+    assert_says(chrec("scev -", wrapping).text(), &["%i = {200,+,1}<%loop>  exit value 99"]);
+}
+
 fn evaluated(text: &str, options: &str) -> Value {
     chrec(&format!("trips - --json {options}"), text).records()[0]["at"].clone()
 }
