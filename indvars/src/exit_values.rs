@@ -8,13 +8,14 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::batch::Batch;
 use crate::report::Action;
+use crate::variables::Moving;
 
 /// The most exits among which the one that leads to a use is sought.
 const MAX_EXITS: usize = 16;
 /// How many uses are followed in search of one that the loop cannot do without.
 const MAX_USES: usize = 32;
 
-pub(crate) fn plan(batch: &mut Batch, lp: Loop, entry: Inst) {
+pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let (func, forest) = (batch.func(), batch.loops());
     let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
     let leaving: SmallVec<[Value; 8]> = (insts.filter(|&inst| is_removable(func, inst)))
@@ -24,6 +25,9 @@ pub(crate) fn plan(batch: &mut Batch, lp: Loop, entry: Inst) {
         .collect();
     for value in leaving {
         let is_needed = is_needed_inside(batch.func(), batch.loops(), lp, value);
+        if is_needed && !moving.contains(value) {
+            continue;
+        }
         let mut uses: SmallVec<[(Option<Edge>, Use); 4]> =
             uses_after(batch.func(), batch.loops(), lp, value)
                 .map(|operand| (exit_towards(batch.func(), batch.loops(), lp, operand), operand))

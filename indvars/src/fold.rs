@@ -8,20 +8,20 @@ use smallvec::SmallVec;
 use crate::batch::{Batch, Edit};
 use crate::report::Action;
 use crate::undef;
-use crate::variables::Moving;
+use crate::variables::{Counter, Moving};
 
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
     let (func, forest) = (batch.func(), batch.loops());
-    // What the only exit tests cannot be decided: the loop would be endless, or no loop.
-    let sole_test = match *forest.exit_edges(lp) {
-        [exit] => func.operands(func.terminator(exit.from)).first().copied(),
-        _ => None,
-    };
+    // A proof that the last exit is never taken, or always, is left to the counts.
+    let last_exit =
+        forest.exit_edges(lp).last().filter(|exit| forest.dominates_latches(lp, exit.from));
+    let last_test =
+        last_exit.and_then(|exit| func.operands(func.terminator(exit.from)).first().copied());
     let is_candidate = |&inst: &Inst| {
         use Opcode::{Binary, Compare, Overflow, Unary};
         matches!(func.opcode(inst), Binary(_) | Compare(_) | Overflow(_) | Unary(_))
             && func.operands(inst).iter().any(|&value| moving.contains(value))
-            && Some(func.result(inst)) != sole_test
+            && Some(func.result(inst)) != last_test
     };
     let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
     for inst in insts.filter(is_candidate).collect::<SmallVec<[Inst; 32]>>() {
@@ -47,7 +47,7 @@ impl Site<'_, '_, '_, '_> {
     fn simplify(&mut self, moving: &Moving) -> Option<Action> {
         use BinaryOp::*;
         match self.batch.func().opcode(self.inst) {
-            Opcode::Compare(_) => self.comparison(),
+            Opcode::Compare(_) if self.may_be_bounded(moving) => self.comparison(),
             Opcode::Overflow(op) => self.unchecked(op),
             Opcode::Binary(UAddSat) => self.unchecked(OverflowOp::UAdd),
             Opcode::Binary(SAddSat) => self.unchecked(OverflowOp::SAdd),
@@ -66,6 +66,17 @@ impl Site<'_, '_, '_, '_> {
             Opcode::Unary(UnaryOp::Abs) if self.is_at_least(self.a, 0) => self.replace(self.a),
             _ => None,
         }
+    }
+
+    /// Nothing is known of a value that the loop has just loaded or computed for this test alone.
+    fn may_be_bounded(&self, moving: &Moving) -> bool {
+        let (func, forest) = (self.batch.func(), self.batch.loops());
+        [self.a, self.b].into_iter().all(|value| {
+            let is_fresh = func.def_block(value).is_some_and(|block| {
+                forest.loop_of(block) == forest.loop_of(func.block_of(self.inst))
+            });
+            moving.contains(value) || !is_fresh || func.users(value).nth(1).is_some()
+        })
     }
 
     fn comparison(&mut self) -> Option<Action> {
@@ -133,12 +144,15 @@ impl Site<'_, '_, '_, '_> {
 
     fn add_flags(&mut self, op: BinaryOp) -> Option<Action> {
         let func = self.batch.func();
-        func.dialect().has_poison.then_some(())?;
+        let step = func.as_const(self.b)?.to_i128().filter(|_| func.dialect().has_poison)?;
+        // Flags pay on a counter and on what is one step from it.
+        Counter::around(func, self.batch.loops(), self.a)?;
         let had = func.flags(self.inst);
         let checks = OverflowOp::ALL.iter().filter(|check| check.wrapping() == op);
         let flags = checks.fold(had, |flags, &check| {
             let flag = if check.is_signed() { Flags::NSW } else { Flags::NUW };
-            flags | flag.when(!had.contains(flag) && self.never_wraps(check))
+            let is_possible = !had.contains(flag) && (check.is_signed() || step > 0);
+            flags | flag.when(is_possible && self.never_wraps(check))
         });
         (flags != had).then(|| self.batch.edit(Edit::SetFlags(self.inst, flags)))?;
         Some(Action::Flagged)

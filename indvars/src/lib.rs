@@ -24,7 +24,7 @@ use chrec_loops::{establish, promote_slots, remove_dead, remove_unreachable_bloc
 use crate::batch::Batch;
 use crate::deletion::{Fate, Finiteness};
 use crate::report::{Action, Report};
-use crate::variables::Moving;
+use crate::variables::{Moving, may_have_twins};
 
 /// How often the function is analysed anew because a loop has gone, which may free the next.
 const MAX_ROUNDS: usize = 4;
@@ -68,15 +68,17 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     let mut report = Report::new(&forest, remarks);
 
     prepare(func, &mut forest, &mut report);
+    let mut moving = Moving::new(func, &forest);
     for _ in 0..MAX_ROUNDS {
-        forest = simplify(func, forest, &mut report);
+        forest = simplify(func, forest, &moving, &mut report);
         if forest.is_current(func) {
             break;
         }
         forest = LoopForest::new(func);
         prepare(func, &mut forest, &mut report);
+        moving = Moving::new(func, &forest);
     }
-    forest = widen::run(func, forest, &mut report);
+    forest = widen::run(func, forest, &moving, &mut report);
     share_counters(func, forest, &mut report);
 
     watermark.tidy(func);
@@ -99,8 +101,12 @@ fn prepare(func: &mut Function, forest: &mut LoopForest, report: &mut Report) {
 
 /// One batch of all that draws on counts and ranges. The forest is stale afterwards if a loop or an
 /// edge has gone.
-fn simplify(func: &mut Function, forest: LoopForest, report: &mut Report) -> LoopForest {
-    let moving = Moving::new(func, &forest);
+fn simplify(
+    func: &mut Function,
+    forest: LoopForest,
+    moving: &Moving,
+    report: &mut Report,
+) -> LoopForest {
     let mut finiteness = Finiteness::new(&forest);
     let mut pending: Vec<Loop> = forest.children(None).collect();
     Batch::run(func, forest, report, |batch| {
@@ -111,9 +117,9 @@ fn simplify(func: &mut Function, forest: LoopForest, report: &mut Report) -> Loo
                     Fate::Deleted => continue,
                     Fate::RunsOnce => {}
                     Fate::Stays => {
-                        exit_values::plan(batch, lp, entry);
-                        fold::plan(batch, &moving, lp);
-                        exits::plan(batch, &moving, lp, entry);
+                        exit_values::plan(batch, moving, lp, entry);
+                        fold::plan(batch, moving, lp);
+                        exits::plan(batch, moving, lp, entry);
                     }
                 }
             }
@@ -133,7 +139,8 @@ fn share_counters(func: &mut Function, forest: LoopForest, report: &mut Report) 
     }
     Batch::run(func, forest, report, |batch| {
         for lp in loops {
-            match batch.expander.replace_congruent_ivs(lp) {
+            let may_merge = may_have_twins(batch.func(), batch.loops(), lp);
+            match if may_merge { batch.expander.replace_congruent_ivs(lp) } else { 0 } {
                 0 => exit_test::plan(batch, lp),
                 twins => (0..twins).for_each(|_| batch.count(lp, Action::Twin)),
             }

@@ -1,12 +1,13 @@
-//! Which values move with a loop, by the look of their instructions. Only those are worth a proof.
+//! Which values move with a loop, by the look of their instructions. Only those are worth a proof:
+//! one that fails costs the most, and nearly all about other values do.
 
 use chrec_ir::{BinaryOp, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopForest};
 use cranelift_entity::EntitySet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-/// How many values are searched for the way from a phi's next value back to the phi.
-const MAX_CYCLE: usize = 16;
+/// How many instructions may lie between a phi and its next value.
+const MAX_CYCLE: usize = 8;
 
 /// A header phi that one instruction advances by a constant.
 #[derive(Clone, Copy)]
@@ -54,7 +55,7 @@ pub(crate) fn start_and_next(
     Some((func.incoming(phi, entry), func.incoming(phi, back)))
 }
 
-/// The phis that are computed from themselves, and what is computed from those and from invariants.
+/// The phis that advance by invariants, and what is computed from those and from invariants.
 pub(crate) struct Moving(EntitySet<Value>);
 
 impl Moving {
@@ -62,15 +63,23 @@ impl Moving {
         let mut moving = Self(EntitySet::with_capacity(func.value_capacity()));
         for &block in forest.dominators().reverse_postorder() {
             let Some(lp) = forest.loop_of(block) else { continue };
-            let is_header = forest.header(lp) == block;
-            for inst in func.insts(block).filter(|&inst| is_arithmetic(func.opcode(inst))) {
-                let value = func.result(inst);
-                let moves = match is_header && func.is_phi(inst) {
-                    true => feeds_itself(func, forest, lp, value),
-                    false => moving.follows(func, forest, lp, inst),
+            for inst in func.insts(block) {
+                use Opcode::{Binary, Cast, Overflow, Phi, PtrAdd, Unary};
+                let moves = match (func.opcode(inst), func.operands(inst)) {
+                    (Phi, _) if forest.header(lp) == block => {
+                        advances(func, forest, lp, func.result(inst))
+                    }
+                    (Binary(_) | Unary(_) | Cast(_) | Overflow(_) | PtrAdd, all)
+                    | (Phi, all @ [_]) => {
+                        all.iter().any(|&value| moving.contains(value))
+                            && all
+                                .iter()
+                                .all(|&v| moving.contains(v) || !forest.defines(func, lp, v))
+                    }
+                    _ => false,
                 };
                 if moves {
-                    moving.0.insert(value);
+                    moving.0.insert(func.result(inst));
                 }
             }
         }
@@ -80,37 +89,51 @@ impl Moving {
     pub(crate) fn contains(&self, value: Value) -> bool {
         self.0.contains(value)
     }
-
-    fn follows(&self, func: &Function, forest: &LoopForest, lp: Loop, inst: Inst) -> bool {
-        let operands = &func.operands(inst)[usize::from(func.opcode(inst) == Opcode::Select)..];
-        operands.iter().any(|&value| self.contains(value))
-            && operands.iter().all(|&v| self.contains(v) || !forest.defines(func, lp, v))
-    }
 }
 
-fn is_arithmetic(opcode: Opcode) -> bool {
-    use Opcode::{Binary, Cast, Overflow, Phi, PtrAdd, Select, Unary};
-    matches!(opcode, Phi | Binary(_) | Unary(_) | Cast(_) | Overflow(_) | Select | PtrAdd)
-}
-
-fn feeds_itself(func: &Function, forest: &LoopForest, lp: Loop, phi: Value) -> bool {
-    let (mut seen, mut done): (SmallVec<[Value; MAX_CYCLE]>, _) = (smallvec![phi], 0);
-    while let Some(&value) = seen.get(done).filter(|&&value| func.ty(value).bits().is_some()) {
-        done += 1;
-        let Some((_, operands)) = func.operation(value).filter(|&(op, _)| is_arithmetic(op)) else {
-            continue;
+/// Whether the phi's next value is the phi plus or minus invariants.
+fn advances(func: &Function, forest: &LoopForest, lp: Loop, phi: Value) -> bool {
+    use BinaryOp::{Add, Or, Sub};
+    let before = |&value: &Value| {
+        let (
+            Opcode::Binary(Add | Sub | Or) | Opcode::Overflow(_) | Opcode::Cast(_) | Opcode::PtrAdd,
+            operands,
+        ) = func.operation(value)?
+        else {
+            return None;
         };
-        for &operand in operands.iter().take(MAX_CYCLE) {
-            if operand == phi {
-                return true;
-            }
-            if seen.len() < MAX_CYCLE
-                && forest.defines(func, lp, operand)
-                && !seen.contains(&operand)
-            {
-                seen.push(operand);
-            }
-        }
+        let mut varying = operands.iter().copied().filter(|&v| forest.defines(func, lp, v));
+        varying.next().filter(|_| varying.next().is_none())
+    };
+    let next = start_and_next(func, forest, phi).map(|(_, next)| next);
+    std::iter::successors(next, before).take(MAX_CYCLE).any(|value| value == phi)
+}
+
+/// Whether two phis of the loop may start alike, as congruent ones must.
+pub(crate) fn may_have_twins(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    enum Start {
+        LowBits(u128),
+        Leaf(Value),
+        Computed,
     }
-    false
+    let classify = |phi| {
+        let (start, next) = start_and_next(func, forest, phi)?;
+        let (Opcode::Binary(_) | Opcode::PtrAdd | Opcode::Phi, _) = func.operation(next)? else {
+            return None;
+        };
+        let source = match func.operation(start) {
+            Some((Opcode::Cast(_), &[source])) => source,
+            _ => start,
+        };
+        Some(match (func.as_const(source), func.operation(source)) {
+            (Some(int), _) => Start::LowBits(int.to_u128().unwrap_or(0) % 16),
+            (_, Some((Opcode::Binary(_) | Opcode::PtrAdd, _))) => Start::Computed,
+            _ => Start::Leaf(source),
+        })
+    };
+    let mut starts: SmallVec<[Start; 8]> =
+        func.phis(forest.header(lp)).filter_map(classify).collect();
+    starts.sort_unstable();
+    starts.windows(2).any(|pair| pair[0] == pair[1])
 }

@@ -16,6 +16,7 @@ use chrec_loops::LoopForest;
 use chrec_scev::{ScalarEvolution, Signedness};
 
 use crate::report::Report;
+use crate::variables::Moving;
 use web::Web;
 
 /// The extension that one round removes.
@@ -36,7 +37,12 @@ impl Goal {
     }
 }
 
-pub(crate) fn run(func: &mut Function, mut forest: LoopForest, report: &mut Report) -> LoopForest {
+pub(crate) fn run(
+    func: &mut Function,
+    mut forest: LoopForest,
+    moving: &Moving,
+    report: &mut Report,
+) -> LoopForest {
     let mut roots = extensions(func, &forest);
     // The widest come first, since a wide value serves narrower extensions too.
     roots.sort_by_key(|&(goal, ..)| (Reverse(goal.ty), !goal.is_signed()));
@@ -48,8 +54,8 @@ pub(crate) fn run(func: &mut Function, mut forest: LoopForest, report: &mut Repo
             continue;
         }
         let scev = ScalarEvolution::with_loops(func, forest);
-        proofs::check(&scev, &mut web);
-        let consumers = proofs::consumers(&scev, &web);
+        proofs::check(&scev, moving, &mut web);
+        let consumers = proofs::consumers(&scev, moving, &web);
         forest = scev.into_loops();
         emit::apply(func, &forest, &web, &consumers, report);
     }

@@ -8,7 +8,7 @@ use chrec_scev::{ScalarEvolution, Signedness};
 use super::Goal;
 use super::web::{Recipe, Web, is_invariant};
 use crate::undef;
-use crate::variables::Counter;
+use crate::variables::{Counter, Moving};
 
 /// What becomes of a use of a member, outside the web.
 #[derive(Clone, Copy)]
@@ -23,9 +23,10 @@ pub(super) enum Consumer {
 }
 
 /// Takes the members that may wrap out of the web.
-pub(super) fn check(scev: &ScalarEvolution, web: &mut Web) {
+pub(super) fn check(scev: &ScalarEvolution, moving: &Moving, web: &mut Web) {
     let (func, forest, goal) = (scev.func(), scev.loops(), web.goal);
-    let may_wrap = web.members().filter(|&(_, inst, recipe)| !commutes(scev, goal, inst, recipe));
+    let may_wrap =
+        web.members().filter(|&(_, inst, recipe)| !commutes(scev, moving, goal, inst, recipe));
     let may_wrap: Vec<Value> = may_wrap.map(|(value, ..)| value).collect();
     if may_wrap.is_empty() {
         return;
@@ -39,7 +40,13 @@ pub(super) fn check(scev: &ScalarEvolution, web: &mut Web) {
 }
 
 /// Whether the extension of the result is what the recipe makes, unless the result is poison.
-fn commutes(scev: &ScalarEvolution, goal: Goal, inst: Inst, recipe: Recipe) -> bool {
+fn commutes(
+    scev: &ScalarEvolution,
+    moving: &Moving,
+    goal: Goal,
+    inst: Inst,
+    recipe: Recipe,
+) -> bool {
     let func = scev.func();
     if func.flags(inst).intersects(goal.flag() | Flags::DISJOINT) {
         return true;
@@ -49,6 +56,7 @@ fn commutes(scev: &ScalarEvolution, goal: Goal, inst: Inst, recipe: Recipe) -> b
     let is_proved = match recipe {
         Recipe::Phi | Recipe::Select | Recipe::Counter(_) => return true,
         Recipe::Binary(BinaryOp::AShr | BinaryOp::LShr) => return true,
+        _ if !is_worth_a_proof(scev, moving, func.result(inst)) => false,
         Recipe::Source => fits(range(goal, bits)),
         Recipe::Decrement(step) => fits(-step..=i128::MAX),
         Recipe::Binary(BinaryOp::Shl) => (func.as_const(operands[1]).and_then(|n| n.to_u128()))
@@ -58,6 +66,13 @@ fn commutes(scev: &ScalarEvolution, goal: Goal, inst: Inst, recipe: Recipe) -> b
             .any(|&check| scev.never_wraps(check, operands[0], operands[1], inst) == Ok(true)),
     };
     is_proved && undef::is_absent_or_single(func, scev.loops(), operands)
+}
+
+/// An earlier round may have made the value, as a truncation of a twin.
+fn is_worth_a_proof(scev: &ScalarEvolution, moving: &Moving, value: Value) -> bool {
+    moving.contains(value)
+        || matches!(scev.func().operation(value), Some((Opcode::Cast(CastOp::Trunc), &[wide]))
+            if Counter::around(scev.func(), scev.loops(), wide).is_some())
 }
 
 /// The integers of this width.
@@ -76,7 +91,11 @@ fn stays_in_range(scev: &ScalarEvolution, goal: Goal, counter: Counter) -> Optio
 }
 
 /// The uses of the members that the web itself does not replace, in a fixed order.
-pub(super) fn consumers(scev: &ScalarEvolution, web: &Web) -> Vec<(Value, Use, Consumer)> {
+pub(super) fn consumers(
+    scev: &ScalarEvolution,
+    moving: &Moving,
+    web: &Web,
+) -> Vec<(Value, Use, Consumer)> {
     let func = scev.func();
     let mut consumers = Vec::new();
     for (value, inst, recipe) in web.members() {
@@ -85,7 +104,13 @@ pub(super) fn consumers(scev: &ScalarEvolution, web: &Web) -> Vec<(Value, Use, C
             *known.get_or_insert_with(|| {
                 let point =
                     func.first_insertion_point(func.block_of(inst)).filter(|_| func.is_phi(inst));
-                scev.is_between(value, Signedness::Signed, 0..=i128::MAX, point.unwrap_or(inst))
+                is_worth_a_proof(scev, moving, value)
+                    && scev.is_between(
+                        value,
+                        Signedness::Signed,
+                        0..=i128::MAX,
+                        point.unwrap_or(inst),
+                    )
                     && undef::is_absent_or_single(func, scev.loops(), &[value])
             })
         };
