@@ -8,12 +8,16 @@ use chrec_ir::{Block, Edge, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopEffects, LoopForest, show_inst};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
 use crate::exit_values::{is_dead_end, uses_after};
+use crate::variables::start_and_next;
 
 /// How far above a back edge that is never taken the branch to it is sought.
 const MAX_CLIMB: usize = 8;
+/// How many exit tests are evaluated for the first iteration.
+const MAX_FIRST_TESTS: usize = 4;
 
 pub(crate) enum Fate {
     /// The loop goes, with those in it.
@@ -69,7 +73,10 @@ pub(crate) fn plan(batch: &mut Batch, finiteness: &mut Finiteness, lp: Loop, ent
         Ok(fate) => return fate,
         Err(obstacle) => obstacle,
     };
-    if batch.scev().count(lp).constant_max == Some(0)
+    // A count is the dearest thing to ask for, and a loop with effects seldom needs one.
+    let is_counted = !matches!(obstacle, Obstacle::Effect(_));
+    if (is_left_at_once(batch.scev(), lp)
+        || (is_counted && batch.scev().count(lp).constant_max == Some(0)))
         && let Some(edit) = without_back_edge(batch.func(), batch.loops(), lp)
     {
         batch.edit(edit);
@@ -165,6 +172,26 @@ fn replace_all(batch: &mut Batch, forms: &[(Value, Expr)], entry: Inst) -> Resul
         batch.replace(value, new);
     }
     Ok(())
+}
+
+/// Whether some exit test that guards the back edge fails on the phis' start values.
+fn is_left_at_once(scev: &ScalarEvolution, lp: Loop) -> bool {
+    let (func, forest) = (scev.func(), scev.loops());
+    let start = |leaf| {
+        let (start, _) = start_and_next(func, forest, leaf)?;
+        (func.def_block(leaf) == Some(forest.header(lp)))
+            .then_some((leaf, scev.local_value(start).ok()?))
+    };
+    let first_choice = |block| {
+        let branch =
+            Some(func.terminator(block)).filter(|&end| func.opcode(end) == Opcode::Branch)?;
+        let test = scev.local_value(func.operands(branch)[0]).ok()?;
+        let starts: SmallVec<[_; 2]> = scev.leaves(test).into_iter().filter_map(start).collect();
+        let truth = scev.as_constant(scev.substitute(test, &starts).ok()?)?;
+        Some(Edge::new(block, truth.is_zero().into()))
+    };
+    let sure = forest.exit_edges(lp).iter().filter(|exit| forest.dominates_latches(lp, exit.from));
+    sure.take(MAX_FIRST_TESTS).any(|&exit| first_choice(exit.from) == Some(exit))
 }
 
 /// The edit that removes a back edge which is never taken, with the code that is sure to lead to it.

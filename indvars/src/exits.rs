@@ -13,6 +13,8 @@ use crate::variables::Moving;
 
 /// With how many other exits each is compared.
 const MAX_RIVALS: usize = 4;
+/// How many exits of one loop are looked at.
+const MAX_EXITS: usize = 256;
 
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
@@ -25,12 +27,17 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
             && forest.loop_of(exit.from) == Some(lp)
             && forest.dominates_latches(lp, exit.from)
             && !is_dead_end(func, *exit)
+            && (func.operation(func.operands(func.terminator(exit.from))[0]))
+                .is_some_and(|(_, operands)| operands.iter().any(|&value| moving.contains(value)))
     };
     let exits: SmallVec<[Edge; 4]> =
-        forest.exit_edges(lp).iter().copied().filter(is_always_tested).collect();
-    let bound = |(position, exit): (usize, &Edge)| {
-        Some((position, scev.exit_count(lp, exit.from)?.symbolic_max?))
+        forest.exit_edges(lp).iter().copied().filter(is_always_tested).take(MAX_EXITS).collect();
+    // An exit has no rival in itself, so a single one needs no count.
+    let count = |scev: &ScalarEvolution, exit: Edge| {
+        (exits.len() > 1).then(|| scev.exit_count(lp, exit.from))?
     };
+    let bound =
+        |(position, exit): (usize, &Edge)| Some((position, count(scev, *exit)?.symbolic_max?));
     // The last exit is most often the one that counts.
     let rivals: SmallVec<[(usize, Expr); MAX_RIVALS]> =
         exits.iter().enumerate().rev().filter_map(bound).take(MAX_RIVALS).collect();
@@ -40,7 +47,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
             let order = if other < position { Predicate::Ule } else { Predicate::Ult };
             other != position && is_known(batch.scev(), order, bound, count, entry)
         };
-        let is_never_taken = match batch.scev().exit_count(lp, exit.from).map(|count| count.exact) {
+        let is_never_taken = match count(batch.scev(), exit).map(|count| count.exact) {
             Some(Ok(count)) => rivals.iter().any(|rival| comes_first(count, rival)),
             count => count == Some(Err(Reason::NeverExits)),
         };

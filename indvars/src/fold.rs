@@ -10,6 +10,9 @@ use crate::report::Action;
 use crate::undef;
 use crate::variables::{Counter, Moving};
 
+/// How many instructions of one loop are looked at.
+const MAX_CANDIDATES: usize = 1024;
+
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
     let (func, forest) = (batch.func(), batch.loops());
     // A proof that the last exit is never taken, or always, is left to the counts.
@@ -24,7 +27,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
             && Some(func.result(inst)) != last_test
     };
     let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
-    for inst in insts.filter(is_candidate).collect::<SmallVec<[Inst; 32]>>() {
+    for inst in insts.filter(is_candidate).take(MAX_CANDIDATES).collect::<SmallVec<[Inst; 32]>>() {
         let operands = batch.func().operands(inst);
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         let value = batch.func().result(inst);
