@@ -23,12 +23,15 @@ use crate::{Cost, ExpandError, Request};
 pub struct Expander<'f> {
     pub(crate) scev: ScalarEvolution<'f>,
     /// What has been emitted, so that related expansions share it.
-    pub(crate) emitted: FxHashMap<(Operation, SmallVec<[Value; 3]>), SmallVec<[Value; 1]>>,
+    pub(crate) emitted: FxHashMap<Computation, SmallVec<[Value; 1]>>,
     pub(crate) phis: RefCell<PhiIndex>,
     pub(crate) increment_points: FxHashMap<Loop, Inst>,
     pub(crate) chains: FxHashSet<Value>,
     pub(crate) edits: Vec<Edit>,
 }
+
+/// An operation and its operands.
+type Computation = (Operation, SmallVec<[Value; 3]>);
 
 /// A change since the expander was made: one to undo on a rollback, or one to make at the end.
 #[derive(Clone, Copy, Debug)]

@@ -99,16 +99,23 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// The scope at the end of each block that has been asked about.
+/// The guards of the blocks that have been asked about, kept so that their facts are found once.
 #[derive(Default)]
-pub(crate) struct Guards<'a>(RefCell<Vec<Option<Scope<'a>>>>);
+pub(crate) struct Guards<'a> {
+    at_end: RefCell<Vec<Option<Scope<'a>>>>,
+    /// For the first two edges out of each block.
+    on_edges: RefCell<Vec<[Option<&'a Guard<'a>>; 2]>>,
+}
 
 type Tests<'a> = SmallVec<[Test<'a>; 2]>;
 
 impl<'a> Engine<'a, '_> {
     /// What holds at the terminator of a block.
     pub(crate) fn at_end(&self, block: Block) -> Scope<'a> {
-        let mut known = self.guards.0.borrow_mut();
+        let mut known = self.guards.at_end.borrow_mut();
+        if let Some(&Some(scope)) = known.get(block.as_u32() as usize) {
+            return scope;
+        }
         known.resize(self.func.block_capacity(), None);
         let slot = |block: Block| block.as_u32() as usize;
         let dominators = self.loops.dominators();
@@ -137,12 +144,21 @@ impl<'a> Engine<'a, '_> {
 
     /// What holds while control passes along an edge.
     pub(crate) fn along(&self, edge: Edge) -> Scope<'a> {
-        let scope = self.at_end(edge.from);
-        if self.func.succs(edge.from).len() > 1 {
-            self.guarded(scope, Source::Edge(edge))
-        } else {
-            scope
+        self.leaving(edge, self.at_end(edge.from))
+    }
+
+    /// Adds what an edge establishes to the scope at the end of its source.
+    fn leaving(&self, edge: Edge, source: Scope<'a>) -> Scope<'a> {
+        if self.func.succs(edge.from).len() == 1 {
+            return source;
         }
+        let mut known = self.guards.on_edges.borrow_mut();
+        known.resize(self.func.block_capacity(), [None; 2]);
+        let mut spare = None;
+        let guard =
+            known[edge.from.as_u32() as usize].get_mut(edge.index as usize).unwrap_or(&mut spare);
+        *guard = guard.or_else(|| self.guarded(source, Source::Edge(edge)).guards);
+        Scope { guards: *guard, ..source }
     }
 
     pub(crate) fn supposing(&self, scope: Scope<'a>, condition: Condition<'a>) -> Scope<'a> {
@@ -167,9 +183,7 @@ impl<'a> Engine<'a, '_> {
             .headed_by(block)
             .map_or(self.func.preds(block), |lp| self.loops.entry_edges(lp));
         match *entries {
-            [edge] if self.func.succs(edge.from).len() > 1 => {
-                Scope { block, ..self.guarded(above, Source::Edge(edge)) }
-            }
+            [edge] => Scope { block, ..self.leaving(edge, above) },
             _ => Scope { block, ..above },
         }
     }

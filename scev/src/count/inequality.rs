@@ -7,7 +7,7 @@ use chrec_ir::Value;
 
 use super::solver::Solver;
 use super::{Bound, Hit, Reason, Solution};
-use crate::algebra::{Affine, Extremum, Term};
+use crate::algebra::{Affine, Extremum, Op, Term};
 use crate::condition::{Operand, Test};
 use crate::interval::Interval;
 use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, ceil_div, log2};
@@ -65,19 +65,46 @@ impl<'a> Solver<'a, '_> {
         let stay =
             Some(leave.negated().ascending()).filter(|stay| !stay.predicate.is_equality())?;
         let mut best = None::<Hit<'a>>;
-        for sign in stay.readings() {
-            let Some((low, high)) =
-                self.side(stay.lhs, sign, true).zip(self.side(stay.rhs, sign, false))
-            else {
-                continue;
-            };
-            let Some(hit) = self.solve_race(Race { stay, sign, low, high }) else { continue };
-            if hit.is_certain() {
-                return Some(hit.into());
+        // Opening extensions takes proofs, so it is kept for tests that are in doubt without.
+        for opens in [false, true] {
+            for sign in stay.readings() {
+                let side = |operand, is_low| {
+                    self.opened_side(operand, sign, opens)
+                        .or_else(|| self.side(operand, sign, is_low))
+                };
+                let sides = side(stay.lhs, true).zip(side(stay.rhs, false));
+                let Some(hit) =
+                    sides.and_then(|(low, high)| self.solve_race(Race { stay, sign, low, high }))
+                else {
+                    continue;
+                };
+                if hit.is_certain() {
+                    return Some(hit.into());
+                }
+                best = best.filter(|best| best.assuming.is(1)).or(Some(hit));
             }
-            best = best.filter(|best| best.assuming.is(1)).or(Some(hit));
+            best?;
         }
         best.map(Solution::from)
+    }
+
+    /// A side that may wrap in the last iteration, but not in one that comes to the test.
+    fn opened_side(
+        self,
+        operand: Operand<'a>,
+        sign: Signedness,
+        is_wanted: bool,
+    ) -> Option<Side<'a>> {
+        let (engine, lifted) =
+            (self.engine, (is_wanted && self.is_trusted).then(|| self.lifted(operand, sign))?);
+        let (narrow, sign) = lifted.as_extension().filter(|(narrow, _)| narrow.op == Op::Sum)?;
+        let opened = self.simplified(narrow.unwrapped(sign));
+        let Affine { start, step } = engine.as_affine(engine.evolve(opened, self.lp), self.lp)?;
+        engine.is_within(opened, Interval::of_type(sign, narrow.bits), self.scope).then_some(Side {
+            start,
+            step,
+            wrapping: None,
+        })
     }
 
     /// A bound for a test of which only one side is understood: the other is taken at its extreme.

@@ -3,7 +3,7 @@
 use crate::algebra::{Linear, Op, Term};
 use crate::engine::Engine;
 use crate::facts::{FactKind, Scope};
-use crate::number::{EXACT, Unsigned, Z, gcd, log2, modulo, pow2};
+use crate::number::{EXACT, Signedness, Unsigned, Z, gcd, log2, modulo, pow2};
 
 const DEPTH: u32 = 3;
 
@@ -76,25 +76,9 @@ impl<'a> Engine<'a, '_> {
     fn residue(&self, exact: Term<'a>, divisor: Z, scope: Scope<'a>, depth: u32) -> Term<'a> {
         let mut rest = Linear::new(modulo(exact.constant, divisor), EXACT);
         for (atom, scale) in exact.addends() {
-            let congruent = atom.as_extension().filter(|_| depth > 0).and_then(|(narrow, sign)| {
-                match (narrow.op, narrow.operands) {
-                    (Op::Rem(how), &[dividend, by])
-                        if by.is_const()
-                            && by.constant > 0
-                            && modulo(by.constant, divisor) == 0
-                            && (how == sign || narrow.is_non_negative()) =>
-                    {
-                        Some(dividend.lift(how))
-                    }
-                    (Op::Trunc, &[wide]) if modulo(pow2(narrow.bits), divisor) == 0 => {
-                        Some(wide.lift(Unsigned))
-                    }
-                    _ if modulo(pow2(narrow.bits), divisor) == 0 => {
-                        Some(narrow.unwrapped(Unsigned))
-                    }
-                    _ => Some(self.unwrapped(narrow, sign, scope)),
-                }
-            });
+            let extension = atom.as_extension().filter(|_| depth > 0);
+            let congruent =
+                extension.map(|(narrow, sign)| self.congruent(narrow, sign, divisor, scope));
             match congruent.filter(|&congruent| congruent != atom) {
                 Some(congruent) => {
                     rest.add_product(self.residue(congruent, divisor, scope, depth - 1), scale)
@@ -106,6 +90,28 @@ impl<'a> Engine<'a, '_> {
             modulo(pow2(atom.zeros.min(128)), divisor / gcd(divisor, *scale)) != 0
         });
         rest.finish(self.algebra)
+    }
+
+    /// An exact term that leaves the same remainder as the lift of `narrow`.
+    fn congruent(
+        &self,
+        narrow: Term<'a>,
+        sign: Signedness,
+        divisor: Z,
+        scope: Scope<'a>,
+    ) -> Term<'a> {
+        let is_multiple = |number: Z| number > 0 && modulo(number, divisor) == 0;
+        match (narrow.op, narrow.operands) {
+            (Op::Rem(how), &[dividend, by])
+                if by.as_signed().is_some_and(is_multiple)
+                    && (how == sign || narrow.is_non_negative()) =>
+            {
+                dividend.lift(how)
+            }
+            (Op::Trunc, &[wide]) if is_multiple(pow2(narrow.bits)) => wide.lift(Unsigned),
+            _ if is_multiple(pow2(narrow.bits)) => narrow.unwrapped(Unsigned),
+            _ => self.unwrapped(narrow, sign, scope),
+        }
     }
 
     fn is_multiple_by_cases(

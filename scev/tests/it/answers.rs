@@ -2,8 +2,10 @@
 
 use chrec_ir::{Function, Int, Predicate, Type, Value};
 use chrec_scev::{BlockDisposition, Error, LoopDisposition, ScalarEvolution};
+use chrec_testing::Inputs;
 use num_bigint::BigInt;
 
+use crate::claims::Claims;
 use crate::solvers::program;
 
 fn parse(text: &str) -> Function {
@@ -85,6 +87,22 @@ fn a_loaded_bound_counts_only_if_nothing_writes_it() {
         count(&guarded("%ok = icmp ne i8 %s, 0", &storing("%p"))),
         "the exit test reads %p, which the store on line 8 may change"
     );
+}
+
+/// As rustc's `step_by` does: the truncated counter wraps only in an iteration that leaves anyway.
+#[test]
+fn an_earlier_condition_keeps_a_later_one_from_wrapping() {
+    let stepping = |last| {
+        parse(&format!(
+            "define void @f(i8 %a, i8 %b) {{; entry:; %start = sext i8 %a to i32; br label %loop; loop:; %i = phi i32 [ %start, %entry ], [ %next, %loop ]; \
+             %next = add nsw i32 %i, 3; %low = trunc i32 %next to i8; %fits = icmp sle i32 %i, {last}; %below = icmp slt i8 %low, %b; \
+             %go = and i1 %fits, %below; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+        ))
+    };
+    let safe = stepping(124);
+    assert!(count(&safe).contains("umin"), "{}", count(&safe));
+    assert_eq!(Claims::new(&safe).check(Inputs::new(&safe, 2000), 2000), Ok(2000));
+    assert!(count(&stepping(125)).contains("may wrap"));
 }
 
 #[test]

@@ -30,8 +30,10 @@ struct CountClaim {
 struct LoopClaim {
     count: CountClaim,
     trip_multiple: u64,
-    exits: Vec<(Edge, CountClaim, Vec<(Value, Tree)>)>,
+    exits: Vec<(Edge, CountClaim, ExitValues)>,
 }
+
+type ExitValues = Vec<(Value, Tree)>;
 
 pub(crate) struct Claims<'f> {
     func: &'f Function,
