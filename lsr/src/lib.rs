@@ -23,10 +23,11 @@ mod uses;
 use std::cmp::Reverse;
 
 use chrec_expander::Expander;
-use chrec_ir::{Function, Inst, Target};
+use chrec_ir::{Function, Inst, Target, Value};
 use chrec_loops::{
     Form, Loop, LoopForest, Remarks, Watermark, establish_for, promote_slots, remove_dead,
 };
+use rustc_hash::FxHashSet;
 
 use crate::body::Body;
 use crate::derived::is_arithmetic;
@@ -73,7 +74,7 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
     }
     promote_slots(func);
     let (mut loops, idle): (Vec<Loop>, Vec<Loop>) =
-        forest.loops().partition(|&lp| may_have_variable(func, &forest, lp));
+        forest.loops().partition(|&lp| likely_variables(func, &forest, lp).next().is_some());
     for lp in idle {
         remarks.note(PASS, func, forest.header(lp), || NO_VARIABLE.into());
     }
@@ -96,6 +97,7 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
         stranded: Vec::new(),
         changed: false,
     };
+    forest = pass.merge_twins(func, forest, &loops);
     for batch in loops.chunk_by(|a, b| depth(a) == depth(b)) {
         let mut expander = Expander::with_loops(func, forest);
         batch.iter().for_each(|&lp| pass.reduce(&mut expander, lp));
@@ -109,12 +111,24 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
 
 const NO_VARIABLE: &str = "found no induction variable";
 
-/// A quick test that spares most other loops their preheaders and the analysis.
-fn may_have_variable(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
-    func.phis(forest.header(lp)).any(|phi| {
+/// The phis that may be variables. This spares most other loops their preheaders and the analysis.
+fn likely_variables(func: &Function, forest: &LoopForest, lp: Loop) -> impl Iterator<Item = Value> {
+    func.phis(forest.header(lp)).filter(move |&phi| {
         let next = func.operation(func.incoming(phi, forest.back_edges(lp)[0]));
         next.is_some_and(|(opcode, _)| is_arithmetic(opcode))
     })
+}
+
+/// Whether two of those phis step alike, as far as their increments show.
+fn may_have_twins(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+    let step = |phi| {
+        let next = func.def_inst(func.incoming(phi, forest.back_edges(lp)[0]))?;
+        let constant =
+            func.operands(next).iter().find_map(|&operand| func.as_const(operand)?.to_i128());
+        Some((func.ty(phi).is_ptr(), constant))
+    };
+    let mut seen = FxHashSet::default();
+    likely_variables(func, forest, lp).any(|phi| !seen.insert(step(phi)))
 }
 
 struct Pass<'a> {
@@ -128,6 +142,32 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
+    /// This comes first, so that it spares the search its work and cannot undo a chain.
+    fn merge_twins(
+        &mut self,
+        func: &mut Function,
+        forest: LoopForest,
+        loops: &[Loop],
+    ) -> LoopForest {
+        let loops: Vec<Loop> =
+            loops.iter().copied().filter(|&lp| may_have_twins(func, &forest, lp)).collect();
+        if loops.is_empty() {
+            return forest;
+        }
+        let mut expander = Expander::with_loops(func, forest);
+        for lp in loops {
+            let (merged, header) =
+                (expander.replace_congruent_ivs(lp), expander.loops().header(lp));
+            if merged > 0 {
+                self.remarks.note(PASS, expander.func(), header, || {
+                    format!("removed {merged} of the variables as congruent")
+                });
+                self.changed = true;
+            }
+        }
+        expander.finish()
+    }
+
     fn reduce(&mut self, expander: &mut Expander<'_>, lp: Loop) {
         let header = expander.loops().header(lp);
         let mut note = |func: &Function, message: &dyn Fn() -> String| {

@@ -15,7 +15,7 @@ use crate::exit_test::Test;
 use crate::machine::affine_cost;
 use crate::pressure::{Pressure, is_in_frame};
 use crate::search::{Item, ItemId, Items, Problem, Way};
-use crate::sum::{Form, Sum};
+use crate::sum::Sum;
 use crate::uses::{Kind, Need};
 
 /// The cost of one plain instruction in each iteration.
@@ -25,7 +25,7 @@ const COUNTED_TRIPS: u64 = 12;
 const SEARCHING_TRIPS: u64 = 4;
 /// What a register costs even if it seems free, since that is an estimate.
 const REGISTER: i64 = UNIT / 16;
-/// How many of the loop's own variables each need is priced against, besides a twin of its own.
+/// How many of the loop's own variables each need is priced against.
 const MAX_SHARED: usize = 16;
 
 /// How a way computes its need.
@@ -121,17 +121,13 @@ impl<'a> Pricer<'a> {
     fn add_needs(&mut self, needs: &[Need], usable: &[usize]) {
         let own = self.derived.variables.len();
         let is_shared = |variable: &usize| !(MAX_SHARED..own).contains(variable);
-        let mut twins = FxHashMap::<&Form, usize>::default();
-        for &variable in usable.iter().filter(|variable| !is_shared(variable)) {
-            twins.entry(&self.candidates[variable].form).or_insert(variable);
-        }
         let shared: Vec<usize> = usable.iter().copied().filter(is_shared).collect();
         for need in needs {
             let first = self.problem.ways.len();
             self.add_existing(need);
             if self.body.func.can_insert_before(need.sites[0].place) {
                 self.add_invariant_way(need, needs);
-                for &variable in shared.iter().chain(twins.get(&need.form)) {
+                for &variable in &shared {
                     self.add_formula(need, variable);
                 }
             }

@@ -198,9 +198,6 @@ impl Writer<'_, '_> {
             self.expander.replace_later(old.phi, phi);
             self.expander.replace_later(old.next, next);
         }
-        if candidate.increments.len() > 1 {
-            self.expander.mark_chain(phi);
-        }
         Some(())
     }
 

@@ -1,0 +1,109 @@
+//! Loops on which a careless rewrite goes wrong, on every target.
+
+use chrec_ir::Function;
+
+use crate::{Outcome, counted, parse, targets};
+
+/// Checks the behaviour, and that there was something to check.
+fn survives(func: &Function) {
+    let changed = targets().iter().filter(|target| Outcome::of(func, target).changed).count();
+    assert!(changed > 0, "no target rewrites\n{func}");
+}
+
+/// A loop of up to 16 trips with a second counter of the given step, which wraps after 256.
+fn second_counter(step: u32) -> Function {
+    parse(&format!(
+        "define void @f(i4 noundef %last) {{
+        entry:
+          br label %loop
+        loop:
+          %i = phi i4 [ 0, %entry ], [ %i.next, %loop ]
+          %j = phi i8 [ 0, %entry ], [ %j.next, %loop ]
+          %wide = zext i8 %j to i64
+          call void @use(i64 %wide)
+          %j.next = add i8 %j, {step}
+          %i.next = add i4 %i, 1
+          %done = icmp eq i4 %i, %last
+          br i1 %done, label %exit, label %loop
+        exit:
+          ret void
+        }}"
+    ))
+}
+
+#[test]
+fn a_counter_that_would_meet_its_final_value_early_takes_no_test() {
+    let phis = |step| Outcome::of(&second_counter(step), &chrec_ir::Target::rv64()).phis();
+    assert_eq!((phis(48), phis(32)), ((1, 0), (2, 0)));
+}
+
+#[test]
+fn a_start_that_may_be_poison_or_undef_does_not_spread() {
+    survives(&counted(
+        "%j = phi i64 [ %x, %entry ], [ %j.next, %latch ]
+        %j.next = add nsw i64 %j, 2
+        %twice = shl i64 %i, 1
+        call void @use(i64 %twice)
+        store i64 %j, ptr %p, align 1",
+        "ret i64 %j.next",
+    ));
+}
+
+#[test]
+fn a_limit_that_may_be_poison_does_not_reach_addresses() {
+    survives(&parse(
+        "define void @f(ptr %p, i4 %last, i1 noundef %leave) {
+        entry:
+          %n = zext i4 %last to i64
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+          %cell = getelementptr i32, ptr %p, i64 %i
+          store i8 1, ptr %cell
+          br i1 %leave, label %exit, label %latch
+        latch:
+          %i.next = add i64 %i, 1
+          %done = icmp eq i64 %i, %n
+          br i1 %done, label %exit, label %loop
+        exit:
+          ret void
+        }",
+    ));
+}
+
+#[test]
+fn an_address_never_comes_from_a_pointer_into_another_object() {
+    survives(&counted(
+        "%a = phi ptr [ %p, %entry ], [ %a.next, %latch ]
+        %b = phi ptr [ %q, %entry ], [ %b.next, %latch ]
+        %value = load i8, ptr %a
+        store i8 %value, ptr %b
+        %a.next = getelementptr inbounds i8, ptr %a, i64 3
+        %b.next = getelementptr inbounds i8, ptr %b, i64 3",
+        "store i8 0, ptr %b.next\nret i64 0",
+    ));
+}
+
+#[test]
+fn exits_into_one_block_keep_their_own_values() {
+    survives(&counted(
+        "%cell = getelementptr i16, ptr %p, i64 %i
+        %value = load i8, ptr %cell
+        %triple = mul i64 %i, 3
+        %found = icmp ult i8 %value, 40
+        br i1 %found, label %exit, label %on
+        on:",
+        "%result = phi i64 [ %triple, %loop ], [ %i, %latch ]\nret i64 %result",
+    ));
+}
+
+#[test]
+fn an_index_that_wraps_is_not_widened() {
+    survives(&counted(
+        "%narrow = trunc i64 %i to i4
+        %triple = mul i4 %narrow, 3
+        %cell = getelementptr i8, ptr %p, i4 %triple
+        store i8 1, ptr %cell",
+        "ret i64 0",
+    ));
+}
