@@ -76,7 +76,7 @@ pub(crate) fn propose(
     }
     for need in needs {
         match need.kind {
-            Kind::Address => list.add_for_address(need, target),
+            Kind::Address | Kind::Offset => list.add_for_address(need, target),
             Kind::Value(_) => _ = list.add(need.form.clone(), body.end),
             Kind::Exit(_) | Kind::Test(_) => {}
         }

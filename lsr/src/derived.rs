@@ -86,6 +86,16 @@ impl Derived {
         self.operand(body, value, MAX_DEPTH)
     }
 
+    /// What a pointer add adds, if its only index is a node and its base is none.
+    pub(crate) fn lone_offset(&mut self, body: &Body<'_>, inst: Inst) -> Option<Form> {
+        let (Opcode::PtrAdd, &[base, _]) = (body.func.opcode(inst), body.func.operands(inst))
+        else {
+            return None;
+        };
+        (self.node(base).is_none() && body.owns(body.func.block_of(inst))).then_some(())?;
+        self.offset(body, inst, MAX_DEPTH).filter(|form| !form.is_invariant())
+    }
+
     fn add(
         &mut self,
         body: &Body<'_>,

@@ -210,6 +210,11 @@ impl Writer<'_, '_> {
                 let value = match formula {
                     Formula::Existing => break,
                     Formula::Invariant(sum) => self.invariant(sum)?,
+                    Formula::Linear { variable, scale, rest, offsets }
+                        if matches!(need.kind, Kind::Offset) =>
+                    {
+                        self.reindex(site.place, current(variable)?, *scale, rest, offsets[0])?
+                    }
                     Formula::Linear { variable, scale, rest, offsets } => {
                         let (value, point) = (current(variable)?, self.point(need, site)?);
                         let sum = self.linear(
@@ -242,6 +247,27 @@ impl Writer<'_, '_> {
             }
         }
         Some(())
+    }
+
+    /// Replaces a pointer add by one that adds `scale · value + rest + offset` to the same base.
+    fn reindex(
+        &mut self,
+        inst: Inst,
+        value: Value,
+        scale: i64,
+        rest: &Sum,
+        offset: i64,
+    ) -> Option<Value> {
+        let (old, mut base) =
+            (self.expander.func().result(inst), self.expander.func().operands(inst)[0]);
+        if !rest.is_zero() {
+            base = self.invariant(rest).map(|rest| self.add(base, 1, rest, inst))?;
+        }
+        let index = self.narrowed(value, Type::Int(rest.bits), inst);
+        let indexed = self.add(base, scale, index, inst);
+        let new = self.offset(indexed, offset, inst);
+        self.expander.replace_later(old, new);
+        Some(new)
     }
 
     fn has_block(&self, exit: Edge) -> bool {

@@ -24,6 +24,8 @@ pub(crate) struct Need {
 pub(crate) enum Kind {
     /// Addresses of loads and stores that differ by constants.
     Address,
+    /// What the pointer add at the site's place adds to a base that is no recurrence.
+    Offset,
     /// A value for any other instruction of the loop.
     Value(Demand),
     /// A value for what follows an exit.
@@ -37,7 +39,7 @@ pub(crate) enum Demand {
     Register,
     /// They want it in a register of their own, so computing it there saves a copy.
     Copy,
-    /// They add it to an address, which can absorb a constant.
+    /// They add it to an address with other indices, which can absorb a constant.
     Index,
 }
 
@@ -71,7 +73,10 @@ pub(crate) fn collect(body: &Body<'_>, derived: &mut Derived, target: &Target) -
         operands
             .extend(body.func.uses(value).filter(|operand| !derived.includes(body, operand.inst)));
         operands.sort_unstable();
-        operands.retain(|&operand| !collector.add_test(derived, operand.inst));
+        operands.retain(|&operand| {
+            !collector.add_test(derived, operand.inst)
+                && !collector.add_offset(derived, operand.inst)
+        });
         collector.add_value(value, &derived.nodes[position].form, &operands, target);
         operands.clear();
     }
@@ -105,6 +110,17 @@ impl Collector<'_> {
             self.tests.insert(inst);
         }
         is_compare && self.tests.contains(&inst)
+    }
+
+    /// Returns whether the instruction is a pointer add whose offset is needed as a whole.
+    fn add_offset(&mut self, derived: &mut Derived, inst: Inst) -> bool {
+        let Some(form) = derived.lone_offset(self.body, inst) else { return false };
+        let func = self.body.func;
+        // An element that fits a register is likely to be accessed whole.
+        let size = func.addressing(inst).scales()[0].unsigned_abs().clamp(1, 8);
+        let site = Site { size, ..Site::new(func.operands(inst)[1], inst, SmallVec::new()) };
+        self.needs.push(Need { kind: Kind::Offset, form, sites: smallvec![site] });
+        true
     }
 
     fn add_value(&mut self, value: Value, form: &Form, operands: &[Use], target: &Target) {

@@ -166,6 +166,7 @@ impl Pricer<'_> {
         let mut values: SmallVec<[Value; 2]> = need.sites.iter().map(|site| site.value).collect();
         let cost = match &need.kind {
             Kind::Address => self.existing_addresses(need, &mut items),
+            Kind::Offset => self.existing_offset(need, &mut items),
             Kind::Value(demand) => self.existing_value(site, *demand, &mut items),
             Kind::Exit(_) => {
                 self.add_operand(site.value, site.place, &mut items);
@@ -224,6 +225,20 @@ impl Pricer<'_> {
         } else {
             0
         }
+    }
+
+    fn existing_offset(&mut self, need: &Need, items: &mut Items) -> i64 {
+        let (body, site) = (self.body, &need.sites[0]);
+        let addressing = body.func.addressing(site.place);
+        let extends = body.bits(site.value) < Some(need.form.bits());
+        let demand = if extends { Demand::Register } else { Demand::Index };
+        self.existing_value(site, demand, items)
+            + self.offset_cost(need, addressing.scales()[0], false, addressing.offset())
+            + if extends {
+                body.weight_at(site.place) * i64::from(self.target.costs.extend)
+            } else {
+                0
+            }
     }
 
     fn existing_addresses(&mut self, need: &Need, items: &mut Items) -> i64 {

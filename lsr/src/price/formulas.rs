@@ -114,11 +114,14 @@ impl Pricer<'_> {
         rest.base = rest.base.filter(|_| !is_relative);
         let cost = match need.kind {
             Kind::Address => self.address_cost(need, variable, scale, &mut rest, &mut offsets),
+            Kind::Offset => self.offset_cost(need, scale, !rest.is_zero(), offsets[0]),
             _ => self.value_cost(need, scale, &mut rest, &mut offsets),
         };
         let cost = match need.kind {
             _ if rest.is_zero() => cost,
-            Kind::Address | Kind::Value(_) => self.add_register(&rest, items).map(|()| cost)?,
+            Kind::Address | Kind::Offset | Kind::Value(_) => {
+                self.add_register(&rest, items).map(|()| cost)?
+            }
             _ => cost + self.outside * self.setup(&rest)? + self.register(),
         };
         Some((cost, Formula::Linear { variable, scale, rest, offsets }))
@@ -161,6 +164,13 @@ impl Pricer<'_> {
             && folds_increment(self.target, candidate.form.constant_step())
             && is_next_to(candidate.increments[0].0);
         cost - if folds { ONCE * i64::from(self.target.costs.add) } else { 0 }
+    }
+
+    /// The cost of `base + scale · x + offset` as an address, plus another register if `adds`.
+    pub(super) fn offset_cost(&self, need: &Need, scale: i64, adds: bool, offset: i64) -> i64 {
+        let site = &need.sites[0];
+        let (shared, own) = address_cost(self.target, site.size, scale, true, offset);
+        self.body.weight_at(site.place) * (shared + own + affine_cost(self.target, 1, adds, 0))
     }
 
     fn value_cost(&self, need: &Need, scale: i64, rest: &mut Sum, offsets: &mut [i64]) -> i64 {

@@ -43,6 +43,16 @@ fn a_symbolic_stride_is_added_and_keeps_a_counter_since_it_may_be_zero() {
 }
 
 #[test]
+fn an_index_into_a_base_that_changes_is_scaled_in_advance() {
+    let body = "%odd = trunc i64 %i to i1
+        %base = select i1 %odd, ptr %p, ptr %q
+        %cell = getelementptr [16 x i8], ptr %base, i64 %i
+        store i8 1, ptr %cell";
+    let out = reduced(body, Target::x86_64());
+    assert!(out.remarks.contains(",+,16}"), "{out}");
+}
+
+#[test]
 fn a_second_run_changes_nothing() {
     for target in crate::targets() {
         let again = Outcome::of(&reduced(COPY, target.clone()).func, &target);
