@@ -6,9 +6,10 @@
 //! a variable, a limit or a product is made of must be well defined, or is frozen.
 
 use chrec_ir::Value;
-use chrec_loops::{is_never_undef, is_well_defined};
+use chrec_loops::{PoisonCheck, is_never_undef, is_well_defined};
 use rustc_hash::FxHashSet;
 
+use crate::atoms::AtomData;
 use crate::body::Body;
 use crate::plan::Plan;
 use crate::price::Formula;
@@ -55,13 +56,17 @@ pub(crate) fn doubtful_leaves(body: &Body<'_>, plan: &Plan) -> Vec<Value> {
     leaves.retain(|&leaf| !is_well_defined(body.func, leaf));
     if !leaves.is_empty() {
         let witnessed = witnessed(body, plan);
-        leaves.retain(|leaf| !witnessed.contains(leaf));
+        let is_clean = |leaf| {
+            is_never_undef(body.func, leaf)
+                && PoisonCheck::default().allows(body.func, body.forest, leaf, body.entry)
+        };
+        leaves.retain(|&leaf| !witnessed.contains(&leaf) && !is_clean(leaf));
     }
     leaves
 }
 
 /// The values that would make the first iteration undefined if they were poison or undef: those
-/// that it is sure to access memory by.
+/// that it is sure to access memory by, or to branch on.
 fn witnessed(body: &Body<'_>, plan: &Plan) -> FxHashSet<Value> {
     let is_sure = |inst| {
         body.scev.with_invariance(|cache, func, forest| {
@@ -82,7 +87,17 @@ fn witnessed(body: &Body<'_>, plan: &Plan) -> FxHashSet<Value> {
                 let is_shown = |&leaf: &Value| {
                     (shows_undef && coefficient % 2 != 0) || is_never_undef(body.func, leaf)
                 };
-                witnessed.extend(plan.derived.atoms[atom].leaf.filter(is_shown));
+                match plan.derived.atoms[atom] {
+                    AtomData { leaf: Some(leaf), .. } => {
+                        witnessed.extend(Some(leaf).filter(is_shown))
+                    }
+                    AtomData { expr, .. } => witnessed.extend(
+                        body.scev
+                            .needed_leaves(expr)
+                            .into_iter()
+                            .filter(|&leaf| is_never_undef(body.func, leaf)),
+                    ),
+                }
             }
         }
     }

@@ -32,7 +32,10 @@ fn without_indexing_each_array_gets_a_pointer_and_the_counter_goes() {
 
 #[test]
 fn accesses_that_increment_their_base_get_pointers() {
-    let out = reduced(COPY, Target::aarch64());
+    let mut func = counted(COPY, "ret i64 0");
+    let latch = func.blocks().find(|&block| func.block_name(block) == Some("latch")).unwrap();
+    func.merge_into_pred(latch);
+    let out = Outcome::of(&func, &Target::aarch64());
     assert!(out.phis() == (1, 2) && out.tests_for_zero(), "{out}");
 }
 
@@ -44,7 +47,8 @@ fn a_symbolic_stride_is_added_and_keeps_a_counter_since_it_may_be_zero() {
 
 #[test]
 fn an_index_into_a_base_that_changes_is_scaled_in_advance() {
-    let body = "%odd = trunc i64 %i to i1
+    let body = "%byte = load i8, ptr %q
+        %odd = trunc i8 %byte to i1
         %base = select i1 %odd, ptr %p, ptr %q
         %cell = getelementptr [16 x i8], ptr %base, i64 %i
         store i8 1, ptr %cell";
@@ -62,7 +66,7 @@ fn a_second_run_changes_nothing() {
 
 #[test]
 fn a_counter_that_the_body_needs_is_kept() {
-    let out = reduced("call void @use(i64 %i)", Target::x86_64());
+    let out = reduced("store i64 %i, ptr %p, align 1", Target::x86_64());
     assert!(!out.changed, "{out}");
 }
 
