@@ -94,3 +94,21 @@ fn indices_that_need_no_test_or_are_meant_to_wrap_get_no_copy() {
     Outcome::of_loop(&ring.replace("zext i8", "zext i4"))
         .assert_refused("not versioned: the index");
 }
+
+#[test]
+fn a_widened_index_is_written_with_its_new_type() {
+    let body =
+        "%k = add i8 %i, %m\n%cell = getelementptr i16, ptr %p, i8 %k\nstore i8 0, ptr %cell";
+    let blocks = crate::counted("i", "%n", "entry", body, "exit");
+    let text =
+        format!("define void @f(ptr %p, i8 %n, i8 %m) {{\nentry:\n{blocks}\nexit:\nret void\n}}");
+    let module = chrec_llvm::Module::parse(text.as_bytes()).unwrap();
+    let (mut func, source) = module.import(module.definition("f").unwrap()).unwrap();
+    assert!(chrec_versioning::run(&mut func, &mut chrec_loops::Remarks::default()));
+    let mut written = Vec::new();
+    module.write(&[source.rewrite(&func).unwrap()], &mut written).unwrap();
+    let written = String::from_utf8(written).unwrap();
+    println!("{written}");
+    let indexed_by = |ty: &str| written.matches(&format!(", ptr %p, {ty} %")).count();
+    assert_eq!((indexed_by("i8"), indexed_by("i64")), (1, 1));
+}

@@ -10,13 +10,20 @@ use crate::source::{Fill, Hole, Record};
 use crate::text::Text;
 
 impl Writer<'_> {
-    /// Whether the instruction has as many operands and successors as its text.
+    /// Whether the instruction has as many operands and successors as its text, and indices as wide.
     pub(super) fn fits(&self, inst: Inst, record: &Record) -> bool {
         let (func, holes) = (self.func, self.tables.holes(record.holes));
         let operands =
             holes.iter().filter(|hole| matches!(hole.fill, Fill::Operand { .. })).count();
         let targets =
             || holes.iter().filter(|hole| matches!(hole.fill, Fill::Target { .. })).count();
+        let is_retyped = |hole: &Hole| match hole.fill {
+            Fill::Operand { index, value, .. } => func
+                .operands(inst)
+                .get(index as usize)
+                .is_some_and(|&v| func.ty(v) != func.ty(value)),
+            _ => false,
+        };
         match func.opcode(inst) {
             Opcode::Phi => holes.iter().any(|hole| matches!(hole.fill, Fill::Incoming(_))),
             opcode
@@ -24,6 +31,7 @@ impl Writer<'_> {
             {
                 false
             }
+            Opcode::PtrAdd if holes.iter().any(is_retyped) => false,
             _ => operands == func.operands(inst).len(),
         }
     }
