@@ -4,7 +4,7 @@
 //! it starts in its last iteration, and its own tests choose the exit.
 
 use chrec_expander::Request;
-use chrec_ir::{Block, Edge, Function, Inst, Opcode, Value};
+use chrec_ir::{Behavior, Block, Edge, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopEffects, LoopForest, show_inst};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
@@ -29,6 +29,7 @@ pub(crate) enum Fate {
 
 enum Obstacle {
     Effect(Inst),
+    Convergent(Inst),
     MayNotEnd(Loop),
     NoExit,
     NoClosedForm(Value),
@@ -155,6 +156,11 @@ fn start_at_end(batch: &mut Batch, lp: Loop, entry: Inst) -> Result<Fate, Obstac
     // Without a count, the tests could see something else each time.
     let edit = without_back_edge(func, forest, lp).filter(|_| scev.count(lp).exact.is_ok());
     let edit = edit.ok_or(Obstacle::BackEdge)?;
+    // Threads with different counts would come to run their last iterations together.
+    let is_convergent = |&inst: &Inst| func.effects(inst).behavior.contains(Behavior::CONVERGENT);
+    if let Some(inst) = forest.insts(func, lp).find(is_convergent) {
+        return Err(Obstacle::Convergent(inst));
+    }
     replace_all(batch, &forms, entry)?;
     batch.edit(edit);
     batch.report.gone(header, "replaced the loop by its last iteration");
@@ -220,6 +226,7 @@ impl Obstacle {
         };
         match *self {
             Self::Effect(inst) => format!("{} has an effect", show_inst(func, inst)),
+            Self::Convergent(inst) => format!("{} depends on other threads", show_inst(func, inst)),
             Self::MayNotEnd(lp) if forest.has_irreducible_cycle(lp) => {
                 "it holds a cycle with several entries, which may not end".into()
             }

@@ -4,12 +4,12 @@ mod index;
 mod location;
 mod provenance;
 
-use chrec_ir::{AliasScope, AliasTag, Function, Inst, Opcode, Regions, Value};
+use chrec_ir::{AliasScope, AliasTag, Behavior, Function, Inst, Opcode, Regions, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use self::index::{Entry, Exhausted, Index};
-use self::location::{Base, Location, Range};
+use self::location::{Base, Location, Range, binding_tag};
 pub(crate) use self::location::{step_back, unsigned_bound};
 use self::provenance::{Provenance, Provenances};
 use crate::{Loop, LoopForest, Obstacle};
@@ -151,8 +151,8 @@ impl AliasCache {
         pair: [Inst; 2],
         over: &[Loop],
     ) -> bool {
-        let [a, b] = pair.map(|inst| func.access(inst).tag);
-        tags_differ(func, a, b, &[]) && {
+        let [a, b] = pair.map(|inst| binding_tag(func, inst));
+        tags_differ(func, a, b, &[]) && !self.plainly_overlap(func, forest, pair) && {
             let all = func.blocks().flat_map(|block| func.insts(block));
             let declarations = (self.declarations).get_or_insert_with(|| {
                 all.filter(|&inst| declared_scope(func, inst).is_some()).collect()
@@ -170,6 +170,12 @@ impl AliasCache {
                 .filter_map(|inst| declared_scope(func, inst));
             tags_differ(func, a, b, &sorted(renewed.collect()))
         }
+    }
+
+    fn plainly_overlap(&mut self, func: &Function, forest: &LoopForest, pair: [Inst; 2]) -> bool {
+        let [first, second] =
+            pair.map(|inst| locations(func, forest, &mut self.provenances, inst, Mode::All));
+        first.iter().any(|a| second.iter().any(|b| a.plainly_overlaps(b)))
     }
 
     fn find(
@@ -218,9 +224,10 @@ fn locations(
             }
         }
     }
-    for (region, provenance) in
-        [(Regions::OTHER, Provenance::Escaped), (Regions::HIDDEN, Provenance::Hidden)]
-    {
+    // What is tied to the frame, as a restore of the stack is, may free a local that never escaped.
+    let frees_locals = func.effects(inst).behavior.contains(Behavior::PINNED | Behavior::MAY_FREE);
+    let other = if frees_locals { Provenance::Any } else { Provenance::Escaped };
+    for (region, provenance) in [(Regions::OTHER, other), (Regions::HIDDEN, Provenance::Hidden)] {
         if regions.contains(region) {
             locations.push(Location::anywhere(func, forest, cache, inst, provenance));
         }

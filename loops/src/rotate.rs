@@ -134,7 +134,9 @@ impl Rotation {
         };
         let promise = func.block_flags(header) & BlockFlags::MUST_PROGRESS;
         func.set_block_flags(header, func.block_flags(header) - promise);
-        func.set_block_flags(new_header, func.block_flags(new_header) | promise);
+        // The block may once have headed a loop of its own, whose promise does not bind this one.
+        let others = func.block_flags(new_header) - BlockFlags::MUST_PROGRESS;
+        func.set_block_flags(new_header, others | promise);
 
         let (mut guard, mut entering) = (self.preheader, Edge::new(self.preheader, 0));
         for onward in self.test.clone() {

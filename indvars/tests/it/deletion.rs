@@ -1,5 +1,7 @@
 //! Exit values, and loops that go.
 
+use chrec_loops::{LoopForest, Remarks};
+
 use crate::{Outcome, counting, parse};
 
 const SUM: &str = "%s = phi i8 [ %a, %entry ], [ %s.next, %latch ]\n%s.next = add i8 %s, %i";
@@ -116,4 +118,23 @@ fn a_loop_that_stays_loses_only_the_work_that_is_cheap_to_do_before() {
     with("3", "%i").says("computed 1 exit value");
     with("3", "%s").never_says("exit value");
     with("%i", "%i").never_says("exit value");
+}
+
+#[test]
+fn a_convergent_operation_keeps_its_iteration() {
+    for (attribute, loops) in [("", 0), ("convergent", 1)] {
+        let mut func = parse(&format!(
+            "br label %loop
+            loop:
+              %i = phi i8 [ 0, %entry ], [ %i.next, %loop ]
+              %votes = call i8 @pure(i8 %i) {attribute}
+              %i.next = add i8 %i, 1
+              %more = icmp ult i8 %i.next, %n
+              br i1 %more, label %loop, label %exit
+            exit:
+              ret i8 %votes"
+        ));
+        chrec_indvars::run(&mut func, &mut Remarks::default());
+        assert_eq!(LoopForest::new(&func).len(), loops, "{func}");
+    }
 }

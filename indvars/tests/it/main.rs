@@ -18,6 +18,7 @@ fn parse(body: &str) -> Function {
         }}
         @g = global [1024 x i8] zeroinitializer
         declare void @use(...) memory(inaccessiblemem: readwrite) nounwind willreturn
+        declare i8 @pure(i8) memory(none) nounwind willreturn
         !0 = distinct !{{!0, !1}}
         !1 = !{{!\"llvm.loop.mustprogress\"}}"
     );

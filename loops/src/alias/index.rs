@@ -2,7 +2,7 @@
 
 use chrec_ir::{AliasScope, Function, Inst};
 
-use super::location::Location;
+use super::location::{Base, Location};
 use super::tags_differ;
 
 /// How many classes and accesses one query may look at in vain.
@@ -66,7 +66,7 @@ impl Index {
                 continue;
             };
             if !query.is_apart_from(location)
-                && self.may_meet(func, query, location)
+                && (query.plainly_overlaps(location) || self.may_meet(func, query, location))
                 && accept(*inst, location)
             {
                 return Ok(Some(*inst));
@@ -107,9 +107,6 @@ impl Index {
         for class in self.classes_for(query) {
             budget = budget.checked_sub(1).ok_or(Exhausted)?;
             let entries = &self.sorted[class.entries.clone()];
-            if !self.may_meet(func, query, &entries[0].0) {
-                continue;
-            }
             // Of those with the query's base, only a window can overlap it.
             let base = query.exact.base;
             let before = |start: i64| {
@@ -118,7 +115,13 @@ impl Index {
             let window =
                 before(query.exact.start.saturating_sub(class.largest))..before(query.exact.end);
             let (lower, higher) = (&entries[..before(i64::MIN)], &entries[before(i64::MAX)..]);
-            for (location, inst) in entries[window].iter().chain(lower).chain(higher) {
+            let may_meet = self.may_meet(func, query, &entries[0].0);
+            if !may_meet && base == Base::Unknown {
+                continue;
+            }
+            // An overlap in the window is plain, and overrules the tags.
+            let others = lower.iter().chain(higher).take_while(|_| may_meet);
+            for (location, inst) in entries[window].iter().chain(others) {
                 if !query.is_apart_from(location) && accept(*inst, location) {
                     return Ok(Some(*inst));
                 }

@@ -1,7 +1,8 @@
 //! The bytes that an access touches, as offsets from a base.
 
 use chrec_ir::{
-    AliasTag, BinaryOp, CastOp, Flags, Function, Inst, Opcode, Symbol, Value, ValueDef,
+    AliasTag, Behavior, BinaryOp, CastOp, Flags, Function, Inst, Opcode, Regions, Symbol, Value,
+    ValueDef,
 };
 
 use super::provenance::{Provenance, Provenances, Time};
@@ -137,6 +138,15 @@ fn index_spread(func: &Function, inst: Inst) -> Option<i64> {
     Some(spread)
 }
 
+/// The tag that covers all that an instruction may touch. That of an atomic access speaks only for
+/// its own bytes, not for the memory that it orders.
+pub(super) fn binding_tag(func: &Function, inst: Inst) -> Option<AliasTag> {
+    func.access(inst).tag.filter(|_| {
+        let effects = func.effects(inst);
+        !(effects.behavior.contains(Behavior::ORDERED) && effects.writes.contains(Regions::OTHER))
+    })
+}
+
 /// Memory that an instruction may touch.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Location {
@@ -153,6 +163,13 @@ impl Location {
     /// Whether the offsets prove that no byte is shared, as long as the bases keep their values.
     pub(super) fn is_apart_from(&self, other: &Self) -> bool {
         self.exact.is_apart_from(other.exact) || self.wide.is_apart_from(other.wide)
+    }
+
+    /// Whether the offsets show a shared byte. That overrules tags: C lets memory change its type.
+    pub(super) fn plainly_overlaps(&self, other: &Self) -> bool {
+        self.exact.base == other.exact.base
+            && self.exact.base != Base::Unknown
+            && !self.exact.is_apart_from(other.exact)
     }
 
     /// What a load or a store names.
@@ -186,7 +203,7 @@ impl Location {
         let time = provenances.time(forest, func.block_of(inst));
         Self {
             provenance,
-            tag: func.access(inst).tag,
+            tag: binding_tag(func, inst),
             exact: Range::ANYWHERE,
             wide: Range::ANYWHERE,
             time,

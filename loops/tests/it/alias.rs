@@ -173,3 +173,41 @@ fn unnamed_structs_differ_by_their_fields() {
         [true, false, false]
     );
 }
+
+#[test]
+fn a_tag_does_not_lift_the_order_of_an_atomic_access() {
+    let after = |access: &str| {
+        is_unchanged(
+            "",
+            &format!("{access}, align 4, !tbaa !4\n%v = load i32, ptr %p, !tbaa !3"),
+            "",
+        )
+    };
+    assert!(!after("%flag = load atomic float, ptr %q acquire"));
+    assert!(!after("store atomic float 0.0, ptr %q release"));
+    assert!(!after("%old = atomicrmw xchg ptr %q, float 0.0 seq_cst"));
+    assert!(after("store atomic float 0.0, ptr %q monotonic"));
+}
+
+#[test]
+fn a_plain_overlap_overrules_tags() {
+    // Many stores put the last one in the sorted part of the index.
+    for others in [0, 40] {
+        let padding = "store float 0.0, ptr %q, !tbaa !4\n".repeat(others);
+        for (offset, is_apart) in [(0, false), (2, false), (4, true)] {
+            let body = format!(
+                "{padding}%at = getelementptr i8, ptr %p, i64 {offset}
+                 store float 0.0, ptr %at, !tbaa !4\n%v = load i32, ptr %p, !tbaa !3"
+            );
+            assert_eq!(is_unchanged("", &body, ""), is_apart, "{body}");
+        }
+    }
+}
+
+#[test]
+fn restoring_the_stack_frees_a_local_that_never_escaped() {
+    let before = "%top = call ptr @llvm.stacksave()\n%array = alloca i32, i32 %n";
+    let with = |call| is_unchanged(before, &format!("%v = load i32, ptr %array\n{call}"), "");
+    assert!(!with("call void @llvm.stackrestore(ptr %top)"));
+    assert!(with("call void @unknown()"));
+}

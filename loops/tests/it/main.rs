@@ -81,6 +81,8 @@ fn in_loop(before: &str, body: &str, after: &str) -> Function {
         @table = constant i32 7, align 4
         declare void @unknown()
         declare void @keep(ptr)
+        declare ptr @llvm.stacksave()
+        declare void @llvm.stackrestore(ptr)
         declare void @fill(ptr) memory(argmem: write) nounwind willreturn nosync nofree
         declare i32 @peek(ptr) memory(argmem: read) nounwind willreturn nosync
         declare i32 @pure(i32) memory(none) nounwind willreturn

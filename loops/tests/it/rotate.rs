@@ -58,6 +58,14 @@ fn the_test_moves_down_and_the_promise_follows_the_loop() {
 }
 
 #[test]
+fn the_promise_of_a_loop_that_has_gone_is_not_inherited() {
+    let mut func = top_tested("", "%n");
+    func.set_block_flags(block(&func, "body"), BlockFlags::MUST_PROGRESS);
+    assert!(rotate(&mut func, &mut Remarks::default()));
+    assert!(func.block_flags(block(&func, "body")).is_empty());
+}
+
+#[test]
 fn a_guard_that_always_passes_is_left_out() {
     let func = rotated(&top_tested("", "10"));
     assert_eq!(func.succs(func.entry()), [block(&func, "body")]);
