@@ -156,7 +156,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let point = func.terminator(func.entry());
     let mut expander = Expander::new(&mut func);
     let lp = expander.loops().loops().next().ok_or("no loop")?;
-    let count = expander.scev().count(lp).exact.map_err(|reason| reason.to_string())?;
+    let count = expander.scev().count(lp).exact.or(Err("no count"))?;
     println!("The loop repeats {} times.", expander.scev().show(count));
     let lines = expander.expand_code_for(count, Type::I32, point)?;
     expander.finish();
