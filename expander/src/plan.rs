@@ -240,10 +240,10 @@ impl Planner<'_, '_> {
 
     /// The value, made neither poison nor undef.
     fn frozen(&mut self, id: Id, at: Inst) -> Planned {
-        if self.is_well_defined(id, 8) {
-            return Ok(id);
-        }
-        let frozen = self.plain(Opcode::Freeze, &[id], self.ty(id), at)?;
+        let frozen = match self.is_well_defined(id, 8) {
+            true => id,
+            false => self.plain(Opcode::Freeze, &[id], self.ty(id), at)?,
+        };
         self.steps[frozen].undef_leaves = 0;
         Ok(frozen)
     }
