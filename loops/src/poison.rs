@@ -94,15 +94,16 @@ enum Place {
 struct Search<'f> {
     func: &'f Function,
     forest: &'f LoopForest,
-    /// The values looked at, and whether each is a phi that is clean by induction for now.
-    entered: SmallVec<[(Value, bool); 8]>,
+    /// The values looked at. A phi that is clean by induction for now has the number of grants that
+    /// this rests on: where some are lost on the way round, it must be shown anew.
+    entered: SmallVec<[(Value, Option<usize>); 8]>,
 }
 
 impl Search<'_> {
     fn is_clean(&mut self, value: Value, place: Place, granted: &[Value]) -> bool {
         let func = self.func;
         if granted.contains(&value)
-            || self.entered.contains(&(value, true))
+            || self.entered.contains(&(value, Some(granted.len())))
             || is_never_poison(func, value)
         {
             return true;
@@ -111,7 +112,7 @@ impl Search<'_> {
             return false;
         }
         let (slot, inst) = (self.entered.len(), func.def_inst(value));
-        self.entered.push((value, false));
+        self.entered.push((value, None));
         if self.would_have_trapped(value, place, MAX_DISTANCE) {
             return true;
         }
@@ -136,11 +137,11 @@ impl Search<'_> {
             })
         };
         let older: SmallVec<[Value; 8]> = granted.iter().copied().filter(is_older).collect();
-        self.entered[slot].1 = true;
+        self.entered[slot].1 = Some(older.len());
         let is_clean = func
             .incomings(value)
             .all(|(edge, incoming)| self.is_clean(incoming, Place::After(edge.from), &older));
-        self.entered[slot].1 = false;
+        self.entered[slot].1 = None;
         is_clean
     }
 
