@@ -129,8 +129,10 @@ fn last_position<'a>(r: &Recurrence<'a, '_>, carry: Term<'a>) -> Option<(Term<'a
     let (limit, tested) =
         if predicate == Predicate::Eq && r.is_invariant(b) { (b, a) } else { (a, b) };
     let lead = tested.constant_distance(r.phi).filter(|&lead| lead == 0 || lead == 1)?;
-    match predicate {
-        Predicate::Ne => None,
-        _ => Some((limit.plus(i128::from(predicate == sign.less()) - lead), sign)),
-    }
+    let offset = i128::from(predicate == sign.less()) - lead;
+    // Nothing is above the largest value, though its successor is the least.
+    let is_reachable = offset <= 0
+        || r.engine
+            .passes(Test::new(predicate, limit, limit.like(sign.max(limit.bits))), r.scope());
+    (predicate != Predicate::Ne && is_reachable).then(|| (limit.plus(offset), sign))
 }
