@@ -7,10 +7,10 @@ use chrec_ir::Value;
 
 use super::solver::Solver;
 use super::{Bound, Hit, Reason, Solution};
-use crate::algebra::{Affine, Extremum, Op, Term};
+use crate::algebra::{Affine, COUNTER_BITS, Extremum, Op, Term};
 use crate::condition::{Operand, Test};
 use crate::interval::Interval;
-use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, ceil_div, log2};
+use crate::number::{MAX_BITS, Signed, Signedness, Unsigned, Z, ceil_div, log2};
 
 /// One side of the test, over the integers, for as long as it does not wrap.
 #[derive(Clone, Copy)]
@@ -141,9 +141,15 @@ impl<'a> Solver<'a, '_> {
             let is_possible = start.as_signed().is_none_or(|start| limits.contains(start));
             return is_possible.then_some(Side { start, step, wrapping: None });
         }
+        // Flags may give an extension that keeps the test's order only while they hold. It would
+        // wrap in the wrong place.
+        let keeps_order = |&(narrow, how): &(Term<'a>, Signedness)| {
+            narrow.bits < operand.term.bits && (how == Unsigned || sign == Signed)
+        };
         let (narrow, sign) = lifted
             .as_extension()
             .filter(|(narrow, _)| narrow.bits <= operand.term.bits)
+            .map(|extension| if keeps_order(&extension) { extension } else { (extension.0, sign) })
             .unwrap_or((operand.term, sign));
         if let Some(side) = self.side_by_other_reading(operand, sign) {
             return Some(side);
@@ -230,7 +236,7 @@ impl<'a> Solver<'a, '_> {
             }
             _ => {
                 let wide = Some(2 * bits).filter(|&wide| {
-                    wide < EXACT && rate.range.within(Interval::of_type(Signed, wide))
+                    wide <= MAX_BITS && rate.range.within(Interval::of_type(Signed, wide))
                 })?;
                 rate.like(0).trunc(wide).compare(Signed.less(), rate.trunc(wide))
             }
@@ -242,7 +248,7 @@ impl<'a> Solver<'a, '_> {
         )
     }
 
-    /// `max(gap, 0) / rate`, rounded up, in the test's own width. The gap is at most `widest`.
+    /// `max(gap, 0) / rate`, rounded up, in the test's own width if it fits. The gap is at most `widest`.
     fn steps_to_close(self, race: Race<'a>, rate: Term<'a>, widest: Z) -> Term<'a> {
         let (engine, scope, bits) = (self.engine, self.scope, race.bits());
         let (gap, stride, (low, high)) = (race.gap(), rate.trunc(bits), race.starts());
@@ -270,11 +276,24 @@ impl<'a> Solver<'a, '_> {
         if engine.is_at_most(race.high.start, race.sign.max(bits) - 1, scope) {
             return distance(high.plus(1)).udiv_up(stride);
         }
-        // The count could be 2^n only if a side wrapped, so it may stop one short of that.
         let strides = (high - low).udiv(stride);
-        let strides =
-            if widest <= Unsigned.max(bits) { strides } else { strides.umin(strides.like(-2)) };
+        let strides = if widest <= Unsigned.max(bits) {
+            strides
+        } else if rate.range.contains(Z::ONE) && self.may_outlast_type(race) {
+            strides.zext((bits + 1).next_power_of_two().max(8))
+        } else {
+            // No run takes 2^n back edges, so the count may stop one short of that.
+            strides.umin(strides.like(-2))
+        };
         self.simplified(race.leaves_at_once()).select(strides.like(0), strides.plus(1))
+    }
+
+    /// Whether a run may pass the test 2^n times. The side that moves is poison after that, which
+    /// does no harm if the loop ends in some other way before it comes to the test again.
+    fn may_outlast_type(self, race: Race<'a>) -> bool {
+        race.bits() < COUNTER_BITS
+            && race.low.wrapping.or(race.high.wrapping).is_none()
+            && !self.decides_alone()
     }
 
     /// A side that moves towards a fixed one wraps first unless its last value before that fails

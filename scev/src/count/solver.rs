@@ -239,6 +239,16 @@ impl<'a, 'e> Solver<'a, 'e> {
         self.engine.simplify(term, self.scope)
     }
 
+    /// Whether the condition at hand is the only way out, and every iteration that starts tests it.
+    pub(super) fn decides_alone(self) -> bool {
+        let Engine { func, loops, cache } = self.engine;
+        let branch = func.terminator(self.scope.block);
+        self.is_trusted
+            && self.nesting == MAX_NESTING
+            && loops.exiting_blocks(self.lp).nth(1).is_none()
+            && cache.invariance.borrow_mut().sure_to_execute(func, loops, branch, self.lp).is_ok()
+    }
+
     /// The test with an invariant on its right, if it has one.
     pub(super) fn oriented(self, test: Test<'a>) -> Option<Test<'a>> {
         [test, test.swapped()].into_iter().find(|test| self.is_invariant(test.rhs.term))
