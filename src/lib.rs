@@ -76,3 +76,7 @@ pub use loops::{Form, Loop, LoopForest, Remark, Remarks, establish};
 pub use pipeline::{Pass, Pipeline, UnknownPass};
 pub use prepare::{analyze, prepare};
 pub use scev::{Count, Expr, ScalarEvolution};
+
+#[cfg(all(doctest, feature = "llvm"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
