@@ -198,7 +198,12 @@ impl Planner<'_, '_> {
         let bit = self.undef_bit(value);
         let id = self.available_or_copied(value, at, reuse::MAX_COPIES)?;
         self.steps[id].undef_leaves = bit;
-        if self.frozen & bit == 0 { Ok(id) } else { self.frozen(id, at) }
+        if self.frozen & bit == 0 {
+            return Ok(id);
+        }
+        let frozen = self.frozen(id, at)?;
+        self.steps[frozen].undef_leaves = 0;
+        Ok(frozen)
     }
 
     fn undef_bit(&self, leaf: Value) -> u64 {
@@ -238,7 +243,7 @@ impl Planner<'_, '_> {
         if self.ty(a) == ty { Ok(a) } else { self.plain(Opcode::Cast(op), &[a], ty, at) }
     }
 
-    /// The value, made neither poison nor undef.
+    /// The value, made neither poison nor undef. Other uses of its leaves may still disagree with it.
     fn frozen(&mut self, id: Id, at: Inst) -> Planned {
         let frozen = match self.is_well_defined(id, 8) {
             true => id,

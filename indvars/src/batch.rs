@@ -1,7 +1,7 @@
 //! The rewrites that are planned under one analysis, and applied when it has ended.
 
 use chrec_expander::{Expander, Request};
-use chrec_ir::{Block, Edge, Flags, Function, Inst, Int, Use, Value};
+use chrec_ir::{Block, Edge, Flags, Function, Inst, Int, Opcode, Use, Value};
 use chrec_loops::{Loop, LoopForest, remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntitySet;
@@ -156,7 +156,7 @@ impl Edit {
             }
             Self::Cut(edge) => {
                 suspects.extend(carried(func, edge));
-                let is_alone = func.succs(edge.from).len() == 1;
+                let is_alone = func.opcode(func.terminator(edge.from)) == Opcode::Jump;
                 let block = if is_alone { edge.from } else { func.split_edge(edge) };
                 func.remove_inst(func.terminator(block));
                 func.at_end(block).unreachable();

@@ -25,7 +25,8 @@ pub struct Count {
     /// The exact count, or why there is none.
     #[doc(alias = "getBackedgeTakenCount", alias = "getExitCount")]
     pub exact: Result<Expr, Reason>,
-    /// A bound: the exact count, if there is one.
+    /// A bound: the exact count, if there is one. If not, it may be poison in a run that leaves in
+    /// the first iteration, before the test that gives the bound.
     #[doc(alias = "getSymbolicMaxBackedgeTakenCount")]
     pub symbolic_max: Option<Expr>,
     /// A constant bound.

@@ -122,8 +122,9 @@ impl<'a> Solver<'a, '_> {
 
     /// The step of a shift amount, if it cannot jump over the amounts that are poison.
     fn amount_step(self, amount: Term<'a>) -> Option<Z> {
-        let Affine { step, .. } =
-            self.affine(amount).filter(|_| self.is_trusted && amount.bits >= 4)?;
+        let Affine { step, .. } = self
+            .affine(amount)
+            .filter(|_| self.is_trusted && self.is_verbatim && amount.bits >= 4)?;
         step.as_signed().filter(|step| step.abs() < Z::from(amount.bits))
     }
 

@@ -19,13 +19,23 @@ pub(super) struct Solver<'a, 'e> {
     pub(super) scope: Scope<'a>,
     /// Every iteration up to the last branches on the condition, so it is never poison.
     pub(super) is_trusted: bool,
+    /// The test is as the instructions compute it, with no exit value of an inner loop worked in.
+    pub(super) is_verbatim: bool,
     nesting: u32,
     may_peel: bool,
 }
 
 impl<'a, 'e> Solver<'a, 'e> {
     pub(super) fn new(engine: Engine<'a, 'e>, lp: Loop, scope: Scope<'a>) -> Self {
-        Self { engine, lp, scope, is_trusted: true, nesting: MAX_NESTING, may_peel: true }
+        Self {
+            engine,
+            lp,
+            scope,
+            is_trusted: true,
+            is_verbatim: true,
+            nesting: MAX_NESTING,
+            may_peel: true,
+        }
     }
 
     /// For a condition that may be poison in iterations that do not need it.
@@ -89,10 +99,12 @@ impl<'a, 'e> Solver<'a, 'e> {
         solutions.reduce(junctions::both).unwrap_or_else(|| self.solve_shape(Shape::Constant(true)))
     }
 
-    fn solve_test(self, test: Test<'a>) -> Solution<'a> {
+    fn solve_test(mut self, original: Test<'a>) -> Solution<'a> {
         let (engine, lp) = (self.engine, self.lp);
-        let test = Test { lhs: self.prepared(test.lhs), rhs: self.prepared(test.rhs), ..test };
+        let test =
+            Test { lhs: self.prepared(original.lhs), rhs: self.prepared(original.rhs), ..original };
         let sides = [test.lhs.term, test.rhs.term];
+        self.is_verbatim = sides == [original.lhs.term, original.rhs.term];
         if sides.iter().all(|&side| engine.is_invariant(side, lp)) {
             return self.invariant(test.to_term()).into();
         }

@@ -254,6 +254,7 @@ impl Judge<'_, '_> {
         claim
             .max
             .iter()
+            .filter(|_| taken > 0)
             .try_for_each(|max| self.expect(frame, max, what, |claimed| claimed >= taken))?;
         if claim.constant_max.is_some_and(|max| max < taken) {
             Err(format!("{}, above {:?}", what(), claim.constant_max))
