@@ -203,6 +203,7 @@ impl List<'_> {
         let is_link = |need: &&Need| {
             matches!(need.kind, Kind::Address)
                 && need.form.is_affine()
+                && !need.form.is_invariant()
                 && body.runs_always(need.sites[0].place)
         };
         let mut links: Vec<&Need> = needs.iter().filter(is_link).take(MAX_NEW).collect();
