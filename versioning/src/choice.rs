@@ -197,10 +197,27 @@ impl Proof<'_, '_> {
 
 fn extended(scev: &ScalarEvolution<'_>, lp: Loop, extension: Extension) -> Result<Expr, Gap> {
     let (func, Extension { inst, operand, sign, ty }) = (scev.func(), extension);
+    if let Some(index) = unpromising_index(scev, lp, func.operands(inst)[operand]) {
+        return Ok(match sign {
+            Signedness::Signed => scev.sext_or_trunc(index, ty)?,
+            Signedness::Unsigned => scev.zext_or_trunc(index, ty)?,
+        });
+    }
     Ok(match func.opcode(inst) {
         Opcode::PtrAdd => scev.extended_in(func.operands(inst)[operand], sign, ty, lp)?,
         _ => scev.value_in(func.result(inst), lp)?,
     })
+}
+
+/// An index like `i * n + j`, without flags. A proof that it does not wrap is dear and seldom found,
+/// while the test of its bounds comes to nothing if they are known.
+fn unpromising_index(scev: &ScalarEvolution<'_>, lp: Loop, index: Value) -> Option<Expr> {
+    let func = scev.func();
+    let is_flagged = func.def_inst(index).is_some_and(|inst| !func.flags(inst).is_empty());
+    (!is_flagged).then_some(())?;
+    let expr = scev.value_in(index, lp).ok()?;
+    let (start, step) = scev.as_affine(expr, lp)?;
+    (scev.as_constant(step).is_none() || scev.leaves(start).len() > 1).then_some(expr)
 }
 
 /// Whether the other passes can widen the extension with no test.
