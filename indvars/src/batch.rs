@@ -66,8 +66,12 @@ impl<'f> Batch<'f, '_, '_> {
         self.expander.loops()
     }
 
-    /// The end of the loop's preheader. A loop that cannot have one is left alone.
+    /// The end of the loop's preheader. A loop that is cold, or cannot have one, is left alone.
     pub(crate) fn entry_point(&mut self, lp: Loop) -> Option<Inst> {
+        if self.func().is_cold(self.loops().header(lp)) {
+            self.report.kept(self.loops().header(lp), || "it is cold".into());
+            return None;
+        }
         let preheader = self.loops().preheader(self.func(), lp);
         if preheader.is_none() {
             self.report.kept(self.loops().header(lp), || "it cannot have a preheader".into());

@@ -133,7 +133,8 @@ fn share_counters(func: &mut Function, forest: LoopForest, report: &mut Report) 
     let has_several = |&lp: &Loop| {
         func.phis(forest.header(lp)).filter(|&phi| func.ty(phi).bits().is_some()).nth(1).is_some()
     };
-    let loops: Vec<Loop> = forest.loops().filter(has_several).collect();
+    let loops: Vec<Loop> =
+        forest.loops().filter(|&lp| !func.is_cold(forest.header(lp))).filter(has_several).collect();
     if loops.is_empty() {
         return;
     }

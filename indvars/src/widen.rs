@@ -66,7 +66,8 @@ pub(crate) fn run(
 fn extensions(func: &Function, forest: &LoopForest) -> Vec<(Goal, Inst, usize)> {
     let dialect = func.dialect();
     let mut roots = Vec::new();
-    for inst in forest.children(None).flat_map(|lp| forest.insts(func, lp)) {
+    let insts = forest.children(None).flat_map(|lp| forest.insts(func, lp));
+    for inst in insts.filter(|&inst| !func.is_cold(func.block_of(inst))) {
         let (signs, first): (&[_], _) = match func.opcode(inst) {
             Opcode::Cast(CastOp::ZExt) if func.flags(inst).contains(Flags::NON_NEGATIVE) => {
                 (&[Signedness::Signed, Signedness::Unsigned], 0)

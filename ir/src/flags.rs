@@ -125,5 +125,7 @@ flag_set! {
         FIXED_ENTRY = 1 << 1;
         /// The block has room for phis and its terminator only.
         SEALED = 1 << 2;
+        /// The block is expected to run seldom. A loop with this header is not worth much effort.
+        COLD = 1 << 3;
     }
 }

@@ -73,10 +73,13 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
         return false;
     }
     promote_slots(func);
-    let (mut loops, idle): (Vec<Loop>, Vec<Loop>) =
-        forest.loops().partition(|&lp| likely_variables(func, &forest, lp).next().is_some());
+    let is_cold = |lp| func.is_cold(forest.header(lp));
+    let (mut loops, idle): (Vec<Loop>, Vec<Loop>) = forest
+        .loops()
+        .partition(|&lp| !is_cold(lp) && likely_variables(func, &forest, lp).next().is_some());
     for lp in idle {
-        remarks.note(PASS, func, forest.header(lp), || NO_VARIABLE.into());
+        let message = || if is_cold(lp) { "left a cold loop alone" } else { NO_VARIABLE }.into();
+        remarks.note(PASS, func, forest.header(lp), message);
     }
     if loops.is_empty() {
         return false;

@@ -1,7 +1,7 @@
 //! Emits tests and wide indices, copies the nests, and simplifies the copies.
 
 use chrec_expander::{ExpandError, Expander};
-use chrec_ir::{BinaryOp, Block, Edge, Function, Inst, Opcode, Type, Value};
+use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, establish_for, has_form};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 
@@ -64,6 +64,9 @@ impl Version {
         func.remove_inst(func.terminator(self.preheader));
         let test = anchored(func, test);
         func.at_end(self.preheader).branch(test, fast, slow);
+        for &block in forest.blocks(self.root) {
+            func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
+        }
         Some(copy)
     }
 

@@ -97,6 +97,11 @@ impl Function {
         self.blocks[block].flags
     }
 
+    /// Whether the block is [expected to run seldom](BlockFlags::COLD).
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.block_flags(block).contains(BlockFlags::COLD)
+    }
+
     /// Replaces what the host says about the block.
     pub fn set_block_flags(&mut self, block: Block, flags: BlockFlags) {
         self.blocks[block].flags = flags;

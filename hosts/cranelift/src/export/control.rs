@@ -34,6 +34,7 @@ impl Exporter<'_> {
             let written = written.unwrap_or_else(|| self.target.dfg.make_block());
             self.target.layout.append_block(written);
             if origin.or(self.ids.host_block(block)).is_some_and(|host| cold.contains(host))
+                || func.is_cold(block)
                 || (origin.is_none() && self.trap_code(func.terminator(block)).is_some())
             {
                 self.target.layout.set_cold(written);

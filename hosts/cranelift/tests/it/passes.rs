@@ -112,6 +112,17 @@ fn the_fallback_traps_at_the_same_access() {
     }
 }
 
+#[test]
+fn the_fallback_is_cold_and_left_as_it_was() {
+    let before = parse(AOS);
+    let after = optimized(&before);
+    let cold = after.layout.blocks().filter(|&block| after.layout.is_cold(block));
+    let opcodes = cold.flat_map(|block| after.layout.block_insts(block));
+    let opcodes: Vec<_> = opcodes.map(|inst| after.dfg.insts[inst].opcode()).collect();
+    let count = |wanted| opcodes.iter().filter(|&&opcode| opcode == wanted).count();
+    assert_eq!([Opcode::Trapnz, Opcode::Load, Opcode::Imul].map(count), [3; 3], "{after}");
+}
+
 /// How often a loop of 10 iterations reads the pinned register after `licm`.
 fn reads_of_pinned_register(rest: &str) -> usize {
     let before = parse(&format!(
