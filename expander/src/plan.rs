@@ -245,12 +245,11 @@ impl Planner<'_, '_> {
 
     /// The value, made neither poison nor undef. Other uses of its leaves may still disagree with it.
     fn frozen(&mut self, id: Id, at: Inst) -> Planned {
-        let frozen = match self.is_well_defined(id, 8) {
-            true => id,
-            false => self.plain(Opcode::Freeze, &[id], self.ty(id), at)?,
-        };
-        self.steps[frozen].undef_leaves = 0;
-        Ok(frozen)
+        if !self.is_well_defined(id, 8) {
+            return self.plain(Opcode::Freeze, &[id], self.ty(id), at);
+        }
+        self.steps[id].undef_leaves = 0;
+        Ok(id)
     }
 
     fn is_well_defined(&self, id: Id, depth: u32) -> bool {
