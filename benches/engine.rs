@@ -18,7 +18,7 @@ fn functions() -> Vec<Function> {
         None => include_bytes!("../examples/loops.ll").to_vec(),
     };
     let module = Module::parse(&text).expect("the input is LLVM IR");
-    let with_cycles = module.definitions().filter(|definition| definition.may_have_cycle());
+    let with_cycles = module.definitions().iter().filter(|definition| definition.may_have_cycle());
     let mut functions: Vec<_> = with_cycles
         .map(|definition| module.import(definition).expect("the function is valid").0)
         .collect();

@@ -104,6 +104,11 @@ fn remove_idle(
     if exits.is_empty() {
         return Err(Obstacle::NoExit);
     }
+    // Structured code may run on from a break before the threads meet again, and only those that
+    // left in one iteration run it together.
+    if func.dialect().structured {
+        keep_convergence(func, forest.dominators().subtree(forest.header(lp)))?;
+    }
     finiteness.of(batch.scev(), lp).map_err(Obstacle::MayNotEnd)?;
     let skipped = are_alike(func, &exits).then(|| skip(batch, lp, &exits, entry));
     match skipped {
@@ -157,14 +162,17 @@ fn start_at_end(batch: &mut Batch, lp: Loop, entry: Inst) -> Result<Fate, Obstac
     let edit = without_back_edge(func, forest, lp).filter(|_| scev.count(lp).exact.is_ok());
     let edit = edit.ok_or(Obstacle::BackEdge)?;
     // Threads with different counts would come to run their last iterations together.
-    let is_convergent = |&inst: &Inst| func.effects(inst).behavior.contains(Behavior::CONVERGENT);
-    if let Some(inst) = forest.insts(func, lp).find(is_convergent) {
-        return Err(Obstacle::Convergent(inst));
-    }
+    keep_convergence(func, forest.blocks(lp))?;
     replace_all(batch, &forms, entry)?;
     batch.edit(edit);
     batch.report.gone(header, "replaced the loop by its last iteration");
     Ok(Fate::RunsOnce)
+}
+
+fn keep_convergence(func: &Function, blocks: &[Block]) -> Result<(), Obstacle> {
+    let is_convergent = |&inst: &Inst| func.effects(inst).behavior.contains(Behavior::CONVERGENT);
+    let found = blocks.iter().flat_map(|&block| func.insts(block)).find(is_convergent);
+    found.map_or(Ok(()), |inst| Err(Obstacle::Convergent(inst)))
 }
 
 /// Replaces all of the values by code for their closed forms, or none.
