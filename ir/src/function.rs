@@ -42,6 +42,7 @@ pub struct Function {
     addressings: Vec<Addressing>,
     names: String,
     cfg_revision: u64,
+    may_have_assume: bool,
 }
 
 impl Function {
@@ -66,6 +67,7 @@ impl Function {
             addressings: Vec::new(),
             names: String::new(),
             cfg_revision: 0,
+            may_have_assume: false,
         }
     }
 

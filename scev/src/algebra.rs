@@ -50,8 +50,8 @@ pub(crate) struct Node<'a> {
     pub(crate) op: Op,
     pub(crate) bits: u32,
     pub(crate) operands: &'a [Term<'a>],
-    /// In a sum, the coefficient of each operand.
-    scales: &'a [Z],
+    /// In a sum, each operand with its coefficient.
+    addends: &'a [(Term<'a>, Z)],
     /// The value of a constant, or the constant part of a sum; signed.
     pub(crate) constant: Z,
     pub(crate) range: Interval,
@@ -63,6 +63,8 @@ pub(crate) struct Node<'a> {
     /// The unsigned and the signed lift, and for such a lift its other readings, once they are known.
     lifts: [Cell<Option<Term<'a>>>; 2],
     readings: Cell<Option<&'a [Term<'a>]>>,
+    /// The loop in which the term was last found to be invariant, or to vary.
+    pub(crate) is_invariant_in: Cell<Option<(Loop, bool)>>,
     /// The term's position among those handed out to the user.
     pub(crate) public_id: Cell<Option<u32>>,
 }
@@ -87,6 +89,8 @@ pub(crate) struct Summary {
     pub(crate) has_iteration: bool,
     /// Some node is more than a leaf, a sum or a product, so that facts may simplify it.
     pub(crate) has_operator: bool,
+    /// Some sum has several atoms, so that how they relate may matter beside their ranges.
+    pub(crate) relates: bool,
 }
 
 /// What the function says about a leaf.
@@ -106,19 +110,20 @@ struct Key<'k, 'a> {
     op: Op,
     bits: u32,
     operands: &'k [Term<'a>],
-    scales: &'k [Z],
+    /// For a sum, these stand for the operands until the node is made.
+    addends: &'k [(Term<'a>, Z)],
     constant: Z,
 }
 
 impl<'a> Algebra<'a> {
     pub(crate) fn new(arena: &'a Bump) -> &'a Self {
-        let interned = RefCell::new(HashTable::with_capacity_in(56, arena));
+        let interned = RefCell::new(HashTable::with_capacity_in(112, arena));
         arena.alloc(Self { arena, interned })
     }
 
     pub(crate) fn constant(&'a self, value: impl Into<Z>, bits: u32) -> Term<'a> {
         let constant = Signed.read(value.into(), bits);
-        self.intern(Key { op: Op::Const, bits, operands: &[], scales: &[], constant }, |_| {
+        self.intern(Key { op: Op::Const, bits, operands: &[], addends: &[], constant }, |_| {
             let summary =
                 Summary { size: 1, magnitude: magnitude(constant) as u16, ..Summary::default() };
             (Interval::point(constant), constant.trailing_zeros(), summary)
@@ -131,7 +136,7 @@ impl<'a> Algebra<'a> {
 
     /// A leaf. `describe` must give the same answer whenever it is called for the same leaf.
     pub(crate) fn leaf(&'a self, op: Op, bits: u32, describe: impl FnOnce() -> Leaf) -> Term<'a> {
-        self.intern(Key { op, bits, operands: &[], scales: &[], constant: Z::ZERO }, |_| {
+        self.intern(Key { op, bits, operands: &[], addends: &[], constant: Z::ZERO }, |_| {
             let leaf = describe();
             let summary = Summary {
                 size: 1,
@@ -152,35 +157,45 @@ impl<'a> Algebra<'a> {
             return self.constant(value, bits);
         }
         let term =
-            self.intern(Key { op, bits, operands, scales: &[], constant: Z::ZERO }, Key::describe);
+            self.intern(Key { op, bits, operands, addends: &[], constant: Z::ZERO }, Key::describe);
         match term.range.as_point() {
             Some(value) => self.constant(value, bits),
             None => term,
         }
     }
 
+    #[inline(always)]
     fn intern<'k>(
         &'a self,
         key: Key<'k, 'a>,
-        describe: impl FnOnce(&Key<'k, 'a>) -> (Interval, u32, Summary),
+        describe: impl FnOnce(&Key<'a, 'a>) -> (Interval, u32, Summary),
     ) -> Term<'a> {
         let hash = key.hash();
-        let found = self.interned.borrow().find(hash, |term| key.matches(*term)).copied();
+        let found = self.interned.borrow().find(hash, |term| key.matches(hash, *term)).copied();
         found.unwrap_or_else(|| {
-            let (range, zeros, summary) = describe(&key);
-            let term = Term(self.arena.alloc(Node {
+            let addends = &*self.arena.alloc_slice_copy(key.addends);
+            let operands = match addends {
+                [] => &*self.arena.alloc_slice_copy(key.operands),
+                _ => {
+                    self.arena.alloc_slice_fill_with(addends.len(), |position| addends[position].0)
+                }
+            };
+            let Key { op, bits, constant, .. } = key;
+            let (range, zeros, summary) = describe(&Key { op, bits, operands, addends, constant });
+            let term = Term(self.arena.alloc_with(|| Node {
                 algebra: self,
-                op: key.op,
-                bits: key.bits,
-                operands: self.arena.alloc_slice_copy(key.operands),
-                scales: self.arena.alloc_slice_copy(key.scales),
-                constant: key.constant,
+                op,
+                bits,
+                operands,
+                addends,
+                constant,
                 range,
-                zeros: zeros.min(key.bits),
+                zeros: zeros.min(bits),
                 summary,
                 hash,
                 lifts: Default::default(),
                 readings: Cell::new(None),
+                is_invariant_in: Cell::new(None),
                 public_id: Cell::new(None),
             }));
             self.interned.borrow_mut().insert_unique(hash, term, |term| term.hash);
@@ -190,46 +205,56 @@ impl<'a> Algebra<'a> {
 }
 
 impl<'a> Key<'_, 'a> {
-    #[inline]
+    #[inline(always)]
     fn hash(&self) -> u64 {
         let mut hasher = FxHasher::default();
         (self.op, self.bits, self.constant.as_u128()).hash(&mut hasher);
         self.operands.iter().for_each(|operand| hasher.write_u64(operand.hash));
-        self.scales.iter().for_each(|scale| hasher.write_u128(scale.as_u128()));
+        self.addends
+            .iter()
+            .for_each(|(atom, scale)| (atom.hash, scale.as_u128()).hash(&mut hasher));
         hasher.finish()
     }
 
-    #[inline]
-    fn matches(&self, term: Term<'a>) -> bool {
-        self.op == term.op
+    #[inline(always)]
+    fn matches(&self, hash: u64, term: Term<'a>) -> bool {
+        hash == term.hash
+            && self.op == term.op
             && self.bits == term.bits
             && self.constant == term.constant
-            && self.operands == term.operands
-            && self.scales.iter().eq(term.scales)
+            && if self.op == Op::Sum {
+                self.addends == term.addends
+            } else {
+                self.operands == term.operands
+            }
     }
 
     fn describe(&self) -> (Interval, u32, Summary) {
         let largest =
-            self.scales.iter().fold(magnitude(self.constant), |m, &c| m.max(magnitude(c)));
+            self.addends.iter().fold(magnitude(self.constant), |m, &(_, c)| m.max(magnitude(c)));
         let mut summary = Summary {
             size: 1,
             magnitude: largest as u16,
             has_operator: !matches!(self.op, Op::Const | Op::Sum | Op::Product),
+            relates: self.addends.len() > 1,
             ..Summary::default()
         };
-        for Summary { size, height, leaves, loops, age, .. } in
-            self.operands.iter().map(|t| t.summary)
-        {
-            summary.size = summary.size.saturating_add(size);
-            summary.height = summary.height.max(height.saturating_add(1));
-            summary.leaves |= leaves;
-            summary.loops |= loops;
-            summary.age = summary.age.max(age);
+        for operand in self.operands.iter().map(|operand| &operand.summary) {
+            summary.size = summary.size.saturating_add(operand.size);
+            summary.height = summary.height.max(operand.height.saturating_add(1));
+            summary.leaves |= operand.leaves;
+            summary.loops |= operand.loops;
+            summary.age = summary.age.max(operand.age);
+            summary.has_header_phi |= operand.has_header_phi;
+            summary.has_iteration |= operand.has_iteration;
+            summary.has_operator |= operand.has_operator;
+            summary.relates |= operand.relates;
         }
-        summary.has_header_phi = self.operands.iter().any(|t| t.summary.has_header_phi);
-        summary.has_iteration = self.operands.iter().any(|t| t.summary.has_iteration);
-        summary.has_operator |= self.operands.iter().any(|t| t.summary.has_operator);
-        (bounds::range(self).wrapped(self.bits), bounds::zeros(self), summary)
+        (
+            bounds::range(self, |position| self.operands[position].range).wrapped(self.bits),
+            bounds::zeros(self),
+            summary,
+        )
     }
 }
 
@@ -242,7 +267,7 @@ impl<'a> Term<'a> {
     /// The value of a constant, read as signed.
     #[inline]
     pub(crate) fn as_signed(self) -> Option<Z> {
-        (self.op == Op::Const).then_some(self.constant)
+        self.is_const().then_some(self.constant)
     }
 
     /// The value of a constant, read as unsigned.
@@ -258,7 +283,7 @@ impl<'a> Term<'a> {
 
     #[inline]
     pub(crate) fn is_const(self) -> bool {
-        self.op == Op::Const
+        matches!(self.op, Op::Const)
     }
 
     /// Whether this is the constant `value`, modulo the width.
@@ -301,6 +326,13 @@ impl<'a> Term<'a> {
     /// Whether the term is small enough to be the result of a query.
     pub(crate) fn is_manageable(self) -> bool {
         self.summary.size <= 2000 && self.summary.height <= 40
+    }
+
+    /// 0 if no leaf is defined in a block, else one more than the latest such block's position in
+    /// reverse postorder.
+    #[inline]
+    pub(crate) fn rank(self) -> u32 {
+        (self.summary.age >> 32) as u32
     }
 
     /// The canonical order of operands: by structure, earlier definitions first.

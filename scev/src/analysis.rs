@@ -106,7 +106,7 @@ impl<'f> ScalarEvolution<'f> {
 
     fn from_parts(func: Borrowed<'f>, loops: LoopForest) -> Self {
         static SERIAL: AtomicU32 = AtomicU32::new(0);
-        let memory = Memory::new(Bump::with_capacity(8 << 10), |arena| Cache::new(arena));
+        let memory = Memory::new(Bump::with_capacity(32 << 10), |arena| Cache::new(arena));
         let mut analysis =
             Self { func, loops, memory, serial: SERIAL.fetch_add(1, Ordering::Relaxed) };
         if !analysis.loops.is_current(analysis.func()) {

@@ -71,6 +71,27 @@ impl<'a> Test<'a> {
             .chain((self.same_sign || self.predicate.is_equality()).then_some(sign.other()))
     }
 
+    /// The test with a constant on its right, if it has just one.
+    pub(crate) fn against_constant(self) -> Option<Self> {
+        match (self.lhs.term.is_const(), self.rhs.term.is_const()) {
+            (false, true) => Some(self),
+            (true, false) => Some(self.swapped()),
+            _ => None,
+        }
+    }
+
+    /// Whether the test is about how several terms relate, rather than about the range of one.
+    #[inline]
+    pub(crate) fn relates(self) -> bool {
+        let (lhs, rhs) = (self.lhs.term, self.rhs.term);
+        lhs.summary.relates || rhs.summary.relates || !(lhs.is_const() || rhs.is_const())
+    }
+
+    #[inline]
+    pub(crate) fn leaves(self) -> u64 {
+        self.lhs.term.summary.leaves | self.rhs.term.summary.leaves
+    }
+
     pub(crate) fn to_term(self) -> Term<'a> {
         self.lhs.term.compare(self.predicate, self.rhs.term)
     }
@@ -141,6 +162,15 @@ impl<'a> Engine<'a, '_> {
 
     pub(crate) fn lift_operand(&self, operand: Operand<'a>, sign: Signedness) -> Term<'a> {
         operand.value.map_or_else(|| operand.term.lift(sign), |value| self.lifted(value, sign))
+    }
+
+    /// The lift of an operand, if flags may say more of it than its term does.
+    #[inline]
+    pub(crate) fn lift_by_flags(&self, operand: Operand<'a>, sign: Signedness) -> Option<Term<'a>> {
+        let value = operand
+            .value
+            .filter(|_| matches!(operand.term.op, Op::Sum | Op::Product | Op::Trunc))?;
+        Some(self.lifted(value, sign)).filter(|exact| exact.operands != [operand.term])
     }
 
     /// An exact term that is non-negative just when an inequality holds, read in the given way.

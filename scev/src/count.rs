@@ -18,6 +18,7 @@ use std::cell::RefCell;
 
 use chrec_ir::{Block, BlockFlags, Edge, Opcode};
 use chrec_loops::Loop;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use evaluation::{MAX_ITERATIONS, Simulation};
@@ -73,7 +74,11 @@ pub(crate) struct LoopCount<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Counts<'a>(RefCell<Vec<Option<&'a LoopCount<'a>>>>);
+pub(crate) struct Counts<'a> {
+    loops: RefCell<Vec<Option<&'a LoopCount<'a>>>>,
+    /// Each exit on its own, since many questions need no other.
+    exits: RefCell<FxHashMap<(Loop, Block), &'a Solution<'a>>>,
+}
 
 impl<'a> Hit<'a> {
     fn new(count: Term<'a>) -> Self {
@@ -165,23 +170,30 @@ impl<'a> Solution<'a> {
 impl<'a> Engine<'a, '_> {
     pub(crate) fn loop_count(&self, lp: Loop) -> &'a LoopCount<'a> {
         let slot = lp.as_u32() as usize;
-        if let Some(&Some(known)) = self.counts.0.borrow().get(slot) {
+        if let Some(&Some(known)) = self.counts.loops.borrow().get(slot) {
             return known;
         }
         let count = &*self.algebra.arena.alloc(self.count_loop(lp));
-        let mut known = self.counts.0.borrow_mut();
+        let mut known = self.counts.loops.borrow_mut();
         known.resize(self.loops.len(), None);
         known[slot] = Some(count);
         count
     }
 
+    /// `None` if the block has no exit.
     pub(crate) fn exit_solution(&self, lp: Loop, exiting: Block) -> Option<Solution<'a>> {
-        let (exits, rank) =
-            (self.loop_count(lp).exits, |block| self.loops.dominators().rank(block));
-        exits
-            .binary_search_by_key(&rank(exiting), |&(block, _)| rank(block))
-            .ok()
-            .map(|position| exits[position].1)
+        self.has_exit(lp, exiting).then_some(())?;
+        Some(self.solve_exit(lp, exiting)).filter(|own| own.hit.is_ok()).or_else(|| {
+            let (exits, rank) =
+                (self.loop_count(lp).exits, |block| self.loops.dominators().rank(block));
+            let position = exits.binary_search_by_key(&rank(exiting), |&(block, _)| rank(block));
+            Some(exits[position.ok()?].1)
+        })
+    }
+
+    pub(crate) fn has_exit(&self, lp: Loop, block: Block) -> bool {
+        self.loops.contains(lp, block)
+            && self.func.succs(block).iter().any(|&to| !self.loops.contains(lp, to))
     }
 
     /// The first iteration in which a condition holds, though nothing need branch on it.
@@ -272,17 +284,23 @@ impl<'a> Engine<'a, '_> {
         self.algebra.arena.alloc_slice_copy(&exits)
     }
 
-    fn solve_exit(&self, lp: Loop, block: Block) -> Solution<'a> {
+    /// What the test of a block that has an exit says by itself.
+    pub(crate) fn solve_exit(&self, lp: Loop, block: Block) -> Solution<'a> {
         if self.real_exits(lp, block).next().is_none() {
             return self.never().into();
         }
         if !self.loops.dominates_latches(lp, block) {
             return Reason::Bypassed(block).into();
         }
-        match self.exit_shape(lp, block) {
+        if let Some(&&known) = self.counts.exits.borrow().get(&(lp, block)) {
+            return known;
+        }
+        let solution = match self.exit_shape(lp, block) {
             Some(shape) => Solver::new(*self, lp, self.at_end(block)).solve_shape(shape),
             None => Reason::NotABranch(self.func.terminator(block)).into(),
-        }
+        };
+        self.counts.exits.borrow_mut().insert((lp, block), self.algebra.arena.alloc(solution));
+        solution
     }
 
     /// The edges out of the block that leave the loop, and not straight into undefined behaviour.

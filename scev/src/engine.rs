@@ -3,7 +3,7 @@
 //! The layers, each of which uses only those before it:
 //!
 //! 1. `translate` gives each value a *local* term, in which header phis are leaves.
-//! 2. `facts` and `prover` bound local terms under the conditions that dominate a block.
+//! 2. `facts`, `ranges` and `prover` bound local terms under the conditions that dominate a block.
 //! 3. `recurrence` puts one loop's phis in terms of its iteration number.
 //! 4. `count` solves that loop's exit tests.
 //! 5. `resolve` evolves a term through all loops, and sharpens it with their counts.
@@ -23,6 +23,7 @@ use crate::count::Counts;
 use crate::facts::Guards;
 use crate::interval::Interval;
 use crate::number::{MAX_BITS, Unsigned, from_int, pow2};
+use crate::ranges::PhiRanges;
 use crate::recurrence::Recurrences;
 use crate::translate::Translations;
 
@@ -32,6 +33,7 @@ pub(crate) struct Cache<'a> {
     pub(crate) invariance: RefCell<InvarianceCache>,
     pub(crate) translations: Translations<'a>,
     pub(crate) guards: Guards<'a>,
+    pub(crate) phi_ranges: PhiRanges,
     pub(crate) recurrences: Recurrences<'a>,
     pub(crate) counts: Counts<'a>,
     pub(crate) published: RefCell<Terms<'a>>,
@@ -44,6 +46,7 @@ impl<'a> Cache<'a> {
             invariance: RefCell::default(),
             translations: Translations::default(),
             guards: Guards::default(),
+            phi_ranges: PhiRanges::default(),
             recurrences: Recurrences::default(),
             counts: Counts::default(),
             published: RefCell::default(),
@@ -175,13 +178,26 @@ impl<'a> Engine<'a, '_> {
         except: impl Fn(Term<'a>) -> bool,
     ) -> Option<Term<'a>> {
         term.find(&self.may_touch(lp), &mut |leaf| {
-            leaf.is_leaf() && !except(leaf) && self.leaf_varies(leaf, lp)
+            leaf.is_leaf() && !except(leaf) && !self.is_invariant(leaf, lp)
         })
     }
 
     #[inline]
     pub(crate) fn is_invariant(&self, term: Term<'a>, lp: Loop) -> bool {
-        !self.may_touch(lp)(term) || self.varying_leaf(term, lp, |_| false).is_none()
+        !self.may_touch(lp)(term)
+            || match term.is_invariant_in.get() {
+                Some((known, is_invariant)) if known == lp => is_invariant,
+                _ => self.find_invariance(term, lp),
+            }
+    }
+
+    fn find_invariance(&self, term: Term<'a>, lp: Loop) -> bool {
+        let is_invariant = match term.is_leaf() {
+            true => !self.leaf_varies(term, lp),
+            false => self.varying_leaf(term, lp, |_| false).is_none(),
+        };
+        term.is_invariant_in.set(Some((lp, is_invariant)));
+        is_invariant
     }
 
     /// Whether the term varies in the loop with nothing but its iteration number.

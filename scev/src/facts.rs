@@ -1,49 +1,42 @@
 //! What branches and assumptions establish, and where it holds.
 
+mod implications;
+mod inequalities;
+
 use std::cell::{Cell, RefCell};
 use std::iter::successors;
 
-use chrec_ir::{Block, Edge, Inst, Opcode, Predicate};
+use chrec_ir::{Block, Edge, Inst, Opcode, Value, ValueDef};
 use smallvec::SmallVec;
 
-use crate::algebra::{Op, Term};
+pub(crate) use implications::allowed_values;
+pub(crate) use inequalities::{Fact, FactKind};
+
+use crate::algebra::Term;
 use crate::condition::{Condition, MAX_NESTING, Shape, Test};
 use crate::engine::Engine;
-use crate::interval::Interval;
-use crate::number::{Signed, Signedness, Unsigned, Z, pow2, product};
+use crate::ranges::Limits;
 
 /// How many of the closest guards a proof may draw on.
 const MAX_GUARDS: usize = 64;
 const CLOSE_GUARDS: usize = 6;
 /// How many tests of one condition, or cases of one switch, become facts.
 const MAX_TESTS: usize = 16;
-
-/// Something true about a term.
-pub(crate) struct Fact<'a> {
-    pub(crate) kind: FactKind,
-    pub(crate) term: Term<'a>,
-    /// The same term with its loops' phis evolved.
-    pub(crate) resolved: Cell<Option<Term<'a>>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum FactKind {
-    /// The exact term is at least zero.
-    NonNegative,
-    /// The exact term is not zero.
-    NonZero,
-    /// The exact term is a multiple of this.
-    MultipleOf(Z),
-}
+/// Through how many values a condition is followed to see what it is about.
+const MAX_SKIMMED: usize = 12;
 
 /// A condition that is known to hold, in a list that leads back to the function's entry.
 pub(crate) struct Guard<'a> {
     source: Source<'a>,
     /// Where the guard starts to hold.
     pub(crate) outer: Scope<'a>,
-    /// Both are filled in when first needed, since most guards are about other values.
+    /// No leaf of this guard, or of those further out, has a higher [`Term::rank`].
+    rank: u32,
+    /// These are filled in when first needed, since most guards are about other values.
     leaves: Cell<Option<u64>>,
+    tests: Cell<Option<&'a [Test<'a>]>>,
     facts: Cell<Option<&'a [Fact<'a>]>>,
+    pub(crate) limits: Limits<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,12 +83,29 @@ impl<'a> Scope<'a> {
         Self { effort: Effort::Glance, ..self }
     }
 
+    pub(crate) fn thoroughly(self) -> Self {
+        Self { effort: Effort::Thorough, ..self }
+    }
+
+    /// Whether the two know the same.
+    pub(crate) fn is_same_as(self, other: Self) -> bool {
+        let identity = |scope: Self| {
+            (scope.guards.map(std::ptr::from_ref), scope.block, scope.reach, scope.effort)
+        };
+        identity(self) == identity(other)
+    }
+
+    #[inline]
     pub(crate) fn guards(self) -> impl Iterator<Item = &'a Guard<'a>> {
-        successors(self.guards, |guard| guard.outer.guards).take(if self.effort == Effort::Glance {
-            CLOSE_GUARDS
-        } else {
-            MAX_GUARDS
-        })
+        let most = if self.effort == Effort::Glance { CLOSE_GUARDS } else { MAX_GUARDS };
+        successors(self.guards, |guard| guard.outer.guards).take(most)
+    }
+
+    /// The guards that come late enough to speak of the whole term.
+    #[inline]
+    pub(crate) fn guards_since(self, term: Term<'a>) -> impl Iterator<Item = &'a Guard<'a>> {
+        let rank = term.rank();
+        self.guards().take_while(move |guard| guard.rank >= rank)
     }
 }
 
@@ -136,10 +146,10 @@ impl<'a> Engine<'a, '_> {
     /// What holds just before an instruction.
     pub(crate) fn before(&self, inst: Inst) -> Scope<'a> {
         let block = self.func.block_of(inst);
-        let (start, end) = (self.at_start(block), self.at_end(block));
+        let end = self.at_end(block);
         // The guards that the end has beyond the start are the block's assumes.
         let has_assumes = end.guards.is_some_and(|guard| guard.outer.block == block);
-        if has_assumes { self.with_assumes(start, Some(inst)) } else { end }
+        if has_assumes { self.with_assumes(self.at_start(block), Some(inst)) } else { end }
     }
 
     /// What holds while control passes along an edge.
@@ -153,24 +163,32 @@ impl<'a> Engine<'a, '_> {
             return source;
         }
         let mut known = self.guards.on_edges.borrow_mut();
-        known.resize(self.func.block_capacity(), [None; 2]);
+        if known.is_empty() {
+            *known = vec![[None; 2]; self.func.block_capacity()];
+        }
         let mut spare = None;
         let guard =
             known[edge.from.as_u32() as usize].get_mut(edge.index as usize).unwrap_or(&mut spare);
-        *guard = guard.or_else(|| self.guarded(source, Source::Edge(edge)).guards);
+        *guard = guard.or_else(|| self.stated(source, Source::Edge(edge)).guards);
         Scope { guards: *guard, ..source }
     }
 
     pub(crate) fn supposing(&self, scope: Scope<'a>, condition: Condition<'a>) -> Scope<'a> {
-        self.guarded(scope, Source::Condition(condition))
+        self.guarded(scope, Source::Condition(condition), u32::MAX)
     }
 
     pub(crate) fn supposing_non_negative(&self, scope: Scope<'a>, exact: Term<'a>) -> Scope<'a> {
-        self.guarded(scope, Source::NonNegative(exact))
+        self.guarded(scope, Source::NonNegative(exact), u32::MAX)
     }
 
-    fn guarded(&self, outer: Scope<'a>, source: Source<'a>) -> Scope<'a> {
-        let guard = Guard { source, outer, leaves: Cell::new(None), facts: Cell::new(None) };
+    /// Adds a guard that the code of the scope's block states.
+    fn stated(&self, outer: Scope<'a>, source: Source<'a>) -> Scope<'a> {
+        self.guarded(outer, source, self.loops.dominators().rank(outer.block).saturating_add(1))
+    }
+
+    fn guarded(&self, outer: Scope<'a>, source: Source<'a>, rank: u32) -> Scope<'a> {
+        let (leaves, tests, facts, limits) = Default::default();
+        let guard = Guard { source, outer, rank, leaves, tests, facts, limits };
         Scope { guards: Some(self.algebra.arena.alloc(guard)), ..outer }
     }
 
@@ -190,51 +208,75 @@ impl<'a> Engine<'a, '_> {
 
     fn with_assumes(&self, scope: Scope<'a>, until: Option<Inst>) -> Scope<'a> {
         let func = self.func;
+        if !func.may_have_assume() {
+            return scope;
+        }
         let insts = func.insts(scope.block).take_while(|&inst| Some(inst) != until);
         insts.filter(|&inst| func.opcode(inst) == Opcode::Assume).fold(scope, |scope, assume| {
-            self.supposing(scope, Condition::Value(func.operands(assume)[0], true))
+            self.stated(scope, Source::Condition(Condition::Value(func.operands(assume)[0], true)))
         })
     }
 
-    /// The leaves that a guard speaks of, as in [`Summary::leaves`](crate::algebra::Summary).
+    /// The leaves that a guard may speak of, as in [`Summary::leaves`](crate::algebra::Summary).
     #[inline]
     pub(crate) fn leaves_of(&self, guard: &Guard<'a>) -> u64 {
-        guard.leaves.get().unwrap_or_else(|| {
-            let leaves = match guard.source {
-                Source::NonNegative(exact) => exact.summary.leaves,
-                source => self.tests(source).iter().fold(0, |leaves, test| {
-                    leaves | test.lhs.term.summary.leaves | test.rhs.term.summary.leaves
-                }),
-            };
-            guard.leaves.set(Some(leaves));
-            leaves
-        })
+        guard.leaves.get().unwrap_or_else(|| self.find_leaves(guard))
     }
 
-    pub(crate) fn facts_of(&self, guard: &Guard<'a>) -> &'a [Fact<'a>] {
-        guard.facts.get().unwrap_or_else(|| {
-            let mut facts = Facts(SmallVec::new());
-            match guard.source {
-                Source::NonNegative(exact) => facts.push(FactKind::NonNegative, exact),
-                source => {
-                    self.tests(source).into_iter().for_each(|test| self.learn(test, &mut facts))
+    fn find_leaves(&self, guard: &Guard<'a>) -> u64 {
+        let known = match guard.source {
+            Source::NonNegative(exact) => Some(exact.summary.leaves),
+            Source::Condition(_) => None,
+            Source::Edge(edge) => {
+                let terminator = self.func.terminator(edge.from);
+                match (self.func.opcode(terminator), self.func.operands(terminator)) {
+                    (Opcode::Branch | Opcode::Switch, &[key, ..]) => self.skim(key),
+                    _ => Some(0),
                 }
             }
-            let facts = facts.0.into_iter().map(|(kind, term)| Fact {
-                kind,
-                term,
-                resolved: Cell::new(None),
-            });
-            let facts = &*self.algebra.arena.alloc_slice_fill_iter(facts);
-            guard.facts.set(Some(facts));
-            facts
-        })
+        };
+        let leaves = known.unwrap_or_else(|| {
+            self.tests_of(guard).iter().fold(0, |leaves, test| leaves | test.leaves())
+        });
+        guard.leaves.set(Some(leaves));
+        leaves
+    }
+
+    /// The leaves of a value's term, if a look at a few instructions shows them. That is far
+    /// cheaper than its translation.
+    fn skim(&self, value: Value) -> Option<u64> {
+        let (mut pending, mut leaves) = (SmallVec::<[Value; 8]>::from_slice(&[value]), 0);
+        for _ in 0..MAX_SKIMMED {
+            let Some(value) = pending.pop() else { return Some(leaves) };
+            let mut add_leaf = |id: u32| leaves |= 1 << (id % 64);
+            match self.func.def(value) {
+                ValueDef::Const(_) => {}
+                ValueDef::Symbol(symbol, _) => add_leaf(symbol.as_u32()),
+                ValueDef::Result(inst, _) => match self.func.opcode(inst) {
+                    Opcode::Binary(_) | Opcode::Cast(_) | Opcode::Compare(_) | Opcode::PtrAdd => {
+                        pending.extend_from_slice(self.func.operands(inst))
+                    }
+                    Opcode::Load | Opcode::Call | Opcode::Opaque => add_leaf(value.as_u32()),
+                    Opcode::Phi if self.loops.headed_by(self.func.block_of(inst)).is_some() => {
+                        add_leaf(value.as_u32())
+                    }
+                    _ => return None,
+                },
+                _ => add_leaf(value.as_u32()),
+            }
+        }
+        None
     }
 
     /// The tests that all hold where the guard does.
-    fn tests(&self, source: Source<'a>) -> Tests<'a> {
+    #[inline]
+    pub(crate) fn tests_of(&self, guard: &Guard<'a>) -> &'a [Test<'a>] {
+        guard.tests.get().unwrap_or_else(|| self.find_tests(guard))
+    }
+
+    fn find_tests(&self, guard: &Guard<'a>) -> &'a [Test<'a>] {
         let mut tests = Tests::new();
-        match source {
+        match guard.source {
             Source::Edge(edge) if let Some(condition) = self.edge_condition(edge) => {
                 self.conjuncts(condition, MAX_NESTING, &mut tests)
             }
@@ -243,18 +285,17 @@ impl<'a> Engine<'a, '_> {
                 if let (Opcode::Switch, [key, cases @ ..]) =
                     (self.func.opcode(terminator), self.func.operands(terminator))
                 {
+                    let cases = cases.iter().take(MAX_TESTS / 4);
                     tests.extend(
-                        cases
-                            .iter()
-                            .take(MAX_TESTS / 4)
-                            .filter_map(|&case| self.case_test(*key, case))
-                            .map(Test::negated),
+                        cases.filter_map(|&case| Some(self.case_test(*key, case)?.negated())),
                     );
                 }
             }
             Source::Condition(condition) => self.conjuncts(condition, MAX_NESTING, &mut tests),
             Source::NonNegative(_) => {}
         }
+        let tests = &*self.algebra.arena.alloc_slice_copy(&tests);
+        guard.tests.set(Some(tests));
         tests
     }
 
@@ -269,148 +310,5 @@ impl<'a> Engine<'a, '_> {
             }
             _ => {}
         }
-    }
-
-    fn learn(&self, test: Test<'a>, facts: &mut Facts<'a>) {
-        let test = test.ascending();
-        let (lhs, rhs) = (test.lhs.term, test.rhs.term);
-        for sign in test.readings() {
-            let slack = self.slack(test, sign);
-            match test.predicate {
-                Predicate::Ne => facts.push(FactKind::NonZero, slack.plus(1)),
-                Predicate::Eq => [slack, -slack]
-                    .into_iter()
-                    .for_each(|side| facts.push(FactKind::NonNegative, side)),
-                _ => {
-                    facts.push(FactKind::NonNegative, slack);
-                    facts.push_through_extrema(test, sign);
-                }
-            }
-        }
-        let against_constant = match (lhs.is_const(), rhs.is_const()) {
-            (false, true) => test,
-            (true, false) => test.swapped(),
-            _ => return,
-        };
-        facts.push_below(against_constant.lhs.term, allowed_values(against_constant), 3);
-    }
-}
-
-/// The values of the left operand that pass a test against a constant.
-fn allowed_values(test: Test<'_>) -> Interval {
-    use Predicate::*;
-    let (sign, bits) = (Signedness::of(test.predicate), test.rhs.term.bits);
-    let (limit, gap) = (sign.read(test.rhs.term.constant, bits), i128::from(test.is_strict()));
-    match test.predicate {
-        Eq => Interval::point(limit),
-        Ne => Interval::new(limit + 1, limit + pow2(bits) - 1),
-        Ult | Ule | Slt | Sle => Interval::new(sign.min(bits), limit - gap),
-        Ugt | Uge | Sgt | Sge => Interval::new(limit + gap, sign.max(bits)),
-    }
-}
-
-struct Facts<'a>(SmallVec<[(FactKind, Term<'a>); 4]>);
-
-impl<'a> Facts<'a> {
-    fn push(&mut self, kind: FactKind, term: Term<'a>) {
-        let (kind, term) = match kind {
-            FactKind::NonZero if term.range.lo == 0 => (FactKind::NonNegative, term.plus(-1)),
-            FactKind::NonZero if term.range.hi == 0 => (FactKind::NonNegative, !term),
-            _ => (kind, term),
-        };
-        let is_plain_to_see =
-            term.is_const() || (kind == FactKind::NonNegative && term.range.lo >= 0);
-        if !is_plain_to_see && !self.0.contains(&(kind, term)) {
-            self.0.push((kind, term));
-        }
-    }
-
-    /// What is below a minimum is below each of its operands, and likewise above a maximum.
-    fn push_through_extrema(&mut self, test: Test<'a>, sign: Signedness) {
-        let spread = |term: Term<'a>, is_max| match term.op {
-            Op::Extremum(kind)
-                if kind.is_max == is_max
-                    && (kind.sign == sign || term.operands.iter().all(|t| t.is_non_negative())) =>
-            {
-                Some(term.operands)
-            }
-            _ => None,
-        };
-        let (lhs, rhs) = (test.lhs.term, test.rhs.term);
-        let pairs = spread(lhs, true).into_iter().flatten().map(|&low| (low, rhs));
-        for (low, high) in
-            pairs.chain(spread(rhs, false).into_iter().flatten().map(|&high| (lhs, high)))
-        {
-            self.push(
-                FactKind::NonNegative,
-                (high.lift(sign) - low.lift(sign)).plus(-i32::from(test.is_strict())),
-            );
-        }
-    }
-
-    /// Passes the knowledge that a term lies in `values`, modulo its width, on to its operands.
-    fn push_below(&mut self, term: Term<'a>, values: Interval, depth: u32) {
-        let unsigned = values.read(Unsigned, term.bits);
-        let at_least = |lo| Interval::new(lo, Unsigned.max(term.bits));
-        let mut pass = |operand, values| self.push_range(operand, values, depth);
-        match (term.op, term.operands) {
-            _ if depth == 0 || values.lo > values.hi => {}
-            (Op::Sum, &[atom]) if term.scale_of(atom).abs() == 1 => {
-                pass(atom, (values + Interval::point(-term.constant)).scaled(term.scale_of(atom)));
-            }
-            (Op::Sum, &[atom]) if term.constant == 0 && unsigned.lo > 0 => {
-                pass(atom, at_least(Z::ONE))
-            }
-            (Op::Sum, &[a, b]) if term == a - b || term == b - a => {
-                for sign in [Unsigned, Signed].into_iter().filter(|_| unsigned.lo > 0) {
-                    self.push(FactKind::NonZero, a.lift(sign) - b.lift(sign));
-                }
-            }
-            (Op::Extend(sign), &[narrow]) => {
-                let values = values.read(sign, term.bits);
-                self.push_below(narrow, values.meet(narrow.interval(sign)), depth - 1);
-            }
-            (Op::Div(Unsigned), _) if let Some((dividend, divisor)) = term.as_quotient() => {
-                let unsigned = unsigned.meet(term.interval(Unsigned));
-                let most = (product(unsigned.hi + 1, divisor) - 1).min(Unsigned.max(term.bits));
-                pass(dividend, Interval::new(product(unsigned.lo, divisor), most));
-            }
-            (Op::Rem(sign), &[dividend, divisor]) => {
-                if sign == Unsigned {
-                    pass(dividend, at_least(unsigned.lo));
-                }
-                if let (Some(rest), true) =
-                    (values.as_point(), divisor.is_const() && divisor.constant > 0)
-                {
-                    self.push(
-                        FactKind::MultipleOf(divisor.constant),
-                        dividend.lift(sign).plus(-sign.read(rest, term.bits)),
-                    );
-                }
-            }
-            (Op::And, &[a, b]) => {
-                [a, b].into_iter().for_each(|operand| pass(operand, at_least(unsigned.lo)))
-            }
-            (Op::Or, &[a, b]) => {
-                [a, b].into_iter().for_each(|operand| pass(operand, Interval::new(0, unsigned.hi)))
-            }
-            _ => {}
-        }
-    }
-
-    fn push_range(&mut self, term: Term<'a>, values: Interval, depth: u32) {
-        if values.lo > values.hi || values.hi - values.lo >= pow2(term.bits) - 1 {
-            return;
-        }
-        for sign in [Unsigned, Signed] {
-            let (Interval { lo, hi }, exact) = (values.read(sign, term.bits), term.lift(sign));
-            if lo > exact.range.lo {
-                self.push(FactKind::NonNegative, exact.plus(-lo));
-            }
-            if hi < exact.range.hi {
-                self.push(FactKind::NonNegative, (-exact).plus(hi));
-            }
-        }
-        self.push_below(term, values, depth - 1);
     }
 }

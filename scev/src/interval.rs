@@ -49,6 +49,22 @@ impl Interval {
         (self.lo == self.hi && self.lo.abs() < INFINITY).then_some(self.lo)
     }
 
+    /// Whether the bounds have crossed.
+    #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.lo > self.hi
+    }
+
+    #[inline]
+    pub(crate) fn span(self) -> Z {
+        self.hi - self.lo
+    }
+
+    #[inline]
+    pub(crate) fn shifted(self, offset: Z) -> Self {
+        self + Self::point(offset)
+    }
+
     pub(crate) fn contains(self, value: Z) -> bool {
         self.lo <= value && value <= self.hi
     }
@@ -65,6 +81,51 @@ impl Interval {
     pub(crate) fn meet(self, other: Self) -> Self {
         let lo = self.lo.max(other.lo);
         Self { lo, hi: self.hi.min(other.hi).max(lo) }
+    }
+
+    /// Like [`meet`](Self::meet), but always within `limits`.
+    #[inline]
+    pub(crate) fn clamped(self, limits: Self) -> Self {
+        let lo = self.lo.max(limits.lo).min(limits.hi);
+        Self { lo, hi: self.hi.min(limits.hi).max(lo) }
+    }
+
+    /// The common residues modulo 2^`bits`. Where those are two pieces, it is whichever of the two
+    /// intervals says more under the reading `sign`.
+    pub(crate) fn meet_wrapped(self, other: Self, sign: Signedness, bits: u32) -> Self {
+        if bits == EXACT {
+            return self.meet(other);
+        }
+        let largest = Unsigned.max(bits);
+        if other.span() >= largest {
+            return self;
+        }
+        if self.span() >= largest {
+            return other.wrapped(bits);
+        }
+        // Seen from `self.lo`, the other runs from `start` to `end`, and may come round past 0.
+        let (largest, span) = (largest.as_u128(), self.span().as_u128());
+        let start = other.lo.as_u128().wrapping_sub(self.lo.as_u128()) & largest;
+        let end = start.wrapping_add(other.span().as_u128()) & largest;
+        let piece = |start: u128, end: u128| {
+            let lo = Signed.read(self.lo.as_u128().wrapping_add(start).into(), bits);
+            Self { lo, hi: lo + Z::from(end.min(span) - start) }
+        };
+        match (start <= span, end < start) {
+            (true, false) => piece(start, end),
+            (false, true) => piece(0, end),
+            (false, false) => self,
+            (true, true) => {
+                let merit = |range: &Self| (range.read(sign, bits).span(), range.span());
+                std::cmp::min_by_key(self, other.wrapped(bits), merit)
+            }
+        }
+    }
+
+    /// Whether the two share a residue modulo 2^`bits`.
+    pub(crate) fn overlaps_wrapped(self, other: Self, bits: u32) -> bool {
+        let reaches = |a: Self, b: Self| Unsigned.read(b.lo - a.lo, bits) <= a.span();
+        !self.is_empty() && !other.is_empty() && (reaches(self, other) || reaches(other, self))
     }
 
     /// The multiple of 2^`bits` that moves the whole interval into the type's values, if one does.
@@ -100,14 +161,16 @@ impl Interval {
         Self { lo, hi: lo + span }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scaled(self, factor: Z) -> Self {
-        if factor == 1 {
-            return self;
+        match factor {
+            Z::ONE => self,
+            Z::MINUS_ONE => -self,
+            _ => self.multiplied(factor),
         }
-        if factor == -1 {
-            return -self;
-        }
+    }
+
+    fn multiplied(self, factor: Z) -> Self {
         let (a, b) = (saturating_product(self.lo, factor), saturating_product(self.hi, factor));
         if factor < 0 { Self { lo: b, hi: a } } else { Self { lo: a, hi: b } }
     }
@@ -125,12 +188,19 @@ fn saturating_product(a: Z, b: Z) -> Z {
 impl Add for Interval {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
-        let (lo, hi) = (self.lo.wrapping_add(other.lo), self.hi.wrapping_add(other.hi));
-        if self.is_moderate() && other.is_moderate() {
-            return Self { lo, hi };
+        match self.is_moderate() && other.is_moderate() {
+            true => Self { lo: self.lo + other.lo, hi: self.hi + other.hi },
+            false => self.saturating_add(other),
         }
+    }
+}
+
+impl Interval {
+    #[cold]
+    fn saturating_add(self, other: Self) -> Self {
+        let (lo, hi) = (self.lo.wrapping_add(other.lo), self.hi.wrapping_add(other.hi));
         let unbounded_below = self.lo <= NEG_INFINITY || other.lo <= NEG_INFINITY;
         let unbounded_above = self.hi >= INFINITY || other.hi >= INFINITY;
         Self {

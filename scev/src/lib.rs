@@ -32,6 +32,7 @@ mod facts;
 mod interval;
 mod number;
 mod prover;
+mod ranges;
 mod recurrence;
 mod resolve;
 mod translate;

@@ -11,6 +11,16 @@ pub const MAX_BITS: u32 = 128;
 /// The "width" of terms that are read over the integers and never wrap.
 pub(crate) const EXACT: u32 = 256;
 
+/// 2^n − 1 for each width. Wide shifts are slow.
+static ONES: [u128; MAX_BITS as usize + 1] = {
+    let (mut ones, mut bits) = ([0; _], 1);
+    while bits < ones.len() {
+        ones[bits] = ones[bits - 1] << 1 | 1;
+        bits += 1;
+    }
+    ones
+};
+
 /// How a bit pattern is read as an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Signedness {
@@ -33,22 +43,22 @@ impl Signedness {
 
     #[inline]
     pub(crate) fn min(self, bits: u32) -> Z {
-        if self == Signed { Z::new(-1 << (bits - 1)) } else { Z::ZERO }
+        if self == Signed { !self.max(bits) } else { Z::ZERO }
     }
 
     #[inline]
     pub(crate) fn max(self, bits: u32) -> Z {
-        let ones = u128::MAX >> (MAX_BITS - bits);
-        Z::from(if self == Signed { ones >> 1 } else { ones })
+        ONES[bits as usize - usize::from(self == Signed)].into()
     }
 
     /// The integer that the low `bits` bits of `value` stand for.
     #[inline]
     pub(crate) fn read(self, value: Z, bits: u32) -> Z {
-        let Some(spare) = MAX_BITS.checked_sub(bits) else { return value };
+        let Some(&ones) = ONES.get(bits as usize) else { return value };
+        let low = value.as_u128() & ones;
         match self {
-            Signed => Z::new(value.as_i128() << spare >> spare),
-            Unsigned => Z::from(value.as_u128() << spare >> spare),
+            Signed => Z::new(if low > ones >> 1 { low | !ones } else { low }.cast_signed()),
+            Unsigned => low.into(),
         }
     }
 
@@ -63,7 +73,7 @@ impl Signedness {
 
 #[inline]
 pub(crate) fn pow2(exponent: u32) -> Z {
-    Z::ONE << exponent
+    ONES.get(exponent as usize).map_or_else(|| Z::ONE << exponent, |&ones| Z::from(ones) + 1)
 }
 
 /// The exponent of a power of two.
@@ -88,10 +98,17 @@ fn small(value: Z) -> Option<i64> {
 }
 
 /// The product, unless it would come near the limits of [`Z`].
-#[inline]
+#[inline(always)]
 pub(crate) fn checked_product(a: Z, b: Z) -> Option<Z> {
     match (small(a), small(b)) {
         (Some(a), Some(b)) => Some(Z::new(i128::from(a) * i128::from(b))),
+        _ => large_product(a, b),
+    }
+}
+
+#[inline(never)]
+fn large_product(a: Z, b: Z) -> Option<Z> {
+    match (small(a), small(b)) {
         (Some(1), _) => Some(b),
         (_, Some(1)) => Some(a),
         (_, Some(-1)) => Some(a.wrapping_neg()),

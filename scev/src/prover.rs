@@ -14,11 +14,13 @@ use chrec_ir::Predicate;
 use smallvec::SmallVec;
 
 use crate::algebra::{Linear, Term};
-use crate::condition::{Condition, MAX_NESTING, Shape, Test};
+use crate::condition::{Condition, MAX_NESTING, Operand, Shape, Test};
 use crate::engine::Engine;
-use crate::facts::{Effort, Fact, FactKind, Guard, Reach, Scope};
+use crate::facts::{Effort, Fact, FactKind, Guard, Reach, Scope, allowed_values};
 use crate::interval::{INFINITY, Interval, NEG_INFINITY};
-use crate::number::{Signedness, Unsigned, Z, ceil_div, gcd, magnitude, product};
+use crate::number::{
+    Signed, Signedness, Unsigned, Z, ceil_div, floor_div, gcd, magnitude, product,
+};
 
 /// How many goals may be expanded for a proof, for a best bound, and at a glance.
 const PROOF_FUEL: u32 = 20;
@@ -56,7 +58,14 @@ impl<'a> Engine<'a, '_> {
 
     /// Whether an exact term lies in the interval.
     pub(crate) fn is_within(&self, exact: Term<'a>, interval: Interval, scope: Scope<'a>) -> bool {
-        self.is_at_least(exact, interval.lo, scope) && self.is_at_most(exact, interval.hi, scope)
+        exact.range.within(interval)
+            || match needs_search(&Linear::from(exact)) {
+                true => {
+                    self.is_at_least(exact, interval.lo, scope)
+                        && self.is_at_most(exact, interval.hi, scope)
+                }
+                false => self.range_in(exact, Unsigned, scope).within(interval),
+            }
     }
 
     pub(crate) fn lower_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
@@ -67,6 +76,14 @@ impl<'a> Engine<'a, '_> {
         -Prover::new(*self, BOUND_FUEL).least(&negated(exact), Aim::best(), scope)
     }
 
+    /// The values that an exact term can have in the scope.
+    pub(crate) fn bounds(&self, exact: Term<'a>, scope: Scope<'a>) -> Interval {
+        match needs_search(&Linear::from(exact)) {
+            true => Interval::new(self.lower_bound(exact, scope), self.upper_bound(exact, scope)),
+            false => self.range_in(exact, Unsigned, scope),
+        }
+    }
+
     /// The values that a term can have in the scope, when read in the given way.
     pub(crate) fn interval_in(
         &self,
@@ -74,9 +91,7 @@ impl<'a> Engine<'a, '_> {
         sign: Signedness,
         scope: Scope<'a>,
     ) -> Interval {
-        let exact = term.lift(sign);
-        Interval::new(self.lower_bound(exact, scope), self.upper_bound(exact, scope))
-            .meet(term.interval(sign))
+        self.bounds(term.lift(sign), scope).clamped(term.interval(sign))
     }
 
     fn proves(&self, goal: Linear<'a>, limit: Z, scope: Scope<'a>) -> bool {
@@ -95,20 +110,58 @@ impl<'a> Engine<'a, '_> {
         if lhs == rhs {
             return !test.is_strict();
         }
+        if let Some(truth) = self.decide_by_ranges(test, scope) {
+            return truth == Some(true);
+        }
         if scope.effort == Effort::Glance && !self.is_mentioned(test, scope) {
             return test.to_term().is(1);
         }
-        test.readings().any(|sign| {
-            let slack = self.slack(test, sign);
-            match test.predicate {
-                Predicate::Eq => self.is_within(slack, Interval::point(Z::ZERO), scope),
-                Predicate::Ne => self.is_non_zero(slack.plus(1), scope),
-                _ => self.is_at_least(slack, 0, scope),
-            }
-        }) || (test.predicate == Predicate::Ne
-            && !lhs.is_const()
-            && !rhs.is_const()
-            && self.is_at_least((lhs - rhs).lift(Unsigned), 1, scope))
+        let slack = |sign| self.slack(test, sign);
+        match test.predicate {
+            // Guards that make two terms equal are close by, or there are none.
+            Predicate::Eq => test.readings().any(|sign| {
+                self.is_within(slack(sign), Interval::point(Z::ZERO), scope.at_a_glance())
+            }),
+            Predicate::Ne => self.differ(test, scope),
+            _ => test.readings().any(|sign| self.is_at_least(slack(sign), 0, scope)),
+        }
+    }
+
+    /// Only the reading that the operands' flags favour gets a thorough search, since that can
+    /// turn to the other.
+    fn differ(&self, test: Test<'a>, scope: Scope<'a>) -> bool {
+        let (lhs, rhs) = (test.lhs.term, test.rhs.term);
+        let is_signed = |side: Operand<'a>| {
+            side.value.is_some_and(|value| self.prefers_reading(value, Signed))
+                || self.lift_by_flags(side, Signed).is_some()
+        };
+        let sign = if is_signed(test.lhs) || is_signed(test.rhs) { Signed } else { Unsigned };
+        let distance = |sign| self.slack(test, sign).plus(1);
+        self.is_non_zero(distance(sign), scope)
+            || (distance(sign.other()) != distance(sign)
+                && self.is_non_zero(distance(sign.other()), scope.at_a_glance()))
+            || (!lhs.is_const()
+                && !rhs.is_const()
+                && !self
+                    .range_in(lhs - rhs, Unsigned, scope)
+                    .overlaps_wrapped(Interval::point(Z::ZERO), lhs.bits))
+    }
+
+    /// For a test of which ranges tell all that can be known, its outcome if they decide it.
+    fn decide_by_ranges(&self, test: Test<'a>, scope: Scope<'a>) -> Option<Option<bool>> {
+        let Test { predicate, lhs, rhs, .. } = test
+            .against_constant()
+            .filter(|test| !test.relates() && !test.lhs.term.summary.has_iteration)?;
+        let (bits, sign) = (lhs.term.bits, Signedness::of(predicate));
+        let range = self.operand_range(lhs, sign, scope);
+        let excludes = |predicate| {
+            !range.overlaps_wrapped(allowed_values(predicate, rhs.term.range, bits), bits)
+        };
+        Some(if excludes(predicate.negated()) {
+            Some(true)
+        } else {
+            excludes(predicate).then_some(false)
+        })
     }
 
     /// Whether close guards speak of every leaf that is on one side of the test only.
@@ -121,7 +174,7 @@ impl<'a> Engine<'a, '_> {
         let stated = |(kind, term, _): (FactKind, Term<'a>, _)| {
             kind == FactKind::NonZero && (term == exact || term == -exact)
         };
-        self.facts_about(exact, scope).any(stated)
+        self.any_fact(exact, scope, stated)
             || self.is_at_least(exact, 1, scope)
             || self.is_at_most(exact, -1, scope)
     }
@@ -151,31 +204,58 @@ impl<'a> Engine<'a, '_> {
     }
 
     pub(crate) fn decide(&self, condition: Condition<'a>, scope: Scope<'a>) -> Option<bool> {
+        if let Shape::Test(test) = self.shape(condition)
+            && let Some(truth) = self.decide_by_ranges(test, scope)
+        {
+            return truth;
+        }
         [true, false]
             .into_iter()
             .find(|&truth| self.holds(if truth { condition } else { condition.negated() }, scope))
     }
 
-    /// The facts of a scope that may share a leaf with the term, closest first.
-    fn facts_about(&self, term: Term<'a>, scope: Scope<'a>) -> impl Iterator<Item = Usable<'a>> {
+    /// Calls `visit`, until it returns true, on the facts of a scope that may relate the term to
+    /// others, closest first.
+    #[inline]
+    fn any_fact(
+        &self,
+        term: Term<'a>,
+        scope: Scope<'a>,
+        mut visit: impl FnMut(Usable<'a>) -> bool,
+    ) -> bool {
         // Resolving a fact changes its leaves.
-        let resolves = scope.reach == Reach::Resolved;
-        let guards = scope
-            .guards()
-            .filter(move |guard| resolves || self.leaves_of(guard) & term.summary.leaves != 0);
-        guards.flat_map(move |guard| {
-            self.facts_of(guard).iter().flat_map(move |fact| {
-                let resolved = (resolves && fact.term.summary.has_header_phi)
-                    .then(|| self.resolved_fact(fact, guard));
-                std::iter::once(fact.term).chain(resolved).map(move |term| (fact.kind, term, fact))
-            })
-        })
+        let (resolves, leaves) = (scope.reach == Reach::Resolved, term.summary.leaves);
+        for guard in scope.guards_since(term) {
+            if !resolves && (self.leaves_of(guard) & leaves != leaves || !self.relates(guard)) {
+                continue;
+            }
+            for fact in self.facts_of(guard) {
+                if visit((fact.kind, fact.term, fact))
+                    || (resolves
+                        && fact.term.summary.has_header_phi
+                        && visit((fact.kind, self.resolved_fact(fact, guard), fact)))
+                {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     fn resolved_fact(&self, fact: &Fact<'a>, guard: &Guard<'a>) -> Term<'a> {
         let resolved = fact.resolved.get().unwrap_or_else(|| self.resolve(fact.term, guard.outer));
         fact.resolved.set(Some(resolved));
         resolved
+    }
+}
+
+/// Whether more can be known of a sum than the ranges of its atoms tell.
+#[inline]
+fn needs_search(goal: &Linear<'_>) -> bool {
+    match goal.addends[..] {
+        [] => false,
+        [(atom, _)] => atom.summary.relates || atom.summary.has_iteration,
+        _ => true,
     }
 }
 
@@ -214,6 +294,7 @@ struct Prover<'a, 'e> {
     /// The facts used on the way to the current goal, and the atoms unfolded, to avoid circles.
     used_facts: SmallVec<[&'a Fact<'a>; DEPTH as usize]>,
     unfolded: SmallVec<[Term<'a>; DEPTH as usize]>,
+    ranges: SmallVec<[(Term<'a>, Scope<'a>, Interval); 4]>,
 }
 
 /// A goal, the atom to remove from it, and the best lower bound so far.
@@ -253,7 +334,13 @@ impl<'a> Step<'_, 'a> {
 
 impl<'a, 'e> Prover<'a, 'e> {
     fn new(engine: Engine<'a, 'e>, fuel: u32) -> Self {
-        Self { engine, fuel, used_facts: SmallVec::new(), unfolded: SmallVec::new() }
+        Self {
+            engine,
+            fuel,
+            used_facts: SmallVec::new(),
+            unfolded: SmallVec::new(),
+            ranges: SmallVec::new(),
+        }
     }
 
     /// A lower bound of the goal.
@@ -268,9 +355,20 @@ impl<'a, 'e> Prover<'a, 'e> {
         if aim.depth == 0 || self.fuel == 0 || goal.magnitude() > MAX_MAGNITUDE {
             return range.lo;
         }
+        if !needs_search(goal) {
+            return self.range_of(goal, scope).lo;
+        }
         self.fuel -= 1;
         let mut step = Step { goal, atom, scale, aim: aim.deeper(), scope, best: range.lo };
         let facts = self.usable_facts(&mut step);
+        if step.is_done() {
+            return step.best;
+        }
+        let range = self.range_of(goal, scope);
+        step.best = step.best.max(range.lo);
+        if step.best >= range.hi || (aim.or_nothing && range.hi < aim.enough) {
+            return step.best;
+        }
         // A fact that brings in a later atom undoes the progress so far, so it gets a short turn, last.
         let leads_back = |&&(_, term, _): &&Usable<'a>| term.summary.age > atom.summary.age;
         self.use_facts(&mut step, facts.iter().filter(|fact| !leads_back(fact)), aim.deeper());
@@ -279,7 +377,7 @@ impl<'a, 'e> Prover<'a, 'e> {
             self.use_definition(&mut step);
             self.unfolded.pop();
         }
-        let own = atom.range.scaled(scale).lo;
+        let own = self.range_of_atom(atom, scope).scaled(scale).lo;
         if !step.is_done() && goal.addends.len() > 1 && own > NEG_INFINITY {
             let mut rest = goal.clone();
             rest.add_atom(atom, -scale);
@@ -289,6 +387,23 @@ impl<'a, 'e> Prover<'a, 'e> {
         let short = Aim { depth: step.aim.depth.min(if aim.or_nothing { 2 } else { 1 }), ..aim };
         self.use_facts(&mut step, facts.iter().filter(leads_back), short);
         step.best
+    }
+
+    fn range_of(&mut self, goal: &Linear<'a>, scope: Scope<'a>) -> Interval {
+        let add = |sum, &(atom, scale): &(Term<'a>, Z)| {
+            sum + self.range_of_atom(atom, scope).scaled(scale)
+        };
+        goal.addends.iter().fold(Interval::point(goal.constant), add)
+    }
+
+    fn range_of_atom(&mut self, atom: Term<'a>, scope: Scope<'a>) -> Interval {
+        let known = self.ranges.iter().find(|known| known.0 == atom && known.1.is_same_as(scope));
+        known.map(|known| known.2).unwrap_or_else(|| {
+            let (range, cost) = self.engine.range_and_cost(atom, Unsigned, scope);
+            self.fuel = self.fuel.saturating_sub(cost / 3);
+            self.ranges.push((atom, scope, range));
+            range
+        })
     }
 
     /// A side condition: whether `goal >= limit`.
@@ -314,7 +429,7 @@ impl<'a, 'e> Prover<'a, 'e> {
     fn usable_facts(&mut self, step: &mut Step<'_, 'a>) -> SmallVec<[Usable<'a>; 4]> {
         let mut usable = SmallVec::new();
         let engine = self.engine;
-        let _ = engine.facts_about(step.atom, step.scope).try_for_each(|(kind, term, fact)| {
+        engine.any_fact(step.atom, step.scope, |(kind, term, fact)| {
             let scale = term.scale_of(step.atom);
             let helps = (scale > 0) == step.wants_lower();
             match kind {
@@ -330,7 +445,7 @@ impl<'a, 'e> Prover<'a, 'e> {
                 FactKind::NonZero => usable.push((kind, if helps { term } else { -term }, fact)),
                 _ => {}
             }
-            if step.is_done() { None } else { Some(()) }
+            step.is_done()
         });
         usable
     }
@@ -368,7 +483,8 @@ impl<'a, 'e> Prover<'a, 'e> {
     fn eliminate(&mut self, step: &Step<'_, 'a>, fact: Term<'a>, aim: Aim) -> Z {
         let (a, b) = (fact.scale_of(step.atom).abs(), step.scale.abs());
         let common = if a == 1 { a } else { gcd(a, b) };
-        let (a, b) = if common == 1 { (a, b) } else { (a / common, b / common) };
+        let (a, b) =
+            if common == 1 { (a, b) } else { (floor_div(a, common), floor_div(b, common)) };
         if a == 0 || magnitude(a.max(b)) > 64 || u32::from(fact.summary.magnitude) > MAX_MAGNITUDE {
             return NEG_INFINITY;
         }

@@ -2,8 +2,9 @@
 
 use chrec_ir::{Block, Edge};
 use chrec_loops::{Loop, PoisonCheck};
+use smallvec::SmallVec;
 
-use crate::algebra::{COUNTER_BITS, Leaf, Op, Term, Terms};
+use crate::algebra::{COUNTER_BITS, Leaf, Op, Term};
 use crate::count::{MAX_ITERATIONS, Simulation};
 use crate::engine::Engine;
 use crate::facts::{Reach, Scope};
@@ -106,12 +107,22 @@ impl<'a> Engine<'a, '_> {
         })
     }
 
+    /// Whether a count would give the term an exit value. This is cheaper to learn than the count.
+    pub(crate) fn may_have_exit_value(&self, term: Term<'a>, lp: Loop) -> bool {
+        (self.foreign_leaf(term, lp).is_none() && self.is_closed(self.evolve(term, lp), lp))
+            || Simulation::new(*self, lp, &[term]).is_some()
+    }
+
     /// An exit that is taken was taken when its own test first allowed, whatever the others do.
     pub(crate) fn last_iteration(&self, lp: Loop, exiting: Option<Block>) -> Option<Term<'a>> {
-        let own = exiting.and_then(|block| self.exit_solution(lp, block)?.hit.ok());
-        own.filter(|hit| hit.assuming.is(1) && !hit.is_never())
-            .map(|hit| hit.count)
-            .or(self.loop_count(lp).exact.ok())
+        match exiting
+            .filter(|&block| self.has_exit(lp, block))
+            .map(|block| self.solve_exit(lp, block).hit)
+        {
+            Some(Ok(hit)) if hit.assuming.is(1) && !hit.is_never() => Some(hit.count),
+            Some(Err(_)) => None,
+            _ => self.loop_count(lp).exact.ok(),
+        }
     }
 
     /// An evolved term in iteration `n`.
@@ -150,7 +161,7 @@ impl<'a> Engine<'a, '_> {
         if term.summary.leaves == 0 {
             return term;
         }
-        let mut needed = Terms::new();
+        let mut needed = SmallVec::<[Term<'a>; 8]>::new();
         for term in basis {
             term.for_each_needed_leaf(&mut |leaf| match self
                 .own_phi(leaf, lp)

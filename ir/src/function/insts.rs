@@ -57,6 +57,13 @@ impl Function {
         self.insts.len()
     }
 
+    /// False if the function never had an assume, which spares the search for one.
+    #[doc(hidden)]
+    #[inline]
+    pub fn may_have_assume(&self) -> bool {
+        self.may_have_assume
+    }
+
     /// What the instruction computes.
     #[inline]
     pub fn opcode(&self, inst: Inst) -> Opcode {
@@ -210,6 +217,7 @@ impl Function {
             self.add_result(inst, position, ty);
         }
         let operands = self.add_operands(inst, operands);
+        self.may_have_assume |= opcode == Opcode::Assume;
         self.insts.push(InstData {
             block: None.into(),
             prev: None.into(),

@@ -1,34 +1,52 @@
 //! The range and the known low zeros of a node, from those of its operands.
 
-use super::{Key, Op, Term};
+use super::{Key, Node, Op, Term};
 use crate::interval::Interval;
-use crate::number::{Signed, Signedness, Unsigned, Z, floor_div, magnitude, pow2};
+use crate::number::{Signed, Unsigned, Z, floor_div, magnitude, pow2};
 
-pub(super) fn range(key: &Key<'_, '_>) -> Interval {
+impl Term<'_> {
+    /// The range of a term that is no leaf, where its operands have these.
+    pub(crate) fn range_given(self, ranges: &[Interval]) -> Interval {
+        let Node { op, bits, operands, addends, constant, .. } = *self;
+        range(&Key { op, bits, operands, addends, constant }, |position| ranges[position])
+            .wrapped(bits)
+    }
+}
+
+#[inline]
+pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interval {
     let (operands, bits) = (key.operands, key.bits);
-    let unsigned = |position: usize| operands[position].interval(Unsigned);
+    let read = |position: usize, sign| of(position).read(sign, operands[position].bits);
+    let unsigned = |position| read(position, Unsigned);
+    let extremum = |sign, pick: fn(Z, Z) -> Z| {
+        let ranges = (0..operands.len()).map(|position| read(position, sign));
+        ranges
+            .reduce(|a, b| Interval::new(pick(a.lo, b.lo), pick(a.hi, b.hi)))
+            .unwrap_or(Interval::ANY)
+    };
     let amount = |position| {
         let clamp = |amount: Z| amount.min(bits.into()).as_u32();
         (clamp(unsigned(position).lo), clamp(unsigned(position).hi))
     };
     match key.op {
         Op::Const | Op::Sum => {
-            let addends = operands.iter().zip(key.scales);
-            addends.fold(Interval::point(key.constant), |sum, (atom, &scale)| {
-                sum + atom.range.scaled(scale)
+            let addends = key.addends.iter().enumerate();
+            addends.fold(Interval::point(key.constant), |sum, (position, &(_, scale))| {
+                sum + of(position).scaled(scale)
             })
         }
         Op::Product => {
-            operands.iter().fold(Interval::point(Z::ONE), |product, factor| product * factor.range)
+            let product = (0..operands.len())
+                .fold(Interval::point(Z::ONE), |product, position| product * of(position));
+            let is_square = matches!(*operands, [a, b] if a == b);
+            if is_square { Interval { lo: product.lo.max(Z::ZERO), ..product } } else { product }
         }
-        Op::Trunc => operands[0].range,
-        Op::Extend(sign) => aligned(operands[0].interval(sign), operands[0].zeros),
-        Op::Div(sign) => quotient(operands[0].interval(sign), operands[1].interval(sign)),
-        Op::Rem(sign) => remainder(operands[0].interval(sign), operands[1].interval(sign)),
-        Op::Extremum(kind) => {
-            extremum(operands, kind.sign, if kind.is_max { Z::max } else { Z::min })
-        }
-        Op::SequentialMin => extremum(operands, Unsigned, Z::min),
+        Op::Trunc => of(0),
+        Op::Extend(sign) => aligned(read(0, sign), operands[0].zeros),
+        Op::Div(sign) => quotient(read(0, sign), read(1, sign)),
+        Op::Rem(sign) => remainder(read(0, sign), read(1, sign)),
+        Op::Extremum(kind) => extremum(kind.sign, if kind.is_max { Z::max } else { Z::min }),
+        Op::SequentialMin => extremum(Unsigned, Z::min),
         Op::And => Interval::new(0, unsigned(0).hi.min(unsigned(1).hi)),
         Op::Or | Op::Xor => {
             let lo = if key.op == Op::Or { unsigned(0).lo.max(unsigned(1).lo) } else { Z::ZERO };
@@ -39,7 +57,7 @@ pub(super) fn range(key: &Key<'_, '_>) -> Interval {
             _ => Interval::new(0, pow2(bits - 1)),
         },
         Op::ShiftRight(sign) => {
-            let (Interval { lo, hi }, (least, most)) = (operands[0].interval(sign), amount(1));
+            let (Interval { lo, hi }, (least, most)) = (read(0, sign), amount(1));
             Interval::new((lo >> least).min(lo >> most), (hi >> least).max(hi >> most))
         }
         Op::LeadingZeros => {
@@ -52,7 +70,7 @@ pub(super) fn range(key: &Key<'_, '_>) -> Interval {
             Interval::new(unsigned(0).lo.as_u128().isqrt(), unsigned(0).hi.as_u128().isqrt())
         }
         Op::Select => {
-            let hull = |sign| operands[1].interval(sign).hull(operands[2].interval(sign));
+            let hull = |sign| read(1, sign).hull(read(2, sign));
             std::cmp::min_by_key(hull(Signed), hull(Unsigned), |hull| hull.hi - hull.lo)
         }
         _ => Interval::ANY,
@@ -64,7 +82,7 @@ pub(super) fn zeros(key: &Key<'_, '_>) -> u32 {
     match key.op {
         Op::Const | Op::Sum => {
             let addends =
-                of_operands.zip(key.scales).map(|(zeros, scale)| zeros + scale.trailing_zeros());
+                key.addends.iter().map(|(atom, scale)| atom.zeros + scale.trailing_zeros());
             addends.fold(key.constant.trailing_zeros(), u32::min)
         }
         Op::Product => of_operands.sum(),
@@ -103,9 +121,4 @@ fn quotient(dividend: Interval, divisor: Interval) -> Interval {
 fn remainder(dividend: Interval, divisor: Interval) -> Interval {
     let largest = divisor.lo.abs().max(divisor.hi.abs()).max(Z::ONE) - 1;
     Interval::new(dividend.lo.clamp(-largest, Z::ZERO), dividend.hi.clamp(Z::ZERO, largest))
-}
-
-fn extremum(operands: &[Term<'_>], sign: Signedness, pick: fn(Z, Z) -> Z) -> Interval {
-    let ranges = operands.iter().map(|operand| operand.interval(sign));
-    ranges.reduce(|a, b| Interval::new(pick(a.lo, b.lo), pick(a.hi, b.hi))).unwrap_or(Interval::ANY)
 }

@@ -4,12 +4,11 @@ use std::ops::{Add, Neg, Not, Sub};
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Key, Op, Term, Terms};
+use super::{Algebra, Key, Op, Term};
 use crate::interval::Interval;
 use crate::number::{EXACT, Signed, Z, magnitude, product};
 
 /// A sum under construction.
-#[derive(Clone)]
 pub(crate) struct Linear<'a> {
     pub(crate) bits: u32,
     pub(crate) constant: Z,
@@ -49,8 +48,8 @@ impl<'a> Linear<'a> {
     #[inline]
     pub(crate) fn add_atom(&mut self, atom: Term<'a>, scale: Z) {
         let position = self.addends.iter().position(|&(other, _)| other == atom);
-        let before = position.map_or(Z::ZERO, |position| self.addends[position].1);
-        match (position, Signed.read(before.wrapping_add(scale), self.bits)) {
+        let total = position.map_or(scale, |position| self.addends[position].1.wrapping_add(scale));
+        match (position, Signed.read(total, self.bits)) {
             (None, Z::ZERO) => {}
             (None, total) => self.addends.push((atom, total)),
             (Some(position), Z::ZERO) => drop(self.addends.remove(position)),
@@ -79,36 +78,51 @@ impl<'a> Linear<'a> {
     pub(crate) fn finish(mut self, algebra: &'a Algebra<'a>) -> Term<'a> {
         let (bits, constant) = (self.bits, Signed.read(self.constant, self.bits));
         // A multiple that shifts all of an atom's bits out is zero.
-        self.addends.retain(|(atom, scale)| {
-            bits == EXACT || atom.zeros == 0 || atom.zeros + scale.trailing_zeros() < bits
-        });
+        let vanishes = |(atom, scale): &(Term<'a>, Z)| {
+            atom.zeros > 0 && atom.zeros + scale.trailing_zeros() >= bits
+        };
+        if bits < EXACT && self.addends.iter().any(vanishes) {
+            self.addends.retain(|addend| !vanishes(addend));
+        }
         match self.addends[..] {
-            [] => return algebra.constant(constant, bits),
-            [(atom, scale)] if constant == 0 && (scale == 1 || bits == 1) => return atom,
+            [] | [_] => {}
+            [a, b] if a.0.order() <= b.0.order() => {}
+            _ => self.addends.sort_unstable_by_key(|(atom, _)| atom.order()),
+        }
+        algebra.sum(&self.addends, constant, bits)
+    }
+}
+
+impl<'a> Algebra<'a> {
+    /// The sum of addends that are in order, and of a constant that is in the signed range.
+    fn sum(&'a self, addends: &[(Term<'a>, Z)], constant: Z, bits: u32) -> Term<'a> {
+        match *addends {
+            [] => self.constant(constant, bits),
+            [(atom, scale)] if constant == 0 && (scale == 1 || bits == 1) => atom,
             [(atom, _)]
                 if bits == 1
                     && let Op::Compare(predicate) = atom.op =>
             {
-                return atom.operands[0].compare(predicate.negated(), atom.operands[1]);
+                atom.operands[0].compare(predicate.negated(), atom.operands[1])
             }
-            _ => {}
+            _ => self
+                .intern(Key { op: Op::Sum, bits, operands: &[], addends, constant }, Key::describe),
         }
-        self.addends.sort_unstable_by_key(|(atom, _)| atom.order());
-        let (operands, scales): (Terms<'a>, SmallVec<[Z; 4]>) =
-            self.addends.iter().copied().unzip();
-        algebra.intern(
-            Key { op: Op::Sum, bits, operands: &operands, scales: &scales, constant },
-            Key::describe,
-        )
+    }
+}
+
+impl Clone for Linear<'_> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { addends: SmallVec::from_slice(&self.addends), ..*self }
     }
 }
 
 impl<'a> From<Term<'a>> for Linear<'a> {
     #[inline]
     fn from(term: Term<'a>) -> Self {
-        let mut sum = Self::new(term.constant, term.bits);
-        term.addends().for_each(|addend| sum.addends.push(addend));
-        sum
+        let addends = term.with_addends(SmallVec::from_slice);
+        Self { bits: term.bits, constant: term.constant, addends }
     }
 }
 
@@ -116,13 +130,19 @@ impl<'a> Term<'a> {
     /// The atoms and their coefficients, when the term is seen as a sum.
     #[inline]
     pub(crate) fn addends(self) -> impl ExactSizeIterator<Item = (Self, Z)> + Clone {
-        let is_atom = !matches!(self.op, Op::Sum | Op::Const);
-        let count = if is_atom { 1 } else { self.scales.len() };
-        (0..count)
-            .map(move |i| if is_atom { (self, Z::ONE) } else { (self.operands[i], self.scales[i]) })
+        let (addends, is_atom) = (self.0.addends, !matches!(self.op, Op::Sum | Op::Const));
+        (0..addends.len() + usize::from(is_atom))
+            .map(move |i| addends.get(i).copied().unwrap_or((self, Z::ONE)))
+    }
+
+    #[inline(always)]
+    fn with_addends<R>(self, work: impl FnOnce(&[(Self, Z)]) -> R) -> R {
+        let alone = [(self, Z::ONE)];
+        work(if matches!(self.op, Op::Sum | Op::Const) { self.0.addends } else { &alone })
     }
 
     /// The atom and coefficient of a term of the form `constant + coefficient · atom`.
+    #[inline]
     pub(crate) fn sole_addend(self) -> Option<(Self, Z)> {
         self.addends().next().filter(|_| self.addends().len() == 1)
     }
@@ -135,8 +155,8 @@ impl<'a> Term<'a> {
 
     /// `self + factor · other`.
     pub(crate) fn plus_multiple(self, other: Self, factor: Z) -> Self {
-        if other.is(0) {
-            return self;
+        if other.is_const() {
+            return self.plus(product(other.constant, factor));
         }
         let mut sum = Linear::from(self);
         sum.add(other, factor);
@@ -149,9 +169,8 @@ impl<'a> Term<'a> {
         if constant == 0 {
             return self;
         }
-        let mut sum = Linear::from(self);
-        sum.constant += constant;
-        sum.finish(self.algebra)
+        let constant = Signed.read(self.constant.wrapping_add(constant), self.bits);
+        self.with_addends(|addends| self.algebra.sum(addends, constant, self.bits))
     }
 
     /// The sum of the addends that `keep` accepts, without the constant.
@@ -163,7 +182,8 @@ impl<'a> Term<'a> {
 
     /// `self - other`, if that is a constant.
     pub(crate) fn constant_distance(self, other: Self) -> Option<Z> {
-        let same_addends = self.addends().eq(other.addends());
+        let same_addends = self.summary.leaves == other.summary.leaves
+            && self.with_addends(|own| other.with_addends(|others| own == others));
         same_addends.then(|| Signed.read(self.constant - other.constant, self.bits))
     }
 }
@@ -172,7 +192,7 @@ impl Add for Term<'_> {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        if self.is(0) { other } else { self.plus_multiple(other, Z::ONE) }
+        if self.is_const() { other.plus(self.constant) } else { self.plus_multiple(other, Z::ONE) }
     }
 }
 

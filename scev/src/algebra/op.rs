@@ -47,6 +47,21 @@ pub(crate) enum Op {
     Select,
 }
 
+impl Op {
+    /// How the operation reads its operands, if that matters.
+    #[inline]
+    pub(crate) fn reading(self) -> Option<Signedness> {
+        match self {
+            Self::Extend(sign) | Self::Div(sign) | Self::Rem(sign) | Self::ShiftRight(sign) => {
+                Some(sign)
+            }
+            Self::Extremum(kind) => Some(kind.sign),
+            Self::Sum | Self::Product | Self::Trunc | Self::Select => None,
+            _ => Some(Unsigned),
+        }
+    }
+}
+
 /// A minimum or a maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Extremum {

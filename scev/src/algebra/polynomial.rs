@@ -40,7 +40,7 @@ impl<'a> Term<'a> {
     /// An iteration leaf of the same loop as this one.
     pub(crate) fn iteration_like(self, order: u32, bits: u32) -> Self {
         let Op::Iteration(lp, _) = self.op else { unreachable!("not an iteration") };
-        self.algebra.iteration(lp, (self.summary.age >> 32) as u32, order, bits)
+        self.algebra.iteration(lp, self.rank(), order, bits)
     }
 
     /// The position and order of this atom's factor that is an iteration of the loop.

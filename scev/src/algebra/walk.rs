@@ -8,17 +8,21 @@ use super::{Linear, Op, Term, Terms};
 use crate::number::EXACT;
 
 /// Below this size, visiting a shared node twice is cheaper than remembering it.
-const WORTH_REMEMBERING: u32 = 12;
+const WORTH_REMEMBERING: u32 = 40;
 
 impl<'a> Term<'a> {
     /// The first node, parents before operands, that `wanted` accepts. Only nodes that `enter`
     /// accepts are looked at, or into.
+    #[inline]
     pub(crate) fn find(
         self,
         enter: &impl Fn(Self) -> bool,
         wanted: &mut impl FnMut(Self) -> bool,
     ) -> Option<Self> {
-        self.find_unseen(enter, wanted, &mut FxHashSet::default())
+        match self.operands {
+            [] => (enter(self) && wanted(self)).then_some(self),
+            _ => self.find_unseen(enter, wanted, &mut FxHashSet::default()),
+        }
     }
 
     fn find_unseen(
@@ -87,11 +91,10 @@ impl<'a> Term<'a> {
             return known;
         }
         let result = replace(self).unwrap_or_else(|| {
-            let operands: Terms<'a> = self
-                .operands
-                .iter()
-                .map(|operand| operand.rewrite_unseen(replace, finish, done, false))
-                .collect();
+            let mut operands = Terms::new();
+            for operand in self.operands {
+                operands.push(operand.rewrite_unseen(replace, finish, done, false));
+            }
             finish(self.with_operands(&operands))
         });
         if remember {

@@ -9,7 +9,7 @@ use crate::algebra::Term;
 use crate::condition::Condition;
 use crate::count::Reason;
 use crate::facts::Reach;
-use crate::number::{Unsigned, Z, pow2};
+use crate::number::{Unsigned, Z, log2, pow2};
 
 /// How many back edges a loop takes, as an unsigned number.
 ///
@@ -29,7 +29,7 @@ pub struct Count {
     /// the first iteration, before the test that gives the bound.
     #[doc(alias = "getSymbolicMaxBackedgeTakenCount")]
     pub symbolic_max: Option<Expr>,
-    /// A constant bound.
+    /// A constant bound. An exact count does not exceed it either, in a run that comes to its test.
     #[doc(alias = "getConstantMaxBackedgeTakenCount")]
     pub constant_max: Option<u128>,
     /// A count that is exact under an assumption, where none is without.
@@ -61,12 +61,12 @@ impl ScalarEvolution<'_> {
     /// that has no exit gives `None`.
     pub fn exit_count(&self, lp: Loop, exiting: Block) -> Option<Count> {
         self.with(|session| {
-            let count = session.loop_count(lp);
-            let solution = session.exit_solution(lp, exiting)?;
+            let solution =
+                session.func.has_block(exiting).then(|| session.exit_solution(lp, exiting))??;
             let exact = match solution.hit {
                 Ok(hit) if hit.is_never() => Err(Reason::NeverExits),
                 // What shows that the loop is left shows it of its only exit.
-                _ if count.exits.len() == 1 => return Some(self.count(lp)),
+                _ if self.loops.exiting_blocks(lp).nth(1).is_none() => return Some(self.count(lp)),
                 hit => hit
                     .and_then(|hit| if hit.is_certain() { Ok(hit.count) } else { Err(hit.doubt) }),
             };
@@ -90,9 +90,11 @@ impl ScalarEvolution<'_> {
             let Ok(count) = session.loop_count(lp).exact else { return 1 };
             let scope = session.at_start(self.loops.header(lp));
             let (trips, full) = (count.plus(1), pow2(count.bits));
-            let divisor = session.known_divisor(trips, scope);
+            let divisor =
+                trips.as_unsigned().unwrap_or_else(|| session.known_divisor(trips, scope));
             // If the trips may number 2^n, their sum has wrapped, and only powers of two are left.
-            let may_wrap = !session.is_at_least(trips.lift(Unsigned), 1, scope);
+            let may_wrap = log2(divisor).is_none_or(|bits| bits > count.bits)
+                && !session.is_at_least(trips.lift(Unsigned), 1, scope);
             let divisor = if may_wrap {
                 pow2(divisor.trailing_zeros().min(full.trailing_zeros()))
             } else {

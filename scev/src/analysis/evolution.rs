@@ -184,6 +184,7 @@ impl ScalarEvolution<'_> {
                 if session.is_invariant(term, lp) {
                     return Some(term);
                 }
+                session.may_have_exit_value(term, lp).then_some(())?;
                 session
                     .value_on_leaving(term, lp, exiting)
                     .filter(|&left| session.is_invariant(left, lp))

@@ -11,7 +11,7 @@ use crate::algebra::{Op, Term};
 use crate::condition::{Condition, Test};
 use crate::facts::{Reach, Scope};
 use crate::interval::Interval;
-use crate::number::{Signed, Signedness, Unsigned, Z};
+use crate::number::{Signed, Signedness, Unsigned};
 
 /// The values that an integer or an address can have, unless it is poison.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,13 +86,7 @@ impl ScalarEvolution<'_> {
         self.with(|session| {
             let (term, scope) = (session.term(value), session.scope_for(&[], point));
             let interval = |sign| {
-                let (exact, limits) = (session.lifted(value, sign), term.interval(sign));
-                let within = |bound: Z| bound.clamp(limits.lo, limits.hi);
-                Interval::new(
-                    within(session.lower_bound(exact, scope)),
-                    within(session.upper_bound(exact, scope)),
-                )
-                .meet(limits)
+                session.bounds(session.lifted(value, sign), scope).clamped(term.interval(sign))
             };
             Ok(Range::new(interval(Unsigned), interval(Signed), term.bits))
         })

@@ -7,7 +7,7 @@ use super::{Bound, Hit, Reason, Solution};
 use crate::algebra::{Affine, Extremum, Op, Term};
 use crate::condition::Test;
 use crate::interval::Interval;
-use crate::number::{Signed, Signedness, Unsigned, Z, log2, odd_inverse, pow2};
+use crate::number::{Signed, Signedness, Unsigned, Z, floor_div, log2, odd_inverse, pow2};
 
 impl<'a> Solver<'a, '_> {
     pub(super) fn solve_equality(self, leave: Test<'a>) -> Option<Solution<'a>> {
@@ -82,7 +82,7 @@ impl<'a> Solver<'a, '_> {
             let farthest = engine.upper_bound(distance.lift(Unsigned), self.scope);
             let count = distance.udiv_by(stride);
             Hit::new(if stride == 1 { count } else { self.simplified(count) })
-                .at_most(farthest / stride)
+                .at_most(floor_div(farthest, stride))
         };
         if engine.is_multiple(distance, stride, self.scope) {
             return quotient().into();

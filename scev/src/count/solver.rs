@@ -123,8 +123,11 @@ impl<'a, 'e> Solver<'a, 'e> {
             Some(_) => solution,
         };
         // The test does not need a step in the first iteration, and so its solution must not.
-        let freeze = |term| engine.freeze_beyond(term, &sides, lp);
-        let hit = solution.hit.map(|hit| hit.map(freeze));
+        let hit = solution.hit.map(|hit| hit.map(|term| engine.freeze_beyond(term, &sides, lp)));
+        let freeze = |term| match solution.hit.ok().zip(hit.ok()) {
+            Some((hit, frozen)) if hit.count == term => frozen.count,
+            _ => engine.freeze_beyond(term, &sides, lp),
+        };
         let is_manageable = |hit: &Hit<'a>| {
             hit.count.is_manageable()
                 && hit.taken_if.is_manageable()

@@ -6,7 +6,7 @@ use super::{Aim, Prover, Step, negated};
 use crate::algebra::{Extremum, Linear, Op, Term};
 use crate::condition::{Condition, Test};
 use crate::facts::{Effort, Reach, Scope};
-use crate::interval::{INFINITY, Interval};
+use crate::interval::Interval;
 use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, pow2};
 
 /// The most operands of a minimum or maximum that are tried.
@@ -27,9 +27,6 @@ impl<'a> Prover<'a, '_> {
                 for limit in self.iteration_limits(lp, step.scope) {
                     self.try_replacing(step, limit);
                 }
-            }
-            (Op::Iteration(lp, order), _) if !step.wants_lower() => {
-                self.use_last_binomial(step, lp, order)
             }
             (Op::Product, _) => self.use_factors(step),
             _ => {}
@@ -251,7 +248,7 @@ impl<'a> Prover<'a, '_> {
             Op::Div(how) | Op::Rem(how) | Op::ShiftRight(how) => how == sign,
             _ => false,
         };
-        has_own_rule || engine.facts_about(atom, scope).any(|(_, term, _)| term.scale_of(atom) != 0)
+        has_own_rule || engine.any_fact(atom, scope, |(_, term, _)| term.scale_of(atom) != 0)
     }
 
     /// Puts the phis of the atom's latest loop in terms of its iteration number.
@@ -281,20 +278,6 @@ impl<'a> Prover<'a, '_> {
         constant.into_iter().chain(symbolic.map(|max| max.lift(Unsigned)))
     }
 
-    /// C(k,order) grows with k, and is at most k^order / order!.
-    fn use_last_binomial(&mut self, step: &mut Step<'_, 'a>, lp: Loop, order: u32) {
-        if let Some(last) = self
-            .iteration_limits(lp, step.scope)
-            .next()
-            .and_then(Term::as_signed)
-            .filter(|&last| last < pow2(40))
-        {
-            let most =
-                (0..order).fold(Z::ONE, |so_far, i| so_far * (last - Z::from(i)) / Z::from(i + 1));
-            self.try_replacing(step, step.atom.like(most));
-        }
-    }
-
     fn use_factors(&mut self, step: &mut Step<'_, 'a>) {
         let atom = step.atom;
         // A multiple of an iteration number is extreme in the first iteration or the last.
@@ -310,25 +293,6 @@ impl<'a> Prover<'a, '_> {
             for last in self.iteration_limits(lp, scope) {
                 self.try_cases(step, [(atom.like(0), scope), (stride * last, scope)]);
             }
-        }
-        if step.is_done() {
-            return;
-        }
-        let aim = Aim { enough: INFINITY, or_nothing: false, depth: step.aim.depth.min(3) };
-        let range = atom.operands.iter().fold(Interval::point(Z::ONE), |range, &factor| {
-            let lo = self.least(&Linear::from(factor), aim, step.scope);
-            range
-                * Interval::new(lo, -self.least(&negated(factor), aim, step.scope))
-                    .meet(factor.range)
-        });
-        let range = if matches!(*atom.operands, [a, b] if a == b) {
-            range.meet(Interval::new(0, INFINITY))
-        } else {
-            range
-        };
-        let bound = if step.wants_lower() { range.lo } else { range.hi };
-        if bound.abs() < pow2(160) {
-            self.try_replacing(step, atom.like(bound));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Divisibility.
 
 use crate::algebra::{Linear, Op, Term};
+use crate::condition::Test;
 use crate::engine::Engine;
 use crate::facts::{FactKind, Scope};
-use crate::number::{EXACT, Signedness, Unsigned, Z, gcd, log2, modulo, pow2};
+use crate::number::{
+    EXACT, Signedness, Unsigned, Z, checked_product, floor_div, gcd, log2, modulo, pow2, product,
+};
 
 const DEPTH: u32 = 3;
 
@@ -15,27 +18,51 @@ impl<'a> Engine<'a, '_> {
 
     /// A number that divides the term, read as unsigned; 0 if the term is zero.
     pub(crate) fn known_divisor(&self, term: Term<'a>, scope: Scope<'a>) -> Z {
-        let exact = self.unwrapped(term, Unsigned, scope);
+        // A power of two divides a term whether that has wrapped or not, so only others need a proof.
+        let common = term.addends().fold(term.constant, |so_far, (_, scale)| gcd(so_far, scale));
+        let is_unwrapped =
+            log2(common).is_none() || self.stated_multiples(term, scope).next().is_some();
+        let exact =
+            if is_unwrapped { self.unwrapped(term, Unsigned, scope) } else { term.lift(Unsigned) };
         let plain = exact.addends().fold(exact.constant, |so_far, (atom, scale)| {
-            gcd(so_far, scale.wrapping_mul(pow2(atom.zeros.min(32))))
+            gcd(so_far, product(scale, pow2(atom.zeros.min(32))))
         });
-        let stated = self.facts_about(exact, scope).filter_map(|(kind, ..)| match kind {
-            FactKind::MultipleOf(divisor) => Some(divisor),
-            _ => None,
-        });
+        let stated = self.stated_multiples(exact, scope).map(|(_, divisor)| divisor);
         let powers = (1..term.bits.min(7))
             .map(pow2)
             .take_while(|&power| self.is_multiple(exact, power, scope));
         let divisors =
             stated.filter(|&divisor| self.is_multiple(exact, divisor, scope)).chain(powers);
         divisors.fold(plain.abs(), |so_far, divisor| {
-            so_far.checked_mul(divisor / gcd(so_far, divisor)).unwrap_or(so_far)
+            checked_product(so_far, floor_div(divisor, gcd(so_far, divisor))).unwrap_or(so_far)
+        })
+    }
+
+    /// The exact terms that may share a leaf with this one and are known multiples, and of what.
+    fn stated_multiples(
+        &self,
+        term: Term<'a>,
+        scope: Scope<'a>,
+    ) -> impl Iterator<Item = (Term<'a>, Z)> {
+        let may_be_remainder = |test: &Test<'a>| {
+            test.against_constant().is_some_and(|test| test.lhs.term.summary.has_operator)
+        };
+        let guards = scope.guards().filter(move |guard| {
+            self.leaves_of(guard) & term.summary.leaves != 0
+                && self.tests_of(guard).iter().any(may_be_remainder)
+        });
+        guards.flat_map(|guard| self.facts_of(guard)).filter_map(|fact| match fact.kind {
+            FactKind::MultipleOf(divisor) => Some((fact.term, divisor)),
+            _ => None,
         })
     }
 
     fn is_multiple_within(&self, term: Term<'a>, divisor: Z, scope: Scope<'a>, depth: u32) -> bool {
         if log2(divisor).is_some_and(|bits| bits <= term.zeros) {
             return true;
+        }
+        if let Some(value) = term.as_unsigned() {
+            return modulo(value, divisor) == 0;
         }
         // Wrapping keeps the remainder by a power of two.
         let exact = match term.bits {
@@ -44,8 +71,8 @@ impl<'a> Engine<'a, '_> {
             _ => self.unwrapped(term, Unsigned, scope),
         };
         let mut rest = self.residue(exact, divisor, scope, DEPTH);
-        for (kind, known, _) in self.facts_about(exact, scope) {
-            if matches!(kind, FactKind::MultipleOf(multiple) if modulo(multiple, divisor) == 0) {
+        for (known, multiple) in self.stated_multiples(exact, scope) {
+            if modulo(multiple, divisor) == 0 {
                 let known = self.residue(known, divisor, scope, DEPTH);
                 if let Some((atom, scale)) = known
                     .addends()
@@ -65,7 +92,7 @@ impl<'a> Engine<'a, '_> {
                 depth > 0
                     && self.is_multiple_by_cases(
                         atom,
-                        divisor / gcd(divisor, scale),
+                        floor_div(divisor, gcd(divisor, scale)),
                         scope,
                         depth - 1,
                     )
@@ -87,7 +114,7 @@ impl<'a> Engine<'a, '_> {
             }
         }
         rest.addends.retain(|(atom, scale)| {
-            modulo(pow2(atom.zeros.min(128)), divisor / gcd(divisor, *scale)) != 0
+            modulo(pow2(atom.zeros.min(128)), floor_div(divisor, gcd(divisor, *scale))) != 0
         });
         rest.finish(self.algebra)
     }

@@ -101,7 +101,7 @@ impl<'a, 'e> Engine<'a, 'e> {
 
     /// Whether a value is a phi whose operands are computed, or tested, under this reading. Source
     /// languages do most of their counting in one signedness, and flags show which.
-    pub(super) fn prefers_reading(&self, value: Value, sign: Signedness) -> bool {
+    pub(crate) fn prefers_reading(&self, value: Value, sign: Signedness) -> bool {
         let func = self.func;
         let Some((Opcode::Phi, operands)) = func.operation(value) else { return false };
         let has = |flag| {

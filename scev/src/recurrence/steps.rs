@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::algebra::{Op, Term};
 use crate::engine::Engine;
+use crate::number::Z;
 use crate::translate::View;
 
 /// The most phis that one phi may depend on and still be solved.
@@ -52,6 +53,14 @@ impl<'a> Engine<'a, '_> {
         let mut values =
             self.loops.entry_edges(lp).iter().map(|&edge| self.func.incoming(phi, edge));
         values.next().filter(|&first| values.all(|value| value == first))
+    }
+
+    /// The constant that a header phi gains along every back edge.
+    pub(crate) fn constant_step(&self, phi: Value, lp: Loop) -> Option<Z> {
+        let gain =
+            |&edge| self.term(self.func.incoming(phi, edge)).constant_distance(self.term(phi));
+        let mut gains = self.loops.back_edges(lp).iter().map(gain);
+        gains.next()?.filter(|&first| gains.all(|gain| gain == Some(first)))
     }
 
     /// The term that a header phi takes along every back edge.
