@@ -1,7 +1,10 @@
 //! Proposes induction variables that the needs could be computed from.
 
+use std::hash::BuildHasher;
+
 use chrec_ir::{Inst, Target};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use crate::body::Body;
@@ -12,12 +15,14 @@ use crate::uses::{Kind, Need};
 
 /// The most new variables that are weighed in one loop.
 const MAX_NEW: usize = 96;
+/// Room for the candidates of most loops.
+const USUAL: usize = 12;
 /// The most steps, and the most exits, for which a counter that ends at zero is proposed.
 const MAX_COUNTDOWNS: usize = 4;
 /// The most addresses in a chain.
 const MAX_LINKS: usize = 32;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub(crate) struct Candidate {
     pub(crate) form: Form,
     /// The increments, in order: where each stands, and the start of the recurrence that it yields.
@@ -34,6 +39,16 @@ impl Candidate {
             form,
             step_from: None,
         }
+    }
+
+    fn digest(&self) -> u64 {
+        let Form { start, step, .. } = &self.form;
+        FxBuildHasher.hash_one((
+            start.constant,
+            start.terms.last(),
+            step.constant,
+            step.terms.last(),
+        ))
     }
 
     /// How many increments have run at a place. Only the latest value is ever used, so that all can
@@ -62,8 +77,8 @@ pub(crate) fn propose(
 ) -> Vec<Candidate> {
     let mut list = List {
         body,
-        candidates: Vec::new(),
-        known: FxHashMap::default(),
+        candidates: Vec::with_capacity(USUAL),
+        known: HashTable::with_capacity(USUAL),
         limit: derived.variables.len() + MAX_NEW,
     };
     for (variable, node) in derived.variables.iter().zip(&derived.nodes) {
@@ -71,8 +86,7 @@ pub(crate) fn propose(
             body.func.def_inst(variable.next).and_then(|increment| body.func.next_inst(increment));
         let candidate =
             Candidate::new(node.form.clone(), after.expect("an increment is no terminator"));
-        list.known.entry(candidate.clone()).or_insert(list.candidates.len());
-        list.candidates.push(candidate);
+        list.push(candidate);
     }
     for need in needs {
         match need.kind {
@@ -98,7 +112,8 @@ pub(crate) fn propose(
 struct List<'a> {
     body: &'a Body<'a>,
     candidates: Vec<Candidate>,
-    known: FxHashMap<Candidate, usize>,
+    /// The hash and the position of each candidate.
+    known: HashTable<(u64, usize)>,
     limit: usize,
 }
 
@@ -113,10 +128,16 @@ impl List<'_> {
     }
 
     fn insert(&mut self, candidate: Candidate) -> usize {
-        *self.known.entry(candidate).or_insert_with_key(|candidate| {
-            self.candidates.push(candidate.clone());
-            self.candidates.len() - 1
-        })
+        let is_same = |&(_, position): &(u64, usize)| self.candidates[position] == candidate;
+        let known = self.known.find(candidate.digest(), is_same).map(|&(_, position)| position);
+        known.unwrap_or_else(|| self.push(candidate))
+    }
+
+    fn push(&mut self, candidate: Candidate) -> usize {
+        let (digest, position) = (candidate.digest(), self.candidates.len());
+        self.known.insert_unique(digest, (digest, position), |&(digest, _)| digest);
+        self.candidates.push(candidate);
+        position
     }
 
     /// The address itself, and the indices that would lead to it from an invariant.

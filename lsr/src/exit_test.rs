@@ -12,8 +12,6 @@ use crate::uses::{Kind, Need, Site};
 
 /// The most exits of a loop whose counts are asked for.
 const MAX_EXITS: usize = 16;
-/// A bound on a count that is good enough for any usual step.
-const SMALL_COUNT: u128 = 1 << 40;
 
 /// An equality of recurrences and invariants, or any comparison of them that is a counted exit.
 pub(crate) struct Test {
@@ -73,13 +71,11 @@ impl Count {
         // The count of a loop's only exit may be that of a run which ends in mid-iteration.
         (block == body.latch || forest.exiting_blocks(lp).nth(1).is_some() || runs_through(body))
             .then_some(())?;
-        let exact = scev.exit_count(lp, block)?.exact.ok()?;
+        let count = scev.exit_count(lp, block)?;
+        let exact = count.exact.ok()?;
         let iteration = from_operands(body, compare, difference, exact)
             .or_else(|| atoms.of_expr(body, exact))?;
-        let mut most = *scev.range(exact).unsigned.end();
-        if most > SMALL_COUNT || most + 1 == 1 << iteration.bits {
-            most = *scev.range_at(exact, body.entry).unsigned.end();
-        }
+        let most = count.constant_max?;
         Some(Self { exit, iteration, most: most.try_into().ok()? })
     }
 

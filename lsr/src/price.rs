@@ -7,6 +7,7 @@ mod formulas;
 
 use chrec_ir::{Costs, Predicate, Target};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::body::{Body, ONCE};
 use crate::candidates::Candidate;
@@ -36,7 +37,7 @@ pub(crate) enum Formula {
         variable: usize,
         scale: i64,
         rest: Sum,
-        offsets: Vec<i64>,
+        offsets: SmallVec<[i64; 2]>,
     },
     /// `variable predicate limit`, at the width of the limit.
     Compare {
@@ -122,6 +123,9 @@ impl<'a> Pricer<'a> {
         let own = self.derived.variables.len();
         let is_shared = |variable: &usize| !(MAX_SHARED..own).contains(variable);
         let shared: Vec<usize> = usable.iter().copied().filter(is_shared).collect();
+        let ways = needs.len() * (shared.len().min(MAX_SHARED) + 1);
+        self.problem.ways.reserve(ways);
+        self.formulas.reserve(ways);
         for need in needs {
             let first = self.problem.ways.len();
             self.add_existing(need);
@@ -206,7 +210,9 @@ impl<'a> Pricer<'a> {
                 item
             }
         }?;
-        items.extend((!items.contains(&item)).then_some(item));
+        if !items.contains(&item) {
+            items.push(item);
+        }
         Some(())
     }
 

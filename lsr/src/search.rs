@@ -19,6 +19,7 @@ const FUEL: usize = 20_000;
 /// A position among the items. The first ones are the variables.
 pub(crate) type ItemId = u32;
 pub(crate) type Items = SmallVec<[ItemId; 4]>;
+type Needs = SmallVec<[u32; 8]>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Item {
@@ -63,12 +64,16 @@ impl Problem {
         search.improve();
         (before, search.solution())
     }
+
+    fn spilling(&self, registers: i64) -> i64 {
+        self.spill * (registers - self.free_registers).max(0)
+    }
 }
 
 struct Search<'p> {
     problem: &'p Problem,
     /// For each variable, the needs that have a way which rests on it.
-    served: Vec<SmallVec<[u32; 8]>>,
+    served: Vec<Needs>,
     chosen: Vec<usize>,
     /// For each item, how many chosen ways and held items rest on it directly.
     holders: Vec<u32>,
@@ -76,17 +81,20 @@ struct Search<'p> {
     registers: i64,
     /// The earlier ways of needs, for undoing a move.
     trail: Vec<(usize, usize)>,
-    pending: Vec<ItemId>,
+    pending: Vec<&'p [ItemId]>,
     fuel: usize,
 }
 
 impl<'p> Search<'p> {
     fn new(problem: &'p Problem, chosen: Vec<usize>) -> Self {
-        let mut served = vec![SmallVec::new(); problem.variables];
+        let mut served = Vec::new();
+        served.resize_with(problem.variables, Needs::new);
         for (need, ways) in (0..).zip(&problem.needs) {
             for &variable in problem.ways[ways.clone()].iter().flat_map(|way| &way.variables) {
                 let needs = &mut served[variable as usize];
-                needs.extend((needs.last() != Some(&need)).then_some(need));
+                if needs.last() != Some(&need) {
+                    needs.push(need);
+                }
             }
         }
         let fuel = FUEL + FUEL_PER_WAY * (problem.ways.len() + problem.items.len());
@@ -98,7 +106,7 @@ impl<'p> Search<'p> {
             holders,
             cost: 0,
             registers: 0,
-            trail: Vec::new(),
+            trail: Vec::with_capacity(4 * problem.needs.len()),
             pending: Vec::new(),
             fuel,
         };
@@ -118,7 +126,7 @@ impl<'p> Search<'p> {
     }
 
     fn total(&self) -> i64 {
-        self.cost + self.problem.spill * (self.registers - self.problem.free_registers).max(0)
+        self.cost + self.problem.spilling(self.registers)
     }
 
     /// Tries the moves in turn, until a whole round has gained nothing.
@@ -138,11 +146,15 @@ impl<'p> Search<'p> {
     /// Offers a variable for free, then drives out those that have lost a need to it or could.
     fn bring_in(&mut self, variable: ItemId) -> bool {
         let (problem, before, mark) = (self.problem, self.total(), self.trail.len());
-        let needs = self.served[variable as usize].clone();
-        let mut rivals: SmallVec<[ItemId; 8]> = needs
-            .iter()
-            .flat_map(|&need| problem.ways[self.chosen[need as usize]].variables.iter().copied())
-            .collect();
+        let needs = Needs::from_slice(&self.served[variable as usize]);
+        let mut rivals = SmallVec::<[ItemId; 8]>::new();
+        for &need in &needs {
+            for &rival in &problem.ways[self.chosen[need as usize]].variables {
+                if rivals.last() != Some(&rival) {
+                    rivals.push(rival);
+                }
+            }
+        }
         rivals.sort_unstable();
         rivals.dedup();
         self.hold(&[variable]);
@@ -158,7 +170,7 @@ impl<'p> Search<'p> {
 
     fn drive_out(&mut self, variable: ItemId) -> bool {
         let (before, mark) = (self.total(), self.trail.len());
-        let mut needs = self.served[variable as usize].clone();
+        let mut needs = Needs::from_slice(&self.served[variable as usize]);
         self.fuel = self.fuel.saturating_sub(needs.len());
         needs.retain(|need| {
             self.problem.ways[self.chosen[*need as usize]].variables.contains(&variable)
@@ -189,7 +201,8 @@ impl<'p> Search<'p> {
         needs.iter().for_each(|&need| self.give_up(self.chosen[need as usize]));
         for need in needs.iter().map(|&need| need as usize) {
             self.trail.push((need, self.chosen[need]));
-            self.chosen[need] = self.cheapest(need, banned).unwrap_or(self.chosen[need]);
+            let cheapest = (self.fuel > 0).then(|| self.cheapest(need, banned)).flatten();
+            self.chosen[need] = cheapest.unwrap_or(self.chosen[need]);
             self.take(self.chosen[need]);
         }
     }
@@ -197,19 +210,23 @@ impl<'p> Search<'p> {
     /// The way that adds the least to the total; of equals, the first.
     fn cheapest(&mut self, need: usize, banned: Option<ItemId>) -> Option<usize> {
         let (problem, mut best, mut least) = (self.problem, None, i64::MAX);
-        for id in problem.needs[need].clone() {
-            let way = &problem.ways[id];
-            let missing = way.items.iter().filter(|&&item| self.holders[item as usize] == 0);
-            let (at_least, is_exact) = missing
-                .map(|&item| &problem.items[item as usize])
-                .fold((self.total() + way.cost, true), |(cost, _), item| (cost + item.cost, false));
-            if self.fuel == 0
-                || at_least >= least
+        let (before, ways) = (self.total(), problem.needs[need].clone());
+        for (id, way) in ways.clone().zip(&problem.ways[ways]) {
+            if before + way.cost >= least
                 || banned.is_some_and(|banned| way.variables.contains(&banned))
             {
                 continue;
             }
-            let total = if is_exact { at_least } else { self.total_with(id) };
+            let (mut cost, mut registers, mut is_whole) =
+                (self.cost + way.cost, self.registers, true);
+            for &missing in way.items.iter().filter(|&&item| self.holders[item as usize] == 0) {
+                let item = &problem.items[missing as usize];
+                (cost, registers) = (cost + item.cost, registers + item.registers);
+                is_whole &= item.items.is_empty();
+            }
+            // What the missing items rest on in turn can only add to this.
+            let at_least = cost + problem.spilling(registers);
+            let total = if is_whole || at_least >= least { at_least } else { self.total_with(id) };
             if total < least {
                 (best, least) = (Some(id), total);
             }
@@ -235,28 +252,47 @@ impl<'p> Search<'p> {
         self.let_go(&self.problem.ways[way].items);
     }
 
-    fn hold(&mut self, items: &[ItemId]) {
-        self.count(items, 1);
-    }
-
-    fn let_go(&mut self, items: &[ItemId]) {
-        self.count(items, -1);
-    }
-
-    /// Gives each item a holder more or less, and passes on the first and the last.
     #[inline]
-    fn count(&mut self, items: &[ItemId], change: i32) {
-        let mut direct = items.iter().copied();
-        while let Some(id) = direct.next().or_else(|| self.pending.pop()) {
-            let holders = &mut self.holders[id as usize];
-            let before = std::mem::replace(holders, holders.wrapping_add_signed(change));
-            if before == 0 || *holders == 0 {
-                let item = &self.problem.items[id as usize];
-                self.cost += i64::from(change) * item.cost;
-                self.registers += i64::from(change) * item.registers;
-                item.items.iter().for_each(|&item| self.pending.push(item));
-                self.fuel = self.fuel.saturating_sub(1);
-            }
+    fn hold(&mut self, items: &[ItemId]) {
+        items.iter().for_each(|&item| self.count::<1>(item));
+    }
+
+    #[inline]
+    fn let_go(&mut self, items: &[ItemId]) {
+        items.iter().for_each(|&item| self.count::<-1>(item));
+    }
+
+    /// Gives an item a holder more or less, and passes on the first and the last.
+    #[inline(always)]
+    fn count<const CHANGE: i32>(&mut self, id: ItemId) {
+        if let Some(below) = self.count_one::<CHANGE>(id).filter(|below| !below.is_empty()) {
+            self.count_below::<CHANGE>(below);
         }
+    }
+
+    fn count_below<const CHANGE: i32>(&mut self, mut items: &'p [ItemId]) {
+        loop {
+            for &id in items {
+                let below = self.count_one::<CHANGE>(id).filter(|below| !below.is_empty());
+                self.pending.extend(below);
+            }
+            let Some(next) = self.pending.pop() else { return };
+            items = next;
+        }
+    }
+
+    /// What the item rests on, if this was its first holder or its last.
+    #[inline(always)]
+    fn count_one<const CHANGE: i32>(&mut self, id: ItemId) -> Option<&'p [ItemId]> {
+        let holders = &mut self.holders[id as usize];
+        *holders = holders.wrapping_add_signed(CHANGE);
+        if *holders != u32::from(CHANGE > 0) {
+            return None;
+        }
+        let item = &self.problem.items[id as usize];
+        self.cost += i64::from(CHANGE) * item.cost;
+        self.registers += i64::from(CHANGE) * item.registers;
+        self.fuel = self.fuel.saturating_sub(1);
+        Some(&item.items)
     }
 }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 pub(crate) struct Atom(pub(crate) u32);
 
 /// `constant + Σ coefficient · atom`, modulo 2^`bits`. A pointer atom stands for its address.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Sum {
     pub(crate) bits: u32,
     /// For a pointer, the atom whose provenance it has.
@@ -18,6 +18,14 @@ pub(crate) struct Sum {
     pub(crate) constant: i64,
     /// In the order of the atoms, and with no coefficient zero.
     pub(crate) terms: SmallVec<[(Atom, i64); 2]>,
+}
+
+impl Clone for Sum {
+    /// The derived one would copy the terms one by one.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { terms: SmallVec::from_slice(&self.terms), ..*self }
+    }
 }
 
 /// The signed number that the low bits of `value` stand for.
@@ -72,10 +80,13 @@ impl Sum {
                 Ok(at) => {
                     terms[at].1 = wrap(terms[at].1.wrapping_add(scaled(coefficient)), self.bits)
                 }
+                Err(at) if at == terms.len() => terms.push((atom, scaled(coefficient))),
                 Err(at) => terms.insert(at, (atom, scaled(coefficient))),
             }
         }
-        terms.retain(|term| term.1 != 0);
+        if terms.iter().any(|term| term.1 == 0) {
+            terms.retain(|term| term.1 != 0);
+        }
         Self { terms, ..*self }.offset(scaled(other.constant))
     }
 

@@ -1,5 +1,7 @@
 //! The ways to meet a need from a candidate.
 
+use smallvec::SmallVec;
+
 use super::{Formula, Pricer};
 use crate::body::ONCE;
 use crate::exit_test::Test;
@@ -18,11 +20,10 @@ impl Pricer<'_> {
             Kind::Test(test) => self.comparison(need, test, variable, &mut items)?,
             _ => self.linear(need, variable, &mut items)?,
         };
-        let variables = [variable]
-            .into_iter()
-            .chain(self.candidates[variable].step_from)
-            .map(|id| id as ItemId)
-            .collect();
+        let mut variables = Items::from_slice(&[variable as ItemId]);
+        if let Some(step) = self.candidates[variable].step_from {
+            variables.push(step as ItemId);
+        }
         self.add_way(Way { cost, items, variables }, formula);
         Some(())
     }
@@ -100,7 +101,7 @@ impl Pricer<'_> {
         let scale = self.scale(need, variable).filter(|&scale| !is_relative || scale == 1)?;
         let mut stage = candidate.stage(self.body, need.sites[0].place);
         let mut rest = self.rest(need, variable, scale, stage)?;
-        let mut offsets = Vec::with_capacity(need.sites.len());
+        let mut offsets = SmallVec::with_capacity(need.sites.len());
         for site in &need.sites {
             let now = candidate.stage(self.body, site.place);
             if now != std::mem::replace(&mut stage, now) {
