@@ -199,7 +199,15 @@ fn is_left_at_once(scev: &ScalarEvolution, lp: Loop) -> bool {
     let first_choice = |block| {
         let branch =
             Some(func.terminator(block)).filter(|&end| func.opcode(end) == Opcode::Branch)?;
-        let test = scev.local_value(func.operands(branch)[0]).ok()?;
+        let condition = func.operands(branch)[0];
+        let is_read = |&value: &Value| {
+            matches!(func.operation(value), Some((Opcode::Load | Opcode::Call, _)))
+                && forest.defines(func, lp, value)
+        };
+        let compared =
+            func.operation(condition).filter(|(opcode, _)| matches!(opcode, Opcode::Compare(_)));
+        compared.is_none_or(|(_, operands)| !operands.iter().any(is_read)).then_some(())?;
+        let test = scev.local_value(condition).ok()?;
         let starts: SmallVec<[_; 2]> = scev.leaves(test).into_iter().filter_map(start).collect();
         let truth = scev.as_constant(scev.substitute(test, &starts).ok()?)?;
         Some(Edge::new(block, truth.is_zero().into()))

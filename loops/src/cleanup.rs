@@ -17,16 +17,19 @@ pub fn is_removable(func: &Function, inst: Inst) -> bool {
 /// cycles of phis too. Returns whether there were any. Suspects may have been removed already.
 #[doc(alias = "RecursivelyDeleteTriviallyDeadInstructions", alias = "DeleteDeadPHIs")]
 pub fn remove_dead(func: &mut Function, suspects: impl IntoIterator<Item = Inst>) -> bool {
-    let (mut dead, mut closure) = (EntitySet::new(), Vec::new());
+    let (mut dead, mut closure) = (EntitySet::with_capacity(func.inst_capacity()), Vec::new());
     let mut pending: Vec<Inst> = suspects.into_iter().filter(|&inst| func.has_inst(inst)).collect();
     let sources = |inst| func.operands(inst).iter().filter_map(|&value| func.def_inst(value));
+    let users = |inst| func.results(inst).flat_map(|value| func.users(value));
+    // This keeps most searches from running back through all that the function computes.
+    let is_plainly_needed = |inst| users(inst).take(4).any(|user| !is_removable(func, user));
     while let Some(inst) = pending.pop() {
-        if is_removable(func, inst) && dead.insert(inst) {
+        if !dead.contains(inst) && is_removable(func, inst) && !is_plainly_needed(inst) {
+            dead.insert(inst);
             closure.push(inst);
             pending.extend(sources(inst));
         }
     }
-    let users = |inst| func.results(inst).flat_map(|value| func.users(value));
     pending.extend(closure.iter().filter(|&&inst| users(inst).any(|user| !dead.contains(user))));
     while let Some(inst) = pending.pop() {
         if dead.remove(inst) {
