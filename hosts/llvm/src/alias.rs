@@ -29,6 +29,15 @@ struct Step {
     offset: Option<u64>,
 }
 
+/// A type as `!tbaa` describes it.
+#[derive(Debug)]
+struct TypeNode {
+    /// As in a [`Step`].
+    name: u64,
+    /// The type and offset of each field. The only field of a scalar is its parent.
+    fields: Vec<(Option<Node>, u64)>,
+}
+
 const LONGEST_PATH: usize = 64;
 
 /// A scope, after its domain, so that a sorted list is grouped by domain.
@@ -37,19 +46,20 @@ type Scope = (Node, Node);
 /// The lists that have been read so far, which all functions of a module share.
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
-    paths: Memo<Step>,
-    scopes: Memo<Scope>,
+    paths: Memo<[Step]>,
+    types: Memo<TypeNode>,
+    scopes: Memo<[Scope]>,
 }
 
-type Memo<T> = Mutex<FxHashMap<Node, Option<Arc<[T]>>>>;
+type Memo<T> = Mutex<FxHashMap<Node, Option<Arc<T>>>>;
 
-fn remember<T>(
+fn remember<T: ?Sized, U: Into<Arc<T>>>(
     memo: &Memo<T>,
     node: Node,
-    read: impl FnOnce() -> Option<Vec<T>>,
-) -> Option<Arc<[T]>> {
+    read: impl FnOnce() -> Option<U>,
+) -> Option<Arc<T>> {
     let mut memo = memo.lock().unwrap_or_else(PoisonError::into_inner);
-    memo.entry(node).or_insert_with(|| read().map(Arc::from)).clone()
+    memo.entry(node).or_insert_with(|| read().map(U::into)).clone()
 }
 
 #[derive(Debug)]
@@ -135,20 +145,25 @@ fn type_path(module: &Module<'_>, tag: Node) -> Option<Vec<Step>> {
     let mut path = Vec::new();
     let mut covers = false;
     while path.len() < LONGEST_PATH {
-        let operands = module.tuple(node)?;
-        let [Operand::String(name), fields @ ..] = &operands[..] else { return None };
+        let ty = remember(&module.alias_cache.types, node, || type_node(module, node))?;
         covers |= node == scalar;
-        let start = |field: &[Operand<'_>]| field.get(1).and_then(Operand::unsigned).unwrap_or(0);
-        let named = FxBuildHasher.hash_one(names::unquote(name));
-        let name = fields
-            .chunks(2)
-            .fold(named, |hash, field| FxBuildHasher.hash_one((hash, start(field))));
-        path.push(Step { name, offset: (!covers).then_some(offset) });
-        if fields.is_empty() {
+        path.push(Step { name: ty.name, offset: (!covers).then_some(offset) });
+        if ty.fields.is_empty() {
             return covers.then_some(path);
         }
-        let field = fields.chunks(2).rfind(|field| start(field) <= offset)?;
-        (node, offset) = (field[0].node()?, offset - start(field));
+        let &(field, start) = ty.fields.iter().rfind(|field| field.1 <= offset)?;
+        (node, offset) = (field?, offset - start);
     }
     None
+}
+
+/// Reads `!{name, type, offset, ...}`.
+fn type_node(module: &Module<'_>, node: Node) -> Option<TypeNode> {
+    let operands = module.tuple(node)?;
+    let [Operand::String(name), fields @ ..] = &operands[..] else { return None };
+    let start = |field: &[Operand<'_>]| field.get(1).and_then(Operand::unsigned).unwrap_or(0);
+    let fields: Vec<_> = fields.chunks(2).map(|field| (field[0].node(), start(field))).collect();
+    let named = FxBuildHasher.hash_one(names::unquote(name));
+    let name = fields.iter().fold(named, |hash, field| FxBuildHasher.hash_one((hash, field.1)));
+    Some(TypeNode { name, fields })
 }

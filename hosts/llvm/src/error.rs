@@ -34,6 +34,9 @@ impl Error {
         let line = line.strip_prefix(crate::lexer::BYTE_ORDER_MARK).unwrap_or(line);
         self.0.line = memchr::memchr_iter(b'\n', before).count() + 1;
         self.0.column = String::from_utf8_lossy(line).chars().count() + 1;
+        if memchr::memmem::find(&text[self.span()], "\u{a0}".as_bytes()).is_some() {
+            self.0.remedy = "replace the no-break spaces (U+00A0) with plain ones";
+        }
         self
     }
 

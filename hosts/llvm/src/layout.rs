@@ -18,7 +18,8 @@ pub(crate) struct DataLayout {
     /// That of space 0 comes first.
     pointers: Vec<PointerLayout>,
     non_integral: Vec<u32>,
-    /// The kind (`i`, `f` or `v`), the width in bits and the alignment in bytes.
+    /// The kind (`i`, `f` or `v`), the width in bits and the alignment in bytes; sorted, with the
+    /// integers first.
     aligns: Vec<(u8, u64, u64)>,
 }
 
@@ -39,6 +40,7 @@ impl DataLayout {
         for (count, part) in text.split(|&byte| byte == b'-').enumerate() {
             layout.apply(part).filter(|()| count < MOST_PARTS)?;
         }
+        layout.aligns.sort_unstable_by_key(|&(kind, bits, _)| (kind != b'i', bits));
         if layout.native_widths.is_empty() {
             let widest = layout.pointer(0).bits.max(8);
             layout.native_widths.extend([8, 16, 32, 64].iter().filter(|&&bits| bits <= widest));
@@ -118,8 +120,8 @@ impl DataLayout {
 
     /// An integer is aligned like the next wider one that is listed, or else like the widest.
     pub(crate) fn int_align(&self, bits: u64) -> u64 {
-        let ints = || self.aligns.iter().filter(|entry| entry.0 == b'i');
-        ints().filter(|entry| entry.1 >= bits).min().or_else(|| ints().max()).map_or(1, |e| e.2)
+        let ints = || self.aligns.iter().take_while(|entry| entry.0 == b'i');
+        ints().find(|entry| entry.1 >= bits).or_else(|| ints().last()).map_or(1, |entry| entry.2)
     }
 
     /// A float (`f`) or vector (`v`) that is not listed is aligned to its size.

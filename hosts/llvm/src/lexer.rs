@@ -55,13 +55,19 @@ static COMMON_STARTS: [Token; 256] = {
             b'%' => Token::Local,
             b'@' => Token::Global,
             b'!' => Token::Metadata,
-            mark @ (b',' | b'=' | b'(' | b')' | b'[' | b']') => Token::Mark(mark),
+            b'#' => Token::Hash,
+            mark @ (b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*') => {
+                Token::Mark(mark)
+            }
             _ => Token::End,
         };
         byte += 1;
     }
     table
 };
+
+/// How many bytes of a token are looked at without a check for the end of the text.
+const SHORT: usize = 16;
 
 #[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
@@ -118,40 +124,49 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
-    /// Most tokens are a word, a plain name or a mark, after at most one space or a line's indent.
+    /// Most tokens are a mark, or a short word or name, after at most one space or a line's indent.
     pub(crate) fn advance(&mut self) {
-        self.previous_end = self.end;
-        self.starts_line = false;
-        let at = match self.text.get(self.end..) {
-            Some([b'\n', b' ', b' ', ..]) => {
+        let at = self.end;
+        (self.previous_end, self.starts_line) = (at, false);
+        match self.text.get(at..).and_then(<[u8]>::first_chunk::<{ SHORT + 3 }>) {
+            Some([b' ', ahead @ .., _, _]) => self.read_short(at + 1, ahead),
+            Some([b'\n', b' ', b' ', ahead @ ..]) => {
                 (self.lines, self.starts_line) = (self.lines + 1, true);
-                self.end + 3
+                self.read_short(at + 3, ahead);
             }
-            _ => self.end + usize::from(self.text.get(self.end) == Some(&b' ')),
-        };
-        let first = self.text.get(at).copied().unwrap_or(0);
-        let token = COMMON_STARTS[usize::from(first)];
-        if let Token::Mark(_) = token {
-            return (self.token, self.start, self.end) = (token, at, at + 1);
+            Some([ahead @ .., _, _, _]) => self.read_short(at, ahead),
+            None => self.advance_from(at),
         }
-        let end = self.name_end(at + 1);
-        let is_plain = (end > at + 1 || is_name_byte(first))
-            && !matches!(self.text.get(end), Some(b':' | b'+'));
-        if token != Token::End && is_plain {
-            (self.token, self.start, self.end) = (token, at, end);
-        } else {
-            self.advance_from(at);
+    }
+
+    #[inline(always)]
+    fn read_short(&mut self, at: usize, ahead: &[u8; SHORT]) {
+        let token = COMMON_STARTS[usize::from(ahead[0])];
+        (self.token, self.start) = (token, at);
+        match token {
+            Token::Mark(_) => return self.end = at + 1,
+            Token::End => return self.advance_from(at),
+            _ => {}
         }
+        for length in 1..SHORT {
+            if !is_name_byte(ahead[length]) {
+                let is_bare_sigil = length == 1 && !is_name_byte(ahead[0]);
+                if is_bare_sigil || matches!(ahead[length], b':' | b'+') {
+                    break;
+                }
+                return self.end = at + length;
+            }
+        }
+        self.advance_from(at);
     }
 
     #[inline(never)]
     fn advance_from(&mut self, mut at: usize) {
         let first = loop {
-            while self.text.get(at) == Some(&b' ') {
-                at += 1;
-            }
             match self.text.get(at) {
-                Some(b'\t' | b'\r') => at += 1,
+                // LLVM pads a label to 50 columns before its comment.
+                Some(b' ') if self.text[at..].starts_with(&[b' '; 8]) => at += 8,
+                Some(b' ' | b'\t' | b'\r') => at += 1,
                 Some(b'\n') => (at, self.lines, self.starts_line) = (at + 1, self.lines + 1, true),
                 Some(b';') => at = self.inert_end(at),
                 Some(b'/') if self.text.get(at + 1) == Some(&b'*') => at = self.inert_end(at),
@@ -264,7 +279,7 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(crate) fn at(&self, mark: u8) -> bool {
-        self.token == Token::Mark(mark)
+        matches!(self.token, Token::Mark(found) if found == mark)
     }
 
     #[inline]
@@ -283,6 +298,15 @@ impl<'a> Lexer<'a> {
             self.advance();
         }
         found
+    }
+
+    /// Passes the token, and the `=` after it.
+    #[inline]
+    pub(crate) fn pass_assignee(&mut self) -> Result<()> {
+        let is_usual = self.text[self.end..].starts_with(b" =");
+        self.end += 2 * usize::from(is_usual);
+        self.advance();
+        if is_usual { Ok(()) } else { self.expect(b'=') }
     }
 
     #[inline]

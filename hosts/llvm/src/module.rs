@@ -2,6 +2,7 @@
 
 mod body;
 mod check;
+mod foreign;
 mod output;
 mod search;
 mod skim;

@@ -24,7 +24,6 @@ use crate::globals::Header;
 use crate::lexer::{Lexer, Token};
 use crate::parser::Parser;
 use crate::source::{Label, Tables};
-
 use crate::{Definition, Module, Source, alias};
 
 /// Instructions are rarely shorter than this, so tables sized by it rarely grow.
@@ -40,9 +39,7 @@ struct Reader<'m> {
     rules: alias::Rules,
     /// The registers that the function names, in the order of their resources.
     registers: Vec<Vec<u8>>,
-
     attributes: Attributes,
-
     body_line: u32,
     /// The block that is being read, or was last.
     block: Block,
@@ -90,7 +87,6 @@ impl<'m> Reader<'m> {
         Self {
             block: func.entry(),
             locals: locals::Locals::new(insts),
-
             body_line: definition.body_line,
             parser,
             func,
@@ -100,7 +96,6 @@ impl<'m> Reader<'m> {
             phis: Default::default(),
             rules: Default::default(),
             registers: Vec::new(),
-
             operands: Vec::new(),
             targets: Vec::new(),
             first_hole: 0,
@@ -145,8 +140,7 @@ impl<'m> Reader<'m> {
         let (line, name_span) = (self.body_line + lexer.lines, lexer.span());
         let name = (lexer.token == Token::Local).then(|| Label::of(lexer.name()));
         if name.is_some() {
-            lexer.advance();
-            lexer.expect(b'=')?;
+            lexer.pass_assignee()?;
         }
         let start = lexer.start;
         self.operands.clear();

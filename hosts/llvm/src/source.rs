@@ -57,8 +57,8 @@ pub(crate) enum Fill {
     Regular,
     /// An entry of a phi, with the comma before it, for the edges from this block.
     Incoming(Block),
-    /// The number after `align`.
-    Align,
+    /// The number after `align`, which was 2 to this power.
+    Align(u32),
     /// An attribute or attachment that may hold only where the instruction stood.
     Promise,
     /// An attachment that gives the alias class.
@@ -136,6 +136,8 @@ pub(crate) struct Tables<'m> {
     pub(crate) params: Vec<(Ty, Option<&'m [u8]>)>,
     /// The first number that no parameter has.
     pub(crate) first_number: u64,
+    /// How many values and blocks have a name other than a number.
+    pub(crate) spelled_names: usize,
     /// The label of each block as spelled, or else its number.
     pub(crate) labels: Vec<Label<'m>>,
     /// If any loop has an `!llvm.loop` node: every header, with the node on all its back edges.

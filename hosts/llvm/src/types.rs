@@ -106,6 +106,8 @@ struct Entry<'a> {
 #[derive(Debug)]
 pub(crate) struct Types<'a> {
     pub(crate) layout: Arc<DataLayout>,
+    /// Whether the module has `ptr`. If so, `i8*` means that too, as it does to LLVM.
+    pub(crate) has_ptr: bool,
     shared: Option<&'a Types<'a>>,
     named: FxHashMap<Key<'a>, Ty>,
     entries: Vec<Entry<'a>>,
@@ -116,14 +118,14 @@ pub(crate) struct Types<'a> {
 const VARIANT_SHIFT: u32 = 30;
 
 impl<'a> Types<'a> {
-    pub(crate) fn new(layout: Arc<DataLayout>) -> Self {
+    pub(crate) fn new(layout: Arc<DataLayout>, has_ptr: bool) -> Self {
         let (named, entries, interned) = Default::default();
-        Self { layout, shared: None, named, entries, interned }
+        Self { layout, has_ptr, shared: None, named, entries, interned }
     }
 
     /// An empty table that extends this one.
     pub(crate) fn extend(&'a self) -> Self {
-        Self { shared: Some(self), ..Self::new(self.layout.clone()) }
+        Self { shared: Some(self), ..Self::new(self.layout.clone(), self.has_ptr) }
     }
 
     fn first_index(&self) -> usize {

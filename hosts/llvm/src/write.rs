@@ -96,8 +96,8 @@ impl<'w> Writer<'w> {
             listed: vec![None; func.block_capacity()],
             loop_names: Default::default(),
             additions: Vec::new(),
-            out: Vec::with_capacity(source.definition.span().len()),
-            line: Vec::new(),
+            out: Vec::with_capacity(source.definition.span().len() * 9 / 8),
+            line: Vec::with_capacity(256),
         }
     }
 
@@ -113,10 +113,12 @@ impl<'w> Writer<'w> {
             self.label(block);
             for inst in func.insts(block) {
                 self.debug_records(&debug, inst);
+                let mut loop_node = None;
                 if func.opcode(inst).is_terminator() {
                     self.cast_for_phis(block)?;
+                    loop_node = loop_nodes.get(&inst).copied();
                 }
-                self.instruction(inst, loop_nodes.get(&inst).copied())?;
+                self.instruction(inst, loop_node)?;
             }
         }
         let taken_blocks = self.taken_blocks();
@@ -143,11 +145,11 @@ impl<'w> Writer<'w> {
     fn instruction(&mut self, inst: Inst, loop_node: Option<&[u8]>) -> Result<()> {
         let func = self.func;
         let record = self.tables.record(func, inst);
-        self.check_expressible(inst)?;
-        match record.map(|record| record.form) {
-            Some(Form::Pair) => return self.pair(inst),
-            Some(Form::Outputs) => return Ok(()),
-            _ => {}
+        match record.map_or(Form::Plain, |record| record.form) {
+            Form::Pair => return self.pair(inst),
+            Form::Outputs => return self.check_outputs(inst),
+            Form::TailCall => self.check_tail_call(inst)?,
+            Form::Plain | Form::FuncletPad => {}
         }
         self.line.clear();
         match record.filter(|record| self.fits(inst, record)) {
@@ -199,25 +201,25 @@ impl<'w> Writer<'w> {
         Error::new(span, cause, "keep the function as it was")
     }
 
-    /// Checks the rules of LLVM that the engine does not know.
-    fn check_expressible(&self, inst: Inst) -> Result<()> {
+    /// Only a cast may stand between a `musttail` call and its return.
+    fn check_tail_call(&self, call: Inst) -> Result<()> {
         let func = self.func;
-        let form = self.tables.record(func, inst).map_or(Form::Plain, |record| record.form);
-        let is_last = || {
-            func.next_inst(inst).is_some_and(|next| {
-                let is_cast =
-                    self.tables.record(func, next).is_some() && func.opcode(next) == Opcode::Opaque;
-                func.opcode(next) == Opcode::Return
-                    || is_cast && func.prev_inst(func.terminator(func.block_of(inst))) == Some(next)
-            })
-        };
+        let is_last = func.next_inst(call).is_some_and(|next| {
+            let is_cast =
+                self.tables.record(func, next).is_some() && func.opcode(next) == Opcode::Opaque;
+            func.opcode(next) == Opcode::Return
+                || is_cast && func.prev_inst(func.terminator(func.block_of(call))) == Some(next)
+        });
+        if is_last { Ok(()) } else { Err(self.refuse(call, "a return must follow it")) }
+    }
+
+    /// For LLVM, the result of a `callbr` does not exist until its block has ended.
+    fn check_outputs(&self, inst: Inst) -> Result<()> {
+        let func = self.func;
         let is_own = |user| !func.is_phi(user) && func.block_of(user) == func.block_of(inst);
-        match form {
-            Form::TailCall if !is_last() => Err(self.refuse(inst, "a return must follow it")),
-            Form::Outputs if func.users(func.result(inst)).any(is_own) => {
-                Err(self.refuse(inst, "the result of a `callbr` is used before it"))
-            }
-            _ => Ok(()),
+        if func.users(func.result(inst)).any(is_own) {
+            return Err(self.refuse(inst, "the result of a `callbr` is used before it"));
         }
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the extent of a function's body, and whether it may have a cycle, without parsing it.
 
-use rustc_hash::FxHashSet;
+use memchr::{memchr2, memchr3};
+use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::lexer::{Lexer, Token, is_name_byte, skip_inert};
@@ -44,19 +45,26 @@ const STOPS: [bool; 256] = {
     table
 };
 
-/// The labels that have been branched to and not defined since. Every cycle has an edge that
-/// leads backwards in the text, and its label stays here.
+/// Every cycle has an edge that leads backwards in the text. Its label has been passed already, or
+/// else is never met afterwards, because the block has no label or spells it otherwise.
 #[derive(Default)]
 pub(super) struct Scanner<'a> {
-    awaited: FxHashSet<&'a [u8]>,
+    /// The labels so far, and whether each has been passed or only branched to.
+    is_passed: FxHashMap<&'a [u8], bool>,
+    leads_back: bool,
 }
 
 impl<'a> Scanner<'a> {
     /// The end of the body that opens at `open`, and whether it may have a cycle.
     pub(super) fn scan(&mut self, text: &'a [u8], open: usize) -> Option<(usize, bool)> {
+        // Clearing takes as long as the table is large, so a large one is not kept.
+        self.is_passed.clear();
+        self.is_passed.shrink_to(128);
+        self.leads_back = false;
         let (mut at, mut depth) = (open, 0usize);
         loop {
-            at += next_stop(&text[at..])?;
+            at +=
+                if self.leads_back { next_delimiter(&text[at..]) } else { next_stop(&text[at..]) }?;
             match text[at] {
                 b'{' => depth += 1,
                 b'}' if depth == 1 => break,
@@ -67,25 +75,21 @@ impl<'a> Scanner<'a> {
                 _ => {
                     let end = skip_inert(text, at)?;
                     if text[at] == b'"' && text.get(end) == Some(&b':') {
-                        self.awaited.remove(&text[at..end]);
+                        self.is_passed.insert(&text[at..end], true);
                     }
                     at = end - 1;
                 }
             }
             at += 1;
         }
-        let may_have_cycle = !self.awaited.is_empty();
-        if may_have_cycle {
-            self.awaited = FxHashSet::default();
-        }
-        Some((at + 1, may_have_cycle))
+        Some((at + 1, self.leads_back || self.is_passed.values().any(|is_passed| !is_passed)))
     }
 
     fn label(&mut self, text: &'a [u8], colon: usize) {
         let start = colon - text[..colon].iter().rev().take_while(|&&b| is_name_byte(b)).count();
         let is_field = matches!(text[..start].trim_ascii_end().last(), Some(b'(' | b','));
         if !is_field {
-            self.awaited.remove(&text[start..colon]);
+            self.is_passed.insert(&text[start..colon], true);
         }
     }
 
@@ -95,10 +99,22 @@ impl<'a> Scanner<'a> {
         {
             let target = Lexer::new(text, keyword + 5);
             if target.token == Token::Local {
-                self.awaited.insert(target.name());
+                self.leads_back = *self.is_passed.entry(target.name()).or_insert(false);
             }
         }
     }
+}
+
+/// The first brace, or what may start a string or a comment. It takes two searches, and works in
+/// chunks so that the one which runs ahead wastes a bounded time.
+#[inline]
+fn next_delimiter(text: &[u8]) -> Option<usize> {
+    const REACH: usize = 512;
+    text.chunks(REACH).enumerate().find_map(|(index, chunk)| {
+        let common = memchr3(b';', b'"', b'}', chunk);
+        let rare = memchr2(b'{', b'/', &chunk[..common.unwrap_or(chunk.len())]);
+        Some(index * REACH + rare.or(common)?)
+    })
 }
 
 #[inline]

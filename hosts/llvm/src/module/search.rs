@@ -61,16 +61,16 @@ impl Module<'_> {
         &rest[..rest.partition_point(|address| address.function == function)]
     }
 
-    /// Whether pointers are written `i8*` and not `ptr`. A module uses one kind throughout.
+    /// Whether pointers are written `i8*` and not `ptr`.
     pub(crate) fn has_typed_pointers(&self) -> bool {
-        *self.typed_pointers.get_or_init(|| {
+        let search = || {
             let mut lexer = Lexer::new(self.text, 0);
-            while lexer.token != Token::End && !lexer.at(b'*') && lexer.word() != b"ptr" {
+            while lexer.token != Token::End && !lexer.at(b'*') {
                 lexer.advance();
             }
-            lexer.at(b'*')
-                || lexer.token == Token::End && self.clang_version().is_some_and(|v| v < 15)
-        })
+            lexer.at(b'*') || self.clang_version().is_some_and(|version| version < 15)
+        };
+        !self.types.has_ptr && *self.typed_pointers.get_or_init(search)
     }
 
     /// The oldest major version of LLVM that can have written the module.

@@ -8,6 +8,7 @@ use memchr::{memchr_iter, memchr3};
 use rustc_hash::FxHashMap;
 
 use super::body::{Scanner, skip_header, skip_to_name};
+use super::foreign::{check_format, not_an_item};
 use super::search::find_in_code;
 use super::{Definition, Module};
 use crate::attributes::{Attributes, Place};
@@ -15,7 +16,6 @@ use crate::error::{Error, Result, quote};
 use crate::globals::{Global, GlobalId, GlobalKind};
 use crate::layout::DataLayout;
 use crate::lexer::{BAD_SYNTAX, BYTE_ORDER_MARK, CUT_OFF, Lexer, Token, decimal, skip_inert};
-use crate::limits;
 use crate::metadata::Node;
 use crate::names::{self, Key};
 use crate::types::Types;
@@ -63,31 +63,6 @@ pub(super) fn first_byte(text: &[u8]) -> usize {
     if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
 }
 
-fn check_format(text: &[u8]) -> Result<()> {
-    let (cause, remedy) = match text {
-        _ if text.len() > limits::MODULE_BYTES => {
-            ("the module is larger than 2 GiB", "split it with `llvm-split`")
-        }
-        [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..] => (
-            "this is LLVM bitcode, not text",
-            "convert it with `llvm-dis`, or compile with `-S -emit-llvm`",
-        ),
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => ("the file is in UTF-16", "save it as UTF-8"),
-        _ if text[first_byte(text)..].trim_ascii().is_empty() => {
-            ("the file is empty", "write LLVM IR to it, as `clang -S -emit-llvm` does")
-        }
-        _ if text.starts_with(b"\x7fELF") || text.iter().take(8).any(|&byte| byte == 0) => {
-            ("this is a binary file, not LLVM IR", "compile the program with `-S -emit-llvm`")
-        }
-        // A comment would then swallow the rest of the file.
-        _ if !text.trim_ascii().contains(&b'\n') && text.trim_ascii().contains(&b'\r') => {
-            ("the lines end in a carriage return alone", "save the file with LF or CRLF line ends")
-        }
-        _ => return Ok(()),
-    };
-    Err(Error::new(0..0, cause, remedy))
-}
-
 #[inline]
 pub(super) fn starts_item(lexer: &Lexer<'_>) -> bool {
     let is_assigned = || lexer.text[lexer.end..].starts_with(b" =") || lexer.peek().at(b'=');
@@ -103,24 +78,6 @@ pub(super) fn starts_item(lexer: &Lexer<'_>) -> bool {
         b"$" => lexer.peek().peek().at(b'='),
         word => word[0] == b'$' && is_assigned(),
     }
-}
-
-fn not_an_item(lexer: &Lexer<'_>) -> Error {
-    const C_WORDS: &str = "int void static typedef struct unsigned long char float double const \
-        extern namespace using class template inline enum short size_t";
-    let is_first = lexer.previous_end <= first_byte(lexer.text);
-    let is_c = matches!(lexer.token, Token::Hash | Token::Mark(b'/' | b'#'))
-        || C_WORDS.split(' ').any(|word| word.as_bytes() == lexer.word());
-    if is_first && is_c {
-        let remedy = "compile it first: `clang -O1 -S -emit-llvm FILE.c`";
-        return lexer.error("this looks like C or C++ source, not LLVM IR", remedy);
-    }
-    let found = quote(lexer.bytes());
-    if is_first {
-        let remedy = "give the text that `clang -S -emit-llvm` or `rustc --emit=llvm-ir` writes";
-        return lexer.error(format!("this is not LLVM IR: it starts with {found}"), remedy);
-    }
-    lexer.expected("a definition or a declaration")
 }
 
 /// The end of the item that goes on at `at`: that of its last line that is not blank.
@@ -230,7 +187,8 @@ impl<'a> Index<'a> {
         let span = self.layout.as_ref().map_or(0..0, Lexer::span);
         let layout =
             layout.ok_or_else(|| Error::new(span, "the data layout is malformed", BAD_SYNTAX))?;
-        let mut types = Types::new(Arc::new(layout));
+        let has_ptr = find_in_code(text, "ptr").any(|at| Lexer::new(text, at).word() == b"ptr");
+        let mut types = Types::new(Arc::new(layout), has_ptr);
         types.define_all(text, &self.type_starts)?;
         let groups =
             self.group_starts.iter().map(|&start| group(Lexer::new(text, start), &mut types));

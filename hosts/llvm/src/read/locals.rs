@@ -52,7 +52,8 @@ pub(super) struct Locals<'m> {
 
 impl<'m> Locals<'m> {
     pub(super) fn new(capacity: usize) -> Self {
-        let (numbered, sparse, named, awaited) = Default::default();
+        let (numbered, sparse, named) = Default::default();
+        let awaited = Vec::with_capacity(capacity / 4);
         let dense_numbers = 4 * capacity as u64 + 64;
         Self { numbered, dense_numbers, sparse, named, capacity, awaited, next_number: 0 }
     }
@@ -231,6 +232,7 @@ impl<'m> Reader<'m> {
 
     /// Replaces each placeholder by the value that it stood for.
     pub(super) fn resolve_names(&mut self) -> Result<()> {
+        self.tables.spelled_names = self.locals.named.len();
         for awaited in &self.locals.awaited {
             match (awaited.stand_in, awaited.definition) {
                 (Local::Value(placeholder, _), Local::Value(mut value, _)) => {

@@ -173,7 +173,7 @@ impl Reader<'_> {
         let (start, align) = (lexer.start, decimal(lexer.bytes()).filter(|n| n.is_power_of_two()));
         let align = align.ok_or_else(|| lexer.expected("a power of two"))?;
         lexer.advance();
-        self.hole(start, Fill::Align);
+        self.hole(start, Fill::Align(align.ilog2()));
         Ok(align)
     }
 

@@ -103,6 +103,14 @@ impl Reader<'_> {
         let before = &self.parser.lexer.text[..self.parser.lexer.previous_end];
         let start = before.len()
             - before.iter().rev().take_while(|&&b| crate::lexer::is_name_byte(b)).count();
+        let unknown = || {
+            let cause = format!("unknown instruction {}", quote(&before[start..]));
+            Error::new(start..before.len(), cause, BAD_SYNTAX)
+        };
+        // No version of LLVM will spell an opcode like this, but a no-break space may hide in it.
+        if !before[start..].is_ascii() {
+            return Err(unknown());
+        }
         let has_result = before[..start].trim_ascii_end().ends_with(b"=");
         let (mut first, mut last, mut depth) = (None, None, 0usize);
         while !self.ends_unknown_instruction(depth) {
@@ -130,10 +138,7 @@ impl Reader<'_> {
                 }
             }
         }
-        let Some(ty) = first.or((!self.targets.is_empty()).then_some(Ty::VOID)) else {
-            let cause = format!("unknown instruction {}", quote(&before[start..]));
-            return Err(Error::new(start..before.len(), cause, BAD_SYNTAX));
-        };
+        let ty = first.or((!self.targets.is_empty()).then_some(Ty::VOID)).ok_or_else(unknown)?;
         let cautious = Behavior::PINNED | Behavior::ORDERED | Behavior::CONVERGENT;
         let plan =
             Plan::opaque(if has_result { ty } else { Ty::VOID }, Effects::UNKNOWN.with(cautious));

@@ -14,8 +14,10 @@ pub(crate) struct Size {
 impl Size {
     /// LLVM counts sizes in bits, in 64 bits. A larger type has no size here.
     fn new(stored: u64, align: u64) -> Option<Self> {
-        let stride = stored.checked_next_multiple_of(align).filter(|&bytes| bytes < 1 << 61)?;
-        Some(Self { stored, stride, align })
+        // A scalar is mostly as large as its alignment, which spares a division.
+        let stride =
+            if stored == align { stored } else { stored.checked_next_multiple_of(align)? };
+        (stride < 1 << 61).then_some(Self { stored, stride, align })
     }
 }
 

@@ -8,6 +8,10 @@ use crate::{limits, names};
 
 #[inline]
 fn keyword_type(word: &[u8]) -> Option<Ty> {
+    // Most words that are asked about are flags and attributes, and start as no type does.
+    if let [] | [b'a' | b'e' | b'i' | b'n' | b's' | b'u', ..] = word {
+        return None;
+    }
     let position = KEYWORD_TYPES.iter().position(|(name, _)| name.as_bytes() == word)?;
     Some(Ty::Keyword(position as u32))
 }
@@ -76,9 +80,16 @@ impl<'a> Types<'a> {
         self.named.insert(names::key(name.name()), ty).map_or(Ok(()), |_| Err(name.redefined()))
     }
 
-    #[inline]
     pub(crate) fn parse(&mut self, lexer: &mut Lexer<'a>) -> Result<Ty> {
-        self.parse_nested(lexer, 0)
+        // Most types are one of these, and a comma or a name shows that no suffix follows.
+        let ty = match lexer.text[lexer.start..].first_chunk() {
+            Some([b'p', b't', b'r', b',', _] | b"ptr %") => Ty::Ptr(0),
+            Some([b'i', b'3', b'2', b',', _] | b"i32 %") => Ty::Int(32),
+            Some([b'i', b'6', b'4', b',', _] | b"i64 %") => Ty::Int(64),
+            _ => return self.parse_nested(lexer, 0),
+        };
+        lexer.advance();
+        Ok(ty)
     }
 
     fn parse_nested(&mut self, lexer: &mut Lexer<'a>, depth: usize) -> Result<Ty> {
@@ -149,6 +160,10 @@ impl<'a> Types<'a> {
             } else if lexer.at(b'*') || lexer.word() == b"addrspace" {
                 let space = address_space(lexer)?.unwrap_or(0);
                 lexer.expect(b'*')?;
+                if self.has_ptr {
+                    ty = Ty::Ptr(space);
+                    continue;
+                }
                 Shape::Pointer { pointee: ty, space }
             } else {
                 return Ok(ty);

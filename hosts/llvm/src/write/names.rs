@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use chrec_ir::{Block, Function, Inst, Opcode, Origin, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::names::{self, Key};
 use crate::source::{Form, Span, Tables};
@@ -31,6 +31,8 @@ pub(super) struct Names<'w> {
 impl<'w> Names<'w> {
     pub(super) fn assign(tables: &Tables<'w>, func: &'w Function) -> Self {
         let mut names = Self {
+            spelled: Vec::with_capacity(8 * func.value_capacity()),
+            used: FxHashSet::with_capacity_and_hasher(tables.spelled_names, FxBuildHasher),
             values: vec![Span::default(); func.value_capacity()],
             blocks: vec![Span::default(); func.block_capacity()],
             lines: vec![Span::default(); func.inst_capacity()],
@@ -42,7 +44,9 @@ impl<'w> Names<'w> {
             names.used.insert(names::key(spelled));
             names.values[param.as_u32() as usize] = names.add(|out| out.put(spelled));
         }
-        names.keep_originals(func);
+        if tables.spelled_names > 0 {
+            names.keep_originals(func);
+        }
         for block in func.blocks() {
             let index = block.as_u32() as usize;
             names.blocks[index] = names.complete(names.blocks[index], func.block_name(block));

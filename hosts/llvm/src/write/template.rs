@@ -14,7 +14,7 @@ impl Writer<'_> {
     pub(super) fn fits(&self, inst: Inst, record: &Record) -> bool {
         let (func, holes) = (self.func, self.tables.holes(record.holes));
         let operands =
-            holes.iter().filter(|hole| matches!(hole.fill, Fill::Operand { .. })).count();
+            || holes.iter().filter(|hole| matches!(hole.fill, Fill::Operand { .. })).count();
         let targets =
             || holes.iter().filter(|hole| matches!(hole.fill, Fill::Target { .. })).count();
         let is_retyped = |hole: &Hole| match hole.fill {
@@ -32,7 +32,7 @@ impl Writer<'_> {
                 false
             }
             Opcode::PtrAdd if holes.iter().any(is_retyped) => false,
-            _ => operands == func.operands(inst).len(),
+            _ => operands() == func.operands(inst).len(),
         }
     }
 
@@ -41,16 +41,15 @@ impl Writer<'_> {
         let mut copied = record.span.start as usize;
         let mut has_entries = false;
         for hole in holes {
+            if self.still_holds(inst, record, hole) {
+                continue;
+            }
             self.line.put(&text[copied..hole.span.start as usize]);
             copied = hole.span.end as usize;
-            if let Fill::Incoming(_) = hole.fill {
-                if !std::mem::replace(&mut has_entries, true) {
-                    self.phi_entries(inst, holes)?;
-                }
-            } else if self.still_holds(inst, record, hole) {
-                self.line.put(&text[hole.span.range()]);
-            } else {
+            if !matches!(hole.fill, Fill::Incoming(_)) {
                 self.fill(inst, record, hole.fill)?;
+            } else if !std::mem::replace(&mut has_entries, true) {
+                self.phi_entries(inst, holes)?;
             }
         }
         self.line.put(&text[copied..record.span.end as usize]);
@@ -72,9 +71,12 @@ impl Writer<'_> {
             }
             Fill::Mention { value, .. } => value.is_none(),
             Fill::Flags | Fill::Regular => func.flags(inst) == record.flags,
-            Fill::Align => {
-                !matches!(func.opcode(inst), Opcode::Load | Opcode::Store | Opcode::StackSlot)
-            }
+            Fill::Align(align) => match func.opcode(inst) {
+                Opcode::Load | Opcode::Store | Opcode::StackSlot => {
+                    func.access(inst).align == 1 << align
+                }
+                _ => true,
+            },
             Fill::Promise => !func.is_speculated(inst) && keeps_promises(),
             Fill::Alias => !func.is_speculated(inst) && func.access(inst).tag == record.tag,
             Fill::Immutable => func.access(inst).immutable,
@@ -109,7 +111,7 @@ impl Writer<'_> {
             } else {
                 "false"
             }),
-            Fill::Align => self.line.put(func.access(inst).align),
+            Fill::Align(_) => self.line.put(func.access(inst).align),
             Fill::Location(_) if func.opcode(inst) == Opcode::Call => self.put_no_line(),
             _ => {}
         }

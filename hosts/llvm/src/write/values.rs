@@ -102,6 +102,14 @@ impl Writer<'_> {
     /// Writes an operand of `user`, and before that any cast that it needs.
     #[inline]
     pub(super) fn put_value(&mut self, user: Inst, value: Value, wanted: Wanted) -> Result<()> {
+        match self.names.value(value) {
+            name @ [_, ..] if !self.has_typed_pointers => self.line.put(("%", name)),
+            _ => self.put_any_value(user, value, wanted)?,
+        }
+        Ok(())
+    }
+
+    fn put_any_value(&mut self, user: Inst, value: Value, wanted: Wanted) -> Result<()> {
         match self.func.def(value) {
             ValueDef::Const(_) if self.func.ty(value).is_ptr() => self.line.put("null"),
             ValueDef::Const(int) => match int.to_i128() {

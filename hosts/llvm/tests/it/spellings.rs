@@ -58,6 +58,21 @@ fn names_lose_quotes_and_escapes() {
 }
 
 #[test]
+fn beside_ptr_a_typed_pointer_is_ptr_too() {
+    let text = |param: &str, operand: &str| {
+        format!("define i8 @f({param} %p) {{\n  %x = load i8, {operand} %p\n  ret i8 %x\n}}")
+    };
+    let expected = meaning(text("ptr", "ptr").as_bytes());
+    for text in [text("i32**", "ptr"), text("ptr", "i8*")] {
+        assert_eq!(meaning(text.as_bytes()), expected);
+        assert_eq!(crate::edited(&text, |_| ()), text);
+    }
+    // The word alone does not count, so here the two types differ.
+    let typed = text("i32*", "i8*").replace("%x", "%ptr") + "; ptr";
+    assert!(Module::parse(typed.as_bytes()).unwrap_err().cause().contains("has type `i32*`"));
+}
+
+#[test]
 fn a_cycle_is_never_missed() {
     let may_have_cycle = |body: &str| {
         let text = format!("define void @f() {{ {body} }}");
@@ -67,6 +82,7 @@ fn a_cycle_is_never_missed() {
     assert!(may_have_cycle("br label %a a: br label;\n%\"\\61\""));
     assert!(may_have_cycle("br label %1 br label %1"));
     assert!(may_have_cycle("br label %line line: br label %line, !dbg !DILocation(line: 1)"));
+    assert!(may_have_cycle("br label %a a: br label %a /* } */ b: br label %c ; }\nc: ret void"));
     assert!(!may_have_cycle("br label %\"a b\" \"a b\": ret void ; br label %\"a b\"\n"));
 }
 
