@@ -126,7 +126,9 @@ impl<'a> Engine<'a, '_> {
         if let Some(&Some(scope)) = known.get(block.as_u32() as usize) {
             return scope;
         }
-        known.resize(self.func.block_capacity(), None);
+        if known.is_empty() {
+            *known = vec![None; self.func.block_capacity()];
+        }
         let slot = |block: Block| block.as_u32() as usize;
         let dominators = self.loops.dominators();
         let missing: SmallVec<[Block; 32]> =

@@ -111,17 +111,29 @@ impl<'a> Algebra<'a> {
     }
 }
 
+/// Most sums are too short to be worth a call of `memcpy`.
+#[inline(always)]
+fn copied<'a>(addends: &[(Term<'a>, Z)]) -> SmallVec<[(Term<'a>, Z); 4]> {
+    let mut copy = SmallVec::new();
+    match *addends {
+        [] => {}
+        [only] => copy.push(only),
+        _ => copy.extend_from_slice(addends),
+    }
+    copy
+}
+
 impl Clone for Linear<'_> {
     #[inline]
     fn clone(&self) -> Self {
-        Self { addends: SmallVec::from_slice(&self.addends), ..*self }
+        Self { addends: copied(&self.addends), ..*self }
     }
 }
 
 impl<'a> From<Term<'a>> for Linear<'a> {
     #[inline]
     fn from(term: Term<'a>) -> Self {
-        let addends = term.with_addends(SmallVec::from_slice);
+        let addends = term.with_addends(copied);
         Self { bits: term.bits, constant: term.constant, addends }
     }
 }

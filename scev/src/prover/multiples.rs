@@ -9,6 +9,8 @@ use crate::number::{
 };
 
 const DEPTH: u32 = 3;
+/// How many of the closest guards are searched for a remainder.
+const MAX_GUARDS: usize = 16;
 
 impl<'a> Engine<'a, '_> {
     /// Whether a term, read as unsigned unless it is exact, is a multiple of a positive number.
@@ -47,7 +49,7 @@ impl<'a> Engine<'a, '_> {
         let may_be_remainder = |test: &Test<'a>| {
             test.against_constant().is_some_and(|test| test.lhs.term.summary.has_operator)
         };
-        let guards = scope.guards().filter(move |guard| {
+        let guards = scope.guards().take(MAX_GUARDS).filter(move |guard| {
             self.leaves_of(guard) & term.summary.leaves != 0
                 && self.tests_of(guard).iter().any(may_be_remainder)
         });
@@ -63,6 +65,12 @@ impl<'a> Engine<'a, '_> {
         }
         if let Some(value) = term.as_unsigned() {
             return modulo(value, divisor) == 0;
+        }
+        let leaf = term.as_extension().map_or(term, |(narrow, _)| narrow);
+        if matches!(leaf.op, Op::Value(value) if self.phi_block(value).is_none())
+            && self.stated_multiples(term, scope).next().is_none()
+        {
+            return false;
         }
         // Wrapping keeps the remainder by a power of two.
         let exact = match term.bits {

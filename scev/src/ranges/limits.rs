@@ -15,6 +15,8 @@ use crate::number::{EXACT, Signed, Signedness, Unsigned, Z};
 
 /// How far below a tested term its range is passed on.
 const DEPTH: u32 = 4;
+/// How many guards on one term are used.
+const MAX_GUARDS: usize = 10;
 
 /// A term, and the values that it can have modulo its width.
 #[derive(Clone, Copy)]
@@ -43,10 +45,9 @@ impl<'a> Walk<'a, '_> {
     ) -> Interval {
         let (engine, leaves) = (self.engine, term.summary.leaves);
         let mut gaps = SmallVec::<[Interval; 2]>::new();
-        for guard in scope.guards_since(term) {
-            if engine.leaves_of(guard) & leaves != leaves {
-                continue;
-            }
+        let guards =
+            scope.guards_since(term).filter(|guard| engine.leaves_of(guard) & leaves == leaves);
+        for guard in guards.take(MAX_GUARDS) {
             for limit in
                 [0, 1].into_iter().flat_map(|side| engine.limits_on(guard, side, leaves, self.tier))
             {
@@ -64,7 +65,7 @@ impl<'a> Walk<'a, '_> {
                 // A gap narrows a range only from its ends, so those come last.
                 if limit.is_gap {
                     gaps.push(values);
-                } else {
+                } else if !range.within(values) {
                     range = range.meet_wrapped(values, sign, term.bits);
                 }
             }

@@ -166,7 +166,9 @@ impl<'a> Walk<'a, '_> {
                     && engine.passes(Test::new(sign.at_most(), low, high), scope));
             is_in_order.then(|| first.hull(engine.range_in(end, sign, scope).read(sign, bits)))
         };
-        match (by_constant, if start.is_const() { None } else { by_end() }) {
+        // That may take a proof, which is too dear for each phi that another one leads to.
+        match (by_constant, (!start.is_const() && self.supposed.is_empty()).then(by_end).flatten())
+        {
             (Some(a), Some(b)) => Some(a.meet(b)),
             (a, b) => a.or(b),
         }
