@@ -1,5 +1,7 @@
 //! Where control is sure to go.
 
+use std::iter::successors;
+
 use chrec_ir::{Block, Function, Inst, Opcode};
 use cranelift_entity::EntityRef;
 
@@ -142,6 +144,16 @@ impl Passage {
             free[block.index()] = node.enter + 1;
         }
     }
+}
+
+/// What [`Passage::passes`] would say, if `to` follows closely in the same block. Most functions
+/// are asked nothing else, and need no forest.
+pub(crate) fn passes_nearby(func: &Function, from: Inst, to: Inst) -> Option<Result<(), Obstacle>> {
+    const NEARBY: usize = 64;
+    (func.block_of(from) == func.block_of(to) && !func.precedes(to, from)).then_some(())?;
+    let mut onward = successors(Some(from), |&inst| func.next_inst(inst)).take(NEARBY);
+    let end = onward.find(|&inst| inst == to || !func.effects(inst).always_continues())?;
+    Some(if end == to { Ok(()) } else { Err(Obstacle::Diversion(end)) })
 }
 
 /// The block to which the loop is sure to leave.

@@ -19,6 +19,8 @@ const MAX_INCREMENTS: usize = 32;
 const MAX_DEPTH: u32 = 5;
 /// The most variables that one value is computed from.
 const MAX_ROOTS: usize = 4;
+/// Room for the nodes of most loops.
+const USUAL_NODES: usize = 14;
 
 /// A phi that gains an invariant in each iteration.
 pub(crate) struct Variable {
@@ -49,6 +51,8 @@ pub(crate) struct Derived {
 impl Derived {
     pub(crate) fn find(body: &Body<'_>) -> Self {
         let (func, mut derived) = (body.func, Self::default());
+        derived.nodes.reserve(USUAL_NODES);
+        derived.positions.reserve(USUAL_NODES);
         for phi in func.phis(body.header) {
             if let Some((next, form)) = derived.variable(body, phi) {
                 let root = derived.variables.len() as u32;
@@ -151,7 +155,7 @@ impl Derived {
     fn visit(&mut self, body: &Body<'_>, inst: Inst) {
         let mut roots = SmallVec::new();
         for node in body.func.operands(inst).iter().filter_map(|&operand| self.node(operand)) {
-            roots.extend_from_slice(&node.roots);
+            node.roots.iter().for_each(|&root| roots.push(root));
         }
         roots.sort_unstable();
         roots.dedup();

@@ -1,7 +1,7 @@
 //! Estimates how many registers a loop leaves for its induction variables.
 
 use chrec_ir::{Behavior, Inst, Opcode, Target, Value, ValueDef};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::body::{Body, ONCE};
 use crate::derived::Derived;
@@ -47,25 +47,30 @@ impl Pressure {
         target: &Target,
     ) -> Self {
         let func = body.func;
-        let (mut held, mut live) = (FxHashSet::default(), FxHashSet::default());
+        let roomy = || FxHashSet::with_capacity_and_hasher(14, FxBuildHasher);
+        let (mut held, mut live) = (roomy(), roomy());
         let mut read = |live: &mut FxHashSet<Value>, value: Value| {
-            if !takes_register(body, value) || derived.node(value).is_some() {
+            if !takes_register(body, value) {
             } else if !body.defines(value) {
                 held.insert(value);
-            } else if func.def_block(value).is_some_and(|block| body.owns(block)) {
+            } else if func.def_block(value).is_some_and(|block| body.owns(block))
+                && derived.position(value).is_none()
+            {
                 live.insert(value);
             }
         };
         for phi in func.phis(body.header) {
             read(&mut live, func.incoming(phi, body.forest.back_edges(body.lp)[0]));
         }
+        let is_test =
+            |inst| matches!(func.opcode(inst), Opcode::Compare(_)) && tests.contains(&inst);
         let carried = live.len();
         let (mut most, mut across_calls) =
             (carried + inner.registers as usize, inner.calls.then_some(carried));
         for &block in body.forest.own_blocks(body.lp).iter().rev() {
             for inst in func
                 .insts_rev(block)
-                .filter(|&inst| !derived.includes(body, inst) && !tests.contains(&inst))
+                .filter(|&inst| !derived.includes(body, inst) && !is_test(inst))
             {
                 for result in func.results(inst) {
                     live.remove(&result);

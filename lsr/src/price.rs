@@ -6,7 +6,7 @@ mod existing;
 mod formulas;
 
 use chrec_ir::{Costs, Predicate, Target};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::body::{Body, ONCE};
@@ -74,8 +74,10 @@ pub(crate) fn price(
     pressure: &Pressure,
     target: &Target,
 ) -> (Problem, Vec<Formula>) {
+    let mut items = Vec::with_capacity(2 * candidates.len() + derived.nodes.len() + needs.len());
+    items.resize_with(candidates.len(), Item::default);
     let problem = Problem {
-        items: vec![Item::default(); candidates.len()],
+        items,
         variables: candidates.len(),
         free_registers: pressure.free,
         spill: ONCE * i64::from(target.costs.spill),
@@ -91,7 +93,7 @@ pub(crate) fn price(
         outside,
         problem,
         formulas: Vec::new(),
-        invariants: FxHashMap::default(),
+        invariants: FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher),
         nodes: Vec::new(),
         copies: Vec::new(),
     };

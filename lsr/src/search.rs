@@ -146,6 +146,9 @@ impl<'p> Search<'p> {
     /// Offers a variable for free, then drives out those that have lost a need to it or could.
     fn bring_in(&mut self, variable: ItemId) -> bool {
         let (problem, before, mark) = (self.problem, self.total(), self.trail.len());
+        if self.served[variable as usize].is_empty() {
+            return false;
+        }
         let needs = Needs::from_slice(&self.served[variable as usize]);
         let mut rivals = SmallVec::<[ItemId; 8]>::new();
         for &need in &needs {

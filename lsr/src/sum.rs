@@ -21,10 +21,15 @@ pub(crate) struct Sum {
 }
 
 impl Clone for Sum {
-    /// The derived one would copy the terms one by one.
+    /// Sums are copied all the time, and few have more than one term.
     #[inline]
     fn clone(&self) -> Self {
-        Self { terms: SmallVec::from_slice(&self.terms), ..*self }
+        let terms = match self.terms[..] {
+            [] => SmallVec::new(),
+            [only] => SmallVec::from_buf_and_len([only; 2], 1),
+            _ => SmallVec::from_slice(&self.terms),
+        };
+        Self { terms, ..*self }
     }
 }
 
@@ -72,9 +77,17 @@ impl Sum {
     }
 
     /// `self + factor · other`, with the provenance of `self`.
+    #[inline]
     pub(crate) fn plus(&self, factor: i64, other: &Self) -> Self {
+        if other.terms.is_empty() {
+            return self.clone().offset(other.constant.wrapping_mul(factor));
+        }
+        self.plus_terms(factor, other)
+    }
+
+    fn plus_terms(&self, factor: i64, other: &Self) -> Self {
         let scaled = |value: i64| wrap(value.wrapping_mul(factor), self.bits);
-        let mut terms = SmallVec::<[(Atom, i64); 2]>::from_slice(&self.terms);
+        let mut terms = self.clone().terms;
         for &(atom, coefficient) in &other.terms {
             match terms.binary_search_by_key(&atom, |term| term.0) {
                 Ok(at) => {
@@ -121,7 +134,10 @@ impl Sum {
 }
 
 fn exact_quotient(dividend: i64, divisor: i64) -> Option<i64> {
-    (dividend.checked_rem(divisor)? == 0).then(|| dividend / divisor)
+    match divisor {
+        1 => Some(dividend),
+        _ => (dividend.checked_rem(divisor)? == 0).then(|| dividend / divisor),
+    }
 }
 
 /// The recurrence `{start,+,step,+,growth}` of the loop at hand. Only the start may be a pointer.

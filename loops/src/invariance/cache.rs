@@ -4,7 +4,7 @@ use chrec_ir::{Behavior, Function, Inst, Opcode, Resources, Value};
 
 use super::search::{Memo, Search};
 use super::{Query, resources};
-use crate::execution::Passage;
+use crate::execution::{Passage, passes_nearby};
 use crate::speculation::Speculation;
 use crate::summary::Summaries;
 use crate::{AliasCache, Loop, LoopEffects, LoopForest, Obstacle};
@@ -135,6 +135,9 @@ impl InvarianceCache {
         from: Inst,
         to: Inst,
     ) -> Result<(), Obstacle> {
+        if let Some(verdict) = passes_nearby(func, from, to) {
+            return verdict;
+        }
         let passage =
             self.passage.get_or_insert_with(|| Passage::new(func, forest, &mut self.summaries));
         passage.passes(func, forest, from, to)
