@@ -33,7 +33,7 @@ impl Expander<'_> {
             self.func().phis(self.loops().header(lp)).filter_map(recurrence).collect();
         let before = phis.len();
         phis.retain(|&(phi, expr)| {
-            self.scev.has_recurrence(expr) || !self.replace_if_constant(phi, expr, lp)
+            self.scev.has_recurrence(expr) || !self.replace_if_constant(phi, expr)
         });
         let constant = before - phis.len();
         phis.retain(|&(_, expr)| self.scev.has_recurrence(expr));
@@ -71,21 +71,19 @@ impl Expander<'_> {
     }
 
     /// Replaces a phi that never changes by its start.
-    fn replace_if_constant(&mut self, phi: Value, expr: Expr, lp: Loop) -> bool {
+    fn replace_if_constant(&mut self, phi: Value, expr: Expr) -> bool {
         let is_kept = |start| {
             self.increment_of(phi).is_some_and(|next| next == phi || next == start)
                 || is_well_defined(self.func(), start)
         };
         let start = self
-            .start_of(phi, lp)
+            .start_of(phi)
             .filter(|&start| self.scev.local_value(start) == Ok(expr) && is_kept(start));
         start.inspect(|&start| self.replace_later(phi, start)).is_some()
     }
 
-    fn start_of(&self, phi: Value, lp: Loop) -> Option<Value> {
-        let mut values =
-            self.loops().entry_edges(lp).iter().map(|&edge| self.func().incoming(phi, edge));
-        values.next().filter(|&first| values.all(|value| value == first))
+    fn start_of(&self, phi: Value) -> Option<Value> {
+        self.loops().start_value(self.func(), phi)
     }
 
     fn merge(&mut self, survivor: Value, twin: Value, lp: Loop) -> bool {
@@ -98,7 +96,7 @@ impl Expander<'_> {
             return false;
         };
         // With safe inputs, only the chain's own flags can make the survivor poison.
-        let mut needs_flags_checked = !self.is_clean(survivor, point, &chain, lp);
+        let mut needs_flags_checked = !self.is_clean(survivor, point, &chain);
         let stand_in = self.truncated(survivor, twin, point);
         self.replace_later(twin, stand_in);
         if let Some((increment, twin_increment)) = self.twin_increments(survivor, twin, lp)
@@ -110,9 +108,8 @@ impl Expander<'_> {
                     .users(twin_increment)
                     .filter(|&user| Some(user) != self.func().def_inst(twin))
             };
-            needs_flags_checked |= !other_users().all(|user| {
-                !self.func().is_phi(user) && self.is_clean(increment, user, &chain, lp)
-            });
+            needs_flags_checked |= !other_users()
+                .all(|user| !self.func().is_phi(user) && self.is_clean(increment, user, &chain));
             let stand_in = self.truncated(increment, twin_increment, place);
             self.replace_later(twin_increment, stand_in);
         }
@@ -153,7 +150,7 @@ impl Expander<'_> {
     fn has_safe_inputs(&self, chain: &Chain, twin: Value, lp: Loop) -> bool {
         let (func, loops) = (self.func(), self.loops());
         let (Some(start), Some(twin_start), Some(entry)) =
-            (self.start_of(chain.phi, lp), self.start_of(twin, lp), self.entry_point(lp))
+            (self.start_of(chain.phi), self.start_of(twin), self.entry_point(lp))
         else {
             return false;
         };
@@ -182,14 +179,14 @@ impl Expander<'_> {
     }
 
     /// Whether the value is not poison before `point`, given that the chain's inputs are not.
-    fn is_clean(&self, value: Value, point: Inst, chain: &Chain, lp: Loop) -> bool {
+    fn is_clean(&self, value: Value, point: Inst, chain: &Chain) -> bool {
         let mut check = PoisonCheck::default();
         check.grant(
             chain
                 .links
                 .iter()
                 .flat_map(|&link| self.steps_of(link))
-                .chain(self.start_of(chain.phi, lp)),
+                .chain(self.start_of(chain.phi)),
         );
         check.allows(self.func(), self.loops(), value, point)
     }

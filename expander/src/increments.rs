@@ -100,14 +100,7 @@ impl Expander<'_> {
 
     /// The one value that a header phi takes along the back edges.
     pub(crate) fn increment_of(&self, phi: Value) -> Option<Value> {
-        let (func, loops) = (self.func(), self.loops());
-        let inst =
-            func.has_value(phi).then(|| func.def_inst(phi))?.filter(|&inst| func.is_phi(inst))?;
-        let mut values = loops
-            .back_edges(loops.headed_by(func.block_of(inst))?)
-            .iter()
-            .map(|&edge| func.incoming(phi, edge));
-        values.next().filter(|&first| values.all(|value| value == first))
+        self.func().has_value(phi).then(|| self.loops().next_value(self.func(), phi))?
     }
 
     pub(crate) fn chain_into(&self, phi: Value) -> Option<Chain> {

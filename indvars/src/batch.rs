@@ -2,7 +2,8 @@
 
 use chrec_expander::{Expander, Request};
 use chrec_ir::{Block, Edge, Flags, Function, Inst, Int, Opcode, Use, Value};
-use chrec_loops::{Loop, LoopForest, remove_dead, remove_trivial_phis, remove_unreachable_blocks};
+use chrec_loops::{Loop, LoopForest, reachable_blocks};
+use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntitySet;
 
@@ -123,7 +124,7 @@ fn apply(func: &mut Function, forest: &LoopForest, mut edits: Vec<Edit>) {
     let mut suspects = Vec::new();
     edits.into_iter().for_each(|edit| edit.apply(func, &mut suspects));
     if !forest.is_current(func) {
-        let reached = reachable(func);
+        let reached = reachable_blocks(func);
         let lost = func.blocks().filter(|&block| !reached.contains(block));
         let operands =
             lost.flat_map(|block| func.insts(block)).flat_map(|inst| func.operands(inst));
@@ -180,14 +181,4 @@ impl Edit {
 /// The instructions whose results phis take along an edge.
 fn carried(func: &Function, edge: Edge) -> impl Iterator<Item = Inst> + '_ {
     func.phis(func.target(edge)).filter_map(move |phi| func.def_inst(func.incoming(phi, edge)))
-}
-
-fn reachable(func: &Function) -> EntitySet<Block> {
-    let (mut reached, mut pending) = (EntitySet::new(), vec![func.entry()]);
-    while let Some(block) = pending.pop() {
-        if reached.insert(block) {
-            pending.extend(func.succs(block));
-        }
-    }
-    reached
 }

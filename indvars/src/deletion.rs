@@ -11,7 +11,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
-use crate::exit_values::{is_dead_end, uses_after};
+use crate::exit_values::uses_after;
 use crate::variables::start_and_next;
 
 /// How far above a back edge that is never taken the branch to it is sought.
@@ -100,7 +100,7 @@ fn remove_idle(
         return Err(Obstacle::Effect(inst));
     }
     let mut exits = forest.exit_edges(lp).to_vec();
-    exits.retain(|&edge| !is_dead_end(func, edge));
+    exits.retain(|&edge| !func.is_dead_end(func.target(edge)));
     if exits.is_empty() {
         return Err(Obstacle::NoExit);
     }

@@ -60,11 +60,6 @@ pub(crate) fn uses_after<'a>(
     func.uses(value).filter(move |operand| !forest.contains(lp, func.block_of(operand.inst)))
 }
 
-/// Whether the edge leads straight into undefined behaviour.
-pub(crate) fn is_dead_end(func: &Function, edge: Edge) -> bool {
-    func.first_non_phi(func.target(edge)).is_some_and(|i| func.opcode(i) == Opcode::Unreachable)
-}
-
 /// The exit by which control has last left the loop when it comes to a use.
 fn exit_towards(func: &Function, forest: &LoopForest, lp: Loop, operand: Use) -> Option<Edge> {
     func.use_edge(operand).filter(|edge| forest.contains(lp, edge.from)).or_else(|| {

@@ -7,7 +7,6 @@ use chrec_scev::{Expr, Reason, ScalarEvolution};
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
-use crate::exit_values::is_dead_end;
 use crate::report::Action;
 use crate::variables::Moving;
 
@@ -26,7 +25,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
         func.opcode(func.terminator(exit.from)) == Opcode::Branch
             && forest.loop_of(exit.from) == Some(lp)
             && forest.dominates_latches(lp, exit.from)
-            && !is_dead_end(func, *exit)
+            && !func.is_dead_end(func.target(*exit))
             && (func.operation(func.operands(func.terminator(exit.from))[0]))
                 .is_some_and(|(_, operands)| operands.iter().any(|&value| moving.contains(value)))
     };

@@ -49,8 +49,7 @@ pub(crate) fn start_and_next(
     forest: &LoopForest,
     phi: Value,
 ) -> Option<(Value, Value)> {
-    let inst = func.def_inst(phi).filter(|&inst| func.is_phi(inst))?;
-    let lp = forest.headed_by(func.block_of(inst))?;
+    let lp = forest.loop_of_phi(func, phi)?;
     let (&[entry], &[back]) = (forest.entry_edges(lp), forest.back_edges(lp)) else { return None };
     Some((func.incoming(phi, entry), func.incoming(phi, back)))
 }

@@ -96,16 +96,23 @@ fn constant_edge(func: &Function, block: Block) -> Option<Edge> {
     }
 }
 
-/// Removes the blocks that no path reaches, and returns whether there were any. One that the host
-/// may refer to is only emptied.
-pub fn remove_unreachable_blocks(func: &mut Function) -> bool {
-    let (mut reached, mut pending) =
-        (EntitySet::with_capacity(func.block_capacity()), vec![func.entry()]);
+/// The blocks to which a path leads from the entry.
+#[doc(hidden)]
+pub fn reachable_blocks(func: &Function) -> EntitySet<Block> {
+    let mut reached = EntitySet::with_capacity(func.block_capacity());
+    let mut pending = vec![func.entry()];
     while let Some(block) = pending.pop() {
         if reached.insert(block) {
             pending.extend(func.succs(block));
         }
     }
+    reached
+}
+
+/// Removes the blocks that no path reaches, and returns whether there were any. One that the host
+/// may refer to is only emptied.
+pub fn remove_unreachable_blocks(func: &mut Function) -> bool {
+    let reached = reachable_blocks(func);
     let (kept, removed): (Vec<Block>, Vec<Block>) =
         (func.blocks().filter(|&block| !reached.contains(block)))
             .partition(|&block| func.block_flags(block).contains(BlockFlags::FIXED_ENTRY));

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use chrec_ir::{Block, Function, Inst, Opcode};
+use chrec_ir::{Block, Function, Inst};
 use cranelift_entity::EntityRef;
 
 use crate::summary::Summaries;
@@ -111,10 +111,7 @@ impl Passage {
 
     fn meeting_point(&self, func: &Function, forest: &LoopForest, block: Block) -> Option<Block> {
         let rank = |block| forest.dominators().rank(block);
-        let is_possible = |&&to: &&Block| {
-            func.first_non_phi(to).is_some_and(|inst| func.opcode(inst) != Opcode::Unreachable)
-        };
-        let mut targets = func.succs(block).iter().filter(is_possible);
+        let mut targets = func.succs(block).iter().filter(|&&to| !func.is_dead_end(to));
         let is_later = |&to: &Block| rank(to) > rank(block);
         let mut a = targets.next().copied().filter(is_later)?;
         for &target in targets {

@@ -1,5 +1,7 @@
 //! The natural loops of a function, and how they nest.
 
+mod discovery;
+
 use std::ops::Range;
 
 use chrec_ir::{Block, Dominators, Edge, Function, Inst, Opcode, Value};
@@ -48,23 +50,6 @@ pub struct LoopForest {
 }
 
 impl LoopForest {
-    /// Finds the loops, in near-linear time and without recursion.
-    pub fn new(func: &Function) -> Self {
-        let dominators = Dominators::new(func);
-        let nesting = Nesting::new(func, &dominators);
-        let mut forest = Self {
-            dominators,
-            loops: Vec::with_capacity(nesting.loops.len()),
-            innermost: Vec::new(),
-            blocks: Vec::new(),
-            irreducible_entries: Vec::new(),
-        };
-        forest.number_loops(nesting);
-        forest.list_blocks();
-        forest.list_edges(func);
-        forest
-    }
-
     /// Whether the forest still describes the function that it was computed for.
     #[inline]
     pub fn is_current(&self, func: &Function) -> bool {
@@ -201,6 +186,26 @@ impl LoopForest {
         &self.data(lp).entry_edges
     }
 
+    /// The value that a header phi has on every entry into its loop; `None` if the entries differ,
+    /// or if the value is no such phi.
+    #[inline]
+    pub fn start_value(&self, func: &Function, phi: Value) -> Option<Value> {
+        common_incoming(func, phi, self.entry_edges(self.loop_of_phi(func, phi)?))
+    }
+
+    /// Like [`start_value`](Self::start_value), for the back edges.
+    #[inline]
+    pub fn next_value(&self, func: &Function, phi: Value) -> Option<Value> {
+        common_incoming(func, phi, self.back_edges(self.loop_of_phi(func, phi)?))
+    }
+
+    /// The loop in whose header the value is a phi.
+    #[inline]
+    pub fn loop_of_phi(&self, func: &Function, phi: Value) -> Option<Loop> {
+        let inst = func.def_inst(phi).filter(|&inst| func.is_phi(inst))?;
+        self.headed_by(func.block_of(inst))
+    }
+
     /// The edges that leave the loop, in reverse postorder of their sources.
     #[inline]
     pub fn exit_edges(&self, lp: Loop) -> &[Edge] {
@@ -260,158 +265,10 @@ impl LoopForest {
     fn data(&self, lp: Loop) -> &LoopData {
         &self.loops[lp.index()]
     }
-
-    /// Renumbers the loops in preorder, so that nesting is a comparison of ids.
-    fn number_loops(&mut self, Nesting { loops: found, mut innermost }: Nesting) {
-        // They were found inner first, and later siblings first.
-        let mut sizes = vec![1; found.len()];
-        for (old, &(_, parent)) in found.iter().enumerate() {
-            if parent != OUTSIDE {
-                sizes[parent as usize] += sizes[old];
-            }
-        }
-        let mut ids = vec![0; found.len()];
-        let (mut next_child, mut next_root) = (vec![0; found.len()], 0);
-        for (old, &(_, parent)) in found.iter().enumerate().rev() {
-            let free = next_child.get_mut(parent as usize).unwrap_or(&mut next_root);
-            ids[old] = std::mem::replace(free, *free + sizes[old]);
-            next_child[old] = ids[old] + 1;
-        }
-        let mut by_id = next_child;
-        for (old, &id) in ids.iter().enumerate() {
-            by_id[id as usize] = old as u32;
-        }
-        for (id, old) in (0..).zip(by_id) {
-            let (header, parent) = found[old as usize];
-            let parent = ids.get(parent as usize).copied().map(Loop);
-            self.loops.push(LoopData {
-                header,
-                parent,
-                depth: parent.map_or(1, |parent| self.depth(parent) + 1),
-                end: id + sizes[old as usize],
-                blocks: 0..0,
-                back_edges: SmallVec::new(),
-                entry_edges: SmallVec::new(),
-                exit_edges: SmallVec::new(),
-                last_sure_block: header,
-                has_irreducible_cycle: false,
-            });
-        }
-        for old in innermost.iter_mut().filter(|old| **old != OUTSIDE) {
-            *old = ids[*old as usize];
-        }
-        self.innermost = innermost;
-    }
-
-    /// Sorts the blocks by innermost loop, by counting.
-    fn list_blocks(&mut self) {
-        let mut starts = vec![0; self.len() + 1];
-        for &id in self.innermost.iter().filter(|&&id| id != OUTSIDE) {
-            starts[id as usize + 1] += 1;
-        }
-        for id in 0..self.len() {
-            starts[id + 1] += starts[id];
-        }
-        for (id, data) in self.loops.iter_mut().enumerate() {
-            data.blocks = starts[id]..starts[data.end as usize];
-        }
-        self.blocks = vec![Block::new(0); starts[self.len()] as usize];
-        for &block in self.dominators.reverse_postorder() {
-            if let Some(lp) = self.loop_of(block) {
-                self.blocks[starts[lp.index()] as usize] = block;
-                starts[lp.index()] += 1;
-            }
-        }
-    }
-
-    fn list_edges(&mut self, func: &Function) {
-        for position in 0..self.dominators.reverse_postorder().len() {
-            let from = self.dominators.reverse_postorder()[position];
-            for (index, &to) in func.succs(from).iter().enumerate() {
-                let edge = Edge::new(from, index);
-                let mut around = self.loop_of(from);
-                while let Some(left) = around.filter(|&lp| !self.contains(lp, to)) {
-                    self.loops[left.index()].exit_edges.push(edge);
-                    around = self.parent(left);
-                }
-                let retreats = self.dominators.rank(to) as usize <= position;
-                if retreats && !self.dominators.dominates(to, from) {
-                    self.note_irreducible(to, around);
-                }
-                if let Some(lp) = self.headed_by(to) {
-                    self.note_header_edge(lp, edge);
-                }
-            }
-        }
-        self.irreducible_entries.sort_unstable_by_key(|&block| self.dominators.rank(block));
-        self.irreducible_entries.dedup();
-    }
-
-    fn note_header_edge(&mut self, lp: Loop, edge: Edge) {
-        let is_back_edge = self.contains(lp, edge.from);
-        let data = &mut self.loops[lp.index()];
-        if is_back_edge {
-            let so_far = if data.back_edges.is_empty() { edge.from } else { data.last_sure_block };
-            data.last_sure_block = self.dominators.common_dominator(so_far, edge.from);
-            data.back_edges.push(edge);
-        } else {
-            data.entry_edges.push(edge);
-        }
-    }
-
-    fn note_irreducible(&mut self, entry: Block, mut around: Option<Loop>) {
-        self.irreducible_entries.push(entry);
-        while let Some(lp) = around.filter(|&lp| !self.has_irreducible_cycle(lp)) {
-            self.loops[lp.index()].has_irreducible_cycle = true;
-            around = self.parent(lp);
-        }
-    }
 }
 
-/// The loops in the order of their discovery: header and parent, and each block's innermost loop.
-struct Nesting {
-    loops: Vec<(Block, u32)>,
-    innermost: Vec<u32>,
-}
-
-impl Nesting {
-    /// Walks backwards from each header's latches, inner headers first, stepping over each loop
-    /// that is already known.
-    fn new(func: &Function, dominators: &Dominators) -> Self {
-        let mut nesting =
-            Self { loops: Vec::new(), innermost: vec![OUTSIDE; func.block_capacity()] };
-        // A union-find forest whose roots are the outermost loops so far.
-        let mut outer: Vec<u32> = Vec::new();
-        let mut pending = Vec::new();
-        let sources = |block| func.preds(block).iter().map(|edge| edge.from);
-        for &header in dominators.reverse_postorder().iter().rev() {
-            pending.extend(sources(header).filter(|&from| dominators.dominates(header, from)));
-            if pending.is_empty() {
-                continue;
-            }
-            let id = nesting.loops.len() as u32;
-            nesting.loops.push((header, OUTSIDE));
-            outer.push(id);
-            nesting.innermost[header.index()] = id;
-            while let Some(mut block) = pending.pop() {
-                let mut known = nesting.innermost[block.index()];
-                if known == OUTSIDE {
-                    nesting.innermost[block.index()] = id;
-                } else {
-                    while outer[known as usize] != known {
-                        outer[known as usize] = outer[outer[known as usize] as usize];
-                        known = outer[known as usize];
-                    }
-                    if known == id {
-                        continue;
-                    }
-                    outer[known as usize] = id;
-                    nesting.loops[known as usize].1 = id;
-                    block = nesting.loops[known as usize].0;
-                }
-                pending.extend(sources(block).filter(|&from| dominators.is_reachable(from)));
-            }
-        }
-        nesting
-    }
+#[inline]
+fn common_incoming(func: &Function, phi: Value, edges: &[Edge]) -> Option<Value> {
+    let mut values = edges.iter().map(|&edge| func.incoming(phi, edge));
+    values.next().filter(|&first| values.all(|value| value == first))
 }

@@ -22,7 +22,7 @@ mod summary;
 
 pub use alias::{AliasCache, CellAccesses};
 pub use cleanup::{Watermark, fold_constant_branches, is_removable, only_operand, remove_dead};
-pub use cleanup::{remove_trivial_phis, remove_unreachable_blocks};
+pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy, copy_loop};
 pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{Loop, LoopForest};

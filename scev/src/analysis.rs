@@ -189,6 +189,12 @@ impl<'f> ScalarEvolution<'f> {
         tracked_bits(self.func().ty(value)).map(drop)
     }
 
+    /// Two tracked values of one type.
+    fn check_alike(&self, a: Value, b: Value) -> Result<(), Error> {
+        self.check_value(a).and(self.check_value(b))?;
+        if self.func().ty(a) == self.func().ty(b) { Ok(()) } else { Err(Error::Mismatch) }
+    }
+
     fn check_loop(&self, lp: Loop) -> Result<(), Error> {
         if (lp.as_u32() as usize) < self.loops.len() { Ok(()) } else { Err(Error::Foreign) }
     }

@@ -306,11 +306,8 @@ impl<'a> Engine<'a, '_> {
     /// The edges out of the block that leave the loop, and not straight into undefined behaviour.
     fn real_exits(&self, lp: Loop, block: Block) -> impl Iterator<Item = Edge> {
         let func = self.func;
-        let is_undefined = move |to| {
-            func.first_non_phi(to).is_some_and(|first| func.opcode(first) == Opcode::Unreachable)
-        };
         func.out_edges(block).filter(move |&edge| {
-            !self.loops.contains(lp, func.target(edge)) && !is_undefined(func.target(edge))
+            !self.loops.contains(lp, func.target(edge)) && !func.is_dead_end(func.target(edge))
         })
     }
 

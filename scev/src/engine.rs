@@ -95,9 +95,7 @@ impl<'a> Engine<'a, '_> {
             id: value.as_u32(),
             rank: block.map_or(0, |block| self.loops.dominators().rank(block).saturating_add(1)),
             in_loop: block.and_then(|block| self.loops.loop_of(block)),
-            is_header_phi: self
-                .phi_block(value)
-                .is_some_and(|block| self.loops.headed_by(block).is_some()),
+            is_header_phi: self.loops.loop_of_phi(self.func, value).is_some(),
         }
     }
 
@@ -135,7 +133,7 @@ impl<'a> Engine<'a, '_> {
     pub(crate) fn as_header_phi(&self, term: Term<'a>) -> Option<(Value, Loop)> {
         match term.op {
             Op::Value(phi) if term.summary.has_header_phi => {
-                Some((phi, self.loops.headed_by(self.phi_block(phi)?)?))
+                Some((phi, self.loops.loop_of_phi(self.func, phi)?))
             }
             _ => None,
         }

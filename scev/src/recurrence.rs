@@ -180,7 +180,7 @@ impl<'a> Engine<'a, '_> {
     fn solution(&self, leaf: Term<'a>, lp: Loop) -> Option<Term<'a>> {
         let phi = self.own_phi(leaf, lp)?;
         self.remembered(leaf, lp, || {
-            let (start, next) = (self.term(self.start_value(phi, lp)?), self.step(phi, lp)?);
+            let (start, next) = (self.term(self.start_value(phi)?), self.step(phi, lp)?);
             let recurrence = Recurrence { engine: *self, lp, phi: leaf, start, next };
             let gain = next - leaf;
             if self.is_invariant(gain, lp) {

@@ -165,7 +165,7 @@ impl<'a> Engine<'a, '_> {
         for term in basis {
             term.for_each_needed_leaf(&mut |leaf| match self
                 .own_phi(leaf, lp)
-                .and_then(|phi| self.start_value(phi, lp))
+                .and_then(|phi| self.start_value(phi))
             {
                 Some(start) => self.term(start).for_each_needed_leaf(&mut |leaf| needed.push(leaf)),
                 None => needed.push(leaf),

@@ -63,11 +63,7 @@ pub(crate) fn passing_edge(
     block: Block,
 ) -> Option<Edge> {
     // A branch straight into undefined behaviour is an assumption, and costs nothing.
-    let fails = |to: Block| {
-        !forest.contains(lp, to)
-            && is_trap(func, to)
-            && func.first_non_phi(to).is_some_and(|inst| func.opcode(inst) != Opcode::Unreachable)
-    };
+    let fails = |to: Block| !forest.contains(lp, to) && is_trap(func, to) && !func.is_dead_end(to);
     match (func.opcode(func.terminator(block)), func.succs(block)) {
         (Opcode::Branch, &[_, no]) if fails(no) => Some(Edge::new(block, 0)),
         (Opcode::Branch, &[yes, _]) if fails(yes) => Some(Edge::new(block, 1)),

@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use super::Function;
-use crate::{Behavior, Block, BlockFlags, Inst};
+use crate::{Behavior, Block, BlockFlags, Inst, Opcode};
 
 /// The distance between the labels of instructions that were appended one after the other.
 const APPEND_GAP: u64 = 1 << 32;
@@ -46,6 +46,12 @@ impl Function {
             Some(phi) => self.next_inst(phi),
             None => self.first_inst(block),
         }
+    }
+
+    /// Whether the block does nothing but end in `unreachable`, so that no defined run enters it.
+    #[inline]
+    pub fn is_dead_end(&self, block: Block) -> bool {
+        self.first_non_phi(block).is_some_and(|first| self.opcode(first) == Opcode::Unreachable)
     }
 
     /// The first instruction of the block before which code may be inserted.

@@ -123,10 +123,7 @@ impl ScalarEvolution<'_> {
         b: Value,
         point: Inst,
     ) -> Result<bool, Error> {
-        self.check_value(a).and(self.check_value(b)).and(self.check_inst(point))?;
-        if self.func().ty(a) != self.func().ty(b) {
-            return Err(Error::Mismatch);
-        }
+        self.check_alike(a, b).and(self.check_inst(point))?;
         Ok(self.with(|session| {
             session.passes(
                 Test::new(predicate, session.operand(a), session.operand(b)),
@@ -176,10 +173,7 @@ impl ScalarEvolution<'_> {
         b: Value,
         point: Inst,
     ) -> Result<bool, Error> {
-        self.check_value(a).and(self.check_value(b)).and(self.check_inst(point))?;
-        if self.func().ty(a) != self.func().ty(b) {
-            return Err(Error::Mismatch);
-        }
+        self.check_alike(a, b).and(self.check_inst(point))?;
         self.with(|session| {
             let (sign, bits) =
                 (if op.is_signed() { Signed } else { Unsigned }, session.term(a).bits);

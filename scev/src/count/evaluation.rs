@@ -42,7 +42,7 @@ impl<'a, 'e> Simulation<'a, 'e> {
                     seen.push(value);
                     let depends_on = match engine.own_phi(leaf, lp) {
                         Some(phi) => engine
-                            .start_value(phi, lp)
+                            .start_value(phi)
                             .map(|start| engine.term(start))
                             .filter(|&start| is_known(start))
                             .and_then(|start| {

@@ -35,7 +35,7 @@ impl<'a> Prover<'a, '_> {
     /// A phi that never falls is at least its start, and one that never rises at most.
     fn use_monotony(&mut self, step: &mut Step<'_, 'a>, phi: Value, lp: Loop, sign: Signedness) {
         let engine = self.engine;
-        let Some(start) = engine.start_value(phi, lp) else { return };
+        let Some(start) = engine.start_value(phi) else { return };
         let direction = step.scale.signum();
         self.try_replacing_if(step, engine.lifted(start, sign), |prover, step| {
             engine.arrivals(phi, engine.loops.back_edges(lp), sign, step.scope).all(

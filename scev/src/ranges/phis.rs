@@ -151,7 +151,7 @@ impl<'a> Walk<'a, '_> {
     ) -> Option<Interval> {
         let (engine, bits) = (self.engine, self.engine.term(phi).bits);
         let (step, count) = (engine.constant_step(phi, lp)?, engine.loop_count(lp));
-        let (anywhere, start) = (Interval::of_type(sign, bits), engine.start_value(phi, lp)?);
+        let (anywhere, start) = (Interval::of_type(sign, bits), engine.start_value(phi)?);
         let (start, travel) = (engine.term(start), |most| Interval::new(0, most).scaled(step));
         let by_constant =
             Some(first + travel(count.constant_max?)).filter(|range| range.within(anywhere));

@@ -27,7 +27,7 @@ impl<'a> Engine<'a, '_> {
 
     /// If the phi is not poison then no earlier step was, so each of them kept its flags' promise.
     fn by_flags(&self, phi: Value, sign: Signedness, lp: Loop) -> Option<Term<'a>> {
-        let start = self.lifted(self.start_value(phi, lp)?, sign);
+        let start = self.lifted(self.start_value(phi)?, sign);
         self.step(phi, lp).filter(|&step| self.foreign_leaf(step, lp).is_none())?;
         let gain = self.view_step(phi, lp, Some(sign))? - self.lifted(phi, sign);
         let k = self.iteration(lp, EXACT);

@@ -48,11 +48,9 @@ impl<'a> Engine<'a, '_> {
         phis
     }
 
-    /// The value that a header phi has on every entry.
-    pub(crate) fn start_value(&self, phi: Value, lp: Loop) -> Option<Value> {
-        let mut values =
-            self.loops.entry_edges(lp).iter().map(|&edge| self.func.incoming(phi, edge));
-        values.next().filter(|&first| values.all(|value| value == first))
+    #[inline]
+    pub(crate) fn start_value(&self, phi: Value) -> Option<Value> {
+        self.loops.start_value(self.func, phi)
     }
 
     /// The constant that a header phi gains along every back edge.
@@ -167,7 +165,7 @@ impl<'a> Engine<'a, '_> {
 
     /// A local term in the loop's first iteration.
     pub(crate) fn at_first(&self, term: Term<'a>, lp: Loop) -> Option<Term<'a>> {
-        self.replace_phis(term, lp, |phi, view| Some(self.view(self.start_value(phi, lp)?, view)))
+        self.replace_phis(term, lp, |phi, view| Some(self.view(self.start_value(phi)?, view)))
     }
 
     /// A local term in the next iteration, in terms of this one.

@@ -92,7 +92,7 @@ fn sum_of_carries<'a>(r: &Recurrence<'a, '_>, condition: Term<'a>) -> Option<Ter
     let &[phi] = &engine.own_phis(condition, lp)[..] else { return None };
     let wheel = Wheel::of(&Recurrence {
         phi: engine.term(phi),
-        start: engine.term(engine.start_value(phi, lp)?),
+        start: engine.term(engine.start_value(phi)?),
         next: engine.step(phi, lp)?,
         ..*r
     })?;
