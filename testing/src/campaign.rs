@@ -1,6 +1,7 @@
 //! Runs a property on many programs.
 
 use std::cell::RefCell;
+use std::env::var;
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -11,24 +12,28 @@ use crate::{Program, Shape, programs, same_behavior};
 
 /// A configuration for `proptest!` with a fixed seed, which leaves no files behind.
 ///
-/// The environment variable `CHREC_CASES` replaces `cases`, and `CHREC_SEED` the seed.
+/// The environment variable `CHREC_CASES` replaces `cases`, or multiplies it if it ends in `x`, as
+/// `100x` does. `CHREC_SEED` replaces the seed.
 ///
 /// # Panics
 ///
 /// If either variable holds no number.
 pub fn config(cases: u32) -> Config {
+    let cases = var("CHREC_CASES").map_or(cases, |text| match text.strip_suffix('x') {
+        Some(factor) => cases.saturating_mul(number("CHREC_CASES", factor)),
+        None => number("CHREC_CASES", &text),
+    });
     Config {
-        cases: setting("CHREC_CASES").unwrap_or(cases),
-        rng_seed: RngSeed::Fixed(setting("CHREC_SEED").unwrap_or(0)),
+        cases,
+        rng_seed: RngSeed::Fixed(var("CHREC_SEED").map_or(0, |text| number("CHREC_SEED", &text))),
         failure_persistence: None,
         max_shrink_iters: 4_000,
         ..Config::default()
     }
 }
 
-fn setting<T: FromStr>(name: &str) -> Option<T> {
-    let text = std::env::var(name).ok()?;
-    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}")))
+fn number<T: FromStr>(name: &str, text: &str) -> T {
+    text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}"))
 }
 
 /// Checks that a pass keeps the [behaviour](same_behavior) of 256 random programs of the default

@@ -4,6 +4,7 @@
 //! flow joins. So recurrences, conditional steps and values that outlive loops all come from
 //! assignments.
 
+mod addressing;
 mod control;
 mod counters;
 mod effects;
@@ -13,6 +14,7 @@ mod recurrences;
 
 use chrec_ir::{Block, Builder, Function, Promises, Type, Value};
 
+use self::addressing::Habit;
 use self::loops::OpenLoop;
 use crate::Shape;
 use crate::dice::Dice;
@@ -31,6 +33,7 @@ pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
         loops: Vec::new(),
         conditionals: 0,
         places: effects::Places::default(),
+        habit: Habit::Pointers,
         serial: 0,
     };
     let mut head = lowering.next_statement().unwrap_or(Dice::new(&[]));
@@ -89,6 +92,7 @@ struct Lowering<'p> {
     /// How many conditionals are open.
     conditionals: usize,
     places: effects::Places,
+    habit: Habit,
     /// Tells names and traps apart.
     serial: u32,
 }
@@ -114,6 +118,9 @@ impl<'p> Lowering<'p> {
             let ty = self.some_type(dice);
             let start = self.start_value(ty, dice);
             self.declare(start, Role::Mutable);
+        }
+        if self.shape.memory {
+            self.choose_habit(dice);
         }
     }
 

@@ -27,8 +27,10 @@ pub struct Shape {
     pub promises: bool,
     /// Undef, poison constants, freeze, and parameters that may be undefined.
     pub undef: bool,
-    /// Pointers, loads and stores.
+    /// Pointers, and loads and stores, some of which have alias tags.
     pub memory: bool,
+    /// Loads and stores whose address is an integer, if there is memory.
+    pub integer_addresses: bool,
     /// Calls, volatile accesses and a pinned register.
     pub calls: bool,
     /// Range checks and divisions that trap.
@@ -47,6 +49,7 @@ impl Default for Shape {
             promises: true,
             undef: true,
             memory: true,
+            integer_addresses: true,
             calls: true,
             traps: true,
             irreducible: true,

@@ -3,6 +3,7 @@
 use chrec_ir::{Access, Behavior, BinaryOp, Builder, CastOp, Effects, Flags, Inst, Object, Opcode};
 use chrec_ir::{Origin, Predicate, Promises, Regions, Resource, SymbolData, Type, Value};
 
+use super::addressing::Habit;
 use super::expressions::width;
 use super::{Lowering, Role};
 use crate::dice::Dice;
@@ -40,7 +41,7 @@ impl Lowering<'_> {
     }
 
     /// A function if `size` is 0, and otherwise a global variable.
-    fn symbol(&mut self, name: &'static str, size: u64, offset: i64) -> Value {
+    pub(super) fn symbol(&mut self, name: &'static str, size: u64, offset: i64) -> Value {
         let known = self.places.symbols.iter().find(|(known, _)| *known == name);
         let symbol = known.map(|&(_, symbol)| symbol).unwrap_or_else(|| {
             let (mut data, mut object) = (SymbolData::default(), Object::default());
@@ -152,11 +153,21 @@ impl Lowering<'_> {
         self.convert(byte, ty, &mut Dice::new(&[]))
     }
 
-    /// The type and the address of an access, and whether it is volatile.
-    fn target(&mut self, dice: &mut Dice<'_>) -> (Type, Value, bool) {
+    /// The type, the address and the extent of an access, and whether it is volatile.
+    fn target(&mut self, dice: &mut Dice<'_>) -> (Type, Value, Access, bool) {
         let ty = dice.weighted(&[(7, Type::I8), (2, Type::I16), (1, Type::I32)]);
         let volatile = dice.percent(6) && self.shape.calls;
-        (ty, self.address((width(ty) / 8).into(), &mut dice.split(24)), volatile)
+        let (size, dice) = ((width(ty) / 8).into(), &mut dice.split(24));
+        match self.habit {
+            Habit::Integers if !dice.percent(25) => {
+                (ty, self.integer_address(size, dice), access(ty), volatile)
+            }
+            Habit::Lanes if !dice.percent(25) => {
+                let (address, access) = self.lane(dice);
+                (Type::I8, address, access, volatile)
+            }
+            _ => (ty, self.address(size, dice), access(ty), volatile),
+        }
     }
 
     fn set_volatile(&mut self, inst: Inst, volatile: bool) {
@@ -164,21 +175,25 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load_statement(&mut self, dice: &mut Dice<'_>) {
-        let (ty, address, volatile) = self.target(dice);
-        let loaded = self.build().load(ty, address, access(ty));
+        let (ty, address, extent, volatile) = self.target(dice);
+        let loaded = self.build().load(ty, address, extent);
         self.set_volatile(self.func.def_inst(loaded).expect("it was just built"), volatile);
         self.use_result(loaded, dice);
     }
 
     pub(super) fn store_statement(&mut self, dice: &mut Dice<'_>) {
-        let (ty, address, volatile) = self.target(dice);
+        let (ty, address, extent, volatile) = self.target(dice);
         let mut value = self.operand(ty, dice);
         if dice.percent(50) {
-            let source = if dice.percent(40) { self.address(1, dice) } else { address };
-            let old = self.build().load(ty, source, access(ty));
+            let (source, extent) = match dice.percent(40) {
+                _ if extent.tag.is_some() => self.lane(dice),
+                true => (self.address(1, dice), access(ty)),
+                false => (address, extent),
+            };
+            let old = self.build().load(ty, source, extent);
             value = self.build().add(old, value);
         }
-        let store = self.build().store(address, value, access(ty));
+        let store = self.build().store(address, value, extent);
         self.set_volatile(store, volatile);
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use chrec_ir::{BinaryOp, Block, Dominators, Function, Opcode, Predicate, Value, verify};
+use chrec_ir::interpreter::{Datum, Frame, Observer};
+use chrec_ir::{AliasTag, BinaryOp, Block, Dominators, Function, Inst, Opcode, Predicate};
+use chrec_ir::{Value, verify};
 use chrec_testing::{Inputs, Program, Sandbox, Shape, config};
 use proptest::prelude::*;
 
@@ -117,4 +119,42 @@ fn loops_are_many_varied_and_often_countable() {
     for opcode in binary.chain(compare).chain(others) {
         assert!(opcodes.contains(&format!("{opcode:?}")), "no {opcode:?}");
     }
+}
+
+/// Notes the tag under which each byte was touched, and counts the accesses by integers.
+#[derive(Default)]
+struct Accesses {
+    tags: BTreeSet<(u64, AliasTag)>,
+    by_integer: usize,
+}
+
+impl Observer for Accesses {
+    fn inst(&mut self, frame: &Frame<'_>, inst: Inst) {
+        let func = frame.func();
+        if !matches!(func.opcode(inst), Opcode::Load | Opcode::Store) {
+            return;
+        }
+        match frame.get(func.operands(inst)[0]) {
+            Some(Datum::Int(_)) => self.by_integer += 1,
+            Some(Datum::Ptr(at)) => {
+                self.tags.extend(func.access(inst).tag.map(|tag| (at.address(), tag)))
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The interpreter does not check tags, so they must be true as they are made.
+#[test]
+fn some_addresses_are_integers_and_no_tag_lies() {
+    let (mut with_integers, mut with_two_tags) = (0, 0);
+    for func in samples(Shape::default(), 1000) {
+        let (mut sandbox, mut seen) = (Sandbox::new(&func), Accesses::default());
+        Inputs::new(&func, 4).for_each(|input| drop(sandbox.run_observed(&input, &mut seen)));
+        let pairs = || seen.tags.iter().zip(seen.tags.iter().skip(1));
+        assert!(pairs().all(|(a, b)| a.0 != b.0), "{func}");
+        with_integers += usize::from(seen.by_integer > 0);
+        with_two_tags += usize::from(pairs().any(|(a, b)| a.1 != b.1));
+    }
+    assert!(with_integers > 40 && with_two_tags > 8, "{with_integers} and {with_two_tags}");
 }
