@@ -199,3 +199,69 @@ fn polynomials_are_factored() {
     };
     assert_eq!(multiplications(&squares), 2);
 }
+
+#[test]
+fn a_post_increment_use_takes_an_increment_that_is_there() {
+    let mut func = parse(NEST);
+    let (point, size) = (inst(&func, "again"), func.inst_capacity());
+    let mut expander = Expander::new(&mut func);
+    let outer = expander.loops().loops().next().unwrap();
+    let request = Request::new(expr(expander.scev(), "i.next"), point).post_increment(outer);
+    assert_eq!(expander.expand(&request), Ok(value(expander.func(), "i.next")));
+    assert_eq!(expander.func().inst_capacity(), size);
+}
+
+#[test]
+fn emitted_code_is_reused_where_it_dominates() {
+    let mut func = parse(NEST);
+    let [high, low] = ["early", "more"].map(|name| inst(&func, name));
+    let mut expander = Expander::new(&mut func);
+    let scev = expander.scev();
+    let quotient = scev.udiv(expr(scev, "j"), scev.int(Type::I32, 7).unwrap()).unwrap();
+    let [first, above, again] = [low, high, high]
+        .map(|point| expander.expand_code_for(quotient, Type::I32, point).unwrap());
+    assert!(first != above && above == again);
+    expander.finish();
+    verify(&func).unwrap();
+}
+
+/// Asks, before `point`, for `%v`, which `body` computes in a loop that may leave first.
+fn copied(body: &str, point: &str) -> Result<String, ExpandError> {
+    let mut func = parse(&format!(
+        "define void @f(ptr noalias dereferenceable(8) align 8 %p, ptr %q, i64 %n, i1 %c) {{; \
+         entry:; %far = add i64 %n, 1; br label %before; before:; %near = add i64 %n, 2; br label %loop; \
+         loop:; %i = phi i64 [ 0, %before ], [ %next, %body ]; %next = add i64 %i, 1; br i1 %c, label %body, label %exit; \
+         body:; {body}; br label %loop; exit:; %after = add i64 %n, 3; ret void; }}"
+    ));
+    let (wanted, point) = (value(&func, "v"), inst(&func, point));
+    let mut expander = Expander::new(&mut func);
+    let leaf = expander.scev().leaf(wanted).unwrap();
+    let copy = expander.expand_code_for(leaf, Type::I64, point)?;
+    expander.finish();
+    verify(&func).unwrap();
+    Ok(block_name(&func, copy).to_owned())
+}
+
+#[test]
+fn an_invariant_is_copied_out_of_its_loop_only_where_that_is_safe() {
+    let read = "%v = load i64, ptr %p";
+    let chain = |length| {
+        let link = |k| format!("%v{} = xor i64 %v{k}, %n; ", k + 1);
+        let links: String = (0..length).map(link).collect();
+        format!("%v0 = load i64, ptr %p; {links}%v = xor i64 %v{length}, %n")
+    };
+    for (body, point) in [(read, "next"), (read, "after"), (&chain(4), "next")] {
+        assert_eq!(copied(body, point).as_deref(), Ok("before"), "{body}");
+    }
+    let refused = [
+        (read, "far"),
+        (read, "near"),
+        ("%v = load i64, ptr %q", "next"),
+        ("%v = load i64, ptr %p; store i64 %i, ptr %p", "next"),
+        ("%v = phi i64 [ %n, %loop ]", "next"),
+        (&chain(5), "next"),
+    ];
+    for (body, point) in refused {
+        assert!(matches!(copied(body, point), Err(ExpandError::NotAvailable(_))), "{body}");
+    }
+}

@@ -1,7 +1,8 @@
 //! Hoisting increments, and merging congruent phis.
 
 use chrec_expander::{ExpandError, Expander};
-use chrec_ir::{Flags, Function, verify};
+use chrec_ir::{Flags, Function, Inst, Value, verify};
+use chrec_loops::Loop;
 
 use crate::{block_name, inst, parse, value};
 
@@ -112,4 +113,48 @@ fn a_survivor_loses_the_flags_that_its_twin_lacked() {
 #[test]
 fn a_chain_is_preferred() {
     assert_eq!(survivors(1, Some("b")).0, ["b", "wide"]);
+}
+
+/// The flags that stay on a survivor's increment, whose twin has none.
+fn flags_after_merging(tested: &str) -> Flags {
+    let mut func = parse(&format!(
+        "define void @f(ptr %p, i8 noundef %n, i8 noundef %m) {{; entry:; br label %loop; loop:; \
+         %a = phi i8 [ %m, %entry ], [ %a.next, %loop ]; %b = phi i8 [ %m, %entry ], [ %b.next, %loop ]; \
+         store volatile i8 %b, ptr %p; %a.next = add nsw i8 %a, 1; %b.next = add i8 %b, 1; %read = load volatile i8, ptr %p; \
+         %go = icmp ne i8 {tested}, %n; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+    ));
+    let mut expander = Expander::new(&mut func);
+    let lp = expander.loops().loops().next().unwrap();
+    assert_eq!(expander.replace_congruent_ivs(lp), 1);
+    expander.finish();
+    func.flags(inst(&func, "a.next"))
+}
+
+#[test]
+fn a_survivor_keeps_its_flags_only_if_their_poison_was_undefined_before() {
+    assert_eq!(["%a.next", "%read"].map(flags_after_merging), [Flags::NSW, Flags::NONE]);
+}
+
+#[test]
+fn an_increment_point_lies_in_the_loop_and_on_every_way_round_it() {
+    let mut func = parse(CHAIN);
+    let points = ["before", "aside", "late"].map(|name| inst(&func, name));
+    let mut expander = Expander::new(&mut func);
+    let lp = expander.loops().loops().next().unwrap();
+    let refusal = Err(ExpandError::OutOfOrder);
+    assert_eq!(
+        points.map(|point| expander.set_increment_point(lp, point)),
+        [refusal, refusal, Ok(())]
+    );
+    assert_eq!(expander.set_increment_point(Loop::from_u32(1), points[2]), refusal);
+}
+
+#[test]
+fn an_increment_or_a_point_of_another_function_is_refused() {
+    let mut func = parse(CHAIN);
+    let (increment, point) = (value(&func, "i.next"), inst(&func, "late"));
+    let mut expander = Expander::new(&mut func);
+    let foreign = Err(chrec_scev::Error::Foreign.into());
+    assert_eq!(expander.hoist_iv_increment(Value::from_u32(1 << 20), point), foreign);
+    assert_eq!(expander.hoist_iv_increment(increment, Inst::from_u32(1 << 20)), foreign);
 }

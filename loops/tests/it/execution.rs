@@ -109,7 +109,7 @@ fn addresses() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(500))]
+    #![proptest_config(chrec_testing::config(500))]
 
     #[test]
     fn no_way_avoids_a_block_that_control_passes_to(graph in graphs()) {

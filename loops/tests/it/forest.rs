@@ -25,7 +25,7 @@ fn set<T: Ord + Copy>(items: &[T]) -> BTreeSet<T> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(500))]
+    #![proptest_config(chrec_testing::config(500))]
 
     #[test]
     fn loops_follow_their_definition(graph in graphs()) {

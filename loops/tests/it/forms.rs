@@ -23,7 +23,7 @@ fn headers(forest: &LoopForest) -> Vec<Block> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(500))]
+    #![proptest_config(chrec_testing::config(500))]
 
     #[test]
     fn chosen_loops_get_their_forms(graph in graphs(), forms in proptest::sample::subsequence(&FORMS, 1..=4), mask: u16) {

@@ -135,7 +135,7 @@ fn a_long_chain_needs_no_stack() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(300))]
+    #![proptest_config(chrec_testing::config(300))]
 
     #[test]
     fn the_order_of_questions_does_not_matter(graph in graphs(), promoted: bool) {

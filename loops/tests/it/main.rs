@@ -13,11 +13,6 @@ mod slots;
 
 use chrec_ir::{Block, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopForest};
-use proptest::test_runner::{Config, RngSeed};
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
 
 fn parse(text: &str) -> Function {
     let func = chrec_llvm::parse_function(text).unwrap_or_else(|error| panic!("{error}\n{text}"));

@@ -92,7 +92,7 @@ fn refusals_say_why() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(2000))]
+    #![proptest_config(chrec_testing::config(2000))]
 
     #[test]
     fn any_graph_keeps_its_results_and_is_rotated_once(graph in graphs()) {

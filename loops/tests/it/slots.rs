@@ -8,7 +8,7 @@ use crate::graphs::{assert_same_results, function, graphs};
 use crate::{all, assert_valid, in_loop, inst};
 
 proptest! {
-    #![proptest_config(crate::seeded(1000))]
+    #![proptest_config(chrec_testing::config(1000))]
 
     #[test]
     fn promotion_keeps_the_results(graph in graphs()) {

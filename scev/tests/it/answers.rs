@@ -1,12 +1,10 @@
 //! What the analysis says of particular loops, beside what it must not say of their neighbours.
 
-use chrec_ir::{Function, Int, Predicate, Type, Value};
-use chrec_scev::{BlockDisposition, Error, LoopDisposition, ScalarEvolution};
+use chrec_ir::{Function, Predicate, Type, Value};
+use chrec_scev::{BlockDisposition, Error, LoopDisposition, Reason, ScalarEvolution};
 use chrec_testing::Inputs;
-use num_bigint::BigInt;
 
 use crate::claims::Claims;
-use crate::solvers::program;
 
 fn parse(text: &str) -> Function {
     chrec_llvm::parse_function(&text.replace("; ", "\n")).unwrap_or_else(|error| panic!("{error}"))
@@ -101,7 +99,7 @@ fn an_earlier_condition_keeps_a_later_one_from_wrapping() {
     };
     let safe = stepping(124);
     assert!(count(&safe).contains("umin"), "{}", count(&safe));
-    assert_eq!(Claims::new(&safe).check(Inputs::new(&safe, 2000), 2000), Ok(2000));
+    assert_eq!(Claims::new(&safe).check(Inputs::new(&safe, 2000), 2000).unwrap().counted, 2000);
     assert!(count(&stepping(125)).contains("may wrap"));
 }
 
@@ -228,60 +226,63 @@ fn misuse_is_an_error() {
     );
 }
 
-/// The count, or the predicated one, for given arguments.
-fn count_at(func: &Function, bits: u32, arguments: [&BigInt; 2]) -> Option<BigInt> {
-    let scev = ScalarEvolution::new(func);
-    let constant =
-        |value: &BigInt| scev.constant(&Int::parse(bits, &value.to_string(), 10).unwrap()).unwrap();
-    let known: Vec<_> = func.params().iter().copied().zip(arguments.map(constant)).collect();
-    let evaluate =
-        |expr| scev.as_constant(scev.substitute(expr, &known).unwrap()).unwrap().to_u128().unwrap();
-    let count = scev.count(scev.loops().loops().next().unwrap());
-    count
-        .exact
-        .ok()
-        .or(count.predicated.filter(|p| evaluate(p.assumption) == 1).map(|p| p.count))
-        .map(|count| evaluate(count).into())
+/// A loop that reads `%t` from a table, and `%m` from memory that is not constant.
+fn scanning(layout: &str, table: &str, load: &str, test: &str) -> Function {
+    let ty = load.rsplit(' ').next().unwrap();
+    parse(&format!(
+        "target datalayout = \"{layout}\"; @t = constant {table}; @m = global [16 x i16] zeroinitializer; \
+         define void @f() {{; entry:; br label %loop; loop:; %i = phi i64 [ 0, %entry ], [ %next, %loop ]; \
+         %last = phi {ty} [ 0, %entry ], [ %m, %loop ]; %next = add i64 %i, 1; \
+         %p = getelementptr {ty}, ptr @t, i64 %i; %q = getelementptr {ty}, ptr @m, i64 %i; \
+         %m = load {ty}, ptr %q; %t = {load}, ptr %p; {test}; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+    ))
 }
 
 #[test]
-fn counts_agree_with_big_integers_at_the_boundaries() {
-    for bits in [32u32, 64, 128] {
-        let (full, half) = (BigInt::from(1) << bits, BigInt::from(1) << (bits - 1));
-        let edges: Vec<BigInt> = [0, 1, 6, 7]
-            .iter()
-            .flat_map(|&d| [BigInt::from(d), &half - 1 - d, &half + d, &full - 1 - d])
-            .collect();
-        let build = |step, test| {
-            program(bits, "%a", &format!("%next = {step}"), &format!("%go = icmp {test}"))
-        };
-        let (rising, falling) =
-            (build("add T %x, 7", "ult T %x, %b"), build("add T %x, -4", "sge T %x, %b"));
-        let (meeting, shifting, dividing) = (
-            build("add T %x, 7", "ne T %x, %b"),
-            build("lshr T %x, 3", "ugt T %x, %b"),
-            build("udiv T %x, 10", "ne T %x, 0"),
-        );
-        for (a, b) in edges.iter().flat_map(|a| edges.iter().map(move |b| (a, b))) {
-            let signed =
-                |value: &BigInt| if *value >= half { value - &full } else { value.clone() };
-            let up: BigInt = ((b - a).max(0.into()) + 6) / 7;
-            assert_eq!(count_at(&rising, bits, [a, b]), (a + 7 * &up < full).then_some(up));
-            let down: BigInt =
-                if signed(a) < signed(b) { 0.into() } else { (signed(a) - signed(b)) / 4 + 1 };
-            assert_eq!(
-                count_at(&falling, bits, [a, b]),
-                (signed(a) - 4 * &down >= -&half).then_some(down)
-            );
-            assert_eq!((a + 7 * count_at(&meeting, bits, [a, b]).unwrap()) % &full, *b);
-            assert_eq!(
-                count_at(&shifting, bits, [a, b]),
-                (0u32..).find(|k| a >> (3 * k) <= *b).map(BigInt::from)
-            );
-            assert_eq!(
-                count_at(&dividing, bits, [a, b]),
-                (0..).find(|&k| *a < BigInt::from(10).pow(k)).map(BigInt::from)
-            );
-        }
+fn a_table_is_read_as_its_loads_read_it() {
+    let bytes = "[6 x i8] c\"\\00\\02\\01\\02\\02\\01\"";
+    let until = |layout, load, end: &str| {
+        count(&scanning(layout, bytes, load, &format!("%go = icmp ne {end}"))).parse::<u32>().ok()
+    };
+    assert_eq!(until("e", "load i16", "i16 %t, 258"), Some(2));
+    assert_eq!(until("E", "load i16", "i16 %t, 258"), Some(1));
+    assert_eq!(until("e", "load i16", "i16 %t, 7"), None);
+    assert_eq!(until("e", "load volatile i16", "i16 %t, 258"), None);
+    // Only the first byte of these is whole.
+    assert_ne!(until("e", "load i12", "i12 %t, 0"), Some(0));
+}
+
+#[test]
+fn what_is_read_beside_a_table_is_not_the_same_each_time() {
+    let test =
+        "%d = sub i16 %m, %last; %e = add i16 %d, 1; %f = mul i16 %e, %t; %go = icmp ne i16 %f, 1";
+    let func = scanning("e", "[3 x i16] [i16 0, i16 1, i16 1]", "load i16", test);
+    assert!(count(&func).starts_with("the exit test reads"), "{}", count(&func));
+}
+
+#[test]
+fn an_exit_test_sees_what_an_inner_loop_leaves() {
+    for sides in ["%j, %n", "%n, %j"] {
+        let func = parse(&format!(
+            "define void @f(i8 %n) {{; entry:; br label %outer; outer:; %i = phi i8 [ 0, %entry ], [ %i.next, %latch ]; br label %inner; \
+             inner:; %j = phi i8 [ 0, %outer ], [ %j.next, %inner ]; %j.next = add i8 %j, 1; %more = icmp ne i8 %j, %i; br i1 %more, label %inner, label %latch; \
+             latch:; %i.next = add i8 %i, 1; %go = icmp ne i8 {sides}; br i1 %go, label %outer, label %exit; exit:; ret void; }}"
+        ));
+        let scev = ScalarEvolution::new(&func);
+        let outer = scev.loops().loops().next().unwrap();
+        assert_eq!(scev.show(scev.count(outer).exact.unwrap()).to_string(), "%n");
     }
+}
+
+#[test]
+fn conditions_nested_past_the_limit_have_no_count() {
+    let level = |k: usize| {
+        let join = ["and", "or"][k % 2];
+        format!("%t{k} = icmp ne i8 %i, {}; %c{} = {join} i1 %c{k}, %t{k}; ", k % 100, k + 1)
+    };
+    let levels: String = (0..3000).map(level).collect();
+    let body =
+        format!("%next = add i8 %i, 1; %c0 = icmp ne i8 %i, %n; {levels}%go = and i1 %c3000, %c0");
+    let func = guarded("%ok = icmp ne i8 %s, 0", &body);
+    assert_eq!(count(&func), Reason::WorkLimit.show(&func).to_string());
 }

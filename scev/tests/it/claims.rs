@@ -1,7 +1,5 @@
 //! Collects all that the analysis says of a function, and checks it while the function runs.
 
-use std::collections::HashMap;
-
 use chrec_ir::interpreter::{Cause, Frame, Observer};
 use chrec_ir::{BinaryOp, BlockFlags, Edge, Function, Inst, Opcode, OverflowOp, Type, Value};
 use chrec_loops::{Loop, LoopForest};
@@ -38,8 +36,18 @@ type ExitValues = Vec<(Value, Tree)>;
 pub(crate) struct Claims<'f> {
     func: &'f Function,
     loops: LoopForest,
-    values: HashMap<Value, Vec<ValueClaim>>,
+    /// By the value's number.
+    values: Vec<Vec<ValueClaim>>,
     counts: Vec<LoopClaim>,
+}
+
+/// How much a passed check showed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Coverage {
+    /// The runs that could be judged.
+    pub(crate) judged: usize,
+    /// How often they left a loop that had a count, exact or under an assumption that held.
+    pub(crate) counted: usize,
 }
 
 fn results(func: &Function) -> impl Iterator<Item = Value> + '_ {
@@ -48,24 +56,42 @@ fn results(func: &Function) -> impl Iterator<Item = Value> + '_ {
 
 impl<'f> Claims<'f> {
     pub(crate) fn new(func: &'f Function) -> Self {
+        Self::about(func, results(func))
+    }
+
+    /// The counts and bounds alone, which are much quicker to check.
+    pub(crate) fn of_counts(func: &'f Function) -> Self {
+        Self::about(func, std::iter::empty())
+    }
+
+    fn about(func: &'f Function, values: impl Iterator<Item = Value>) -> Self {
         let scev = ScalarEvolution::new(func);
         let is_reachable =
-            |value: &Value| scev.loops().dominators().is_reachable(func.def_block(*value).unwrap());
-        let values = results(func)
-            .filter(is_reachable)
-            .map(|value| (value, value_claims(&scev, value)))
-            .collect();
-        let counts = scev.loops().loops().map(|lp| loop_claim(&scev, lp)).collect();
+            |value| scev.loops().dominators().is_reachable(func.def_block(value).unwrap());
+        let wanted: Vec<_> = values.filter(|&value| is_reachable(value)).collect();
+        let mut values: Vec<_> = (0..func.value_capacity()).map(|_| Vec::new()).collect();
+        for &value in &wanted {
+            values[value.as_u32() as usize] = value_claims(&scev, value);
+        }
+        let counts = scev.loops().loops().map(|lp| loop_claim(&scev, lp, &wanted)).collect();
         Self { func, values, counts, loops: scev.into_loops() }
     }
 
-    /// Runs the function on each input, and returns how many runs could be judged.
+    /// Whether anything is said of any count.
+    pub(crate) fn has_counts(&self) -> bool {
+        let is_known = |count: &CountClaim| count.max.is_some() || count.predicated.is_some();
+        let any =
+            |lp: &LoopClaim| is_known(&lp.count) || lp.exits.iter().any(|exit| is_known(&exit.1));
+        self.counts.iter().any(any)
+    }
+
+    /// Runs the function on each input.
     pub(crate) fn check(
         &self,
         inputs: impl IntoIterator<Item = Input>,
         step_limit: u64,
-    ) -> Result<usize, String> {
-        let (func, mut judged) = (self.func, 0);
+    ) -> Result<Coverage, String> {
+        let (func, mut coverage) = (self.func, Coverage::default());
         let must_end = func.dialect().must_progress
             || func.dialect().will_return
             || func
@@ -74,8 +100,12 @@ impl<'f> Claims<'f> {
         let mut sandbox = Sandbox::new(func);
         sandbox.set_step_limit(step_limit);
         for input in inputs {
-            let mut judge =
-                Judge { claims: self, iterations: Iterations::new(&self.loops), verdict: Ok(()) };
+            let mut judge = Judge {
+                claims: self,
+                iterations: Iterations::new(&self.loops),
+                counted: 0,
+                verdict: Ok(()),
+            };
             let run = sandbox.run_observed(&input, &mut judge);
             // A narrow counter comes to any undefined behaviour that awaits it well within the limit.
             let is_narrow = || {
@@ -89,10 +119,11 @@ impl<'f> Claims<'f> {
                     && is_narrow())
             {
                 judge.verdict.map_err(|why| format!("{why}\non {input:?}\n{func}"))?;
-                judged += 1;
+                coverage.judged += 1;
+                coverage.counted += judge.counted;
             }
         }
-        Ok(judged)
+        Ok(coverage)
     }
 }
 
@@ -143,7 +174,7 @@ fn value_claims(scev: &ScalarEvolution<'_>, value: Value) -> Vec<ValueClaim> {
     claims
 }
 
-fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop) -> LoopClaim {
+fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopClaim {
     let (func, loops) = (scev.func(), scev.loops());
     let tree = |expr: Expr| Tree::new(scev, expr);
     let count_claim = |count: Count| CountClaim {
@@ -159,7 +190,9 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop) -> LoopClaim {
             loops.defines(func, lp, *value)
                 && loops.dominators().is_available(func, *value, func.terminator(edge.from))
         };
-        let values = results(func)
+        let values = values
+            .iter()
+            .copied()
             .filter(is_live)
             .filter_map(|value| Some((value, tree(scev.exit_value(value, edge).ok()?))));
         (edge, count_claim(scev.exit_count(lp, edge.from).unwrap()), values.collect())
@@ -174,6 +207,7 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop) -> LoopClaim {
 struct Judge<'c, 'f> {
     claims: &'c Claims<'f>,
     iterations: Iterations,
+    counted: usize,
     verdict: Result<(), String>,
 }
 
@@ -194,12 +228,15 @@ impl Judge<'_, '_> {
     }
 
     fn check_value(&self, frame: &Frame<'_>, value: Value) -> Result<(), String> {
-        let func = self.claims.func;
+        let (func, claims) = (self.claims.func, &self.claims.values[value.as_u32() as usize]);
+        if claims.is_empty() {
+            return Ok(());
+        }
         let (Ok(actual), Some(bits)) = (read(frame, value), func.ty(value).bits()) else {
             return Ok(());
         };
         let what = || format!("{} is {actual}", func.show(value));
-        self.claims.values[&value].iter().try_for_each(|claim| match claim {
+        claims.iter().try_for_each(|claim| match claim {
             ValueClaim::Equals(tree) => self.expect(frame, tree, what, |claimed| claimed == actual),
             ValueClaim::Extends(Signedness::Unsigned, tree) => {
                 self.expect(frame, tree, || what() + " (unsigned)", |claimed| claimed == actual)
@@ -226,6 +263,12 @@ impl Judge<'_, '_> {
         })
     }
 
+    fn exact_count<'t>(&self, frame: &Frame<'_>, claim: &'t CountClaim) -> Option<&'t Tree> {
+        let is_assumed =
+            |(_, assumption): &&(Tree, Tree)| assumption.evaluate(frame, &self.iterations) == Ok(1);
+        claim.exact.as_ref().or_else(|| Some(&claim.predicated.as_ref().filter(is_assumed)?.0))
+    }
+
     fn check_count(
         &self,
         frame: &Frame<'_>,
@@ -240,13 +283,7 @@ impl Judge<'_, '_> {
                 self.claims.func.show_block(self.claims.loops.header(lp))
             )
         };
-        let is_assumed =
-            |(_, assumption): &&(Tree, Tree)| assumption.evaluate(frame, &self.iterations) == Ok(1);
-        let exact = claim
-            .exact
-            .iter()
-            .chain(claim.predicated.iter().filter(is_assumed).map(|(count, _)| count));
-        exact.into_iter().try_for_each(|exact| {
+        self.exact_count(frame, claim).into_iter().try_for_each(|exact| {
             self.expect(frame, exact, what, |claimed| {
                 claimed == taken || (claimed > taken && !is_final)
             })
@@ -263,7 +300,7 @@ impl Judge<'_, '_> {
         }
     }
 
-    fn check_edge(&self, frame: &Frame<'_>, edge: Edge) -> Result<(), String> {
+    fn check_edge(&mut self, frame: &Frame<'_>, edge: Edge) -> Result<(), String> {
         let Claims { func, loops, counts, .. } = self.claims;
         for lp in loops.loop_of(edge.from).into_iter().flat_map(|lp| loops.ancestors(lp)) {
             let (claim, taken) = (&counts[lp.as_u32() as usize], self.iterations.of(lp));
@@ -277,6 +314,7 @@ impl Judge<'_, '_> {
             [&claim.count, own_count]
                 .into_iter()
                 .try_for_each(|count| self.check_count(frame, lp, count, taken, true))?;
+            self.counted += usize::from(self.exact_count(frame, &claim.count).is_some());
             if (taken + 1) % u128::from(claim.trip_multiple) != 0 {
                 return Err(format!(
                     "{} trips are no multiple of {}",

@@ -1,7 +1,10 @@
 //! The analysis, judged by running the programs that it speaks of.
 
 mod answers;
+mod boundaries;
 mod claims;
+mod contexts;
+mod family;
 mod oracle;
 mod properties;
 mod solvers;

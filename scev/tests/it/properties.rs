@@ -4,9 +4,9 @@ use chrec_ir::{Function, Value};
 use chrec_scev::ScalarEvolution;
 use chrec_testing::{Inputs, Shape, test_programs};
 
-use crate::claims::Claims;
+use crate::claims::{Claims, Coverage};
 
-fn check(func: &Function, inputs: usize) -> Result<usize, String> {
+fn check(func: &Function, inputs: usize) -> Result<Coverage, String> {
     Claims::new(func).check(Inputs::new(func, inputs).chain(Inputs::undefined(func)), 2_500)
 }
 

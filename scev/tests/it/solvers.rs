@@ -1,86 +1,6 @@
 //! Each solver against brute force: families of small loops, run on all their inputs.
 
-use chrec_ir::interpreter::Datum;
-use chrec_ir::{Function, Predicate};
-use chrec_scev::ScalarEvolution;
-use chrec_testing::{Input, Inputs};
-
-use crate::claims::Claims;
-
-/// A loop over `%x`, from `start`, that computes `%next` by `step` and goes on while `%go`.
-/// `T` stands for the type, and `%n` counts the iterations.
-pub(crate) fn program(bits: u32, start: &str, step: &str, test: &str) -> Function {
-    let lines = |text: &str| text.replace("; ", "\n");
-    let text = format!(
-        "define T @f(T %a, T %b, T %c) {{
-         entry:
-           br label %loop
-         loop:
-           %x = phi T [ {start}, %entry ], [ %next, %loop ]
-           %y = phi T [ %b, %entry ], [ %y.next, %loop ]
-           %previous = phi T [ %c, %entry ], [ %x, %loop ]
-           %n = phi T [ 0, %entry ], [ %n.next, %loop ]
-           %n.next = add T %n, 1
-           {}
-           {}
-           {}
-           br i1 %go, label %loop, label %exit
-         exit:
-           ret T 0
-         }}",
-        lines(step),
-        if step.contains("%y.next =") { "" } else { "%y.next = add T %y, -1" },
-        lines(test),
-    );
-    let text = text.replace('T', &format!("i{bits}")).replace('W', &format!("i{}", 2 * bits));
-    chrec_llvm::parse_function(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
-}
-
-/// Checks every loop at 4 bits, and returns how many have an exact count, so that a family cannot
-/// pass by saying nothing.
-fn counted(loops: impl IntoIterator<Item = (String, String, String)>) -> usize {
-    let (mut counted, mut total) = (0, 0);
-    for (start, step, test) in loops {
-        let func = program(4, &start, &step, &test);
-        let uses_c = [&start, &step, &test]
-            .iter()
-            .any(|text| text.contains("%c") || text.contains("%previous"));
-        // Every pair of the first two arguments; the third, where it matters, takes turns.
-        let third = |a, b| if uses_c { (a * 7 + b * 3 + total) % 16 } else { 0 };
-        let input = |(a, b)| {
-            Input::new([a, b, third(a, b)].map(|argument: i32| Datum::int(4, argument.into())))
-        };
-        let inputs =
-            (0..256).map(|pair| input((pair / 16, pair % 16))).chain(Inputs::undefined(&func));
-        Claims::new(&func).check(inputs, 400).unwrap_or_else(|why| panic!("{why}"));
-        let scev = ScalarEvolution::new(&func);
-        counted += usize::from(scev.count(scev.loops().loops().next().unwrap()).exact.is_ok());
-        total += 1;
-    }
-    counted
-}
-
-fn product<'a>(
-    starts: &'a [&str],
-    steps: &'a [&str],
-    tests: &'a [String],
-) -> impl Iterator<Item = (String, String, String)> + 'a {
-    let pairs = starts.iter().flat_map(move |start| steps.iter().map(move |step| (start, step)));
-    pairs.flat_map(move |(start, step)| {
-        tests.iter().map(|test| (start.to_string(), step.to_string(), test.clone()))
-    })
-}
-
-/// Each template with `P` replaced by each predicate.
-fn comparisons(templates: &[&str]) -> Vec<String> {
-    let each = |template: &&str| {
-        Predicate::ALL
-            .iter()
-            .map(|predicate| template.replace('P', predicate.mnemonic()))
-            .collect::<Vec<_>>()
-    };
-    templates.iter().flat_map(each).collect()
-}
+use crate::family::{Family, assigned, comparisons};
 
 #[test]
 fn constant_strides() {
@@ -96,7 +16,7 @@ fn constant_strides() {
         "%go = icmp P T %next, %b",
         "%go = icmp P T %x, %y",
     ]);
-    assert!(counted(product(&["%a"], &steps, &tests)) >= 195);
+    Family::new(&["%a"], &steps, &tests).with_values().reaches(195, 144_657, 11_992);
 }
 
 #[test]
@@ -105,10 +25,14 @@ fn symbolic_strides() {
         "%next = add T %x, %c",
         "%next = add nsw T %x, %c",
         "%next = sub nuw T %x, %c",
+        "%m = add nuw T %x, %c; %next = add nuw T %m, %c",
+        "%m = add nsw T %x, %c; %next = add nsw T %m, %c",
         "%odd = or T %c, 1; %next = add T %x, %odd",
         "%up = call T @llvm.smax.T(T %c, T 1); %next = add nsw T %x, %up",
     ];
-    assert!(counted(product(&["%a"], &steps, &comparisons(&["%go = icmp P T %x, %b"]))) >= 6);
+    Family::new(&["%a"], &steps, &comparisons(&["%go = icmp P T %x, %b"]))
+        .with_values()
+        .reaches(6, 22_976, 2110);
 }
 
 #[test]
@@ -119,13 +43,13 @@ fn tests_through_casts_and_masks() {
         "%w = and T %x, 3; %go = icmp P T %w, %b",
         "%w = trunc T %x to i2; %go = icmp P i2 %w, 1",
     ]);
-    assert!(
-        counted(product(
-            &["%a"],
-            &["%next = add T %x, 1", "%next = add T %x, -2", "%next = add nsw T %x, 3"],
-            &tests
-        )) >= 46
-    );
+    Family::new(
+        &["%a"],
+        &["%next = add T %x, 1", "%next = add T %x, -2", "%next = add nsw T %x, 3"],
+        &tests,
+    )
+    .with_values()
+    .reaches(48, 18_129, 2491);
 }
 
 #[test]
@@ -149,7 +73,7 @@ fn shifts_products_and_quotients() {
     tests.extend(["1", "3"].iter().flat_map(|mask| {
         ["eq", "ne"].map(|p| format!("%low = and T %x, {mask}; %go = icmp {p} T %low, 0"))
     }));
-    assert!(counted(product(&["%a", "1"], &steps, &tests)) >= 274);
+    Family::new(&["%a", "1"], &steps, &tests).with_values().reaches(274, 18_997, 17_357);
 }
 
 #[test]
@@ -157,17 +81,19 @@ fn shifts_by_a_counter() {
     let tests = comparisons(&[
         "%w = lshr T %b, %x; %go = icmp P T %w, 0",
         "%w = ashr T %b, %x; %go = icmp P T %w, 1",
+        "%w = lshr T %y, %x; %go = icmp P T %w, 0",
+        "%w = ashr T %y, %x; %go = icmp P T %w, 0",
         "%w = shl T 1, %x; %go = icmp P T %w, %b",
         "%w = shl T 1, %x; %v = and T %w, %b; %go = icmp P T %v, 0",
         "%w = lshr T %b, %x; %v = and T %w, 1; %go = icmp P T %v, 0",
     ]);
-    assert!(
-        counted(product(
-            &["%a"],
-            &["%next = add T %x, 1", "%next = add T %x, -1", "%next = add T %x, 2"],
-            &tests
-        )) >= 18
-    );
+    Family::new(
+        &["%a"],
+        &["%next = add T %x, 1", "%next = add T %x, -1", "%next = add T %x, 2"],
+        &tests,
+    )
+    .with_values()
+    .reaches(18, 1678, 5795);
 }
 
 #[test]
@@ -196,7 +122,7 @@ fn clamped_modular_and_coupled_steps() {
     let tests =
         ["ne T %x, 0", "ult T %x, %b", "sgt T %next, 0", "ne T %n, %a", "ult T %previous, %b"]
             .map(|test| format!("%go = icmp {test}"));
-    assert!(counted(product(&["%a", "0"], &steps, &tests)) >= 59);
+    Family::new(&["%a", "0"], &steps, &tests).with_values().reaches(59, 14_936, 4792);
 }
 
 #[test]
@@ -206,13 +132,17 @@ fn quadratic_exits() {
         "%next = add nsw T %x, 1; %q = mul nsw T %x, %next",
         "%next = add T %x, 1; %q = mul T %x, %x",
     ];
-    assert!(
-        counted(product(
-            &["0", "-2"],
-            &steps,
-            &comparisons(&["%go = icmp P T %q, %b", "%go = icmp P T %q, 4"])
-        )) >= 64
-    );
+    Family::new(
+        &["0", "-2"],
+        &steps,
+        &comparisons(&[
+            "%go = icmp P T %q, %b",
+            "%go = icmp P T %q, 4",
+            "%l = and T %b, 7; %go = icmp P T %q, %l",
+        ]),
+    )
+    .with_values()
+    .reaches(72, 1802, 3388);
 }
 
 #[test]
@@ -225,13 +155,13 @@ fn overflow_checks_as_exits() {
     let tests = ["uadd", "sadd", "usub", "ssub", "umul", "smul"]
         .map(|op| [check(op, "%b"), check(op, "3")])
         .concat();
-    assert!(
-        counted(product(
-            &["%a"],
-            &["%next = add T %x, 1", "%next = add T %x, -1", "%next = add T %x, %b"],
-            &tests
-        )) >= 6
-    );
+    Family::new(
+        &["%a"],
+        &["%next = add T %x, 1", "%next = add T %x, -1", "%next = add T %x, %b"],
+        &tests,
+    )
+    .with_values()
+    .reaches(12, 6926, 922);
 }
 
 #[test]
@@ -252,8 +182,172 @@ fn two_conditions() {
             })
         })
         .collect();
-    assert!(
-        counted(product(&["%c"], &["%next = add T %x, 2", "%next = add nsw T %x, 1"], &tests))
-            >= 40
+    Family::new(&["%c"], &["%next = add T %x, 2", "%next = add nsw T %x, 1"], &tests)
+        .with_values()
+        .reaches(40, 23_026, 2362);
+}
+
+#[test]
+fn constant_starts_and_limits() {
+    let steps = [
+        "add T %x, 1",
+        "add T %x, 3",
+        "add T %x, -2",
+        "add T %x, 6",
+        "add nsw T %x, -3",
+        "add nuw T %x, 2",
+        "add nsw T %x, 2",
+        "sub nuw T %x, 3",
+        "mul T %x, 3",
+        "mul nsw T %x, 3",
+        "mul T %x, 4",
+        "shl nuw T %x, 1",
+    ];
+    let tests = comparisons(&["%go = icmp P T %x, %b"]);
+    Family::new(&["0", "2", "3", "7", "-8", "-1"], &assigned(&steps), &tests)
+        .reaches(255, 19_666, 15_666);
+    let tests =
+        comparisons(&["%go = icmp P T %x, 7", "%go = icmp P T %x, -8", "%go = icmp P T %next, -1"]);
+    Family::new(&["%a", "5"], &assigned(&steps), &tests).reaches(473, 17_826, 8790);
+}
+
+#[test]
+fn both_sides_moving() {
+    let rising =
+        ["add T %x, 1", "add T %x, 2", "add nsw T %x, 7", "add nuw T %x, 9", "add nsw T %x, %c"];
+    let falling = [
+        "add T %y, 1",
+        "add T %y, -3",
+        "add nsw T %y, -8",
+        "sub nuw T %y, 6",
+        "sub nuw T %y, 7",
+        "sub nsw T %y, %c",
+    ];
+    let steps = rising.map(|x| falling.map(|y| format!("%next = {x}; %y.next = {y}"))).concat();
+    Family::new(&["%a"], &steps, &comparisons(&["%go = icmp P T %x, %y"]))
+        .reaches(42, 41_373, 6847);
+}
+
+#[test]
+fn bits_of_moving_words() {
+    let steps = [
+        "lshr T %x, 1",
+        "lshr T %x, 2",
+        "ashr T %x, 1",
+        "ashr T %x, 2",
+        "udiv T %x, 3",
+        "sdiv T %x, 2",
+        "sdiv T %x, -2",
+        "shl T %x, 1",
+        "shl T %x, 2",
+        "mul T %x, 3",
+        "mul nuw T %x, 3",
+        "mul T %x, 6",
+        "and T %x, %c",
+    ];
+    let mut tests = comparisons(&[
+        "%go = icmp P T %x, -1",
+        "%go = icmp P T %x, 2",
+        "%w = zext T %x to W; %go = icmp P W %w, 3",
+        "%w = add T %x, 1; %go = icmp P T %w, 5",
+    ]);
+    for low in ["and T %x, 1", "and T %x, 3", "and T %x, 2", "and T %next, 1"] {
+        let against = ["eq T %low, 0", "ne T %low, 0", "eq T %low, 1", "ne T %low, 1"];
+        tests.extend(against.map(|test| format!("%low = {low}; %go = icmp {test}")));
+    }
+    tests.extend(
+        ["%go = trunc T %x to i1", "%low = trunc T %x to i1; %go = xor i1 %low, true"]
+            .map(String::from),
     );
+    Family::new(&["%a"], &assigned(&steps), &tests).reaches(45, 30_157, 21_594);
+}
+
+#[test]
+fn low_bits_of_counters() {
+    let steps =
+        assigned(&["add T %x, 1", "add T %x, 2", "add T %x, 4", "add nuw T %x, 3", "add T %x, %c"]);
+    let sides = [
+        "%w = and T %x, 3; %go = icmp P T %w, 2",
+        "%w = and T %x, 3; %go = icmp P T %w, 5",
+        "%m = and T %x, 7; %w = add T %m, 3; %go = icmp P T %w, 4",
+        "%m = and T %x, 7; %w = add T %m, 3; %go = icmp P T %w, %b",
+        "%w = zext T %x to W; %go = icmp P W %w, 20",
+        "%m = sext T %x to W; %w = add W %m, 2; %go = icmp P W %w, -3",
+    ];
+    Family::new(&["%a"], &steps, &comparisons(&sides)).reaches(67, 10_001, 7570);
+}
+
+#[test]
+fn gaps_that_are_used_up() {
+    let steps = ["umin", "smin"].map(|min| [
+        format!("%m = call T @llvm.{min}.T(T %x, T %c); %next = sub T %x, %m"),
+        format!("%m = call T @llvm.{min}.T(T 3, T %x); %next = sub T %x, %m"),
+        format!("%m = call T @llvm.{min}.T(T -3, T %x); %next = sub T %x, %m"),
+        format!("%rest = sub T %b, %x; %m = call T @llvm.{min}.T(T %rest, T 3); %next = add T %x, %m"),
+        format!("%rest = sub T %x, %b; %m = call T @llvm.{min}.T(T %rest, T %c); %next = sub T %x, %m"),
+    ]);
+    let tests = comparisons(&["%go = icmp P T %x, 0", "%go = icmp P T %x, %b"]);
+    Family::new(&["%a"], &steps.concat(), &tests).reaches(16, 6559, 5782);
+}
+
+#[test]
+fn a_first_iteration_apart() {
+    let steps = assigned(&[
+        "add T %x, 1",
+        "add T %x, 2",
+        "add nsw T %x, -1",
+        "add nuw T %x, 3",
+        "lshr T %x, 1",
+    ]);
+    let tests = comparisons(&[
+        "%go = icmp P T %previous, %b",
+        "%go = icmp P T %previous, 0",
+        "%p = icmp ult T %x, 9; br i1 %p, label %latch, label %exit; latch:; %go = icmp P T %previous, %b",
+    ]);
+    Family::new(&["%a"], &steps, &tests).reaches(84, 37_397, 2699);
+}
+
+#[test]
+fn steps_of_which_only_the_sign_is_known() {
+    let noise = "%r = mul T %n, %c; %s = xor T %r, %x; %m = and T %s, 1";
+    let steps = [
+        "%step = add T %m, 1; %next = add nuw T %x, %step",
+        "%step = add T %m, 2; %next = add nsw T %x, %step",
+        "%step = add T %m, 2; %next = sub nuw T %x, %step",
+        "%step = add T %m, 1; %next = sub nsw T %x, %step; %y.next = add nsw T %y, %m",
+        "%step = add T %m, 1; %next = add nuw T %x, %step; %y.next = add T %y, %s",
+        "%step = add T %m, 1; %next = add T %x, %step",
+        "%next = add nuw T %x, %m",
+        "%next = add T %x, 1; %y.next = and T %s, 7",
+    ];
+    let tests =
+        comparisons(&["%go = icmp P T %x, 6", "%go = icmp P T %next, %b", "%go = icmp P T %x, %y"]);
+    Family::new(&["3"], &steps.map(|step| format!("{noise}; {step}")), &tests)
+        .reaches(16, 6557, 5889);
+}
+
+#[test]
+fn extensions_of_either_kind_on_either_side() {
+    let steps = assigned(&["add T %x, 1", "add T %x, -2"]);
+    let sides = ["zext", "zext nneg", "sext"].map(|cast| {
+        ["%v = sext T %b to W", "%u = zext T %b to W; %v = add W %u, -3"]
+            .map(|limit| format!("%w = {cast} T %x to W; {limit}; %go = icmp P W %w, %v"))
+    });
+    let mut tests = sides.concat();
+    tests.push("%go = icmp samesign P T %x, %b".to_owned());
+    tests.push("%w = zext T %x to W; %v = trunc nsw W %w to T; %go = icmp P T %v, %b".to_owned());
+    Family::new(&["%a"], &steps, &comparisons(&tests)).reaches(44, 33_329, 4174);
+}
+
+#[test]
+fn steps_that_differ_between_branches() {
+    let merged = |op: &str| {
+        format!(
+            "%r = mul T %n, %c; %t = icmp ult T %r, 5; %near = {op} T %x, 1; %far = {op} T %x, 2; \
+             br i1 %t, label %side, label %latch; side:; br label %latch; \
+             latch:; %next = phi T [ %near, %loop ], [ %far, %side ]"
+        )
+    };
+    let tests = comparisons(&["%go = icmp P T %next, %b", "%go = icmp P T %next, %y"]);
+    Family::new(&["3"], &["add nuw", "sub nsw", "add"].map(merged), &tests).reaches(0, 0, 1675);
 }
