@@ -66,7 +66,7 @@ fn extent(scev: &ScalarEvolution<'_>, lp: Loop, opcode: Opcode) -> Option<(Expr,
     let (start, step) = scev.as_affine(address, lp)?;
     let step = scev.as_constant(step)?.to_i128().filter(|&step| step > 0)?;
     let last = scev.at_iteration(address, lp, scev.count(lp).exact.ok()?).ok()?;
-    Some((start, scev.add_constant(last, step)))
+    Some((start, scev.add_constant(last, step).ok()?))
 }
 
 #[test]

@@ -8,9 +8,9 @@
 //! let mut func = chrec::llvm::parse_function(text)?;
 //! let scev = chrec::analyze(&mut func);
 //! let outer = scev.loops().loops().next().unwrap();
-//! let count = scev.count(outer).exact.unwrap();
+//! let count = scev.count(outer).exact?;
 //! assert_eq!(scev.show(count).to_string(), "(0 smax %n)");
-//! # Ok::<(), chrec::llvm::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! # Write a pass
@@ -50,6 +50,11 @@
 //! | `testing` | The module `testing`: random loop programs, and a check that a pass keeps their behaviour | no |
 //!
 //! A library should turn the defaults off, and name the hosts that it uses.
+//!
+//! # Stability
+//!
+//! What is documented here keeps working in later releases. Answers may get more precise, so do not
+//! rely on a loop staying unknown, or on the form in which an expression is printed.
 
 mod check_counts;
 mod passes;
@@ -73,10 +78,24 @@ pub use {chrec_expander as expander, chrec_ir as ir, chrec_loops as loops, chrec
 pub use expander::{ExpandError, Expander};
 pub use ir::{Block, Function, Inst, Target, Type, Value};
 pub use loops::{Form, Loop, LoopForest, Remark, Remarks, establish};
-pub use pipeline::{Pass, Pipeline, UnknownPass};
+pub use passes::{Pass, UnknownPass};
+pub use pipeline::Pipeline;
 pub use prepare::{analyze, prepare};
 pub use scev::{Count, Expr, ScalarEvolution};
 
-#[cfg(all(doctest, feature = "llvm"))]
-#[doc = include_str!("../README.md")]
-struct Readme;
+/// Runs the examples of the manual.
+#[cfg(all(doctest, feature = "cranelift", feature = "llvm", feature = "spirv"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/concepts.md")]
+    struct Concepts;
+    #[doc = include_str!("../docs/cranelift.md")]
+    struct Cranelift;
+    #[doc = include_str!("../docs/expander.md")]
+    struct Expander;
+    #[doc = include_str!("../docs/own-ir.md")]
+    struct OwnIr;
+    #[doc = include_str!("../docs/spirv.md")]
+    struct Spirv;
+}

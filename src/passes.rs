@@ -1,11 +1,16 @@
-//! The table of passes, and the best list of them for each host.
+//! The passes, by name.
+
+use std::fmt;
+use std::sync::Arc;
+
+use chrec_ir::{Function, Target};
+use chrec_loops::Remarks;
 
 use crate::check_counts;
-use crate::pipeline::Pass;
 
 /// Each row is a name, a summary for `--help`, and a call given the function, target and remarks.
 #[rustfmt::skip]
-pub(crate) static PASSES: &[Pass] = &[
+static PASSES: &[Pass] = &[
     Pass::row("fuse", "Merge adjacent loops that run equally often", |f, _, r| chrec_fusion::run(f, r)),
     Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", |f, _, r| chrec_indvars::run(f, r)),
     Pass::row("licm", "Take invariant work out of loops", |f, _, r| chrec_licm::run(f, r)),
@@ -15,6 +20,85 @@ pub(crate) static PASSES: &[Pass] = &[
     Pass::row("check-counts", "Check each loop's count and bounds at run time", |f, _, r| check_counts::run(f, r)),
 ];
 
-pub(crate) const FOR_LLVM: &str = "licm,fuse,indvars,lsr";
-pub(crate) const FOR_CRANELIFT: &str = "rotate,licm,version,indvars,lsr";
-pub(crate) const FOR_SPIRV: &str = "licm,indvars,lsr";
+/// A rewrite of one function at a time: one of chrec's, by [name](Self::named), or
+/// [your own](Self::new).
+#[derive(Clone)]
+pub struct Pass {
+    name: &'static str,
+    summary: &'static str,
+    body: Body,
+}
+
+type Builtin = fn(&mut Function, &Target, &mut Remarks) -> bool;
+type Custom = dyn Fn(&mut Function, &mut Remarks) -> bool + Send + Sync;
+
+#[derive(Clone)]
+enum Body {
+    Builtin(Builtin),
+    Custom(Arc<Custom>),
+}
+
+/// No pass has this name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no pass is named `{}`; the passes are {}", name.escape_debug(), all_names())]
+#[non_exhaustive]
+pub struct UnknownPass {
+    /// The name that was asked for.
+    pub name: String,
+}
+
+fn all_names() -> String {
+    PASSES.iter().map(Pass::name).collect::<Vec<_>>().join(", ")
+}
+
+impl Pass {
+    const fn row(name: &'static str, summary: &'static str, run: Builtin) -> Self {
+        Self { name, summary, body: Body::Builtin(run) }
+    }
+
+    /// A pass of your own. `run` returns whether it made a change that is worth keeping.
+    pub fn new(
+        name: &'static str,
+        run: impl Fn(&mut Function, &mut Remarks) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { name, summary: "", body: Body::Custom(Arc::new(run)) }
+    }
+
+    /// All of chrec's passes.
+    pub fn all() -> &'static [Self] {
+        PASSES
+    }
+
+    /// The pass that has this name on the command line.
+    ///
+    /// # Errors
+    ///
+    /// If there is none.
+    pub fn named(name: &str) -> Result<Self, UnknownPass> {
+        let known = PASSES.iter().find(|pass| pass.name == name);
+        known.cloned().ok_or_else(|| UnknownPass { name: name.to_owned() })
+    }
+
+    pub(crate) fn run(&self, func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool {
+        match &self.body {
+            Body::Builtin(run) => run(func, target, remarks),
+            Body::Custom(run) => run(func, remarks),
+        }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, in a line; empty for a pass of your own.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+}
+
+impl fmt::Debug for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pass").field(&self.name).finish()
+    }
+}

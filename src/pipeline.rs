@@ -1,89 +1,12 @@
-//! Passes by name, and lists of them.
+//! Lists of passes.
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use chrec_ir::{Function, Target, verify};
 use chrec_loops::{Remarks, promote_slots};
 
-use crate::passes::{FOR_CRANELIFT, FOR_LLVM, FOR_SPIRV, PASSES};
-
-/// A rewrite of one function at a time: one of chrec's, by [name](Self::named), or
-/// [your own](Self::new).
-#[derive(Clone)]
-pub struct Pass {
-    name: &'static str,
-    summary: &'static str,
-    body: Body,
-}
-
-type Builtin = fn(&mut Function, &Target, &mut Remarks) -> bool;
-type Custom = dyn Fn(&mut Function, &mut Remarks) -> bool + Send + Sync;
-
-#[derive(Clone)]
-enum Body {
-    Builtin(Builtin),
-    Custom(Arc<Custom>),
-}
-
-/// No pass has this name.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("no pass is named `{}`; the passes are {}", name.escape_debug(), all_names())]
-#[non_exhaustive]
-pub struct UnknownPass {
-    /// The name that was asked for.
-    pub name: String,
-}
-
-fn all_names() -> String {
-    PASSES.iter().map(Pass::name).collect::<Vec<_>>().join(", ")
-}
-
-impl Pass {
-    pub(crate) const fn row(name: &'static str, summary: &'static str, run: Builtin) -> Self {
-        Self { name, summary, body: Body::Builtin(run) }
-    }
-
-    /// A pass of your own. `run` returns whether it made a change that is worth keeping.
-    pub fn new(
-        name: &'static str,
-        run: impl Fn(&mut Function, &mut Remarks) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        Self { name, summary: "", body: Body::Custom(Arc::new(run)) }
-    }
-
-    /// All of chrec's passes.
-    pub fn all() -> &'static [Self] {
-        PASSES
-    }
-
-    /// The pass that has this name on the command line.
-    ///
-    /// # Errors
-    ///
-    /// If there is none.
-    pub fn named(name: &str) -> Result<Self, UnknownPass> {
-        let known = PASSES.iter().find(|pass| pass.name == name);
-        known.cloned().ok_or_else(|| UnknownPass { name: name.to_owned() })
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
-    /// What it does, in a line; empty for a pass of your own.
-    pub fn summary(&self) -> &'static str {
-        self.summary
-    }
-}
-
-impl fmt::Debug for Pass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Pass").field(&self.name).finish()
-    }
-}
+use crate::{Pass, UnknownPass};
 
 /// A list of passes. Threads can share one. The default is empty.
 ///
@@ -118,19 +41,19 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// The best list for LLVM IR.
+    /// The best list for LLVM IR. A later release may change what the best lists hold.
     pub fn for_llvm() -> Self {
-        Self::standard(FOR_LLVM)
+        Self::standard("licm,fuse,indvars,lsr")
     }
 
     /// The best list for Cranelift IR.
     pub fn for_cranelift() -> Self {
-        Self::standard(FOR_CRANELIFT)
+        Self::standard("rotate,licm,version,indvars,lsr")
     }
 
     /// The best list for SPIR-V.
     pub fn for_spirv() -> Self {
-        Self::standard(FOR_SPIRV)
+        Self::standard("licm,indvars,lsr")
     }
 
     fn standard(names: &str) -> Self {
@@ -170,14 +93,11 @@ impl Pipeline {
         promote_slots(func);
         let mut changed = false;
         for pass in &self.passes {
-            changed |= match &pass.body {
-                Body::Builtin(run) => run(func, &self.target, remarks),
-                Body::Custom(run) => run(func, remarks),
-            };
+            changed |= pass.run(func, &self.target, remarks);
             if cfg!(debug_assertions)
                 && let Err(error) = verify(func)
             {
-                panic!("{} broke @{}: {error}", pass.name, func.name());
+                panic!("{} broke @{}: {error}", pass.name(), func.name());
             }
         }
         changed

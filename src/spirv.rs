@@ -12,7 +12,7 @@ use crate::{Pipeline, Remarks};
 /// If the module is malformed.
 ///
 /// ```
-/// # let shader = include_bytes!("../hosts/spirv/tests/it/sum.spv");
+/// # let shader = include_bytes!("../examples/sum.spv");
 /// let optimized: Vec<u8> = chrec::spirv::optimize(shader)?;
 /// assert!(chrec::spirv::is_spirv(&optimized) && optimized != shader);
 /// # Ok::<(), chrec::spirv::Error>(())

@@ -4,7 +4,8 @@ use chrec_ir::{Function, Inst, Value};
 use smallvec::SmallVec;
 
 use crate::Expander;
-use crate::plan::{Operation, Plan, Source};
+use crate::operation::Operation;
+use crate::plan::{Plan, Source};
 
 impl Expander<'_> {
     pub(crate) fn commit(&mut self, plan: &Plan) -> Value {

@@ -4,20 +4,22 @@ use std::cmp::Reverse;
 
 use chrec_ir::{CastOp, Flags, Inst, Opcode, Type, Value};
 use chrec_loops::{Loop, PoisonCheck, is_never_undef, is_well_defined};
-use chrec_scev::Expr;
+use chrec_scev::{Error, Expr};
 use rustc_hash::FxHashMap;
 
-use crate::Expander;
 use crate::definiteness::is_as_definite;
 use crate::expander::Edit;
 use crate::increments::Chain;
+use crate::{ExpandError, Expander};
 
 impl Expander<'_> {
     /// Marks a phi as the head of an IV chain, which [congruence](Self::replace_congruent_ivs) then
     /// prefers to its twins.
     #[doc(alias = "setChainedPhi")]
-    pub fn mark_chain(&mut self, phi: Value) {
+    pub fn mark_chain(&mut self, phi: Value) -> Result<(), ExpandError> {
+        self.func().has_value(phi).then_some(()).ok_or(Error::Foreign)?;
         self.chains.insert(phi);
+        Ok(())
     }
 
     /// Merges the loop's phis that have the same recurrence, and returns how many go when the
@@ -27,7 +29,8 @@ impl Expander<'_> {
     /// [expanded form](Self::is_expanded_form). Narrower twins become truncations. A twin's
     /// increment goes too, if the survivor's can be [hoisted](Self::hoist_iv_increment) above it.
     #[doc(alias = "replaceCongruentIVs")]
-    pub fn replace_congruent_ivs(&mut self, lp: Loop) -> usize {
+    pub fn replace_congruent_ivs(&mut self, lp: Loop) -> Result<usize, ExpandError> {
+        self.loops().has_loop(lp).then_some(()).ok_or(Error::Foreign)?;
         let recurrence = |phi| Some((phi, self.scev.value_in(phi, lp).ok()?));
         let mut phis: Vec<(Value, Expr)> =
             self.func().phis(self.loops().header(lp)).filter_map(recurrence).collect();
@@ -37,7 +40,7 @@ impl Expander<'_> {
         });
         let constant = before - phis.len();
         phis.retain(|&(_, expr)| self.scev.has_recurrence(expr));
-        constant + if phis.len() > 1 { self.merge_twins(phis, lp) } else { 0 }
+        Ok(constant + if phis.len() > 1 { self.merge_twins(phis, lp) } else { 0 })
     }
 
     fn merge_twins(&mut self, mut phis: Vec<(Value, Expr)>, lp: Loop) -> usize {
@@ -79,7 +82,7 @@ impl Expander<'_> {
         let start = self
             .start_of(phi)
             .filter(|&start| self.scev.local_value(start) == Ok(expr) && is_kept(start));
-        start.inspect(|&start| self.replace_later(phi, start)).is_some()
+        start.inspect(|&start| self.queue_replacement(phi, start)).is_some()
     }
 
     fn start_of(&self, phi: Value) -> Option<Value> {
@@ -98,7 +101,7 @@ impl Expander<'_> {
         // With safe inputs, only the chain's own flags can make the survivor poison.
         let mut needs_flags_checked = !self.is_clean(survivor, point, &chain);
         let stand_in = self.truncated(survivor, twin, point);
-        self.replace_later(twin, stand_in);
+        self.queue_replacement(twin, stand_in);
         if let Some((increment, twin_increment)) = self.twin_increments(survivor, twin, lp)
             && let Some(place) = self.func().def_inst(twin_increment)
             && self.hoist_iv_increment(increment, place).is_ok()
@@ -111,7 +114,7 @@ impl Expander<'_> {
             needs_flags_checked |= !other_users()
                 .all(|user| !self.func().is_phi(user) && self.is_clean(increment, user, &chain));
             let stand_in = self.truncated(increment, twin_increment, place);
-            self.replace_later(twin_increment, stand_in);
+            self.queue_replacement(twin_increment, stand_in);
         }
         if needs_flags_checked {
             let shared = self.shared_flags(&chain, twin);

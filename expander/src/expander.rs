@@ -1,15 +1,16 @@
-//! The expander's state and its entry points.
+//! The expander's state, and the edits that wait for its end.
 
 use std::cell::RefCell;
 
-use chrec_ir::{Builder, Flags, Function, Inst, Type, Use, Value};
+use chrec_ir::{Builder, Flags, Function, Inst, Owner, Use, Value};
 use chrec_loops::{Loop, LoopForest, remove_dead};
-use chrec_scev::{Expr, ScalarEvolution};
+use chrec_scev::{Error, ScalarEvolution};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::plan::{Operation, PhiIndex, Plan};
-use crate::{Cost, ExpandError, Request};
+use crate::ExpandError;
+use crate::operation::Operation;
+use crate::phi_index::PhiIndex;
 
 /// Emits code for expressions, while keeping the analysis that they come from valid.
 ///
@@ -28,6 +29,8 @@ pub struct Expander<'f> {
     pub(crate) increment_points: FxHashMap<Loop, Inst>,
     pub(crate) chains: FxHashSet<Value>,
     pub(crate) edits: Vec<Edit>,
+    /// Tells this expander's checkpoints from those of others.
+    owner: Owner,
 }
 
 /// An operation and its operands.
@@ -45,6 +48,7 @@ pub(crate) enum Edit {
 /// A moment to which an [`Expander`] can [roll back](Expander::rollback).
 #[derive(Clone, Copy, Debug)]
 pub struct Checkpoint {
+    owner: Owner,
     insts: usize,
     edits: usize,
 }
@@ -65,6 +69,7 @@ impl<'f> Expander<'f> {
             increment_points: FxHashMap::default(),
             chains: FxHashSet::default(),
             edits: Vec::new(),
+            owner: Owner::fresh(),
         }
     }
 
@@ -86,64 +91,13 @@ impl<'f> Expander<'f> {
         self.scev.loops()
     }
 
-    /// A value of type `ty` that equals the expression just before `point`. The type is the
-    /// expression's own or, for a pointer, that of its address.
-    ///
-    /// The point is a lower bound: nothing is inserted below it but the increment of a new phi, and
-    /// the value, with all that it needs, strictly dominates it. Invariant parts go to the outermost
-    /// preheader that their operands allow. A recurrence reuses a phi, or else gets one.
-    #[doc(alias = "expandCodeFor")]
-    pub fn expand_code_for(
-        &mut self,
-        expr: Expr,
-        ty: Type,
-        point: Inst,
-    ) -> Result<Value, ExpandError> {
-        let expr = match expr.ty() {
-            have if have == ty => expr,
-            have if have.offset_type() == ty => self.scev.zext_or_trunc(expr, ty)?,
-            have => return Err(ExpandError::WrongType { have, want: ty }),
-        };
-        self.expand(&Request::new(expr, point))
-    }
-
-    /// [`expand_code_for`](Self::expand_code_for), told how the value will be used.
-    pub fn expand(&mut self, request: &Request) -> Result<Value, ExpandError> {
-        let plan = Plan::new(self, request)?;
-        Ok(self.commit(&plan))
-    }
-
-    /// What [`expand`](Self::expand) would add, or why it would refuse. It changes nothing.
-    pub fn cost(&self, request: &Request) -> Result<Cost, ExpandError> {
-        Ok(Plan::new(self, request)?.cost(self, request.point))
-    }
-
-    /// Whether the expression can be expanded before `point`.
-    #[doc(alias = "isSafeToExpandAt")]
-    pub fn is_safe_to_expand(&self, expr: Expr, point: Inst) -> bool {
-        Plan::new(self, &Request::new(expr, point)).is_ok()
-    }
-
-    /// The phi of type `ty` that counts the loop's iterations from zero.
-    #[doc(alias = "getOrInsertCanonicalInductionVariable")]
-    pub fn canonical_iv(&mut self, lp: Loop, ty: Type) -> Result<Value, ExpandError> {
-        let counter = self.scev.recurrence(lp, &[self.scev.int(ty, 0)?, self.scev.int(ty, 1)?])?;
-        let header = self.loops().header(lp);
-        let point =
-            self.func().first_insertion_point(header).ok_or(ExpandError::NoRecurrence(header))?;
-        let plan = Plan::for_phi(self, &Request::new(counter, point))?;
-        Ok(self.commit(&plan))
-    }
-
     /// Says before which instruction the increments of the loop's new phis go. It must lie in the
     /// loop and dominate its back edges. By default they go at the end of the latch.
     #[doc(alias = "setIVIncInsertPos")]
     pub fn set_increment_point(&mut self, lp: Loop, point: Inst) -> Result<(), ExpandError> {
         self.check_point(point)?;
         let (loops, block) = (self.loops(), self.func().block_of(point));
-        if lp.as_u32() as usize >= loops.len()
-            || !loops.contains(lp, block)
-            || !loops.dominates_latches(lp, block)
+        if !loops.has_loop(lp) || !loops.contains(lp, block) || !loops.dominates_latches(lp, block)
         {
             return Err(ExpandError::OutOfOrder);
         }
@@ -158,40 +112,92 @@ impl<'f> Expander<'f> {
         self.scev.func_mut().before(point)
     }
 
-    /// Makes every use of `old` a use of `new` when the expander [finishes](Self::finish). `new`
-    /// must dominate those uses, and not be computed from `old`.
-    pub fn replace_later(&mut self, old: Value, new: Value) {
-        self.edits.push(Edit::Replace { old, new });
+    /// Makes every use of `old` a use of `new` when the expander [finishes](Self::finish).
+    ///
+    /// # Errors
+    ///
+    /// If the types differ, or `new` does not dominate each of those uses.
+    #[doc(alias = "replaceAllUsesWith")]
+    pub fn replace_later(&mut self, old: Value, new: Value) -> Result<(), ExpandError> {
+        self.func().has_value(old).then_some(()).ok_or(Error::Foreign)?;
+        self.check_stand_in(old, new)?;
+        self.func().uses(old).try_for_each(|operand| self.check_reaches(new, operand))?;
+        self.queue_replacement(old, new);
+        Ok(())
     }
 
     /// Sets one operand when the expander [finishes](Self::finish).
-    pub fn set_operand_later(&mut self, operand: Use, new: Value) {
+    ///
+    /// # Errors
+    ///
+    /// If the types differ, or `new` does not dominate the operand.
+    pub fn set_operand_later(&mut self, operand: Use, new: Value) -> Result<(), ExpandError> {
+        let func = self.func();
+        let old =
+            func.has_inst(operand.inst).then(|| func.operands(operand.inst).get(operand.index));
+        self.check_stand_in(*old.flatten().ok_or(Error::Foreign)?, new)?;
+        self.check_reaches(new, operand)?;
+        self.queue_operand(operand, new);
+        Ok(())
+    }
+
+    /// [`replace_later`](Self::replace_later), for a pass that knows it to be valid.
+    #[doc(hidden)]
+    pub fn queue_replacement(&mut self, old: Value, new: Value) {
+        self.edits.push(Edit::Replace { old, new });
+    }
+
+    /// [`set_operand_later`](Self::set_operand_later), for a pass that knows it to be valid.
+    #[doc(hidden)]
+    pub fn queue_operand(&mut self, operand: Use, new: Value) {
         self.edits.push(Edit::SetOperand(operand, new));
+    }
+
+    fn check_stand_in(&self, old: Value, new: Value) -> Result<(), ExpandError> {
+        self.func().has_value(new).then_some(()).ok_or(Error::Foreign)?;
+        let (have, want) = (self.func().ty(new), self.func().ty(old));
+        if have == want { Ok(()) } else { Err(ExpandError::WrongType { have, want }) }
+    }
+
+    fn check_reaches(&self, value: Value, operand: Use) -> Result<(), ExpandError> {
+        let (func, dominators) = (self.func(), self.loops().dominators());
+        let reaches = dominators.dominates_use(func, value, operand)
+            || !dominators.is_reachable(func.use_block(operand));
+        if reaches { Ok(()) } else { Err(ExpandError::NotAvailable(value)) }
     }
 
     /// The present moment.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { insts: self.func().inst_capacity(), edits: self.edits.len() }
+        Checkpoint {
+            owner: self.owner,
+            insts: self.func().inst_capacity(),
+            edits: self.edits.len(),
+        }
     }
 
     /// Removes what has been emitted since the checkpoint, puts back what has been hoisted, and
     /// forgets the edits queued since.
+    ///
+    /// # Errors
+    ///
+    /// If the checkpoint is another expander's.
     #[doc(alias = "SCEVExpanderCleaner")]
-    pub fn rollback(&mut self, checkpoint: Checkpoint) {
+    pub fn rollback(&mut self, checkpoint: Checkpoint) -> Result<(), ExpandError> {
+        (checkpoint.owner == self.owner).then_some(()).ok_or(Error::Foreign)?;
         let func = self.scev.func_mut();
         for edit in self.edits.drain(checkpoint.edits.min(self.edits.len())..).rev() {
             if let Edit::Moved { inst, was_before } = edit {
                 func.move_before(inst, was_before);
             }
         }
-        for inst in
-            (checkpoint.insts..func.inst_capacity()).rev().map(|id| Inst::from_u32(id as u32))
-        {
+        for number in (checkpoint.insts..func.inst_capacity()).rev() {
+            let inst = func.id(number as u32);
             if func.has_inst(inst) {
                 func.remove_inst(inst);
             }
         }
         self.increment_points.retain(|_, point| func.has_inst(*point));
+        Ok(())
     }
 
     /// Ends the analysis, applies the queued edits, and removes the code that they leave dead.

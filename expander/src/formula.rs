@@ -1,8 +1,8 @@
 //! Factors polynomials, so that their code has few multiplications.
 
-use chrec_scev::Expr;
+mod saturation;
 
-use crate::saturation;
+use chrec_scev::Expr;
 
 /// A formula with at least this many multiplications is worth a search.
 const WORTH_SEARCHING: usize = 3;

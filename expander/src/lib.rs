@@ -30,11 +30,13 @@ mod commit;
 mod congruence;
 mod definiteness;
 mod expander;
+mod expansion;
 mod formula;
 mod increments;
+mod operation;
+mod phi_index;
 mod plan;
 mod request;
-mod saturation;
 
 pub use expander::{Checkpoint, Expander};
 pub use request::{Cost, ExpandError, Request};

@@ -10,8 +10,7 @@ use chrec_loops::{Loop, PoisonCheck, is_never_undef, is_well_defined};
 use chrec_scev::{Expr, Kind, ScalarEvolution};
 use smallvec::SmallVec;
 
-pub(crate) use recurrences::PhiIndex;
-
+use crate::operation::Operation;
 use crate::{Cost, ExpandError, Expander, Request};
 
 /// A position in [`Plan::steps`].
@@ -39,21 +38,6 @@ pub(crate) enum Source {
     Phi { recurrence: Expr, lp: Loop, start: Id, next: Id },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operation {
-    Plain(Opcode, Type),
-    /// `base + offset + scale · index`; the index is optional.
-    PtrAdd {
-        offset: i64,
-        scale: i64,
-    },
-    /// An invariant instruction of a loop, run again before it.
-    Copy {
-        original: Inst,
-        is_speculative: bool,
-    },
-}
-
 impl Plan {
     pub(crate) fn new(expander: &Expander<'_>, request: &Request) -> Result<Self, ExpandError> {
         Self::build(expander, request, false)
@@ -71,11 +55,12 @@ impl Plan {
     ) -> Result<Self, ExpandError> {
         expander.check_point(request.point)?;
         let (scev, func) = (expander.scev(), expander.func());
-        scev.check(request.expr)?;
-        if !request.replaced.iter().all(|&value| func.has_value(value)) {
+        if !request.replaced.iter().all(|&value| func.has_value(value))
+            || !request.post_increment.iter().all(|&lp| scev.loops().has_loop(lp))
+        {
             return Err(chrec_scev::Error::Foreign.into());
         }
-        let mut may_be_undef = scev.leaves(request.expr);
+        let mut may_be_undef = scev.leaves(request.expr)?;
         may_be_undef.retain(|&leaf| !is_never_undef(func, leaf));
         let mut planner = Planner {
             expander,
@@ -171,7 +156,7 @@ impl Planner<'_, '_> {
         {
             return Ok(id);
         }
-        let id = match self.scev.kind(expr) {
+        let id = match self.scev.kind(expr)? {
             Kind::Constant(int) => self.push(Source::Constant(int), expr.ty(), 0),
             Kind::Symbol(symbol) => self.push(Source::Symbol(symbol), expr.ty(), 0),
             Kind::Value(value) => self.leaf(value, at)?,

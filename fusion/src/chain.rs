@@ -252,7 +252,7 @@ fn run_alike(
 fn are_equal(scev: &ScalarEvolution<'_>, a: Expr, b: Expr, point: Inst) -> bool {
     let ty = a.ty().max(b.ty());
     let prove = || {
-        let wide = |count| scev.zext_or_trunc(count, ty).map(|it| scev.simplify_at(it, point));
+        let wide = |count| scev.zext_or_trunc(count, ty).and_then(|it| scev.simplify_at(it, point));
         scev.is_known(Predicate::Eq, wide(a)?, wide(b)?, point)
     };
     a == b || prove() == Ok(true)

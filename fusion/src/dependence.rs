@@ -118,7 +118,7 @@ impl Footprint {
                 0 => 0,
                 stride => stride.checked_mul(last_iteration(scev, inner, block)?)?,
             };
-            start = scev.add_constant(first, travel.min(0));
+            start = scev.add_constant(first, travel.min(0)).ok()?;
             size = size.checked_add(travel.checked_abs()?)?;
         }
         split(start, lp).map(|(start, stride)| Self { start, stride, size })
@@ -139,13 +139,14 @@ impl Footprint {
         if most < lead {
             return Some(true);
         }
-        let span = |expr: Expr| -> Span {
+        let span = |expr: Expr| -> Option<Span> {
             let is_constant = scev.as_constant(expr).is_some();
             let range = if is_constant { scev.range(expr) } else { scev.range_at(expr, point) };
-            [*range.signed.start(), *range.signed.end()]
+            range.ok().map(|range| range.signed.into_inner().into())
         };
-        let offset = span(scev.sub(self.start, other.start).ok()?);
-        let (stride, drift) = (span(self.stride), span(scev.sub(self.stride, other.stride).ok()?));
+        let offset = span(scev.sub(self.start, other.start).ok()?)?;
+        let (stride, drift) =
+            (span(self.stride)?, span(scev.sub(self.stride, other.stride).ok()?)?);
         let (mut least, mut greatest) = (i128::MAX, i128::MIN);
         for (ahead, j) in [(lead, 0), (most, 0), (lead, most - lead)] {
             let end = |side: usize| {
@@ -177,7 +178,7 @@ fn last_iteration(scev: &ScalarEvolution<'_>, lp: Loop, block: Block) -> Option<
         let is_before = |&test: &Block| forest.dominators().strictly_dominates(test, block);
         let limit = scev.exit_limit(lp, forest.exiting_blocks(lp).next().filter(is_before)?)?;
         scev.as_constant(limit.assumption).filter(|truth| !truth.is_zero())?;
-        let range = scev.range_at(limit.count, func.terminator(block));
+        let range = scev.range_at(limit.count, func.terminator(block)).ok()?;
         i128::try_from(range.unsigned.end().saturating_sub(1)).ok()
     };
     Some(past_test().map_or(most, |last| last.min(most)))

@@ -1,6 +1,6 @@
 //! The rewrites that are planned under one analysis, and applied when it has ended.
 
-use chrec_expander::{Expander, Request};
+use chrec_expander::{Checkpoint, Expander, Request};
 use chrec_ir::{Block, Edge, Flags, Function, Inst, Int, Opcode, Use, Value};
 use chrec_loops::{Loop, LoopForest, reachable_blocks};
 use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
@@ -101,12 +101,16 @@ impl<'f> Batch<'f, '_, '_> {
 
     pub(crate) fn set_operand(&mut self, operand: Use, value: Value) {
         self.stand_ins.insert(value);
-        self.expander.set_operand_later(operand, value);
+        self.expander.queue_operand(operand, value);
     }
 
     pub(crate) fn replace(&mut self, old: Value, new: Value) {
         self.stand_ins.insert(new);
-        self.expander.replace_later(old, new);
+        self.expander.queue_replacement(old, new);
+    }
+
+    pub(crate) fn rollback(&mut self, checkpoint: Checkpoint) {
+        self.expander.rollback(checkpoint).expect("a batch has one expander");
     }
 
     pub(crate) fn will_use(&self, value: Value) -> bool {

@@ -180,7 +180,7 @@ fn replace_all(batch: &mut Batch, forms: &[(Value, Expr)], entry: Inst) -> Resul
     let checkpoint = batch.expander.checkpoint();
     for &(value, form) in forms {
         let Ok(new) = batch.expander.expand(&Request::new(form, entry).replacing(value)) else {
-            batch.expander.rollback(checkpoint);
+            batch.rollback(checkpoint);
             return Err(Obstacle::NoClosedForm(value));
         };
         batch.replace(value, new);
@@ -208,7 +208,8 @@ fn is_left_at_once(scev: &ScalarEvolution, lp: Loop) -> bool {
             func.operation(condition).filter(|(opcode, _)| matches!(opcode, Opcode::Compare(_)));
         compared.is_none_or(|(_, operands)| !operands.iter().any(is_read)).then_some(())?;
         let test = scev.local_value(condition).ok()?;
-        let starts: SmallVec<[_; 2]> = scev.leaves(test).into_iter().filter_map(start).collect();
+        let starts: SmallVec<[_; 2]> =
+            scev.leaves(test).ok()?.into_iter().filter_map(start).collect();
         let truth = scev.as_constant(scev.substitute(test, &starts).ok()?)?;
         Some(Edge::new(block, truth.is_zero().into()))
     };

@@ -107,9 +107,10 @@ impl Heir {
         let must_drop_flags = !is_clean(tested, branch);
         (!must_drop_flags || is_phi_clean || is_clean(counter.start, entry)).then_some(())?;
 
-        let taken = scev.simplify_at(scev.zext_or_trunc(taken, ty.offset_type()).ok()?, entry);
+        let taken =
+            scev.simplify_at(scev.zext_or_trunc(taken, ty.offset_type()).ok()?, entry).ok()?;
         let distance =
-            scev.scale(scev.add_constant(taken, is_advanced.into()), counter.step).ok()?;
+            scev.scale(scev.add_constant(taken, is_advanced.into()).ok()?, counter.step).ok()?;
         let limit = scev.add(scev.leaf(counter.start).ok()?, distance).ok()?;
         Some(Self { counter, tested, limit, must_drop_flags })
     }

@@ -85,7 +85,7 @@ fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: In
     let stays = if exit.index == 0 { test.negated() } else { test };
     let must_rise = stays.holds_for(std::cmp::Ordering::Greater);
     let (start, step) = scev.as_affine(scev.value_in(variable, lp).ok()?, lp)?;
-    let steps = scev.range(step).signed;
+    let steps = scev.range(step).ok()?.signed;
     (if must_rise { *steps.end() > 0 } else { *steps.start() < 0 }).then_some(())?;
 
     let away = if must_rise { Predicate::Uge } else { Predicate::Ule };
@@ -93,7 +93,7 @@ fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: In
     let checkpoint = batch.expander.checkpoint();
     let first = batch.expand_within(2, &Request::new(start, entry).replacing(variable))?;
     if batch.scev().is_known_of_values(away, variable, first, branch) != Ok(true) {
-        batch.expander.rollback(checkpoint);
+        batch.rollback(checkpoint);
         return None;
     }
     let condition = batch.expander.builder(entry).compare(test, first, limit);

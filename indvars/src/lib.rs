@@ -141,7 +141,8 @@ fn share_counters(func: &mut Function, forest: LoopForest, report: &mut Report) 
     Batch::run(func, forest, report, |batch| {
         for lp in loops {
             let may_merge = may_have_twins(batch.func(), batch.loops(), lp);
-            match if may_merge { batch.expander.replace_congruent_ivs(lp) } else { 0 } {
+            match if may_merge { batch.expander.replace_congruent_ivs(lp).unwrap_or(0) } else { 0 }
+            {
                 0 => exit_test::plan(batch, lp),
                 twins => (0..twins).for_each(|_| batch.count(lp, Action::Twin)),
             }

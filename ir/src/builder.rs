@@ -93,7 +93,7 @@ impl Builder<'_> {
     pub fn overflow(&mut self, op: OverflowOp, a: Value, b: Value) -> (Value, Value) {
         let inst = self.insert(Opcode::Overflow(op), &[a, b], &[self.func.ty(a), Type::BOOL]);
         let result = self.func.result(inst);
-        (result, Value::from_u32(result.as_u32() + 1))
+        (result, self.func.id(result.as_u32() + 1))
     }
 
     /// Whether `a` and `b` stand in the relation.

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use crate::{Block, Edge, Function, Inst, Use, Value};
+use crate::{Block, Edge, Function, Inst, Table, Use, Value};
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -25,7 +25,7 @@ struct Node {
 /// nothing dominates them.
 #[derive(Clone, Debug)]
 pub struct Dominators {
-    nodes: Vec<Node>,
+    nodes: Table<Block, Node>,
     reverse_postorder: Vec<Block>,
     preorder: Vec<Block>,
     cfg_revision: u64,
@@ -38,9 +38,9 @@ impl Dominators {
         let idoms = search.immediate_dominators(func);
         let blank =
             Node { rank: UNREACHABLE, idom: None, enter: UNREACHABLE, leave: 0, forward_edges: 0 };
-        let mut nodes = vec![blank; func.block_capacity()];
+        let mut nodes = Table::new(func.owner(), vec![blank; func.block_capacity()]);
         for (&block, &idom) in search.preorder.iter().zip(&idoms).skip(1) {
-            nodes[block.index()].idom = Some(search.preorder[idom as usize]);
+            nodes[block].idom = Some(search.preorder[idom as usize]);
         }
         let DepthFirstSearch { preorder, postorder: mut reverse_postorder, .. } = search;
         reverse_postorder.reverse();
@@ -51,7 +51,7 @@ impl Dominators {
             let block = tree.preorder[position];
             let forward =
                 |edge: &&Edge| tree.is_reachable(edge.from) && !tree.dominates(block, edge.from);
-            tree.nodes[block.index()].forward_edges =
+            tree.nodes[block].forward_edges =
                 func.preds(block).iter().filter(forward).count() as u32;
         }
         tree
@@ -60,20 +60,20 @@ impl Dominators {
     /// Lays the tree out in preorder, with each block's children in reverse postorder.
     fn number_subtrees(&mut self) {
         // `leave` holds first the size of the subtree, then the next free position in it.
-        for block in self.reverse_postorder.iter().rev() {
-            self.nodes[block.index()].leave += 1;
-            let Node { idom, leave: size, .. } = self.nodes[block.index()];
+        for &block in self.reverse_postorder.iter().rev() {
+            self.nodes[block].leave += 1;
+            let Node { idom, leave: size, .. } = self.nodes[block];
             if let Some(idom) = idom {
-                self.nodes[idom.index()].leave += size;
+                self.nodes[idom].leave += size;
             }
         }
         for (rank, &block) in self.reverse_postorder.iter().enumerate() {
-            let Node { idom, leave: size, .. } = self.nodes[block.index()];
+            let Node { idom, leave: size, .. } = self.nodes[block];
             let enter = idom.map_or(0, |idom| {
-                let free = &mut self.nodes[idom.index()].leave;
+                let free = &mut self.nodes[idom].leave;
                 std::mem::replace(free, *free + size)
             });
-            self.nodes[block.index()] =
+            self.nodes[block] =
                 Node { rank: rank as u32, idom, enter, leave: enter + 1, forward_edges: 0 };
             self.preorder[enter as usize] = block;
         }
@@ -94,7 +94,7 @@ impl Dominators {
     /// A reachable block's position in [`reverse_postorder`](Self::reverse_postorder).
     #[inline]
     pub fn rank(&self, block: Block) -> u32 {
-        self.nodes[block.index()].rank
+        self.nodes[block].rank
     }
 
     /// Whether a path leads from the entry to the block.
@@ -106,7 +106,7 @@ impl Dominators {
     /// The closest strict dominator.
     #[inline]
     pub fn idom(&self, block: Block) -> Option<Block> {
-        self.nodes[block.index()].idom
+        self.nodes[block].idom
     }
 
     /// The block, then its dominators from the closest to the entry.
@@ -116,7 +116,7 @@ impl Dominators {
 
     /// The blocks that a reachable block dominates, itself first, in preorder of the tree.
     pub fn subtree(&self, block: Block) -> &[Block] {
-        let Node { enter, leave, .. } = self.nodes[block.index()];
+        let Node { enter, leave, .. } = self.nodes[block];
         &self.preorder[enter as usize..leave as usize]
     }
 
@@ -138,7 +138,7 @@ impl Dominators {
     /// Whether every path to `b` passes `a`. A reachable block dominates itself.
     #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        let (a, b) = (&self.nodes[a.index()], &self.nodes[b.index()]);
+        let (a, b) = (&self.nodes[a], &self.nodes[b]);
         a.enter <= b.enter && b.enter < a.leave
     }
 
@@ -153,7 +153,7 @@ impl Dominators {
     pub fn edge_dominates(&self, func: &Function, edge: Edge, block: Block) -> bool {
         let target = func.target(edge);
         self.dominates(target, block)
-            && self.nodes[target.index()].forward_edges == 1
+            && self.nodes[target].forward_edges == 1
             && self.strictly_dominates(edge.from, target)
     }
 

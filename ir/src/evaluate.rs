@@ -11,6 +11,7 @@ use crate::{BinaryOp, CastOp, Flags, Int, OverflowOp, Predicate, UnaryOp};
 /// Why an operation on integers has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum NoValue {
     /// A flag's promise fails, or a shift is by the width or more.
     #[error("poison")]
@@ -46,6 +47,7 @@ impl BinaryOp {
     /// assert_eq!(BinaryOp::Add.evaluate(Flags::NSW, &x, &x), Err(NoValue::Poison));
     /// ```
     #[inline]
+    #[doc(hidden)]
     pub fn evaluate(self, flags: Flags, a: &Int, b: &Int) -> Result<Int, NoValue> {
         unless_promised(self.wrapped(a, b)?, flags)
     }
@@ -156,6 +158,7 @@ impl UnaryOp {
     /// # Errors
     ///
     /// If the result is poison.
+    #[doc(hidden)]
     pub fn evaluate(self, flags: Flags, a: &Int) -> Result<Int, NoValue> {
         let bits = a.bits();
         let count = |count: u32| Int::new(bits, count.into());
@@ -179,6 +182,7 @@ impl CastOp {
     ///
     /// If the result is poison.
     #[inline]
+    #[doc(hidden)]
     pub fn evaluate(self, flags: Flags, a: &Int, bits: u32) -> Result<Int, NoValue> {
         let value = resize(a, bits, self == Self::SExt);
         let loses = |flag, signed| flags.contains(flag) && resize(&value, a.bits(), signed) != *a;
@@ -193,6 +197,7 @@ impl CastOp {
 
 impl OverflowOp {
     /// The wrapped result of `a op b`, and whether it wrapped.
+    #[doc(hidden)]
     pub fn evaluate(self, a: &Int, b: &Int) -> (Int, bool) {
         let (value, broken) = self.wrapping().wrapped(a, b).expect("the operation is total");
         (value, broken.contains(if self.is_signed() { Flags::NSW } else { Flags::NUW }))
@@ -206,6 +211,7 @@ impl Predicate {
     ///
     /// If the result is poison.
     #[inline]
+    #[doc(hidden)]
     pub fn evaluate(self, flags: Flags, a: &Int, b: &Int) -> Result<bool, NoValue> {
         let signs = is_negative(b).cmp(&is_negative(a));
         if signs.is_ne() && flags.contains(Flags::SAME_SIGN) {

@@ -6,15 +6,15 @@ mod insts;
 mod layout;
 mod names;
 mod operands;
+mod revision;
 mod values;
 
 use std::sync::Arc;
 
-use cranelift_entity::PrimaryMap;
-
 pub use names::Name;
 
-use crate::{Access, Addressing, AliasRules, Block, Dialect, Inst, Symbol, SymbolData, Value};
+use crate::{Access, Addressing, AliasRules, Block, Dialect, Inst, Owner, Symbol, SymbolData};
+use crate::{Id, Table, Value};
 
 /// One function in SSA form.
 ///
@@ -23,32 +23,35 @@ use crate::{Access, Addressing, AliasRules, Block, Dialect, Inst, Symbol, Symbol
 ///
 /// # Panics
 ///
-/// Methods may panic when given an id of another function, or an entity of the wrong kind.
+/// Like indexing, methods panic when given an id of another function, or an entity of the wrong
+/// kind. [`has_value`](Self::has_value), [`has_inst`](Self::has_inst) and
+/// [`has_block`](Self::has_block) tell beforehand. A clone has the ids of its original.
 #[derive(Clone, Debug)]
 pub struct Function {
     name: String,
     dialect: Dialect,
     alias_rules: Option<Arc<dyn AliasRules>>,
     params: Vec<Value>,
-    blocks: PrimaryMap<Block, blocks::BlockData>,
+    blocks: Table<Block, blocks::BlockData>,
     last_block: Block,
-    insts: PrimaryMap<Inst, insts::InstData>,
-    values: PrimaryMap<Value, values::ValueData>,
+    insts: Table<Inst, insts::InstData>,
+    values: Table<Value, values::ValueData>,
     operands: operands::Pool,
     constants: values::Constants,
-    symbols: PrimaryMap<Symbol, SymbolData>,
+    symbols: Table<Symbol, SymbolData>,
     promises: Vec<crate::Promises>,
     accesses: Vec<Access>,
     addressings: Vec<Addressing>,
     names: String,
-    cfg_revision: u64,
+    revision: revision::Revision,
     may_have_assume: bool,
 }
 
 impl Function {
     /// A function with an empty entry block and no parameters, in the default [`Dialect`].
     pub fn new(name: impl Into<String>) -> Self {
-        let mut blocks = PrimaryMap::new();
+        let owner = Owner::fresh();
+        let mut blocks = Table::new(owner, Vec::new());
         let entry = blocks.push(blocks::BlockData::default());
         Self {
             name: name.into(),
@@ -57,16 +60,16 @@ impl Function {
             params: Vec::new(),
             blocks,
             last_block: entry,
-            insts: PrimaryMap::new(),
-            values: PrimaryMap::new(),
+            insts: Table::new(owner, Vec::new()),
+            values: Table::new(owner, Vec::new()),
             operands: operands::Pool::default(),
             constants: values::Constants::default(),
-            symbols: PrimaryMap::new(),
+            symbols: Table::new(owner, Vec::new()),
             promises: Vec::new(),
             accesses: Vec::new(),
             addressings: Vec::new(),
             names: String::new(),
-            cfg_revision: 0,
+            revision: revision::Revision::first(owner),
             may_have_assume: false,
         }
     }
@@ -108,10 +111,16 @@ impl Function {
         self.alias_rules = Some(rules);
     }
 
-    /// A number that grows whenever a block or an edge is added, removed or redirected. An
-    /// analysis of the control flow is good for as long as it stays the same.
+    /// The function's value, instruction or block with this number, whether or not it has one.
+    #[doc(hidden)]
     #[inline]
-    pub fn cfg_revision(&self) -> u64 {
-        self.cfg_revision
+    pub fn id<K: Id>(&self, number: u32) -> K {
+        self.owner().id(number)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn owner(&self) -> Owner {
+        self.blocks.owner()
     }
 }

@@ -174,11 +174,13 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
     }
 
     /// The choices that the last run made.
+    #[doc(hidden)]
     pub fn choices(&self) -> &Choices {
         &self.choices
     }
 
     /// For steering the choices of later runs.
+    #[doc(hidden)]
     pub fn choices_mut(&mut self) -> &mut Choices {
         &mut self.choices
     }

@@ -1,7 +1,7 @@
 //! Removal of what a pass leaves behind. Each function is meant to run once for a batch of edits.
 
 use chrec_ir::{Behavior, Block, BlockFlags, Edge, Function, Inst, Opcode, Value};
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
 /// Whether the instruction may go once nothing uses its results.
@@ -43,6 +43,7 @@ pub fn remove_dead(func: &mut Function, suspects: impl IntoIterator<Item = Inst>
 
 /// Replaces each of these phis that has one operand besides itself by that operand, and then those
 /// of them that this makes trivial. Returns whether there were any.
+#[doc(hidden)]
 pub fn remove_trivial_phis(func: &mut Function, phis: impl IntoIterator<Item = Value>) -> bool {
     let mut pending: Vec<Inst> = phis.into_iter().filter_map(|phi| func.def_inst(phi)).collect();
     pending.reverse();
@@ -69,31 +70,6 @@ pub fn only_operand(func: &Function, phi: Inst) -> Option<Value> {
     let mut others = func.operands(phi).iter().filter(|&&value| value != func.result(phi));
     let &first = others.next()?;
     others.all(|&value| value == first).then_some(first)
-}
-
-/// Turns branches and switches on constants into jumps, and removes the blocks that this cuts off.
-/// Returns whether there were any.
-#[doc(alias = "ConstantFoldTerminator")]
-pub fn fold_constant_branches(func: &mut Function) -> bool {
-    let taken: Vec<Edge> = func.blocks().filter_map(|block| constant_edge(func, block)).collect();
-    taken.iter().for_each(|&edge| func.keep_only_edge(edge));
-    if !taken.is_empty() {
-        remove_unreachable_blocks(func);
-    }
-    !taken.is_empty()
-}
-
-fn constant_edge(func: &Function, block: Block) -> Option<Edge> {
-    let end = func.terminator(block);
-    let (&key, cases) = func.operands(end).split_first()?;
-    let constant = func.as_const(key)?;
-    match func.opcode(end) {
-        Opcode::Branch => Some(Edge::new(block, constant.is_zero().into())),
-        Opcode::Switch => {
-            Some(Edge::new(block, cases.iter().position(|&case| case == key).map_or(0, |i| i + 1)))
-        }
-        _ => None,
-    }
 }
 
 /// The blocks to which a path leads from the entry.
@@ -135,6 +111,7 @@ pub fn remove_unreachable_blocks(func: &mut Function) -> bool {
 
 /// Notes how far a function had grown, so that a pass can take back the loop form it did not use.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Watermark {
     blocks: usize,
     insts: usize,
@@ -149,12 +126,15 @@ impl Watermark {
     /// Of what was added since the mark, removes the instructions that are dead, the phis that are
     /// trivial, and the blocks that only pass control and values on.
     pub fn tidy(self, func: &mut Function) {
-        let added = (self.insts..func.inst_capacity()).map(Inst::new);
+        let owner = func.owner();
+        let added = (self.insts..func.inst_capacity()).map(move |number| owner.id(number as u32));
         let phis: Vec<Value> =
             added.clone().filter(|&inst| func.is_phi(inst)).map(|inst| func.result(inst)).collect();
         remove_trivial_phis(func, phis);
         remove_dead(func, added);
-        for block in (self.blocks..func.block_capacity()).rev().map(Block::new) {
+        for block in
+            (self.blocks..func.block_capacity()).rev().map(|number| owner.id(number as u32))
+        {
             if func.has_block(block) && can_bypass(func, block) {
                 bypass(func, block);
             }

@@ -4,11 +4,12 @@ use chrec_ir::{Behavior, Block, BlockFlags, Edge, Function, Inst, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::forms::{add_phi_like, derived_name};
-use crate::{Loop, LoopForest};
+use crate::forms::add_phi_like;
+use crate::{Loop, LoopForest, derived_name};
 
 /// What the blocks and values of a loop became in its copy.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct LoopCopy {
     blocks: FxHashMap<Block, Block>,
     values: FxHashMap<Value, Value>,
@@ -59,6 +60,7 @@ impl LoopCopy {
 }
 
 /// Whether the block may be duplicated, with a branch to choose between it and the duplicate.
+#[doc(hidden)]
 pub fn can_copy(func: &Function, block: Block) -> bool {
     let unique = Behavior::PINNED | Behavior::CONVERGENT;
     let is_unique = |inst: Inst| func.effects(inst).behavior.intersects(unique);
@@ -74,6 +76,7 @@ pub fn can_copy(func: &Function, block: Block) -> bool {
 /// an edge to its header, and set the phis there. The forest goes stale, but still serves to copy
 /// loops that neither hold this one nor lie in it.
 #[doc(alias = "cloneLoopWithPreheader")]
+#[doc(hidden)]
 pub fn copy_loop(func: &mut Function, forest: &LoopForest, lp: Loop) -> Option<LoopCopy> {
     let mut blocks = forest.blocks(lp).to_vec();
     if !blocks.iter().all(|&block| can_copy(func, block)) {

@@ -4,14 +4,16 @@ mod discovery;
 
 use std::ops::Range;
 
-use chrec_ir::{Block, Dominators, Edge, Function, Inst, Opcode, Value};
-use cranelift_entity::{EntityRef, entity_impl};
+use chrec_ir::{Block, Dominators, Edge, Function, Inst, Opcode, Table, Value, define_id};
 use smallvec::SmallVec;
 
-/// A natural loop of a [`LoopForest`]. An outer loop's id is less than those of the loops in it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Loop(u32);
-entity_impl!(Loop, "loop");
+define_id! {
+    /// A natural loop of a [`LoopForest`]. An outer loop's id is less than those of the loops in it.
+    ///
+    /// It is good in every forest of its function until the control flow changes, other than by
+    /// [`establish`](crate::establish).
+    Loop, "loop"
+}
 
 /// Stands for the function's body outside every loop.
 const OUTSIDE: u32 = u32::MAX;
@@ -38,12 +40,17 @@ struct LoopData {
 /// Like [`Dominators`], it stays right until a block or an edge changes. A cycle with several
 /// entries is no loop; see [`irreducible_entries`](Self::irreducible_entries). Unreachable blocks
 /// are in no loop, and their edges are ignored.
+///
+/// # Panics
+///
+/// Like indexing, methods panic when given a stale loop, or an id of another function.
+#[doc(alias = "LoopInfo")]
 #[derive(Clone, Debug)]
 pub struct LoopForest {
     dominators: Dominators,
-    loops: Vec<LoopData>,
+    loops: Table<Loop, LoopData>,
     /// The innermost loop of each block, or `OUTSIDE`.
-    innermost: Vec<u32>,
+    innermost: Table<Block, u32>,
     /// The blocks of all loops; those of each loop are contiguous.
     blocks: Vec<Block>,
     irreducible_entries: Vec<Block>,
@@ -62,22 +69,28 @@ impl LoopForest {
         &self.dominators
     }
 
+    /// Whether the loop is one of this forest.
+    #[inline]
+    pub fn has_loop(&self, lp: Loop) -> bool {
+        self.loops.get(lp).is_some()
+    }
+
     /// How many loops there are.
     #[inline]
     pub fn len(&self) -> usize {
-        self.loops.len()
+        self.loops.rows().len()
     }
 
     /// Whether there is no loop.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.loops.is_empty()
+        self.loops.rows().is_empty()
     }
 
     /// Every loop, each before those nested in it, and siblings in the order in which they run.
     /// Reversed, it gives inner loops first.
     pub fn loops(&self) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
-        (0..self.loops.len() as u32).map(Loop)
+        self.ids(0..self.len() as u32)
     }
 
     /// The loop and all those nested in it, in the order of [`loops`](Self::loops).
@@ -85,14 +98,14 @@ impl LoopForest {
         &self,
         lp: Loop,
     ) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
-        (lp.0..self.data(lp).end).map(Loop)
+        self.ids(lp.as_u32()..self.data(lp).end)
     }
 
     /// The loops directly in `parent`, or the outermost ones for `None`.
     pub fn children(&self, parent: Option<Loop>) -> impl Iterator<Item = Loop> + '_ {
         let (first, end) =
-            parent.map_or((0, self.len() as u32), |lp| (lp.0 + 1, self.data(lp).end));
-        let within = move |id: u32| (id < end).then_some(Loop(id));
+            parent.map_or((0, self.len() as u32), |lp| (lp.as_u32() + 1, self.data(lp).end));
+        let within = move |id: u32| (id < end).then(|| self.id(id));
         std::iter::successors(within(first), move |&child| within(self.data(child).end))
     }
 
@@ -116,13 +129,13 @@ impl LoopForest {
     /// Whether no loop is nested in this one.
     #[inline]
     pub fn is_innermost(&self, lp: Loop) -> bool {
-        self.data(lp).end == lp.0 + 1
+        self.data(lp).end == lp.as_u32() + 1
     }
 
     /// The innermost loop that holds the block.
     #[inline]
     pub fn loop_of(&self, block: Block) -> Option<Loop> {
-        Some(self.innermost[block.index()]).filter(|&id| id != OUTSIDE).map(Loop)
+        Some(self.innermost[block]).filter(|&id| id != OUTSIDE).map(|id| self.id(id))
     }
 
     /// The loop whose header the block is.
@@ -134,13 +147,14 @@ impl LoopForest {
     /// Whether `inner` is `outer` or is nested in it.
     #[inline]
     pub fn encloses(&self, outer: Loop, inner: Loop) -> bool {
-        (outer.0..self.data(outer).end).contains(&inner.0)
+        (outer.as_u32() as usize..self.data(outer).end as usize)
+            .contains(&self.loops.owner().index(inner))
     }
 
     /// Whether the block is in the loop, at any depth.
     #[inline]
     pub fn contains(&self, lp: Loop, block: Block) -> bool {
-        self.encloses(lp, Loop(self.innermost[block.index()]))
+        (lp.as_u32()..self.data(lp).end).contains(&self.innermost[block])
     }
 
     /// Whether the value is the result of an instruction in the loop.
@@ -165,7 +179,11 @@ impl LoopForest {
     /// The blocks that are in the loop and in no inner one, in reverse postorder.
     pub fn own_blocks(&self, lp: Loop) -> &[Block] {
         let Range { start, end } = self.data(lp).blocks;
-        let end = if self.is_innermost(lp) { end } else { self.data(Loop(lp.0 + 1)).blocks.start };
+        let end = if self.is_innermost(lp) {
+            end
+        } else {
+            self.data(self.id(lp.as_u32() + 1)).blocks.start
+        };
         &self.blocks[start as usize..end as usize]
     }
 
@@ -263,7 +281,20 @@ impl LoopForest {
 
     #[inline]
     fn data(&self, lp: Loop) -> &LoopData {
-        &self.loops[lp.index()]
+        &self.loops[lp]
+    }
+
+    #[inline]
+    fn id(&self, number: u32) -> Loop {
+        self.loops.owner().id(number)
+    }
+
+    fn ids(
+        &self,
+        numbers: Range<u32>,
+    ) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
+        let owner = self.loops.owner();
+        numbers.map(move |number| owner.id(number))
     }
 }
 

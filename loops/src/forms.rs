@@ -6,7 +6,7 @@ use chrec_ir::{Block, BlockFlags, Edge, Function, Opcode, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use crate::{Loop, LoopForest, lcssa};
+use crate::{Loop, LoopForest, derived_name, lcssa};
 
 /// A set of canonical forms that a loop may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +82,7 @@ pub fn establish_for(
 ) -> bool {
     assert!(forest.is_current(func), "the forest is stale");
     let mut chosen = vec![false; forest.len()];
+    assert!(loops.iter().all(|&lp| forest.has_loop(lp)), "a loop is of another forest");
     loops.iter().for_each(|lp| chosen[lp.index()] = true);
     for block in blocks_to_visit(func, forest, form, loops) {
         if !func.block_flags(block).contains(BlockFlags::FIXED_ENTRY) {
@@ -90,7 +91,7 @@ pub fn establish_for(
     }
     let has_new_blocks = !forest.is_current(func);
     if has_new_blocks {
-        *forest = LoopForest::new(func);
+        forest.refresh(func);
     }
     (form.contains(Form::LCSSA) && lcssa::close(func, forest, &chosen)) || has_new_blocks
 }
@@ -141,14 +142,6 @@ pub(crate) fn add_phi_like(func: &mut Function, block: Block, model: Value, suff
         func.set_value_name(phi, &name);
     }
     phi
-}
-
-/// A name for something made from a named thing. What has only a number passes none on.
-#[doc(hidden)]
-pub fn derived_name(name: Option<&str>, suffix: &str) -> Option<String> {
-    let name = name.filter(|name| !name.starts_with(|c: char| c.is_ascii_digit()))?;
-    let stem = name.strip_suffix(suffix).and_then(|stem| stem.strip_suffix('.'));
-    Some(format!("{}.{suffix}", stem.unwrap_or(name)))
 }
 
 /// The headers and exits whose incoming edges may need regrouping.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrec_ir::{Function, Use, Value};
 use cranelift_entity::EntityRef;
 
-use crate::forms::derived_name;
+use crate::derived_name;
 use crate::ssa::can_merge;
 use crate::{Loop, LoopForest, SsaUpdater};
 

@@ -11,6 +11,7 @@ mod forms;
 mod frontiers;
 mod invariance;
 mod lcssa;
+mod names;
 mod obstacle;
 mod poison;
 mod remarks;
@@ -21,19 +22,18 @@ mod ssa;
 mod summary;
 
 pub use alias::{AliasCache, CellAccesses};
-pub use cleanup::{Watermark, fold_constant_branches, is_removable, only_operand, remove_dead};
+pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy, copy_loop};
 pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{Loop, LoopForest};
-pub use forms::{
-    Form, derived_name, establish, establish_for, funnel, get_or_create_preheader, has_form,
-};
+pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader, has_form};
 pub use invariance::{Invariance, InvarianceCache, MergeRegion, Query};
+pub use names::derived_name;
 pub use obstacle::{Obstacle, show_inst};
 pub use poison::PoisonCheck;
 pub use remarks::{Remark, Remarks};
-pub use rotate::{is_trap, rotate, rotate_loops};
+pub use rotate::{is_trap, rotate};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
 pub use ssa::{SsaUpdater, can_merge};
 pub use summary::LoopEffects;

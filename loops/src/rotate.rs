@@ -50,16 +50,6 @@ pub fn rotate(func: &mut Function, remarks: &mut Remarks) -> bool {
     }
 }
 
-/// Like [`rotate`], for the chosen loops only. The forest is rebuilt, and its loops renumbered.
-pub fn rotate_loops(
-    func: &mut Function,
-    forest: &mut LoopForest,
-    loops: &[Loop],
-    remarks: &mut Remarks,
-) -> bool {
-    rotate_batch(func, forest, loops, remarks, true)
-}
-
 fn rotate_batch(
     func: &mut Function,
     forest: &mut LoopForest,

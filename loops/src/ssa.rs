@@ -38,6 +38,7 @@ struct Site {
 /// ```
 #[doc(alias = "SSAUpdater")]
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct SsaUpdater<'d> {
     dominators: &'d Dominators,
     frontiers: Frontiers,

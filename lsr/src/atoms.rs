@@ -54,7 +54,7 @@ impl Atoms {
         let leaf = body.scev.leaf(value).ok()?;
         let (expr, offset) = match body.func.def_inst(value) {
             Some(_) => (leaf, 0),
-            None => body.scev.split_constant(leaf),
+            None => body.scev.split_constant(leaf).ok()?,
         };
         let atom = self.intern(expr, || Some(AtomData { expr, leaf: Some(value), work: 0 }))?;
         Some(Sum::atom(bits, atom).with_base(ty.is_ptr().then_some(atom)).offset(offset as i64))
@@ -63,12 +63,12 @@ impl Atoms {
     /// An invariant integer expression.
     pub(crate) fn of_expr(&mut self, body: &Body<'_>, expr: Expr) -> Option<Sum> {
         let bits = expr.ty().bits().filter(|&bits| bits <= 64)?;
-        match body.scev.kind(expr) {
+        match body.scev.kind(expr).ok()? {
             Kind::Constant(int) => Some(Sum::constant(bits, int.to_i128()? as i64)),
             Kind::Sum { constant, addends } if addends.len() <= MAX_TERMS => {
                 let start = Sum::constant(bits, constant.to_i128()? as i64);
                 addends.iter().try_fold(start, |sum, (coefficient, addend)| {
-                    let atom = self.atom(body, *addend, &body.scev.kind(*addend))?;
+                    let atom = self.atom(body, *addend, &body.scev.kind(*addend).ok()?)?;
                     Some(sum.plus(coefficient.to_i128()? as i64, &Sum::atom(bits, atom)))
                 })
             }
@@ -77,8 +77,9 @@ impl Atoms {
     }
 
     fn atom(&mut self, body: &Body<'_>, expr: Expr, kind: &Kind) -> Option<Atom> {
-        let as_value =
-            |expr| if let Kind::Value(value) = body.scev.kind(expr) { Some(value) } else { None };
+        let as_value = |expr| {
+            if let Ok(Kind::Value(value)) = body.scev.kind(expr) { Some(value) } else { None }
+        };
         let (expr, leaf, work) = match *kind {
             Kind::Value(value) => (expr, Some(value), Some(0)),
             Kind::Cast(CastOp::PtrToInt, pointer) => (pointer, as_value(pointer), Some(0)),
@@ -89,7 +90,12 @@ impl Atoms {
             _ => (expr, None, None),
         };
         self.intern(expr, || {
-            body.scev.leaves(expr).into_iter().all(|leaf| body.is_at_hand(leaf)).then_some(())?;
+            body.scev
+                .leaves(expr)
+                .ok()?
+                .into_iter()
+                .all(|leaf| body.is_at_hand(leaf))
+                .then_some(())?;
             let planned =
                 || Some(body.expander.cost(&Request::new(expr, body.entry)).ok()?.weight());
             Some(AtomData { expr, leaf, work: work.or_else(planned)? })
@@ -183,5 +189,5 @@ pub(crate) fn express(
     let total = rest.terms.iter().try_fold(first, |total, &(atom, coefficient)| {
         scev.add(total, scev.scale(scev.zext_or_trunc(of(atom), ty)?, coefficient.into())?)
     });
-    Some(scev.add_constant(total.ok()?, rest.constant.into()))
+    scev.add_constant(total.ok()?, rest.constant.into()).ok()
 }

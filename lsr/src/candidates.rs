@@ -9,9 +9,8 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::body::Body;
 use crate::derived::Derived;
-use crate::exit_test::{Count, Test};
 use crate::sum::{Form, Sum};
-use crate::uses::{Kind, Need};
+use crate::uses::{Count, Kind, Need, Test};
 
 /// The most new variables that are weighed in one loop.
 const MAX_NEW: usize = 96;

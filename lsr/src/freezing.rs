@@ -49,8 +49,10 @@ pub(crate) fn doubtful_leaves(body: &Body<'_>, plan: &Plan) -> Vec<Value> {
     }
     shared.sort_unstable();
     shared.dedup();
-    let mut leaves: Vec<Value> =
-        shared.into_iter().flat_map(|atom| body.scev.leaves(atoms[atom].expr)).collect();
+    let mut leaves: Vec<Value> = shared
+        .into_iter()
+        .flat_map(|atom| body.scev.leaves(atoms[atom].expr).expect("the atom is ours"))
+        .collect();
     leaves.sort_unstable();
     leaves.dedup();
     leaves.retain(|&leaf| !is_well_defined(body.func, leaf));

@@ -9,7 +9,6 @@ mod atoms;
 mod body;
 mod candidates;
 mod derived;
-mod exit_test;
 mod freezing;
 mod machine;
 mod plan;
@@ -160,7 +159,7 @@ impl Pass<'_> {
         let mut expander = Expander::with_loops(func, forest);
         for lp in loops {
             let (merged, header) =
-                (expander.replace_congruent_ivs(lp), expander.loops().header(lp));
+                (expander.replace_congruent_ivs(lp).unwrap_or(0), expander.loops().header(lp));
             if merged > 0 {
                 self.remarks.note(PASS, expander.func(), header, || {
                     format!("removed {merged} of the variables as congruent")

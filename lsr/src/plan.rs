@@ -1,15 +1,17 @@
 //! Decides how one loop should be rewritten.
 
+#[cfg(test)]
+mod brute_force;
+
 use chrec_ir::Target;
 
 use crate::body::Body;
 use crate::candidates::{self, Candidate};
 use crate::derived::Derived;
-use crate::exit_test::bound_by_accesses;
 use crate::pressure::{Footprint, Pressure};
 use crate::price::{Formula, UNIT, price};
 use crate::search::{Problem, Solution};
-use crate::uses::{self, Kind, Need};
+use crate::uses::{self, Kind, Need, bound_by_accesses};
 
 /// A smaller gain is within the error of the estimates.
 const LEAST_GAIN: i64 = UNIT / 8;

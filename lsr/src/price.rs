@@ -12,12 +12,11 @@ use smallvec::SmallVec;
 use crate::body::{Body, ONCE};
 use crate::candidates::Candidate;
 use crate::derived::Derived;
-use crate::exit_test::Test;
 use crate::machine::affine_cost;
 use crate::pressure::{Pressure, is_in_frame};
 use crate::search::{Item, ItemId, Items, Problem, Way};
 use crate::sum::Sum;
-use crate::uses::{Kind, Need};
+use crate::uses::{Kind, Need, Test};
 
 /// The cost of one plain instruction in each iteration.
 pub(crate) const UNIT: i64 = ONCE * Costs::INSTRUCTION as i64;

@@ -29,7 +29,8 @@ impl Stranded {
     pub(crate) fn sink(all: &[Self], func: &mut Function) {
         let mut blocks = FxHashMap::default();
         for Self { edge, insts } in all {
-            for inst in insts.clone().rev().map(|id| Inst::from_u32(id as u32)) {
+            for number in insts.clone().rev() {
+                let inst = func.id(number as u32);
                 let block = blocks.get(edge).copied();
                 let is_beyond = |operand| {
                     func.use_edge(operand) == Some(*edge) || Some(func.use_block(operand)) == block
@@ -96,7 +97,7 @@ pub(crate) fn rewrite(
         .and_then(|()| writer.needs())
         .map(|()| writer.stranded);
     if done.is_none() {
-        expander.rollback(checkpoint);
+        expander.rollback(checkpoint).expect("the checkpoint is this expander's");
     }
     done
 }
@@ -124,7 +125,7 @@ impl Writer<'_, '_> {
             .collect();
         let (scev, atoms) = (self.expander.scev(), &self.plan.derived.atoms);
         for expr in (0..atoms.len() as u32).map(|atom| atoms[Atom(atom)].expr) {
-            let leaves = if doubtful.is_empty() { Vec::new() } else { scev.leaves(expr) };
+            let leaves = if doubtful.is_empty() { Vec::new() } else { scev.leaves(expr).ok()? };
             let thawed = leaves.into_iter().filter_map(|leaf| {
                 Some((leaf, scev.leaf(frozen[doubtful.binary_search(&leaf).ok()?]).ok()?))
             });
@@ -195,8 +196,8 @@ impl Writer<'_, '_> {
             func.set_value_name(new, &name);
         }
         if let Some(old) = old {
-            self.expander.replace_later(old.phi, phi);
-            self.expander.replace_later(old.next, next);
+            self.expander.queue_replacement(old.phi, phi);
+            self.expander.queue_replacement(old.next, next);
         }
         Some(())
     }
@@ -232,7 +233,7 @@ impl Writer<'_, '_> {
                             self.narrowed(value, self.expander.func().ty(limit), site.place);
                         let test =
                             self.expander.builder(site.place).compare(*predicate, value, limit);
-                        self.expander.replace_later(site.value, test);
+                        self.expander.queue_replacement(site.value, test);
                         test
                     }
                 };
@@ -266,7 +267,7 @@ impl Writer<'_, '_> {
         let index = self.narrowed(value, Type::Int(rest.bits), inst);
         let indexed = self.add(base, scale, index, inst);
         let new = self.offset(indexed, offset, inst);
-        self.expander.replace_later(old, new);
+        self.expander.queue_replacement(old, new);
         Some(new)
     }
 
@@ -295,9 +296,9 @@ impl Writer<'_, '_> {
         };
         match need.kind {
             Kind::Exit(edge) if is_late(edge) => {
-                self.expander.replace_later(func.result(operand.inst), value)
+                self.expander.queue_replacement(func.result(operand.inst), value)
             }
-            _ => self.expander.set_operand_later(operand, value),
+            _ => self.expander.queue_operand(operand, value),
         }
     }
 

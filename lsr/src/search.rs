@@ -5,9 +5,6 @@
 //! location problem, so the search is local: from the loop as it is, it brings in one variable, drives
 //! others out, and keeps the result if it is cheaper.
 
-#[cfg(test)]
-mod brute_force;
-
 use std::ops::Range;
 
 use smallvec::SmallVec;

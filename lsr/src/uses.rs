@@ -1,12 +1,15 @@
 //! Collects the places where the rest of the program needs a recurrence of the loop.
 
+mod exit_test;
+
 use chrec_ir::{Block, Edge, Inst, Opcode, Target, Use, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use exit_test::{Count, Test, bound_by_accesses};
+
 use crate::body::Body;
 use crate::derived::Derived;
-use crate::exit_test::Test;
 use crate::sum::Form;
 
 /// The most exits among which the one that leads to a use is sought.

@@ -43,10 +43,21 @@ self_cell::self_cell! {
 /// The one contract: **a value equals its expression whenever the value is not poison.**
 /// Expressions compute modulo 2^n, and carry no no-wrap flags.
 ///
-/// # Panics
+/// # Errors
 ///
-/// Methods that cannot return an [`Error`] panic when given an [`Expr`] of another analysis, or an
-/// id that the function or its [`loops`](Self::loops) do not have.
+/// An [`Expr`] or a [`Loop`] of another analysis, or an id of another function, gives
+/// [`Error::Foreign`]. The `as_` methods then match nothing, and a count has [`Reason::Foreign`].
+///
+/// [`Reason::Foreign`]: crate::Reason::Foreign
+///
+/// An analysis cannot outlive an edit:
+///
+/// ```compile_fail,E0502
+/// # let mut func = chrec_ir::Function::new("f");
+/// let scev = chrec_scev::ScalarEvolution::new(&func);
+/// func.add_block();
+/// scev.loops();
+/// ```
 pub struct ScalarEvolution<'f> {
     func: Borrowed<'f>,
     loops: LoopForest,
@@ -177,8 +188,7 @@ impl<'f> ScalarEvolution<'f> {
     }
 
     /// Whether the expression is one of this analysis.
-    #[doc(hidden)]
-    pub fn check(&self, expr: Expr) -> Result<(), Error> {
+    fn check(&self, expr: Expr) -> Result<(), Error> {
         self.with(|session| session.read(expr).map(drop))
     }
 
@@ -196,7 +206,7 @@ impl<'f> ScalarEvolution<'f> {
     }
 
     fn check_loop(&self, lp: Loop) -> Result<(), Error> {
-        if (lp.as_u32() as usize) < self.loops.len() { Ok(()) } else { Err(Error::Foreign) }
+        if self.loops.has_loop(lp) { Ok(()) } else { Err(Error::Foreign) }
     }
 
     fn check_block(&self, block: Block) -> Result<(), Error> {

@@ -11,6 +11,15 @@
 //! Only the solution of an outer loop's phi looks at counts, those of inner loops, and only a few
 //! levels deep. So no answer depends on another that is under way, nor on the order of queries.
 
+pub(crate) mod condition;
+pub(crate) mod count;
+pub(crate) mod facts;
+mod prover;
+mod ranges;
+pub(crate) mod recurrence;
+mod resolve;
+mod translate;
+
 use std::cell::RefCell;
 use std::ops::Deref;
 
@@ -18,14 +27,14 @@ use bumpalo::Bump;
 use chrec_ir::{Block, Function, Opcode, Value, ValueDef};
 use chrec_loops::{InvarianceCache, Loop, LoopEffects, LoopForest};
 
+use self::count::Counts;
+use self::facts::Guards;
+use self::ranges::PhiRanges;
+use self::recurrence::Recurrences;
+use self::translate::Translations;
 use crate::algebra::{Algebra, Leaf, Op, Term, Terms};
-use crate::count::Counts;
-use crate::facts::Guards;
 use crate::interval::Interval;
 use crate::number::{MAX_BITS, Unsigned, from_int, pow2};
-use crate::ranges::PhiRanges;
-use crate::recurrence::Recurrences;
-use crate::translate::Translations;
 
 /// Everything that an analysis remembers. It borrows neither the function nor its loops.
 pub(crate) struct Cache<'a> {

@@ -96,6 +96,7 @@ impl Interval {
         if bits == EXACT {
             return self.meet(other);
         }
+        debug_assert!(!self.is_empty() && !other.is_empty());
         let largest = Unsigned.max(bits);
         if other.span() >= largest {
             return self;

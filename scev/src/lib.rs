@@ -25,19 +25,11 @@
 
 mod algebra;
 mod analysis;
-mod condition;
-mod count;
 mod engine;
-mod facts;
 mod interval;
 mod number;
-mod prover;
-mod ranges;
-mod recurrence;
-mod resolve;
-mod translate;
 
 pub use analysis::{BlockDisposition, Count, Error, Expr, Kind, LoopDisposition, Operator};
 pub use analysis::{Predicated, Range, ScalarEvolution};
-pub use count::Reason;
+pub use engine::count::Reason;
 pub use number::{MAX_BITS, Signedness};

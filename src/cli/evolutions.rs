@@ -61,10 +61,8 @@ fn evolutions(scev: &ScalarEvolution<'_>, is_thorough: bool) -> Vec<Evolution> {
         });
         for value in func.insts(block).flat_map(|inst| func.results(inst)) {
             let Ok(expr) = scev.closed_form(value) else { continue };
-            let range = expr.ty().is_int().then(|| {
-                let proved = is_thorough.then(|| ranges::proved(scev, value)).flatten();
-                proved.unwrap_or_else(|| ranges::estimated(scev, expr, &counts))
-            });
+            let range =
+                expr.ty().is_int().then(|| ranges::of(scev, value, expr, is_thorough)).flatten();
             let last = counted.and_then(|lp| scev.last_value(value, lp).ok());
             let last = last.filter(|&last| last != expr);
             evolutions.push(Evolution { value, block, expr, range, last });

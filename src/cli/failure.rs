@@ -1,10 +1,9 @@
 //! Why a command failed: the cause, the place and the remedy.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use crate::output::tell;
 use crate::style::{FAULT, Painter, TITLE, printable};
 
 #[derive(Debug)]
@@ -60,7 +59,7 @@ impl Failure {
     /// Tells the user, and gives the exit status.
     pub(crate) fn report(&self) -> ExitCode {
         if self.status != 0 {
-            tell(&self.render(Painter::for_stream(&io::stderr())));
+            write!(io::stderr(), "{}", self.render(Painter::for_stream(&io::stderr()))).ok();
         }
         ExitCode::from(self.status)
     }

@@ -26,7 +26,13 @@ pub(crate) fn survey(scev: &ScalarEvolution<'_>, valuation: Option<&Valuation>) 
                 .collect(),
         };
         let evaluation = valuation.and_then(|valuation| valuation.evaluate(scev, lp, &count));
-        Surveyed { lp, count, trip_multiple: scev.trip_multiple(lp), exits, evaluation }
+        Surveyed {
+            lp,
+            count,
+            trip_multiple: scev.trip_multiple(lp).unwrap_or(1),
+            exits,
+            evaluation,
+        }
     };
     forest.loops().map(of_loop).collect()
 }

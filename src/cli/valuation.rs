@@ -37,7 +37,7 @@ pub(crate) enum Evaluation {
 impl Valuation {
     pub(crate) fn new(func: &Function, bindings: &[Binding]) -> Self {
         let mut valuation = Self::default();
-        let values = (0..func.value_capacity() as u32).map(Value::from_u32);
+        let values = func.values();
         for value in values.filter(|&value| func.has_value(value) && func.ty(value).is_int()) {
             let name = match func.def(value) {
                 ValueDef::Symbol(symbol, 0) => Some(bare(&func.symbol(symbol).name)),
@@ -116,8 +116,9 @@ fn leaves(scev: &ScalarEvolution<'_>, expr: Expr) -> Vec<Expr> {
     let mut leaves = Vec::new();
     while let Some(expr) = pending.pop() {
         match scev.kind(expr) {
-            Kind::Value(_) | Kind::Symbol(_) => leaves.push(expr),
-            kind => pending.extend(kind.operands().into_iter().filter(|&part| seen.insert(part))),
+            Ok(Kind::Value(_) | Kind::Symbol(_)) => leaves.push(expr),
+            kind => pending
+                .extend(kind.iter().flat_map(Kind::operands).filter(|&part| seen.insert(part))),
         }
     }
     leaves

@@ -18,6 +18,7 @@ use crate::{Program, Shape, programs, same_behavior};
 /// # Panics
 ///
 /// If either variable holds no number.
+#[doc(hidden)]
 pub fn config(cases: u32) -> Config {
     let cases = var("CHREC_CASES").map_or(cases, |text| match text.strip_suffix('x') {
         Some(factor) => cases.saturating_mul(number("CHREC_CASES", factor)),
@@ -56,7 +57,7 @@ pub fn test_pass<T>(mut pass: impl FnMut(&mut Function) -> T) {
     });
 }
 
-/// Checks a property of random programs, under [`config`]`(cases)`.
+/// Checks a property of `cases` random programs, or of as many as the environment says.
 ///
 /// # Panics
 ///

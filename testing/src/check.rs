@@ -3,7 +3,7 @@
 use std::fmt;
 
 use chrec_ir::interpreter::{Cause, Choice, Datum, Frame, Observer};
-use chrec_ir::{Behavior, BlockFlags, Edge, Function, Inst, Type, Value, verify};
+use chrec_ir::{Behavior, BlockFlags, Edge, Function, Inst, Type, verify};
 
 use crate::world::all_refine;
 use crate::{Input, Inputs, Run, Sandbox};
@@ -303,7 +303,7 @@ struct CycleFinder {
 impl Observer for CycleFinder {
     fn edge(&mut self, frame: &Frame<'_>, edge: Edge) {
         let ids = 0..frame.func().value_capacity() as u32;
-        let values = ids.map(|id| frame.get(Value::from_u32(id)));
+        let values = ids.map(|id| frame.get(frame.func().id(id)));
         self.found |= self.saved.as_ref().is_some_and(|(saved_edge, saved)| {
             *saved_edge == edge && values.clone().eq(saved.iter().map(Option::as_ref))
         });

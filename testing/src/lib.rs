@@ -20,7 +20,6 @@
 //! |---|---|
 //! | test a pass | [`test_pass`], or [`test_programs`] with [`same_behavior`] |
 //! | test an analysis against runs | [`test_programs`] with [`Inputs`] and a [`Sandbox`] |
-//! | combine programs with other random data | [`programs`] and [`config`] in `proptest!` |
 //! | write a fuzz target | [`Program::from_bytes`] |
 //!
 //! Tests are seeded, so they always try the same programs. For a longer campaign, set the
@@ -33,11 +32,15 @@ mod inputs;
 mod lower;
 mod program;
 mod sandbox;
+mod shape;
+mod tally;
 mod world;
 
 pub use campaign::{config, test_pass, test_programs};
 pub use check::{Check, Coverage, Mismatch, same_behavior};
 pub use inputs::{Input, Inputs};
-pub use program::{Program, Shape, programs};
+pub use program::{Program, programs};
 pub use sandbox::{Run, Sandbox};
+pub use shape::Shape;
+pub use tally::Tally;
 pub use world::Event;

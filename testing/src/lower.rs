@@ -18,7 +18,7 @@ use self::addressing::Habit;
 use self::loops::OpenLoop;
 use crate::Shape;
 use crate::dice::Dice;
-use crate::program::Statement;
+use crate::shape::Statement;
 
 pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
     let valid = shape.parameters > 0 && shape.widths.iter().min().is_some_and(|&bits| bits >= 2);

@@ -7,69 +7,14 @@ use proptest::prelude::Rng;
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
-/// The decisions of one statement; the first is its kind. Any bytes are valid.
-pub(crate) type Statement = [u8; 96];
-
-/// What random programs may contain. Start from the default, which has everything.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Shape {
-    /// The widths of integers: at least one, each 2 or more. The first is that of the parameters
-    /// and of most values. Memory adds 8, 16, 32 and 64.
-    pub widths: Vec<u32>,
-    /// How many integer parameters there are, at least one.
-    pub parameters: usize,
-    /// How deep loops nest.
-    pub depth: usize,
-    /// The most statements. A loop's head counts as one, with its test and its recurrences.
-    pub statements: usize,
-    /// Poison flags, assumptions, `mustprogress`, and divisions and shifts that may be undefined.
-    pub promises: bool,
-    /// Undef, poison constants, freeze, and parameters that may be undefined.
-    pub undef: bool,
-    /// Pointers, and loads and stores, some of which have alias tags.
-    pub memory: bool,
-    /// Loads and stores whose address is an integer, if there is memory.
-    pub integer_addresses: bool,
-    /// Calls, volatile accesses and a pinned register.
-    pub calls: bool,
-    /// Range checks and divisions that trap.
-    pub traps: bool,
-    /// Cycles with two entries.
-    pub irreducible: bool,
-}
-
-impl Default for Shape {
-    fn default() -> Self {
-        Self {
-            widths: vec![4, 6, 8],
-            parameters: 2,
-            depth: 3,
-            statements: 12,
-            promises: true,
-            undef: true,
-            memory: true,
-            integer_addresses: true,
-            calls: true,
-            traps: true,
-            irreducible: true,
-        }
-    }
-}
-
-impl Shape {
-    /// Programs on integers alone, with no memory, calls or traps.
-    pub fn arithmetic() -> Self {
-        Self { memory: false, calls: false, traps: false, ..Self::default() }
-    }
-
-    /// This shape with other [`widths`](Self::widths).
-    pub fn with_widths(self, widths: &[u32]) -> Self {
-        Self { widths: widths.to_vec(), ..self }
-    }
-}
+use crate::Shape;
+use crate::shape::Statement;
 
 /// The description of a random function with loops. `Debug` prints the function.
+///
+/// Programs are nests and chains of loops in the forms that compilers meet, with recurrences of many
+/// kinds. Most end, without undefined behaviour, on most inputs. A failing one shrinks by losing
+/// statements, and by making each of its decisions the simplest.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Program {
     shape: Shape,
@@ -110,18 +55,7 @@ impl fmt::Debug for Program {
 }
 
 /// A proptest strategy for random programs.
-///
-/// They are nests and chains of loops in the forms that compilers meet, with recurrences of many
-/// kinds. Most end, without undefined behaviour, on most inputs. A failing one shrinks by losing
-/// statements, and by making each of its decisions the simplest.
-///
-/// ```
-/// use chrec_testing::{Shape, config, programs};
-///
-/// proptest::proptest!(config(20), |(program in programs(Shape::arithmetic()))| {
-///     assert_eq!(program.function().params().len(), 2);
-/// });
-/// ```
+#[doc(hidden)]
 pub fn programs(shape: Shape) -> impl Strategy<Value = Program> + Clone {
     Programs(shape)
 }

@@ -114,11 +114,13 @@ impl<'f> Sandbox<'f> {
     }
 
     /// The choices that the last run made.
+    #[doc(hidden)]
     pub fn choices(&self) -> &Choices {
         self.interpreter.choices()
     }
 
     /// For steering the choices of later runs.
+    #[doc(hidden)]
     pub fn choices_mut(&mut self) -> &mut Choices {
         self.interpreter.choices_mut()
     }

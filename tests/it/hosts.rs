@@ -23,7 +23,7 @@ block2:
     return v7
 }
 ";
-const SHADER: &[u8] = include_bytes!("sum.spv");
+const SHADER: &[u8] = include_bytes!("../../examples/sum.spv");
 
 #[cfg(feature = "cranelift")]
 #[test]

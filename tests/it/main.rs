@@ -5,6 +5,7 @@ mod check_counts;
 mod errors;
 mod files;
 mod hosts;
+mod misuse;
 mod opt;
 mod reports;
 mod run;

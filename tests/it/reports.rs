@@ -7,13 +7,24 @@ use crate::{FILL, assert_says, chrec, loops_that_may_not_end};
 /// The examples on the manual's page: commands that start with `$ chrec`, and their output.
 #[test]
 fn the_manual_shows_real_output() {
-    let examples: Vec<&str> = include_str!("../../docs/cli.md").split("$ chrec ").skip(1).collect();
-    assert!(examples.len() >= 4);
+    let pages = [include_str!("../../docs/cli.md"), include_str!("../../docs/lsr.md")];
+    let examples: Vec<&str> =
+        pages.iter().flat_map(|page| page.split("$ chrec ").skip(1)).collect();
+    assert!(examples.len() >= 5);
     for example in examples {
         let (args, output) = example.split("```").next().unwrap().split_once('\n').unwrap();
         let outcome = chrec(args, "");
         assert_eq!(outcome.stderr + str::from_utf8(&outcome.stdout).unwrap(), output, "{args}");
     }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let shown = include_str!("../../README.md").split("```text\n").nth(1).unwrap();
+    let outcome = chrec("trips examples/loops.ll", "");
+    assert!(
+        str::from_utf8(&outcome.stdout).unwrap().starts_with(shown.split("```").next().unwrap())
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use chrec_scev::{Expr, ScalarEvolution, Signedness};
 use cranelift_entity::EntityRef;
 
 use crate::PASS;
-use crate::affine::Affine;
+use crate::proof::Affine;
 use crate::proof::{Gap, Proof};
 use crate::sites::{self, Extension, Site};
 
@@ -217,7 +217,7 @@ fn unpromising_index(scev: &ScalarEvolution<'_>, lp: Loop, index: Value) -> Opti
     (!is_flagged).then_some(())?;
     let expr = scev.value_in(index, lp).ok()?;
     let (start, step) = scev.as_affine(expr, lp)?;
-    (scev.as_constant(step).is_none() || scev.leaves(start).len() > 1).then_some(expr)
+    (scev.as_constant(step).is_none() || scev.leaves(start).ok()?.len() > 1).then_some(expr)
 }
 
 /// Whether the other passes can widen the extension with no test.

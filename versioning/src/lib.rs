@@ -1,7 +1,6 @@
 //! Loop versioning: one test before a loop selects a copy with no range checks and no index
 //! wrapping. The original stays as the fallback, so every trap happens as it did.
 
-mod affine;
 mod choice;
 mod proof;
 mod rewrite;

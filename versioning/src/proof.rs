@@ -3,13 +3,16 @@
 //! An affine function takes its extremes in first and last iterations. The test computes those in the
 //! function's own type, one loop at a time, and asks after each step that it has not wrapped.
 
+mod affine;
+
 use chrec_expander::Expander;
 use chrec_ir::{Block, Function, Inst, Predicate, Type, Value};
 use chrec_loops::{Loop, derived_name, is_well_defined};
 use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness};
 use smallvec::SmallVec;
 
-use crate::affine::Affine;
+pub(crate) use affine::Affine;
+
 use crate::sites::passing_edge;
 
 /// The most comparisons in one test.
@@ -87,7 +90,8 @@ impl<'p, 'f> Proof<'p, 'f> {
     pub(crate) fn is_available(&self, expr: Expr) -> bool {
         let scev = self.scev();
         let is_ready = |leaf| scev.loops().dominators().is_available(scev.func(), leaf, self.point);
-        !scev.has_recurrence(expr) && scev.leaves(expr).into_iter().all(is_ready)
+        !scev.has_recurrence(expr)
+            && scev.leaves(expr).is_ok_and(|all| all.into_iter().all(is_ready))
     }
 
     /// An available expression, in terms of values that are neither poison nor undef.
@@ -95,7 +99,7 @@ impl<'p, 'f> Proof<'p, 'f> {
     /// To freeze the outcome of the test would not do. One poison length, of a check that never
     /// runs, would then vouch for all other checks.
     pub(crate) fn fixed(&mut self, expr: Expr) -> Result<Expr, Gap> {
-        let mut leaves = self.scev().leaves(expr);
+        let mut leaves = self.scev().leaves(expr)?;
         leaves.retain(|&leaf| !is_well_defined(self.expander.func(), leaf));
         if leaves.is_empty() {
             return Ok(expr);
@@ -127,14 +131,14 @@ impl<'p, 'f> Proof<'p, 'f> {
         self.spend()?;
         if self.is_available(expr) {
             let fixed = self.fixed(expr)?;
-            return self.require(self.scev().add_constant(fixed, (!truth).into()));
+            return self.require(self.scev().add_constant(fixed, (!truth).into())?);
         }
         let needs_all = |operator| match operator {
             And | Min(Signedness::Unsigned) | ShortCircuitMin => truth,
             Or | Max(Signedness::Unsigned) => !truth,
             _ => false,
         };
-        match self.scev().kind(expr) {
+        match self.scev().kind(expr)? {
             Kind::Apply(Compare(predicate), sides) => {
                 let predicate = if truth { predicate } else { predicate.negated() };
                 self.always_compares(predicate, sides[0], sides[1], block)
@@ -214,12 +218,12 @@ impl<'p, 'f> Proof<'p, 'f> {
         let widest = widest_register(scev.func());
         let bits = ty.bits().filter(|&bits| bits <= widest).ok_or(Gap::TooLarge)?;
         let up = scev.apply(Operator::Max(Signedness::Signed), &[step, scev.int(ty, 0)?])?;
-        let up = scev.simplify_at(up, self.point);
+        let up = scev.simplify_at(up, self.point)?;
         let down = scev.sub(up, step)?;
         let narrow_times = scev.zext_or_trunc(times, ty)?;
         let distances = [scev.mul(down, narrow_times)?, scev.mul(up, narrow_times)?];
 
-        let (steps, most_times) = (scev.range(step).signed, *scev.range(times).unsigned.end());
+        let (steps, most_times) = (scev.range(step)?.signed, *scev.range(times)?.unsigned.end());
         let longest = steps.start().unsigned_abs().max(steps.end().unsigned_abs());
         if longest.checked_mul(most_times).is_some_and(|most| most.unbounded_shr(bits) == 0) {
             return Ok(distances);
@@ -245,7 +249,7 @@ impl<'p, 'f> Proof<'p, 'f> {
             self.require(assumption)?;
             // If the count is 0, the block never runs, and any bound is right.
             let is_past = self.scev().loops().dominators().strictly_dominates(exiting, block);
-            lasts.push(self.scev().add_constant(count, -i128::from(is_past)));
+            lasts.push(self.scev().add_constant(count, -i128::from(is_past))?);
         }
         let (scev, ty) = (self.scev(), lasts.iter().map(|last| last.ty()).max());
         for last in &mut lasts {
@@ -302,7 +306,8 @@ impl<'p, 'f> Proof<'p, 'f> {
     }
 
     fn decide(&self, condition: Expr) -> Option<bool> {
-        let Kind::Apply(Operator::Compare(predicate), sides) = self.scev().kind(condition) else {
+        let Kind::Apply(Operator::Compare(predicate), sides) = self.scev().kind(condition).ok()?
+        else {
             return None;
         };
         self.is_known(predicate, sides[0], sides[1]).then_some(true)

@@ -6,8 +6,8 @@ use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, establis
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 
 use crate::PASS;
-use crate::affine::Affine;
 use crate::choice::Plan;
+use crate::proof::Affine;
 use crate::sites::Extension;
 
 /// A plan whose code is in the function, where only [`anchor`]s use it yet.

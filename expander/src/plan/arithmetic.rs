@@ -10,10 +10,10 @@ use crate::formula::{Formula, Monomial};
 impl Planner<'_, '_> {
     pub(super) fn polynomial(&mut self, expr: Expr, at: Inst) -> Planned {
         let factors = |atom| {
-            if let Kind::Product(factors) = self.scev.kind(atom) { factors } else { vec![atom] }
+            if let Ok(Kind::Product(factors)) = self.scev.kind(atom) { factors } else { vec![atom] }
         };
         let signed = |int: chrec_ir::Int| int.to_i128().expect("expressions have at most 128 bits");
-        let monomials = match self.scev.kind(expr) {
+        let monomials = match self.scev.kind(expr)? {
             Kind::Sum { constant, addends } => {
                 let addends = addends
                     .into_iter()
@@ -98,10 +98,9 @@ impl Planner<'_, '_> {
                 Some(self.scev.int(ty, value.trailing_zeros().into())?)
             }
             Formula::Atom(atom)
-                if let Kind::Apply(Operator::PowerOfTwo, amount) = self.scev.kind(atom) =>
+                if let Kind::Apply(Operator::PowerOfTwo, amount) = self.scev.kind(atom)? =>
             {
-                Some(amount[0])
-                    .filter(|&amount| is_in_range(*self.scev.range(amount).unsigned.end()))
+                is_in_range(*self.scev.range(amount[0])?.unsigned.end()).then_some(amount[0])
             }
             _ => None,
         })
@@ -115,10 +114,10 @@ impl Planner<'_, '_> {
 
     /// Adds an offset to a pointer, leaving a constant and a scale to the addressing mode.
     pub(super) fn offset_pointer(&mut self, base: Id, offset: Expr, at: Inst) -> Planned {
-        let (variable, constant) = self.scev.split_constant(offset);
+        let (variable, constant) = self.scev.split_constant(offset)?;
         let (variable, constant) =
             i64::try_from(constant).map_or((offset, 0), |constant| (variable, constant));
-        let (index, scale) = match self.scev.kind(variable) {
+        let (index, scale) = match self.scev.kind(variable)? {
             Kind::Constant(int) if int.is_zero() => return self.indexed(base, None, constant, at),
             Kind::Sum { ref addends, ref constant }
                 if constant.is_zero()
@@ -164,7 +163,7 @@ impl Planner<'_, '_> {
         let (from, to) = (operand.ty().bits().unwrap_or(0), ty.bits().unwrap_or(0));
         // An extension of a truncation stays in the wide type, which the host is sure to have.
         if let (CastOp::ZExt | CastOp::SExt, Kind::Cast(CastOp::Trunc, wide)) =
-            (op, self.scev.kind(operand))
+            (op, self.scev.kind(operand)?)
             && wide.ty() == ty
             && (op == CastOp::ZExt || !self.func.dialect().native_widths.contains(&from))
         {

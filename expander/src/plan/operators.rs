@@ -77,7 +77,7 @@ impl Planner<'_, '_> {
     }
 
     fn significant_bits(&self, expr: Expr) -> u32 {
-        128 - self.scev.range(expr).unsigned.end().leading_zeros()
+        self.scev.range(expr).map_or(128, |range| 128 - range.unsigned.end().leading_zeros())
     }
 
     /// A division may be hoisted past any guard, so its divisor is made harmless.
@@ -93,7 +93,7 @@ impl Planner<'_, '_> {
         use BinaryOp::{And, LShr, SDiv, SRem, Sub, UDiv, UMax, URem};
         let op =
             [[UDiv, URem], [SDiv, SRem]][usize::from(sign == Signed)][usize::from(wants_remainder)];
-        let range = self.scev.range(divisor);
+        let range = self.scev.range(divisor)?;
         if let Some(power) = self
             .scev
             .as_constant(divisor)
@@ -139,7 +139,7 @@ impl Planner<'_, '_> {
 
     fn shift(&mut self, op: BinaryOp, a: Id, amount: Id, amount_expr: Expr, at: Inst) -> Planned {
         let last = self.bits(a) - 1;
-        if *self.scev.range(amount_expr).unsigned.end() <= u128::from(last) {
+        if *self.scev.range(amount_expr)?.unsigned.end() <= u128::from(last) {
             return self.binary(op, a, amount, at);
         }
         if op == BinaryOp::AShr {

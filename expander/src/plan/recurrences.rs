@@ -1,72 +1,12 @@
 //! Recurrences: a phi that is there, or a new one.
 
-use chrec_ir::{BinaryOp, BlockFlags, CastOp, Inst, Type, Value};
+use chrec_ir::{BinaryOp, BlockFlags, CastOp, Inst, Value};
 use chrec_loops::Loop;
-use chrec_scev::{Expr, ScalarEvolution};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use chrec_scev::Expr;
 
 use super::{Id, Planned, Planner, Source};
 use crate::ExpandError;
-
-/// The phis of the loops that have been asked about, by their recurrences.
-#[derive(Debug, Default)]
-pub(crate) struct PhiIndex {
-    phis: FxHashMap<Expr, SmallVec<[Value; 1]>>,
-    /// For each loop, the types under which its phis are listed.
-    listed: FxHashMap<Loop, SmallVec<[Type; 2]>>,
-}
-
-/// How many phis with the same recurrence are tried.
-const MAX_TWINS: usize = 4;
-
-impl PhiIndex {
-    pub(crate) fn add(&mut self, recurrence: Expr, phi: Value) {
-        let twins = self.phis.entry(recurrence).or_default();
-        if !twins.contains(&phi) {
-            twins.push(phi);
-        }
-    }
-
-    /// The phis that equal the recurrence, or do once truncated; those of its own type first.
-    fn find(
-        &mut self,
-        scev: &ScalarEvolution<'_>,
-        lp: Loop,
-        recurrence: Expr,
-    ) -> SmallVec<[Value; MAX_TWINS]> {
-        let (func, ty) = (scev.func(), recurrence.ty());
-        let listed = self.listed.entry(lp).or_default();
-        if !listed.contains(&ty) {
-            listed.push(ty);
-            let is_wider = |phi: &Value| {
-                ty.is_int() && func.ty(*phi).is_int() && func.ty(*phi).bits() > ty.bits()
-            };
-            let phis = || func.phis(scev.loops().header(lp));
-            for phi in phis().filter(|&phi| func.ty(phi) == ty).chain(phis().filter(is_wider)) {
-                let own = scev.value_in(phi, lp).ok().filter(|&own| scev.has_recurrence(own));
-                for form in own.into_iter().chain(own.and_then(|_| scev.value(phi).ok())) {
-                    self.add(
-                        if form.ty() == ty {
-                            form
-                        } else {
-                            scev.zext_or_trunc(form, ty).unwrap_or(form)
-                        },
-                        phi,
-                    );
-                }
-            }
-        }
-        self.phis
-            .get(&recurrence)
-            .into_iter()
-            .flatten()
-            .copied()
-            .filter(|&phi| func.has_value(phi))
-            .take(MAX_TWINS)
-            .collect()
-    }
-}
+use crate::phi_index::Twins;
 
 impl Planner<'_, '_> {
     pub(super) fn recurrence(
@@ -119,7 +59,7 @@ impl Planner<'_, '_> {
         self.existing_phi(expr, lp, at)?.map_or_else(|| self.new_phi(expr, lp, operands), Ok)
     }
 
-    fn twins(&self, expr: Expr, lp: Loop) -> SmallVec<[Value; MAX_TWINS]> {
+    fn twins(&self, expr: Expr, lp: Loop) -> Twins {
         let mut twins = self.expander.phis.borrow_mut().find(self.scev, lp, expr);
         twins.retain(|&mut phi| !self.wants_phi || self.func.ty(phi) == expr.ty());
         twins
@@ -165,7 +105,7 @@ impl Planner<'_, '_> {
             && is_affine
             && starts.iter().all(|&start| self.is_clean(start, needed.clone()));
         let granted = if is_lazy {
-            self.scev.leaves(expr).into_iter().chain(starts).collect()
+            self.scev.leaves(expr).ok()?.into_iter().chain(starts).collect()
         } else {
             needed
         };

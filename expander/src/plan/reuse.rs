@@ -18,7 +18,7 @@ impl Planner<'_, '_> {
     /// An existing instruction with this expression. It is sought among the users of the latest leaf.
     pub(super) fn equal_value(&mut self, expr: Expr, at: Inst) -> Option<Id> {
         let (func, loops) = (self.func, self.expander.loops());
-        let leaves = (!self.scev.has_recurrence(expr)).then(|| self.scev.leaves(expr))?;
+        let leaves = (!self.scev.has_recurrence(expr)).then(|| self.scev.leaves(expr).ok())??;
         let mut found = SmallVec::<[Value; WORK_LIMIT]>::from_slice(&[*leaves.last()?]);
         let mut done = 0;
         while let Some(&value) = found.get(done).filter(|_| done < WORK_LIMIT) {
@@ -69,7 +69,7 @@ impl Planner<'_, '_> {
         expr: Expr,
         granted: Vec<Value>,
     ) -> Option<Id> {
-        let leaves = self.scev.leaves(expr);
+        let leaves = self.scev.leaves(expr).ok()?;
         let undef_leaves = leaves.iter().fold(0, |bits, &leaf| bits | self.undef_bit(leaf));
         let is_fit = !self.request.replaced.contains(&value)
             && undef_leaves & self.frozen == 0

@@ -163,7 +163,7 @@ fn a_refusal_or_a_rollback_changes_nothing() {
     assert_eq!((cost.phis, cost.instructions, cost.multiplications), (2, 2, 0));
     expander.expand_code_for(square, Type::I32, more).unwrap();
     assert_ne!(expander.func().to_string(), before);
-    expander.rollback(checkpoint);
+    expander.rollback(checkpoint).unwrap();
     assert_eq!(expander.func().to_string(), before);
     expander.expand_code_for(square, Type::I32, more).unwrap();
     verify(expander.func()).unwrap();

@@ -1,8 +1,8 @@
 //! Hoisting increments, and merging congruent phis.
 
 use chrec_expander::{ExpandError, Expander};
-use chrec_ir::{Flags, Function, Inst, Value, verify};
-use chrec_loops::Loop;
+use chrec_ir::{Flags, Function, verify};
+use chrec_loops::LoopForest;
 
 use crate::{block_name, inst, parse, value};
 
@@ -61,10 +61,8 @@ fn each_condition_is_needed() {
     assert_eq!(hoist("i.next", "aside").0, Err(ExpandError::OutOfOrder));
     assert_eq!(hoist("i.next", "before").0, Err(ExpandError::OutOfOrder));
     assert_eq!(hoist("i.next", "r").0, Err(ExpandError::BadPoint));
-    assert_eq!(
-        hoist("q.next", "late").0,
-        Err(ExpandError::NotAvailable(value(&parse(CHAIN), "late")))
-    );
+    let (outcome, func) = hoist("q.next", "late");
+    assert_eq!(outcome, Err(ExpandError::NotAvailable(value(&func, "late"))));
     assert_eq!(hoist("doubled", "late").0, Err(ExpandError::NotAnIncrement));
 }
 
@@ -86,9 +84,9 @@ fn survivors(wide_start: i32, chain: Option<&str>) -> (Vec<String>, Function) {
     ));
     let chain = chain.map(|name| value(&func, name));
     let mut expander = Expander::new(&mut func);
-    chain.into_iter().for_each(|phi| expander.mark_chain(phi));
+    chain.into_iter().for_each(|phi| expander.mark_chain(phi).unwrap());
     let lp = expander.loops().loops().next().unwrap();
-    expander.replace_congruent_ivs(lp);
+    expander.replace_congruent_ivs(lp).unwrap();
     let header = expander.finish().header(lp);
     verify(&func).unwrap();
     (func.phis(header).map(|phi| func.value_name(phi).unwrap().to_owned()).collect(), func)
@@ -98,7 +96,7 @@ fn survivors(wide_start: i32, chain: Option<&str>) -> (Vec<String>, Function) {
 fn the_widest_twin_survives_and_takes_the_increments_too() {
     let (phis, func) = survivors(0, None);
     assert_eq!(phis, ["wide"]);
-    assert!(!func.has_value(value(&func, "b.next")));
+    assert_eq!(func.value_named("b.next"), None);
 }
 
 #[test]
@@ -125,7 +123,7 @@ fn flags_after_merging(tested: &str) -> Flags {
     ));
     let mut expander = Expander::new(&mut func);
     let lp = expander.loops().loops().next().unwrap();
-    assert_eq!(expander.replace_congruent_ivs(lp), 1);
+    assert_eq!(expander.replace_congruent_ivs(lp), Ok(1));
     expander.finish();
     func.flags(inst(&func, "a.next"))
 }
@@ -146,7 +144,8 @@ fn an_increment_point_lies_in_the_loop_and_on_every_way_round_it() {
         points.map(|point| expander.set_increment_point(lp, point)),
         [refusal, refusal, Ok(())]
     );
-    assert_eq!(expander.set_increment_point(Loop::from_u32(1), points[2]), refusal);
+    let foreign = LoopForest::new(&parse(CHAIN)).loops().next().unwrap();
+    assert_eq!(expander.set_increment_point(foreign, points[2]), refusal);
 }
 
 #[test]
@@ -154,7 +153,8 @@ fn an_increment_or_a_point_of_another_function_is_refused() {
     let mut func = parse(CHAIN);
     let (increment, point) = (value(&func, "i.next"), inst(&func, "late"));
     let mut expander = Expander::new(&mut func);
+    let twin = parse(CHAIN);
     let foreign = Err(chrec_scev::Error::Foreign.into());
-    assert_eq!(expander.hoist_iv_increment(Value::from_u32(1 << 20), point), foreign);
-    assert_eq!(expander.hoist_iv_increment(increment, Inst::from_u32(1 << 20)), foreign);
+    assert_eq!(expander.hoist_iv_increment(value(&twin, "i.next"), point), foreign);
+    assert_eq!(expander.hoist_iv_increment(increment, inst(&twin, "late")), foreign);
 }

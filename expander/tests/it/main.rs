@@ -13,10 +13,7 @@ fn parse(text: &str) -> Function {
 }
 
 fn value(func: &Function, name: &str) -> Value {
-    (0..func.value_capacity() as u32)
-        .map(Value::from_u32)
-        .find(|&value| func.value_name(value) == Some(name))
-        .unwrap()
+    func.value_named(name).unwrap()
 }
 
 fn inst(func: &Function, name: &str) -> Inst {

@@ -37,10 +37,8 @@ fn operand(scev: &ScalarEvolution<'_>, point: Inst, which: Index, form: u8) -> O
     let is_near = |&value: &Value| {
         func.has_value(value) && (form == 0 || loops.dominators().is_available(func, value, point))
     };
-    let values: Vec<_> = (0..func.value_capacity() as u32)
-        .map(Value::from_u32)
-        .filter(|value| is_near(value) && func.as_const(*value).is_none())
-        .collect();
+    let values: Vec<_> =
+        func.values().filter(|value| is_near(value) && func.as_const(*value).is_none()).collect();
     let (value, lp) = (*which.get(&values), loops.loops().nth(which.index(loops.len().max(1))));
     match form {
         0..3 => scev.value(value).ok(),
@@ -104,7 +102,7 @@ fn check_placement(
         func.users(func.result(inst))
             .any(|user| func.is_phi(user) && user.as_u32() as usize >= first_new)
     };
-    let mut new = (first_new..func.inst_capacity()).map(|id| Inst::from_u32(id as u32));
+    let mut new = (first_new..func.inst_capacity()).map(|id| func.id::<Inst>(id as u32));
     match new.find(|&inst| {
         !loops.dominators().inst_strictly_dominates(func, inst, point) && !is_increment(inst)
     }) {
@@ -193,7 +191,7 @@ fn values_can_be_replaced_by_their_expansions() {
                 .closed_form(old)
                 .map(|expr| Request::new(expr, inst).replacing(old));
             if let Ok(Ok(new)) = request.map(|request| expander.expand(&request)) {
-                expander.replace_later(old, new);
+                expander.replace_later(old, new).unwrap();
             }
         }
         expander.finish();
@@ -205,7 +203,7 @@ fn merging_congruent_phis_keeps_behaviour() {
     test_pass(|func| {
         let mut expander = Expander::new(func);
         for lp in expander.loops().loops() {
-            expander.replace_congruent_ivs(lp);
+            expander.replace_congruent_ivs(lp).unwrap();
         }
         expander.finish();
     });

@@ -1,39 +1,21 @@
 //! Random programs: those of `chrec-testing`, and chains of loops that share memory.
 
-use std::cell::Cell;
-
 use chrec_ir::Function;
 use chrec_loops::Remarks;
-use chrec_testing::{Mismatch, Shape, config, same_behavior, test_programs};
+use chrec_testing::{Shape, Tally, config, test_programs};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
 use crate::{FORMS, address, counted, function};
 
-/// How many programs were tried, and in how many loops were fused.
-#[derive(Default)]
-struct Tally(Cell<(u32, u32)>);
-
-impl Tally {
-    fn check(&self, before: &Function) -> Result<(), Mismatch> {
-        let (mut after, (all, fired)) = (before.clone(), self.0.get());
-        let fires = chrec_fusion::run(&mut after, &mut Remarks::enabled());
-        self.0.set((all + 1, fired + u32::from(fires)));
-        same_behavior(before, &after).map(drop)
-    }
-
-    #[track_caller]
-    fn assert_fired(&self, percent: u32) {
-        let (all, fired) = self.0.get();
-        println!("{fired} of {all} programs changed");
-        assert!(100 * fired >= percent * all, "only {fired} of {all} programs changed");
-    }
+fn fuse(func: &mut Function, _: u32) -> bool {
+    chrec_fusion::run(func, &mut Remarks::enabled())
 }
 
 #[test]
 fn any_program_keeps_its_behavior() {
-    let tally = Tally::default();
+    let tally = Tally::of(fuse);
     test_programs(Shape::default(), 600, |program| tally.check(&program.function()));
     tally.assert_fired(1);
 }
@@ -90,7 +72,7 @@ fn chains() -> impl Strategy<Value = String> {
 
 #[test]
 fn chains_keep_their_behavior() {
-    let tally = Tally::default();
+    let tally = Tally::of(fuse);
     let outcome = TestRunner::new(config(200)).run(&chains(), |blocks| {
         tally.check(&function(&blocks, "%result")).map_err(|it| TestCaseError::fail(it.to_string()))
     });

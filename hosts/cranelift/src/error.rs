@@ -7,6 +7,9 @@ pub enum Error {
     /// The function has no blocks.
     #[error("the function has no body")]
     NoBody,
+    /// The function and its ids come from different imports.
+    #[error("the ids are those of another function")]
+    Foreign,
     /// Cranelift has no way to say, or to compile, this instruction.
     #[error("cannot write `{inst}` as Cranelift IR: {reason}")]
     Unsupported {

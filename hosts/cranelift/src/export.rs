@@ -75,13 +75,17 @@ pub fn rewrite(
 ///
 /// # Errors
 ///
-/// If `func` has an instruction that Cranelift cannot compile. `target` is then unchanged.
+/// If `func` has an instruction that Cranelift cannot compile, or `ids` came with another
+/// function. `target` is then unchanged.
 ///
 /// # Panics
 ///
 /// It may, if `func` does not [verify](chrec_ir::verify), or `func` and `ids` do not come from an
 /// [`import`] of `target` as it is now.
 pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result<Exported, Error> {
+    if ids.owner.is_some_and(|owner| owner != func.owner()) {
+        return Err(Error::Foreign);
+    }
     let originals = target.dfg.insts.clone();
     let plan = Plan::new(func, ids, &originals)?;
     let mut exporter = Exporter {

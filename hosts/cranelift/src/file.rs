@@ -88,7 +88,8 @@ impl<'t> File<'t> {
         let Entry { function, places, .. } = &self.entries[position];
         let (mut func, ids) = import(function)?;
         ids.add_names(&mut func);
-        for inst in (0..func.inst_capacity() as u32).map(chrec_ir::Inst::from_u32) {
+        for number in 0..func.inst_capacity() as u32 {
+            let inst = func.id(number);
             let entity = ids.host_inst(&func, inst).map(AnyEntity::Inst);
             if let Some(place) = entity.and_then(|entity| places.as_ref()?.location(entity)) {
                 func.set_line(inst, place.line_number as u32);

@@ -26,6 +26,8 @@ pub struct Ids {
     pub(crate) types: Vec<clif::Type>,
     /// How many instructions the import made.
     pub(crate) inst_count: usize,
+    /// The function that it made.
+    pub(crate) owner: Option<chrec_ir::Owner>,
 }
 
 impl Ids {
@@ -77,13 +79,15 @@ impl Ids {
     /// Names blocks and values as Cranelift prints them, for messages. What the import added is
     /// named `t1`, or `block2.5` if it is a part of `block2`.
     pub fn add_names(&self, func: &mut Function) {
-        for (block, host) in self.host_blocks.iter().filter_map(|(b, h)| Some((b, h.expand()?))) {
+        let blocks: Vec<_> =
+            func.blocks().filter_map(|block| Some((block, self.host_block(block)?))).collect();
+        for (block, host) in blocks {
             let is_start = self.block(host) == Some(block);
             let name =
                 if is_start { host.to_string() } else { format!("{host}.{}", block.as_u32()) };
             func.set_block_name(block, &name);
         }
-        for value in (0..func.value_capacity() as u32).map(Value::from_u32) {
+        for value in func.values().collect::<Vec<_>>() {
             if matches!(func.def(value), ValueDef::Param(_) | ValueDef::Result(..)) {
                 let host = self.host_value(value).map(|host| host.to_string());
                 func.set_value_name(value, &host.unwrap_or_else(|| format!("t{}", value.as_u32())));

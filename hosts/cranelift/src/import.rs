@@ -74,6 +74,7 @@ fn translate(
         importer.translate_block(block);
     }
     importer.map_aliases();
+    importer.ids.owner = Some(importer.func.owner());
     importer.ids.inst_count = importer.func.inst_capacity();
     Ok((importer.func, importer.ids))
 }

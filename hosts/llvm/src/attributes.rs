@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use chrec_ir::{Int, Promises, Regions, Type};
 
-use crate::constants::{integer, starts_constant};
 use crate::error::Result;
 use crate::lexer::{Lexer, Token, decimal};
+use crate::literals::{integer, starts_constant};
+use crate::mnemonic::is_opcode;
 use crate::types::{Ty, Types, starts_type};
 
 /// An attribute that is either there or not.
@@ -257,7 +258,7 @@ fn ends_attributes(lexer: &Lexer<'_>, place: Place) -> bool {
             let is_common = matches!(word, b"memory" | b"cold" | b"noinline" | b"nobuiltin");
             !is_common && simple_attribute(word).is_none() && old_memory_attribute(word).is_none()
         }
-        Place::AfterCall => word == b"to" || crate::read::is_opcode(word),
+        Place::AfterCall => word == b"to" || is_opcode(word),
         Place::List => false,
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::text::BYTE_ORDER_MARK;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// A fault in LLVM text, or a rewrite that LLVM cannot express.
@@ -31,7 +33,7 @@ impl Error {
         let before = &text[..self.0.span.start];
         let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
         let line = &before[line_start..];
-        let line = line.strip_prefix(crate::lexer::BYTE_ORDER_MARK).unwrap_or(line);
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         self.0.line = memchr::memchr_iter(b'\n', before).count() + 1;
         self.0.column = String::from_utf8_lossy(line).chars().count() + 1;
         if memchr::memmem::find(&text[self.span()], "\u{a0}".as_bytes()).is_some() {

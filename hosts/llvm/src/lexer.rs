@@ -6,7 +6,6 @@ use memchr::{memchr, memchr_iter, memmem};
 
 use crate::error::{Error, Result, quote};
 
-pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 pub(crate) const CUT_OFF: &str = "the file seems to be cut off; generate or copy it again";
 pub(crate) const BAD_SYNTAX: &str = "correct the syntax; https://llvm.org/docs/LangRef.html has it";
 

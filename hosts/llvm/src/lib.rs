@@ -36,23 +36,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod alias;
 mod attributes;
-mod constants;
 mod error;
-mod globals;
-mod initializer;
 mod intrinsics;
 mod layout;
 mod lexer;
 mod limits;
-mod metadata;
+mod literals;
+mod mnemonic;
 mod module;
 mod names;
-mod parser;
 mod program;
 mod read;
 mod source;
+mod span;
 mod text;
 mod types;
 mod write;
@@ -60,7 +57,6 @@ mod write;
 use chrec_ir::Function;
 
 pub use error::Error;
-pub use metadata::Location;
 pub use module::{Definition, Module};
 pub use program::Program;
 pub use source::Source;

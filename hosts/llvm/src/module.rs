@@ -1,29 +1,33 @@
 //! A module's text, with an index of what it defines.
 
+pub(crate) mod alias;
 mod body;
-mod check;
+pub(crate) mod constants;
 mod foreign;
-mod output;
+pub(crate) mod globals;
+pub(crate) mod metadata;
+pub(crate) mod parser;
 mod search;
-mod skim;
+pub(crate) mod skim;
+mod version;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use chrec_ir::Function;
 use rustc_hash::FxHashMap;
 
 pub(crate) use search::{BlockAddress, find_in_code};
 
+use self::globals::Global;
+use self::metadata::Node;
 use crate::attributes::Attributes;
-use crate::error::Result;
-use crate::globals::{Global, GlobalId};
-use crate::metadata::Node;
 use crate::names::Key;
 use crate::types::Types;
-use crate::{Source, alias, limits, read};
+
+/// A position in the module's list of globals.
+pub(crate) type GlobalId = u32;
 
 /// A module of LLVM text. It borrows the text, and parses each part when it is needed.
 ///
@@ -82,26 +86,6 @@ impl Definition<'_> {
 }
 
 impl<'a> Module<'a> {
-    /// Indexes a module. One of up to 256 KiB is also [checked](Self::check) in full; a fault in a
-    /// larger one is reported when the part that has it is needed.
-    ///
-    /// # Errors
-    ///
-    /// If the text is empty, is no LLVM IR, is cut off, or is malformed.
-    ///
-    /// ```
-    /// let error = chrec_llvm::Module::parse(b"define i8 @f() {\n  ret i8 %x\n}").unwrap_err();
-    /// assert_eq!(error.to_string(), "2:10: undefined value `%x`");
-    /// ```
-    #[doc(alias = "parseAssembly")]
-    pub fn parse(text: &'a [u8]) -> Result<Self> {
-        let module = skim::skim(text).map_err(|error| error.locate(text))?;
-        if text.len() <= limits::CHECKED_BYTES {
-            module.check()?;
-        }
-        Ok(module)
-    }
-
     /// The functions that the module defines, in the order of the text.
     pub fn definitions(&self) -> &[Definition<'a>] {
         &self.definitions
@@ -115,23 +99,6 @@ impl<'a> Module<'a> {
     /// The target triple, if the module names one.
     pub fn triple(&self) -> Option<&str> {
         self.triple.as_deref()
-    }
-
-    /// Reads one of this module's definitions. The function passes [`chrec_ir::verify`]; the
-    /// [`Source`] ties it to its text.
-    ///
-    /// # Errors
-    ///
-    /// If the function, or something that it refers to, is malformed.
-    ///
-    /// ```
-    /// let module = chrec_llvm::Module::parse(b"define void @f() { ret void }")?;
-    /// let (func, _source) = module.import(&module.definitions()[0])?;
-    /// assert_eq!(func.blocks().count(), 1);
-    /// # Ok::<(), chrec_llvm::Error>(())
-    /// ```
-    pub fn import<'m>(&'m self, definition: &'m Definition<'a>) -> Result<(Function, Source<'m>)> {
-        read::function(self, definition).map_err(|error| error.locate(self.text))
     }
 }
 

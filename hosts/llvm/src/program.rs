@@ -8,12 +8,13 @@ use chrec_ir::interpreter::{Reply, Request};
 use chrec_ir::{Function, Int, SymbolData};
 
 use crate::attributes::Attribute;
-use crate::constants::Constant;
 use crate::error::Result;
-use crate::globals::{Details, GlobalId, GlobalKind, Variable};
-use crate::initializer::Image;
 use crate::lexer::{Lexer, Token};
-use crate::parser::Parser;
+use crate::module::GlobalId;
+use crate::module::constants::Constant;
+use crate::module::globals::initializer::Image;
+use crate::module::globals::{Details, GlobalKind, Variable};
+use crate::module::parser::Parser;
 use crate::{Module, Source, limits, names};
 
 /// No run has more memory than this, so no larger initialiser is laid out.

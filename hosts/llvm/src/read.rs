@@ -10,21 +10,21 @@ mod emit;
 mod finish;
 mod locals;
 mod memory;
+mod module;
 mod opcodes;
 mod operands;
 mod others;
 
 use chrec_ir::{Block, Function, Value};
 
-pub(crate) use opcodes::is_opcode;
-
 use crate::attributes::{Attribute, Attributes};
 use crate::error::{Error, Result};
-use crate::globals::Header;
 use crate::lexer::{Lexer, Token};
-use crate::parser::Parser;
+use crate::module::alias;
+use crate::module::globals::Header;
+use crate::module::parser::Parser;
 use crate::source::{Label, Tables};
-use crate::{Definition, Module, Source, alias};
+use crate::{Definition, Module, Source};
 
 /// Instructions are rarely shorter than this, so tables sized by it rarely grow.
 const BYTES_PER_INST: usize = 40;
@@ -49,7 +49,7 @@ struct Reader<'m> {
     first_hole: usize,
 }
 
-pub(crate) fn function<'m>(
+fn function<'m>(
     module: &'m Module<'m>,
     definition: &'m Definition<'m>,
 ) -> Result<(Function, Source<'m>)> {
@@ -62,7 +62,8 @@ pub(crate) fn function<'m>(
     reader.blocks()?;
     reader.finish(definition)?;
     let Reader { func, tables, parser: Parser { types, .. }, .. } = reader;
-    Ok((func, Source { module, definition, types, tables }))
+    let source = Source { module, definition, owner: func.owner(), types, tables };
+    Ok((func, source))
 }
 
 impl<'m> Reader<'m> {

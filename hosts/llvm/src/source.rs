@@ -7,33 +7,13 @@
 use std::fmt;
 use std::ops::Range;
 
-use chrec_ir::{AliasTag, Block, Flags, Function, Inst, Value};
+use chrec_ir::{AliasTag, Block, Flags, Function, Inst, Location, Owner, Value};
 use rustc_hash::FxHashMap;
 
-use crate::metadata::{Location, Node};
+use crate::module::metadata::Node;
+use crate::span::Span;
 use crate::types::{Ty, Types};
 use crate::{Definition, Module};
-
-/// A range of the module's text, or of a table.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Span {
-    pub(crate) start: u32,
-    pub(crate) end: u32,
-}
-
-impl Span {
-    #[inline]
-    pub(crate) fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
-impl From<Range<usize>> for Span {
-    #[inline]
-    fn from(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
-    }
-}
 
 /// A part of an instruction's text that a pass may make untrue.
 #[derive(Clone, Copy, Debug)]
@@ -121,6 +101,7 @@ pub(crate) struct SymbolRecord {
 pub struct Source<'m> {
     pub(crate) module: &'m Module<'m>,
     pub(crate) definition: &'m Definition<'m>,
+    pub(crate) owner: Owner,
     pub(crate) types: Types<'m>,
     pub(crate) tables: Tables<'m>,
 }
@@ -196,7 +177,7 @@ impl Source<'_> {
     /// or else by the first instruction of the header that has a location.
     #[doc(alias = "getStartLoc")]
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
-        let origin = func.block_origin(header).map(|origin| Block::from_u32(origin.as_u32()));
+        let origin = func.block_origin(header).map(|origin| func.id(origin.as_u32()));
         let node = origin.and_then(|origin| *self.tables.loops.get(&origin)?);
         let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));
         let start = properties.find_map(|node| self.module.location(node));

@@ -1,5 +1,7 @@
 //! Appends pieces of text to a buffer of bytes, which need not be UTF-8.
 
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
 /// Something that can be appended: bytes, a string, a number, or a tuple of them.
 pub(crate) trait Piece {
     fn append_to(self, out: &mut Vec<u8>);

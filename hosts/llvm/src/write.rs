@@ -5,6 +5,7 @@ mod checks;
 mod debug;
 mod fresh;
 mod loops;
+mod module;
 mod names;
 mod syntax;
 mod template;
@@ -16,11 +17,10 @@ use std::ops::Range;
 use chrec_ir::{Block, Dominators, Function, Inst, Opcode};
 
 pub(crate) use checks::{HOOK, hook_definition};
-pub(crate) use syntax::version;
 
 use crate::Source;
 use crate::error::{Error, Result};
-use crate::globals::GlobalId;
+use crate::module::GlobalId;
 use crate::source::{Form, Tables};
 use crate::text::Text;
 
@@ -44,7 +44,7 @@ impl Source<'_> {
     ///
     /// # Errors
     ///
-    /// If LLVM has no way to say what the function has become. Its old text is still good.
+    /// If LLVM has no way to say what the function has become, or it is another one. The old text is still good.
     ///
     /// ```
     /// let module = chrec_llvm::Module::parse(b"define i8 @f(i8 %x) { ret i8 %x }")?;
@@ -59,6 +59,13 @@ impl Source<'_> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn rewrite(&self, func: &Function) -> Result<Rewrite> {
+        if func.owner() != self.owner {
+            let (cause, remedy) = (
+                "the function was not imported with this source",
+                "use the source that came with it",
+            );
+            return Err(Error::new(self.definition.span(), cause, remedy).locate(self.module.text));
+        }
         Writer::new(self, func).function().map_err(|error| error.locate(self.module.text))
     }
 }
@@ -178,7 +185,7 @@ impl<'w> Writer<'w> {
         let keys: rustc_hash::FxHashSet<_> = addresses.iter().map(key).collect();
         let mut taken = Vec::new();
         for (index, label) in self.tables.labels.iter().enumerate().filter(|_| !keys.is_empty()) {
-            let (block, key) = (Block::from_u32(index as u32), label.key());
+            let (block, key) = (self.func.id(index as u32), label.key());
             if keys.contains(&key) && self.func.has_block(block) {
                 taken.push((key.into_owned(), self.names.block(block).to_vec()));
             } else if keys.contains(&key) {

@@ -1,35 +1,11 @@
 //! Debug instructions. They are kept beside a function, not in it, so they hinder no pass.
 
-use std::fmt;
-
-use chrec_ir::{Block, Value};
+use chrec_ir::{Block, Location, Value};
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
 use crate::Module;
 use crate::binary::Instruction;
 use crate::module::InstructionSet;
-
-/// A place in the source of a shader, from `OpLine` or `DebugLine`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Location {
-    /// The file's name, as the module gives it.
-    pub file: String,
-    /// The line, counted from 1.
-    pub line: u32,
-    /// The column; 0 if unknown.
-    pub column: u32,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for c in self.file.chars() {
-            if c.is_control() { write!(f, "{}", c.escape_debug()) } else { write!(f, "{c}") }?;
-        }
-        write!(f, ":{}", self.line)?;
-        if self.column == 0 { Ok(()) } else { write!(f, ":{}", self.column) }
-    }
-}
 
 /// A setting that holds until it is changed or the block ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +88,6 @@ impl Module {
             (self.def(inst.word(5))?.word(5), self.integer(inst.word(8))? as u32)
         };
         let file = self.def(file).filter(|file| file.is(Op::String))?.string(2);
-        Some(Location { file, line, column })
+        Some(Location::new(file, line, column))
     }
 }

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     /// The input may be valid, but is past a limit or uses an instruction of unknown layout. A
     /// function that is refused for this reason can still be copied.
     Unsupported,
+    /// The definition is not one of this module's.
+    Foreign,
 }
 
 impl Error {
@@ -29,6 +31,15 @@ impl Error {
     #[cold]
     pub(crate) fn unsupported(offset: usize, message: impl Into<String>) -> Self {
         Self { offset, kind: ErrorKind::Unsupported, message: message.into() }
+    }
+
+    #[cold]
+    pub(crate) fn foreign() -> Self {
+        Self {
+            offset: 0,
+            kind: ErrorKind::Foreign,
+            message: "the definition is another module's".into(),
+        }
     }
 
     /// Where the fault is, in 32-bit words from the start of the module.
@@ -62,6 +73,9 @@ pub enum WriteError {
     /// The module's version, capabilities or addressing model do not allow this.
     #[error("the module cannot express {0}")]
     Inexpressible(String),
+    /// The function, its source and the module do not belong together.
+    #[error("the function was not imported from this module with this source")]
+    Foreign,
 }
 
 impl WriteError {

@@ -72,7 +72,9 @@ impl Writer<'_> {
     /// If the function came from another module. It may panic if the function fails
     /// [`verify`](chrec_ir::verify).
     pub fn replace(&mut self, func: &Function, source: &Source) -> Result<(), WriteError> {
-        assert!(std::ptr::eq(self.module, source.module), "the function is another module's");
+        if !std::ptr::eq(self.module, source.module) || func.owner() != source.owner {
+            return Err(WriteError::Foreign);
+        }
         let mut func = func.clone();
         tidy::tidy(&mut func, source);
         *func.dialect_mut() = self.module.dialect.clone();

@@ -9,7 +9,7 @@ mod reader;
 
 use std::ops::Range;
 
-use chrec_ir::{Block, Function, Inst, Origin, Value};
+use chrec_ir::{Block, Function, Inst, Location, Origin, Owner, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -18,7 +18,7 @@ pub(crate) use reader::Reader;
 
 use crate::binary::Instruction;
 use crate::debug::{Note, Settings};
-use crate::{Definition, Error, Id, Location, Module};
+use crate::{Definition, Error, Id, Module};
 
 /// What ties an imported function to its [`Module`]: maps both ways between the module's ids and
 /// our entities, and what a [`Writer`](crate::Writer) needs to put the function back.
@@ -28,6 +28,7 @@ use crate::{Definition, Error, Id, Location, Module};
 pub struct Source<'m> {
     pub(crate) module: &'m Module,
     pub(crate) definition: &'m Definition,
+    pub(crate) owner: Owner,
     pub(crate) records: PrimaryMap<Origin, Record>,
     pub(crate) constructs: Vec<Construct>,
     pub(crate) idioms: Vec<Idiom>,

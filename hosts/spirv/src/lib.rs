@@ -33,7 +33,6 @@ mod module;
 mod operations;
 
 pub use binary::{Id, is_spirv};
-pub use debug::Location;
 pub use error::{Error, ErrorKind, WriteError};
 pub use export::Writer;
 pub use import::Source;

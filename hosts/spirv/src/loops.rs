@@ -1,12 +1,14 @@
 //! Structured loops, described in the module's own ids.
 
-use chrec_ir::{Block, Dominators, Edge, Function, Opcode};
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use std::collections::BTreeSet;
+
+use chrec_ir::{Block, Dominators, Edge, Function, Location, Opcode};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use crate::edits::insert_preheader;
 use crate::import::{Construct, ConstructKind, Reader};
-use crate::{Definition, Error, Id, Location, Module, Source, WriteError};
+use crate::{Definition, Error, Id, Module, Source, WriteError};
 
 /// A loop as an `OpLoopMerge` declares it. Lists are in the order of the module, and leave out
 /// blocks that cannot be reached.
@@ -106,7 +108,7 @@ impl Module {
     ) -> Result<Self, PreheaderError> {
         let (mut func, mut source) = Reader::read(self, definition)?;
         let latches = source.latches();
-        let mut lacking = EntitySet::new();
+        let mut lacking = BTreeSet::new();
         for &id in headers {
             let found = source.block(&func, id).and_then(|header| Some((header, latches[header]?)));
             let (header, latch) = found.ok_or(PreheaderError::NoLoop(id))?;
@@ -118,7 +120,7 @@ impl Module {
             return Ok(self.clone());
         }
         source.free_loop_headers(&mut func);
-        for header in lacking.iter() {
+        for header in lacking {
             let latch = latches[header].flatten();
             if preheader(&func, header, latch).is_none() {
                 insert_preheader(&mut func, header, latch);

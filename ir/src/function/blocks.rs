@@ -21,7 +21,7 @@ pub(super) struct BlockData {
     pub(super) name: Span,
     prev: PackedOption<Block>,
     next: PackedOption<Block>,
-    origin: PackedOption<Origin>,
+    origin: Option<Origin>,
     flags: BlockFlags,
     removed: bool,
 }
@@ -30,7 +30,7 @@ impl Function {
     /// The block where execution starts. No edge leads to it.
     #[inline]
     pub fn entry(&self) -> Block {
-        Block::from_u32(0)
+        self.id(0)
     }
 
     /// The blocks in the order of the text, the entry first.
@@ -41,7 +41,7 @@ impl Function {
     /// One more than the largest block id: the size of a table with a row for each block.
     #[inline]
     pub fn block_capacity(&self) -> usize {
-        self.blocks.len()
+        self.blocks.rows().len()
     }
 
     /// Whether the block is part of the function still.
@@ -58,7 +58,7 @@ impl Function {
     pub fn add_block_after(&mut self, place: Block) -> Block {
         let block = self.blocks.push(BlockData::default());
         self.link_block(block, place);
-        self.cfg_revision += 1;
+        self.revision.advance();
         block
     }
 
@@ -88,7 +88,7 @@ impl Function {
             self.unlink_block(block);
             self.blocks[block].removed = true;
         }
-        self.cfg_revision += 1;
+        self.revision.advance();
     }
 
     /// What the host says about the block.
@@ -110,12 +110,12 @@ impl Function {
     /// The host's id for the block; `None` if a pass made it.
     #[inline]
     pub fn block_origin(&self, block: Block) -> Option<Origin> {
-        self.blocks[block].origin.expand()
+        self.blocks[block].origin
     }
 
     /// Records the host's id for the block.
     pub fn set_block_origin(&mut self, block: Block, origin: Option<Origin>) {
-        self.blocks[block].origin = origin.into();
+        self.blocks[block].origin = origin;
     }
 
     fn link_block(&mut self, block: Block, after: Block) {

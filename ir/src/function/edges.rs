@@ -31,6 +31,7 @@ impl Function {
 
     /// Where the edge stands among the [`preds`](Self::preds) of its target.
     #[inline]
+    #[doc(hidden)]
     pub fn pred_position(&self, edge: Edge) -> usize {
         self.blocks[edge.from].pred_positions[edge.index as usize] as usize
     }
@@ -166,7 +167,7 @@ impl Function {
             self.blocks[from].succs.push(to);
             self.blocks[from].pred_positions.push(position);
         }
-        self.cfg_revision += 1;
+        self.revision.advance();
     }
 
     pub(super) fn remove_edges(&mut self, from: Block) {
@@ -175,7 +176,7 @@ impl Function {
         }
         self.blocks[from].succs.clear();
         self.blocks[from].pred_positions.clear();
-        self.cfg_revision += 1;
+        self.revision.advance();
     }
 
     /// Moves the instructions from `first` on, and the edges out of their block, to the end of `to`.
@@ -201,7 +202,7 @@ impl Function {
             func.push_operand(phi, poison);
         });
         self.blocks[to].preds.push(edge);
-        self.cfg_revision += 1;
+        self.revision.advance();
         self.preds(to).len() as u32 - 1
     }
 

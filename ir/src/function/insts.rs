@@ -1,6 +1,5 @@
 //! Instructions and their attributes.
 
-use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
@@ -25,7 +24,7 @@ pub(super) struct InstData {
     result_count: u16,
     /// A position in `accesses` or `addressings`, as the opcode says.
     detail: u32,
-    origin: PackedOption<Origin>,
+    origin: Option<Origin>,
     line: u32,
 }
 
@@ -54,7 +53,7 @@ impl Function {
     /// One more than the largest instruction id: the size of a table with a row for each.
     #[inline]
     pub fn inst_capacity(&self) -> usize {
-        self.insts.len()
+        self.insts.rows().len()
     }
 
     /// False if the function never had an assume, which spares the search for one.
@@ -80,7 +79,8 @@ impl Function {
     #[inline]
     pub fn results(&self, inst: Inst) -> impl ExactSizeIterator<Item = Value> + use<> {
         let data = &self.insts[inst];
-        (data.first_result..data.first_result + u32::from(data.result_count)).map(Value::from_u32)
+        let (first, owner) = (data.first_result, self.owner());
+        (first..first + u32::from(data.result_count)).map(move |number| owner.id(number))
     }
 
     /// The first result of an instruction that has one.
@@ -147,13 +147,13 @@ impl Function {
     /// never its opcode, its addressing or the types of its results.
     #[inline]
     pub fn origin(&self, inst: Inst) -> Option<Origin> {
-        self.insts[inst].origin.expand()
+        self.insts[inst].origin
     }
 
     /// Records the host's id for the instruction.
     #[inline]
     pub fn set_origin(&mut self, inst: Inst, origin: Option<Origin>) {
-        self.insts[inst].origin = origin.into();
+        self.insts[inst].origin = origin;
     }
 
     /// The line of the input on which the instruction stands, counted from 1.
@@ -211,8 +211,8 @@ impl Function {
         operands: &[Value],
         results: &[Type],
     ) -> Inst {
-        let inst = self.insts.next_key();
-        let first_result = self.values.next_key().index() as u32;
+        let inst = self.insts.next_id();
+        let first_result = self.values.next_id().as_u32();
         for (position, &ty) in results.iter().enumerate() {
             self.add_result(inst, position, ty);
         }
@@ -231,7 +231,7 @@ impl Function {
             first_result,
             result_count: u16::try_from(results.len()).expect("too many results"),
             detail: NO_DETAIL,
-            origin: None.into(),
+            origin: None,
             line: 0,
         })
     }

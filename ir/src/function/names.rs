@@ -31,6 +31,11 @@ impl Function {
         self.text(self.values[value].name)
     }
 
+    /// The first value with this name, found by a search of all.
+    pub fn value_named(&self, name: &str) -> Option<Value> {
+        self.values().find(|&value| self.value_name(value) == Some(name))
+    }
+
     /// Names a parameter or a result.
     #[inline]
     pub fn set_value_name(&mut self, value: Value, name: &str) {

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 
 use super::Function;
-use crate::{Inst, Use, Value};
+use crate::{Inst, Owner, Use, Value};
 
 /// Ends a use list.
 pub(super) const NO_SLOT: u32 = u32::MAX;
@@ -46,7 +46,7 @@ impl Pool {
 
     fn allocate(&mut self, user: Inst, capacity: usize) -> Slots {
         let start = self.values.len();
-        self.values.resize(start + capacity, Value::from_u32(0));
+        self.values.resize(start + capacity, Owner::NOBODY.id(0));
         self.links.resize(start + capacity, Link { user, prev: NO_SLOT, next: NO_SLOT });
         Slots { start: start as u32, len: 0, capacity: capacity as u32 }
     }

@@ -49,7 +49,14 @@ impl Function {
     /// One more than the largest value id: the size of a table with a row for each value.
     #[inline]
     pub fn value_capacity(&self) -> usize {
-        self.values.len()
+        self.values.rows().len()
+    }
+
+    /// The parameters, constants and results that the function has, in the order of their ids.
+    pub fn values(&self) -> impl Iterator<Item = Value> + '_ {
+        (0..self.value_capacity() as u32)
+            .map(|number| self.id(number))
+            .filter(|&value| self.has_value(value))
     }
 
     /// The value's type.
@@ -107,7 +114,8 @@ impl Function {
     /// Whether the value is part of the function still.
     #[inline]
     pub fn has_value(&self, value: Value) -> bool {
-        self.values.is_valid(value) && self.def_inst(value).is_none_or(|inst| self.has_inst(inst))
+        self.values.get(value).is_some()
+            && self.def_inst(value).is_none_or(|inst| self.has_inst(inst))
     }
 
     /// The value that took all the uses of this one, if any did. It may have been removed or
@@ -135,6 +143,7 @@ impl Function {
     }
 
     /// The integer constant `int`, if the function has it already.
+    #[doc(hidden)]
     pub fn find_constant(&self, int: &Int) -> Option<Value> {
         self.constants.interned.get(&(Type::Int(int.bits()), Constant::Int(int.clone()))).copied()
     }

@@ -7,6 +7,7 @@ use crate::{BinaryOp, Flags, Int, Type};
 /// One decision of a run: an alternative out of `0..=last`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Choice {
     /// The alternative that was taken.
     pub taken: u128,
@@ -20,6 +21,7 @@ const MAX_RECORDED: usize = 1 << 12;
 /// Decides what `freeze` yields for poison and undef: by a script as far as that goes, and then by
 /// a seed. Equal seeds and scripts give equal runs.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Choices {
     seed: u64,
     state: u64,

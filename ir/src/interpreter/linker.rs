@@ -36,7 +36,7 @@ impl<'f> Linker<'f> {
     ) -> Result<&[Option<Datum>], Cause> {
         let key = std::ptr::from_ref(func).addr();
         if !self.frames.contains_key(&key) {
-            let values = (0..func.value_capacity() as u32).map(Value::from_u32);
+            let values = (0..func.value_capacity() as u32).map(|number| func.id(number));
             let frame = values.map(|value| self.constant(func, value, environment, memory));
             let frame = frame.collect::<Result<_, _>>()?;
             while let Some((global, Relocation { offset, ty, symbol, addend })) = self.pending.pop()

@@ -132,6 +132,7 @@ impl Memory {
     }
 
     /// The start and size of each global variable that may be written.
+    #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = (Pointer, u64)> + '_ {
         let globals = self.arenas[Region::Globals as usize].objects.iter();
         globals
@@ -140,6 +141,7 @@ impl Memory {
     }
 
     /// The pointer with this address, derived from the object that lies or ends there, if any.
+    #[doc(hidden)]
     pub fn pointer_to(&self, address: u64) -> Pointer {
         let holder = self.arenas.iter().find_map(|Arena { objects, .. }| {
             let after = objects.partition_point(|object| object.start <= address);
@@ -150,6 +152,7 @@ impl Memory {
 
     /// The first byte outside the stack that does not [refine](Datum::refines) its counterpart in
     /// `original`, a memory in which the same objects were made.
+    #[doc(hidden)]
     pub fn first_difference(&self, original: &Self) -> Option<Pointer> {
         let arenas = self.arenas.iter().zip(&original.arenas).take(Region::Stack as usize);
         let mut pairs = arenas.flat_map(|(new, old)| new.objects.iter().zip(&old.objects));

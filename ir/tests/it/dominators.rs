@@ -9,7 +9,7 @@ fn graph(successors: &[Vec<usize>]) -> Function {
     let mut func = Function::new("graph");
     let param = func.add_param(Type::I8);
     let others: Vec<_> = successors.iter().map(|_| func.add_block()).collect();
-    func.at_end(Block::from_u32(0)).jump(others[0]);
+    func.at_end(func.entry()).jump(others[0]);
     for (&block, targets) in others.iter().zip(successors) {
         let targets: Vec<_> = targets.iter().map(|to| others[to % others.len()]).collect();
         for _ in 0..2 {

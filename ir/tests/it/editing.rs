@@ -122,7 +122,7 @@ fn check_uses(func: &Function) {
         }
     }
     for (id, mut expected) in (0..).zip(expected) {
-        let mut listed: Vec<_> = func.uses(Value::from_u32(id)).collect();
+        let mut listed: Vec<_> = func.uses(func.id(id)).collect();
         listed.sort();
         expected.sort();
         assert_eq!(listed, expected);

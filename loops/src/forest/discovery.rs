@@ -1,6 +1,6 @@
 //! Finds the loops, and numbers them.
 
-use chrec_ir::{Block, Dominators, Edge, Function};
+use chrec_ir::{Block, Dominators, Edge, Function, Owner, Table};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -13,8 +13,8 @@ impl LoopForest {
         let nesting = Nesting::new(func, &dominators);
         let mut forest = Self {
             dominators,
-            loops: Vec::with_capacity(nesting.loops.len()),
-            innermost: Vec::new(),
+            loops: Table::new(func.loop_owner(), Vec::with_capacity(nesting.loops.len())),
+            innermost: Table::new(func.owner(), Vec::new()),
             blocks: Vec::new(),
             irreducible_entries: Vec::new(),
         };
@@ -22,6 +22,12 @@ impl LoopForest {
         forest.list_blocks();
         forest.list_edges(func);
         forest
+    }
+
+    /// Catches up with edits that have kept every loop and its place, and so keeps their ids.
+    pub(crate) fn refresh(&mut self, func: &mut Function) {
+        func.keep_loop_owner(self.loops.owner());
+        *self = Self::new(func);
     }
 
     /// Renumbers the loops in preorder, so that nesting is a comparison of ids.
@@ -46,7 +52,7 @@ impl LoopForest {
         }
         for (id, old) in (0..).zip(by_id) {
             let (header, parent) = found[old as usize];
-            let parent = ids.get(parent as usize).copied().map(Loop);
+            let parent = ids.get(parent as usize).map(|&id| self.id(id));
             self.loops.push(LoopData {
                 header,
                 parent,
@@ -63,22 +69,22 @@ impl LoopForest {
         for old in innermost.iter_mut().filter(|old| **old != OUTSIDE) {
             *old = ids[*old as usize];
         }
-        self.innermost = innermost;
+        self.innermost = Table::new(self.innermost.owner(), innermost);
     }
 
     /// Sorts the blocks by innermost loop, by counting.
     fn list_blocks(&mut self) {
         let mut starts = vec![0; self.len() + 1];
-        for &id in self.innermost.iter().filter(|&&id| id != OUTSIDE) {
+        for &id in self.innermost.rows().iter().filter(|&&id| id != OUTSIDE) {
             starts[id as usize + 1] += 1;
         }
         for id in 0..self.len() {
             starts[id + 1] += starts[id];
         }
-        for (id, data) in self.loops.iter_mut().enumerate() {
+        for (id, data) in self.loops.rows_mut().iter_mut().enumerate() {
             data.blocks = starts[id]..starts[data.end as usize];
         }
-        self.blocks = vec![Block::new(0); starts[self.len()] as usize];
+        self.blocks = vec![Owner::NOBODY.id(0); starts[self.len()] as usize];
         for &block in self.dominators.reverse_postorder() {
             if let Some(lp) = self.loop_of(block) {
                 self.blocks[starts[lp.index()] as usize] = block;
@@ -94,7 +100,7 @@ impl LoopForest {
                 let edge = Edge::new(from, index);
                 let mut around = self.loop_of(from);
                 while let Some(left) = around.filter(|&lp| !self.contains(lp, to)) {
-                    self.loops[left.index()].exit_edges.push(edge);
+                    self.loops[left].exit_edges.push(edge);
                     around = self.parent(left);
                 }
                 let retreats = self.dominators.rank(to) as usize <= position;
@@ -112,7 +118,7 @@ impl LoopForest {
 
     fn note_header_edge(&mut self, lp: Loop, edge: Edge) {
         let is_back_edge = self.contains(lp, edge.from);
-        let data = &mut self.loops[lp.index()];
+        let data = &mut self.loops[lp];
         if is_back_edge {
             let so_far = if data.back_edges.is_empty() { edge.from } else { data.last_sure_block };
             data.last_sure_block = self.dominators.common_dominator(so_far, edge.from);
@@ -125,7 +131,7 @@ impl LoopForest {
     fn note_irreducible(&mut self, entry: Block, mut around: Option<Loop>) {
         self.irreducible_entries.push(entry);
         while let Some(lp) = around.filter(|&lp| !self.has_irreducible_cycle(lp)) {
-            self.loops[lp.index()].has_irreducible_cycle = true;
+            self.loops[lp].has_irreducible_cycle = true;
             around = self.parent(lp);
         }
     }

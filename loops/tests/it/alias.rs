@@ -1,6 +1,6 @@
 //! Alias queries, asked of a load `%v` and the loop's writes.
 
-use chrec_ir::{Access, Block, Function, Opcode, Type};
+use chrec_ir::{Access, Function, Opcode, Type};
 use chrec_loops::{Invariance, LoopForest, Obstacle};
 
 use crate::{all, headed_by, in_loop, inst, insts, value};
@@ -143,7 +143,7 @@ fn neighbours_in_one_iteration_meet_in_the_next() {
 fn thousands_of_accesses_at_integer_addresses() {
     let mut func = Function::new("fields");
     let (base, body) = (func.add_param(Type::I64), func.add_block());
-    func.at_end(Block::from_u32(0)).jump(body);
+    func.at_end(func.entry()).jump(body);
     for field in 0..6000 {
         let offset = func.int(Type::I64, 8 * field);
         let mut code = func.at_end(body);

@@ -1,7 +1,7 @@
-//! Removal of dead instructions, trivial phis and constant branches.
+//! Removal of dead instructions, trivial phis and unreachable blocks.
 
-use chrec_ir::Opcode;
-use chrec_loops::{fold_constant_branches, remove_dead, remove_trivial_phis};
+use chrec_ir::{Edge, Opcode};
+use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 
 use crate::{all, assert_valid, in_loop, inst, insts, value};
 
@@ -34,7 +34,9 @@ fn folding_a_branch_leaves_trivial_phis() {
     );
     let phis = ["i", "carried", "x"].map(|name| value(&func, name));
     assert!(!remove_trivial_phis(&mut func, phis));
-    assert!(fold_constant_branches(&mut func));
+    let header = func.def_block(phis[0]).unwrap();
+    func.keep_only_edge(Edge::new(header, 2));
+    assert!(remove_unreachable_blocks(&mut func));
     assert!(remove_trivial_phis(&mut func, phis));
     assert_valid(&func);
     assert_eq!(func.blocks().count(), 5);

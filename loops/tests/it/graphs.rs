@@ -23,7 +23,7 @@ pub(crate) fn function(graph: &Graph) -> Function {
     let blocks: Vec<Block> = graph.iter().map(|_| func.add_block()).collect();
     let constants: Vec<_> = (0..32).map(|k| func.int(Type::I32, k)).collect();
     let word = Access::of_size(WORD);
-    let mut code = func.at_end(Block::from_u32(0));
+    let mut code = func.at_end(func.entry());
     let slots = [(); VARIABLES].map(|()| code.stack_slot(Type::PTR, word));
     slots.iter().for_each(|&slot| _ = code.store(slot, seed, word));
     code.jump(blocks[0]);

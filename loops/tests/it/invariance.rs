@@ -1,6 +1,6 @@
 //! Invariance of values, merges and resources.
 
-use chrec_ir::{Block, Function, Opcode, Resources, Type};
+use chrec_ir::{Function, Opcode, Resources, Type};
 use chrec_loops::{
     Invariance, LoopForest, Obstacle, Query, is_never_poison, is_never_undef, is_well_defined,
     promote_slots,
@@ -124,7 +124,7 @@ fn poison_and_undef_are_told_apart() {
 fn a_long_chain_needs_no_stack() {
     let mut func = Function::new("chain");
     let (x, body) = (func.add_param(Type::I32), func.add_block());
-    func.at_end(Block::from_u32(0)).jump(body);
+    func.at_end(func.entry()).jump(body);
     let last = (0..100_000).fold(x, |link, _| func.at_end(body).mul(link, link));
     func.at_end(body).jump(body);
     let ask = move || {

@@ -4,11 +4,10 @@ use smallvec::SmallVec;
 
 use super::{Formula, Pricer};
 use crate::body::ONCE;
-use crate::exit_test::Test;
 use crate::machine::{address_cost, affine_cost, equality_cost, folds_increment};
 use crate::search::{ItemId, Items, Way};
 use crate::sum::{Sum, wrap};
-use crate::uses::{Demand, Kind, Need};
+use crate::uses::{Demand, Kind, Need, Test};
 
 /// How many needs are searched for the test of an exit.
 const COUNTS_SOUGHT: usize = 64;

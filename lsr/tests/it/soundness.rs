@@ -1,6 +1,7 @@
 //! Loops on which a careless rewrite goes wrong, on every target.
 
 use chrec_ir::Function;
+use chrec_ir::interpreter::{Datum, Interpreter};
 
 use crate::{Outcome, counted, parse, targets};
 
@@ -106,4 +107,43 @@ fn an_index_that_wraps_is_not_widened() {
         store i8 1, ptr %cell",
         "ret i64 0",
     ));
+}
+
+/// The step's flags fail, so the count's value is 256 though the loop is bounded by 1. That does no
+/// harm to the original, which leaves by its other exit before it tests the poison.
+#[test]
+fn a_bound_on_the_run_does_not_bound_the_final_value() {
+    let before = parse(
+        "define i32 @f(i32 noundef %x, i32 noundef %y, i32 noundef %stop) {
+        entry:
+          %a = or i32 %x, 33554432
+          %step = add i32 %a, %y
+          %quotient = udiv i32 255, %step
+          %cell = alloca i32
+          store volatile i32 %quotient, ptr %cell
+          br label %loop
+        loop:
+          %i = phi i32 [ 0, %entry ], [ %i.next, %latch ]
+          %b = phi i32 [ 0, %entry ], [ %b.next, %latch ]
+          store volatile i32 %b, ptr %cell
+          %seen = load volatile i32, ptr %cell
+          %stays = icmp ne i32 %seen, %stop
+          br i1 %stays, label %latch, label %stopped
+        latch:
+          %i.half = add nuw i32 %i, %a
+          %i.next = add nuw i32 %i.half, %y
+          %b.next = add i32 %b, 16777216
+          %more = icmp ult i32 %i, 256
+          br i1 %more, label %loop, label %counted
+        counted:
+          ret i32 1
+        stopped:
+          ret i32 0
+        }",
+    );
+    let arguments = [1 << 25, 1 - (1 << 25), 1 << 24].map(|n| Datum::int(32, n));
+    for target in targets() {
+        let after = Outcome::of(&before, &target).func;
+        assert_eq!(Interpreter::new(()).run(&after, &arguments).unwrap(), [Datum::int(32, 0)]);
+    }
 }

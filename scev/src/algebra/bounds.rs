@@ -35,12 +35,13 @@ pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interv
                 sum + of(position).scaled(scale)
             })
         }
-        Op::Product => {
-            let product = (0..operands.len())
-                .fold(Interval::point(Z::ONE), |product, position| product * of(position));
-            let is_square = matches!(*operands, [a, b] if a == b);
-            if is_square { Interval { lo: product.lo.max(Z::ZERO), ..product } } else { product }
+        // Both factors must be the same representatives of their residues, for the sign to be known.
+        Op::Product if matches!(*operands, [a, b] if a == b) => {
+            let square = of(0) * of(0);
+            Interval { lo: square.lo.max(Z::ZERO), ..square }
         }
+        Op::Product => (0..operands.len())
+            .fold(Interval::point(Z::ONE), |product, position| product * of(position)),
         Op::Trunc => of(0),
         Op::Extend(sign) => aligned(read(0, sign), operands[0].zeros),
         Op::Div(sign) => quotient(read(0, sign), read(1, sign)),

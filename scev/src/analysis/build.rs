@@ -116,6 +116,16 @@ impl Operator {
 }
 
 /// Every builder folds its result, so that may be of another [`Kind`](super::Kind) than was asked for.
+///
+/// ```
+/// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+/// let scev = chrec_scev::ScalarEvolution::new(&func);
+/// let n = scev.value(func.params()[0])?;
+/// let (above, below) = (scev.add_constant(n, 1)?, scev.add_constant(n, -1)?);
+/// assert_eq!(scev.show(scev.mul(above, below)?).to_string(), "((%n * %n) - 1)");
+/// assert_eq!(scev.sub(above, below)?, scev.int(n.ty(), 2)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 impl ScalarEvolution<'_> {
     /// A constant.
     #[doc(alias = "getConstant")]
@@ -165,8 +175,8 @@ impl ScalarEvolution<'_> {
     }
 
     /// `a + offset`, for an integer or a pointer.
-    pub fn add_constant(&self, a: Expr, offset: i128) -> Expr {
-        self.with(|session| session.publish(session.own(a).with(session.own(a).term.plus(offset))))
+    pub fn add_constant(&self, a: Expr, offset: i128) -> Result<Expr, Error> {
+        self.with(|session| session.read(a).map(|a| session.publish(a.with(a.term.plus(offset)))))
     }
 
     /// `a * factor`.

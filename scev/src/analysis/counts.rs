@@ -4,11 +4,11 @@ use chrec_ir::Block;
 use chrec_loops::Loop;
 
 use super::expr::Session;
-use super::{Expr, ScalarEvolution};
+use super::{Error, Expr, ScalarEvolution};
 use crate::algebra::Term;
-use crate::condition::Condition;
-use crate::count::Reason;
-use crate::facts::Reach;
+use crate::engine::condition::Condition;
+use crate::engine::count::Reason;
+use crate::engine::facts::Reach;
 use crate::number::{Unsigned, Z, log2, pow2};
 
 /// How many back edges a loop takes, as an unsigned number.
@@ -29,12 +29,22 @@ pub struct Count {
     /// the first iteration, before the test that gives the bound.
     #[doc(alias = "getSymbolicMaxBackedgeTakenCount")]
     pub symbolic_max: Option<Expr>,
-    /// A constant bound. An exact count does not exceed it either, in a run that comes to its test.
+    /// A constant bound. It bounds the run, and not the value of the exact count, which may be
+    /// anything in a run that ends in some other way before it needs a step.
     #[doc(alias = "getConstantMaxBackedgeTakenCount")]
     pub constant_max: Option<u128>,
     /// A count that is exact under an assumption, where none is without.
     #[doc(alias = "getPredicatedBackedgeTakenCount")]
     pub predicated: Option<Predicated>,
+}
+
+impl Count {
+    const FOREIGN: Self = Self {
+        exact: Err(Reason::Foreign),
+        symbolic_max: None,
+        constant_max: None,
+        predicated: None,
+    };
 }
 
 /// A count that holds only if something does not wrap, or divides evenly.
@@ -48,8 +58,22 @@ pub struct Predicated {
 }
 
 impl ScalarEvolution<'_> {
-    /// How many back edges the loop takes.
+    /// How many back edges the loop takes. For a loop of another forest, the reason is
+    /// [`Reason::Foreign`].
+    ///
+    /// ```
+    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// // for (i = 0; i != 2 * n; i += 2), entered if 0 < n < 100
+    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let count = scev.count(scev.loops().loops().next().unwrap());
+    /// assert_eq!(scev.show(count.exact?).to_string(), "(%n - 1)");
+    /// assert_eq!(count.constant_max, Some(98));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn count(&self, lp: Loop) -> Count {
+        if !self.loops.has_loop(lp) {
+            return Count::FOREIGN;
+        }
         self.with(|session| {
             let count = session.loop_count(lp);
             session.sharpened(lp, count.exact, count.max, count.constant_max, count.predicated)
@@ -60,9 +84,11 @@ impl ScalarEvolution<'_> {
     /// from nowhere else first. An exit that is never taken gives [`Reason::NeverExits`]; a block
     /// that has no exit gives `None`.
     pub fn exit_count(&self, lp: Loop, exiting: Block) -> Option<Count> {
+        if self.check_loop(lp).and(self.check_block(exiting)).is_err() {
+            return Some(Count::FOREIGN);
+        }
         self.with(|session| {
-            let solution =
-                session.func.has_block(exiting).then(|| session.exit_solution(lp, exiting))??;
+            let solution = session.exit_solution(lp, exiting)?;
             let exact = match solution.hit {
                 Ok(hit) if hit.is_never() => Err(Reason::NeverExits),
                 // What shows that the loop is left shows it of its only exit.
@@ -85,8 +111,9 @@ impl ScalarEvolution<'_> {
     /// A number that divides the number of trips, which is one more than the exact count; 1 if
     /// nothing is known.
     #[doc(alias = "getSmallConstantTripMultiple")]
-    pub fn trip_multiple(&self, lp: Loop) -> u64 {
-        self.with(|session| {
+    pub fn trip_multiple(&self, lp: Loop) -> Result<u64, Error> {
+        self.check_loop(lp)?;
+        Ok(self.with(|session| {
             let Ok(count) = session.loop_count(lp).exact else { return 1 };
             let scope = session.at_start(self.loops.header(lp));
             let (trips, full) = (count.plus(1), pow2(count.bits));
@@ -101,7 +128,7 @@ impl ScalarEvolution<'_> {
                 divisor
             };
             u64::try_from(divisor).unwrap_or(1 << divisor.trailing_zeros().min(63))
-        })
+        }))
     }
 }
 

@@ -6,13 +6,21 @@ use chrec_loops::Loop;
 use super::expr::Session;
 use super::{Error, Expr, ScalarEvolution, tracked_bits};
 use crate::algebra::{Op, Term};
-use crate::facts::{Reach, Scope};
+use crate::engine::facts::{Reach, Scope};
+use crate::engine::recurrence::Forms;
 use crate::number::Signedness;
-use crate::recurrence::Forms;
 
 impl ScalarEvolution<'_> {
     /// The value's expression: recurrences for the loops around it, and exit values for the loops
     /// before it. A phi that is no polynomial recurrence stays a [leaf](super::Kind::Value).
+    ///
+    /// ```
+    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let next = scev.value(func.value_named("next").unwrap())?;
+    /// assert_eq!(scev.show(next).to_string(), "{2,+,2}<%loop>");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[doc(alias = "getSCEV")]
     pub fn value(&self, value: Value) -> Result<Expr, Error> {
         self.expression(value, |session, term, scope| session.resolve(term, scope))
@@ -80,6 +88,15 @@ impl ScalarEvolution<'_> {
 
     /// What a value is in the last iteration of a loop that has an exact count, in terms of values
     /// from before the loop.
+    ///
+    /// ```
+    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// // for (i = 0; i != 2 * n; i += 2)
+    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let (next, lp) = (func.value_named("next").unwrap(), scev.loops().loops().next().unwrap());
+    /// assert_eq!(scev.show(scev.last_value(next, lp)?).to_string(), "(2 * %n)");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn last_value(&self, value: Value, lp: Loop) -> Result<Expr, Error> {
         self.check_value(value).and(self.check_loop(lp))?;
         self.left_value(value, [lp], None)

@@ -98,7 +98,7 @@ impl<'a> Session<'a, '_> {
         })
     }
 
-    /// For methods that have no error to return.
+    /// For the methods that only our own crates call.
     #[inline]
     pub(super) fn own(&self, expr: Expr) -> Typed<'a> {
         self.read(expr).expect("the expression belongs to another analysis")

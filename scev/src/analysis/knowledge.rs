@@ -8,8 +8,8 @@ use chrec_loops::Loop;
 use super::expr::Session;
 use super::{Error, Expr, ScalarEvolution};
 use crate::algebra::{Op, Term};
-use crate::condition::{Condition, Test};
-use crate::facts::{Reach, Scope};
+use crate::engine::condition::{Condition, Test};
+use crate::engine::facts::{Reach, Scope};
 use crate::interval::Interval;
 use crate::number::{Signed, Signedness, Unsigned};
 
@@ -62,21 +62,53 @@ pub enum BlockDisposition {
 
 impl ScalarEvolution<'_> {
     /// The range that an expression's structure gives it, at no cost. It knows no guard or count.
-    pub fn range(&self, expr: Expr) -> Range {
+    pub fn range(&self, expr: Expr) -> Result<Range, Error> {
         self.with(|session| {
-            let term = session.own(expr).term;
-            Range::new(term.interval(Unsigned), term.interval(Signed), term.bits)
+            let term = session.read(expr)?.term;
+            Ok(Range::new(term.interval(Unsigned), term.interval(Signed), term.bits))
         })
     }
 
     /// The range of an expression just before `point`, under the guards and assumes that dominate
     /// it and the counts of the loops.
-    pub fn range_at(&self, expr: Expr, point: Inst) -> Range {
+    ///
+    /// ```
+    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// // for (i = 0; i != 2 * n; i += 2), entered if 0 < n < 100
+    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let i = func.value_named("i").unwrap();
+    /// let in_loop = func.terminator(func.def_block(i).unwrap());
+    /// assert_eq!(scev.range_at(scev.value(i)?, in_loop)?.unsigned, 0..=196);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn range_at(&self, expr: Expr, point: Inst) -> Result<Range, Error> {
+        self.check_inst(point)?;
         self.with(|session| {
-            let term = session.own(expr).term;
+            let term = session.read(expr)?.term;
             let interval =
                 |sign| session.interval_in(term, sign, session.scope_for(&[term], point));
-            Range::new(interval(Unsigned), interval(Signed), term.bits)
+            Ok(Range::new(interval(Unsigned), interval(Signed), term.bits))
+        })
+    }
+
+    /// The end of the unsigned [`range_at`](Self::range_at), at a quarter of the cost.
+    #[doc(hidden)]
+    pub fn unsigned_max_at(&self, expr: Expr, point: Inst) -> u128 {
+        self.with(|session| {
+            let term = session.own(expr).term;
+            let most = session.upper_bound(term.lift(Unsigned), session.scope_for(&[term], point));
+            Interval::point(most).clamped(term.interval(Unsigned)).hi.as_u128()
+        })
+    }
+
+    /// What interval arithmetic alone gives of [`range_at`](Self::range_at), at a small cost.
+    #[doc(hidden)]
+    pub fn rough_range_at(&self, expr: Expr, point: Inst) -> Range {
+        self.with(|session| {
+            let (term, scope) = (session.own(expr).term, session.scope_for(&[], point));
+            let range = session.range_in(term, Signed, scope);
+            let read = |sign| range.read(sign, term.bits).clamped(term.interval(sign));
+            Range::new(read(Unsigned), read(Signed), term.bits)
         })
     }
 
@@ -192,47 +224,49 @@ impl ScalarEvolution<'_> {
     }
 
     /// Whether the expression, read as unsigned, is sure to be a multiple of `divisor` at `point`.
-    pub fn is_multiple_of(&self, expr: Expr, divisor: u128, point: Inst) -> bool {
+    pub fn is_multiple_of(&self, expr: Expr, divisor: u128, point: Inst) -> Result<bool, Error> {
+        self.check_inst(point)?;
         self.with(|session| {
-            divisor > 0
-                && session.is_multiple(
-                    session.own(expr).term,
-                    divisor.into(),
-                    session.before(point),
-                )
+            let term = session.read(expr)?.term;
+            Ok(divisor > 0 && session.is_multiple(term, divisor.into(), session.before(point)))
         })
     }
 
     /// An expression that equals this one at `point` and wherever that dominates, with the choices
     /// made and the extensions opened that the guards there allow.
     #[doc(alias = "applyLoopGuards")]
-    pub fn simplify_at(&self, expr: Expr, point: Inst) -> Expr {
+    pub fn simplify_at(&self, expr: Expr, point: Inst) -> Result<Expr, Error> {
+        self.check_inst(point)?;
         self.with(|session| {
-            let typed = session.own(expr);
-            session.publish(
-                typed.with(session.simplify(typed.term, session.scope_for(&[typed.term], point))),
-            )
+            let typed = session.read(expr)?;
+            let term = session.simplify(typed.term, session.scope_for(&[typed.term], point));
+            Ok(session.publish(typed.with(term)))
         })
     }
 
     /// How the expression behaves while the loop runs. Invariant does not mean available before the
     /// loop: a leaf may be a load in it.
-    pub fn loop_disposition(&self, expr: Expr, lp: Loop) -> LoopDisposition {
-        self.with(|session| match session.own(expr).term {
-            term if session.is_invariant(term, lp) => LoopDisposition::Invariant,
-            term if session.is_closed(term, lp) => LoopDisposition::Computable,
-            _ => LoopDisposition::Variant,
+    pub fn loop_disposition(&self, expr: Expr, lp: Loop) -> Result<LoopDisposition, Error> {
+        self.check_loop(lp)?;
+        self.with(|session| {
+            Ok(match session.read(expr)?.term {
+                term if session.is_invariant(term, lp) => LoopDisposition::Invariant,
+                term if session.is_closed(term, lp) => LoopDisposition::Computable,
+                _ => LoopDisposition::Variant,
+            })
         })
     }
 
     /// Whether the expression does not change while the loop runs.
     #[doc(alias = "isLoopInvariant")]
-    pub fn is_invariant(&self, expr: Expr, lp: Loop) -> bool {
-        self.with(|session| session.is_invariant(session.own(expr).term, lp))
+    pub fn is_invariant(&self, expr: Expr, lp: Loop) -> Result<bool, Error> {
+        self.check_loop(lp)?;
+        self.with(|session| Ok(session.is_invariant(session.read(expr)?.term, lp)))
     }
 
     /// Where the expression's leaves stand, as seen from the block.
-    pub fn block_disposition(&self, expr: Expr, block: Block) -> BlockDisposition {
+    pub fn block_disposition(&self, expr: Expr, block: Block) -> Result<BlockDisposition, Error> {
+        self.check(expr).and(self.check_block(block))?;
         let dominators = self.loops.dominators();
         let of_leaf = |leaf: Term<'_>| match leaf.op {
             Op::Iteration(lp, _) if !dominators.dominates(self.loops.header(lp), block) => {
@@ -251,7 +285,7 @@ impl ScalarEvolution<'_> {
         self.with(|session| {
             session.own(expr).term.for_each_leaf(|_| true, |leaf| least = least.min(of_leaf(leaf)))
         });
-        least
+        Ok(least)
     }
 }
 

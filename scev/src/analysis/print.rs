@@ -18,6 +18,9 @@ impl ScalarEvolution<'_> {
     /// signed. A large one names the parts that it shares: `($1 * $1) where $1 = …`.
     pub fn show(&self, expr: Expr) -> impl fmt::Display + '_ {
         fmt::from_fn(move |f| {
+            if self.check(expr).is_err() {
+                return f.write_str("<an expression of another analysis>");
+            }
             let mut printer = Printer { scev: self, names: Vec::new() };
             if self.size(expr) > LARGE {
                 printer.name_shared_parts(expr, &mut FxHashMap::default());
@@ -38,13 +41,16 @@ struct Printer<'s, 'f> {
 }
 
 impl Printer<'_, '_> {
+    fn kind(&self, expr: Expr) -> Kind {
+        self.scev.kind(expr).expect("the whole was checked")
+    }
+
     fn name_shared_parts(&mut self, expr: Expr, visits: &mut FxHashMap<Expr, u32>) {
         if self.scev.size(expr) < WORTH_A_NAME {
             return;
         }
         match *visits.entry(expr).and_modify(|count| *count += 1).or_insert(1) {
             1 => self
-                .scev
                 .kind(expr)
                 .operands()
                 .into_iter()
@@ -63,7 +69,7 @@ impl Printer<'_, '_> {
 
     fn write_top(&self, f: &mut Formatter<'_>, expr: Expr) -> fmt::Result {
         let func = self.scev.func();
-        match self.scev.kind(expr) {
+        match self.kind(expr) {
             Kind::Constant(_) if expr.ty().is_ptr() => f.write_str("null"),
             Kind::Constant(int) => write!(f, "{int}"),
             Kind::Value(value) => write!(f, "{}", func.show(value)),

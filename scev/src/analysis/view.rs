@@ -4,7 +4,7 @@ use chrec_ir::{CastOp, Int, Symbol, Type, Value};
 use chrec_loops::Loop;
 
 use super::expr::{Session, Typed};
-use super::{Expr, Operator, ScalarEvolution};
+use super::{Error, Expr, Operator, ScalarEvolution};
 use crate::algebra::{Op, Term};
 use crate::number::{Signed, to_int};
 
@@ -64,55 +64,63 @@ impl Kind {
 
 impl ScalarEvolution<'_> {
     /// The top of an expression, to match on.
-    pub fn kind(&self, expr: Expr) -> Kind {
-        self.with(|session| session.kind(session.own(expr)))
+    ///
+    /// ```
+    /// use chrec_scev::{Kind, ScalarEvolution};
+    ///
+    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// let scev = ScalarEvolution::new(&func);
+    /// let i = scev.value(func.value_named("i").unwrap())?;
+    /// let Kind::Recurrence(_, operands) = scev.kind(i)? else { panic!("no recurrence") };
+    /// assert_eq!(operands, [scev.int(i.ty(), 0)?, scev.int(i.ty(), 2)?]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn kind(&self, expr: Expr) -> Result<Kind, Error> {
+        self.with(|session| Ok(session.kind(session.read(expr)?)))
     }
 
     /// The value of a constant integer.
     pub fn as_constant(&self, expr: Expr) -> Option<Int> {
         self.with(|session| {
-            session
-                .own(expr)
-                .term
-                .as_signed()
-                .filter(|_| expr.ty().is_int())
-                .map(|value| to_int(value, session.own(expr).term.bits))
+            let term = session.read_int(expr).ok()?;
+            Some(to_int(term.as_signed()?, term.bits))
         })
     }
 
     /// The operands of the expression as a recurrence of the loop. One that is invariant there has
     /// a single operand, itself.
     pub fn as_recurrence(&self, expr: Expr, lp: Loop) -> Option<Vec<Expr>> {
-        self.with(|session| session.recurrence_operands(session.own(expr), lp))
+        self.check_loop(lp).ok()?;
+        self.with(|session| session.recurrence_operands(session.read(expr).ok()?, lp))
     }
 
     /// The start and step of an expression that is `{start,+,step}<lp>`, with a step other than 0.
     pub fn as_affine(&self, expr: Expr, lp: Loop) -> Option<(Expr, Expr)> {
+        self.check_loop(lp).ok()?;
         self.with(|session| {
-            let typed = session.own(expr);
+            let typed = session.read(expr).ok()?;
             let affine = session.as_affine(typed.term, lp).filter(|affine| !affine.step.is(0))?;
             Some((session.publish(typed.with(affine.start)), session.publish(affine.step)))
         })
     }
 
     /// Splits off the constant addend: the expression is the first part plus the second.
-    pub fn split_constant(&self, expr: Expr) -> (Expr, i128) {
+    pub fn split_constant(&self, expr: Expr) -> Result<(Expr, i128), Error> {
         self.with(|session| {
-            let typed = session.own(expr);
-            (
-                session.publish(typed.with(typed.term.plus(-typed.term.constant))),
-                typed.term.constant.as_i128(),
-            )
+            let typed = session.read(expr)?;
+            let constant = typed.term.constant;
+            Ok((session.publish(typed.with(typed.term.plus(-constant))), constant.as_i128()))
         })
     }
 
     /// The number of nodes in the expression when written as a tree.
-    pub fn size(&self, expr: Expr) -> usize {
+    pub(super) fn size(&self, expr: Expr) -> usize {
         self.with(|session| session.own(expr).term.summary.size as usize)
     }
 
     /// The values that are leaves of the expression, each once, in order of their ids.
-    pub fn leaves(&self, expr: Expr) -> Vec<Value> {
+    pub fn leaves(&self, expr: Expr) -> Result<Vec<Value>, Error> {
+        self.check(expr)?;
         let mut values = Vec::new();
         self.with(|session| {
             let typed = session.own(expr);
@@ -129,7 +137,7 @@ impl ScalarEvolution<'_> {
         });
         values.sort_unstable();
         values.dedup();
-        values
+        Ok(values)
     }
 
     /// Those [`leaves`](Self::leaves) that make the expression poison whenever they are.

@@ -11,10 +11,7 @@ fn parse(text: &str) -> Function {
 }
 
 fn named(func: &Function, name: &str) -> Value {
-    (0..func.value_capacity() as u32)
-        .map(Value::from_u32)
-        .find(|&value| func.value_name(value) == Some(name))
-        .unwrap()
+    func.values().find(|&value| func.value_name(value) == Some(name)).unwrap()
 }
 
 /// The last loop's count, or its reason.
@@ -177,27 +174,27 @@ fn recurrences_nest_and_leave_values() {
         show(scev.at_iteration(value("sum"), outer, scev.int(Type::I8, 5).unwrap()).unwrap()),
         "10"
     );
-    assert_eq!((scev.trip_multiple(outer), scev.trip_multiple(inner)), (10, 8));
+    assert_eq!((scev.trip_multiple(outer), scev.trip_multiple(inner)), (Ok(10), Ok(8)));
 
     let in_inner = func.terminator(scev.loops().header(inner));
-    assert_eq!(scev.range_at(value("j"), in_inner).unsigned, 0..=7);
+    assert_eq!(scev.range_at(value("j"), in_inner).unwrap().unsigned, 0..=7);
     let is_below = |limit| {
         scev.is_known(Predicate::Ult, value("i"), scev.int(Type::I64, limit).unwrap(), in_inner)
     };
     assert_eq!((is_below(10), is_below(9)), (Ok(true), Ok(false)));
     let dispositions =
-        ["i", "cell", "loaded"].map(|name| scev.loop_disposition(value(name), inner));
+        ["i", "cell", "loaded"].map(|name| scev.loop_disposition(value(name), inner).unwrap());
     assert_eq!(
         dispositions,
         [LoopDisposition::Invariant, LoopDisposition::Computable, LoopDisposition::Variant]
     );
     assert_eq!(
         scev.block_disposition(value("j"), scev.loops().header(outer)),
-        BlockDisposition::DoesNotDominate
+        Ok(BlockDisposition::DoesNotDominate)
     );
     assert_eq!(
         scev.block_disposition(value("loaded"), scev.loops().header(inner)),
-        BlockDisposition::Dominates
+        Ok(BlockDisposition::Dominates)
     );
 }
 
@@ -211,7 +208,6 @@ fn misuse_is_an_error() {
         scev.value(named(&func, "j")).unwrap(),
     );
     assert_eq!(other.add(n, n), Err(Error::Foreign));
-    assert_eq!(scev.value(Value::from_u32(1 << 20)), Err(Error::Foreign));
     assert_eq!(scev.add(p, p), Err(Error::Mismatch));
     assert_eq!(scev.add(n, scev.int(Type::I8, 1).unwrap()), Err(Error::Mismatch));
     assert_eq!(scev.int(Type::Int(256), 1), Err(Error::Untracked(Type::Int(256))));

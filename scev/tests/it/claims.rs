@@ -109,7 +109,7 @@ impl<'f> Claims<'f> {
             let run = sandbox.run_observed(&input, &mut judge);
             // A narrow counter comes to any undefined behaviour that awaits it well within the limit.
             let is_narrow = || {
-                func.phis(self.loops.header(Loop::from_u32(0)))
+                func.phis(self.loops.header(self.loops.loops().next().unwrap()))
                     .all(|phi| func.ty(phi).bits() <= Some(4))
             };
             if run.is_defined()
@@ -135,15 +135,17 @@ fn value_claims(scev: &ScalarEvolution<'_>, value: Value) -> Vec<ValueClaim> {
     let point =
         if func.is_phi(after) { func.first_non_phi(func.block_of(inst)).unwrap() } else { after };
     let lp = scev.loops().loop_of(func.block_of(inst));
-    let mut forms = vec![plain, scev.closed_form(value).unwrap(), scev.simplify_at(plain, point)];
+    let mut forms =
+        vec![plain, scev.closed_form(value).unwrap(), scev.simplify_at(plain, point).unwrap()];
     forms.extend(lp.map(|lp| scev.value_in(value, lp).unwrap()));
     forms.dedup();
     let mut claims: Vec<_> =
         forms.iter().map(|&form| ValueClaim::Equals(Tree::new(scev, form))).collect();
     claims.extend(
         [
-            scev.range(forms[forms.len() - 1]),
-            scev.range_at(plain, point),
+            scev.range(forms[forms.len() - 1]).unwrap(),
+            scev.range_at(plain, point).unwrap(),
+            scev.rough_range_at(forms[1.min(forms.len() - 1)], point),
             scev.value_range(value, point).unwrap(),
         ]
         .map(ValueClaim::Within),
@@ -199,7 +201,7 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopCla
     };
     LoopClaim {
         count: count_claim(scev.count(lp)),
-        trip_multiple: scev.trip_multiple(lp),
+        trip_multiple: scev.trip_multiple(lp).unwrap(),
         exits: loops.exit_edges(lp).iter().map(exit).collect(),
     }
 }

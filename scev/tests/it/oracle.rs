@@ -70,19 +70,17 @@ impl Tree {
     }
 
     fn unfold(scev: &ScalarEvolution<'_>, expr: Expr) -> Self {
-        let (kind, func) = (scev.kind(expr), scev.func());
+        let (kind, func) = (scev.kind(expr).unwrap(), scev.func());
         let operands = kind
             .operands()
             .into_iter()
             .map(|operand| Rc::new(Self::unfold(scev, operand)))
             .collect();
-        let symbol = (0..func.value_capacity() as u32).map(Value::from_u32).find_map(|value| {
-            match func.def(value) {
-                ValueDef::Symbol(symbol, offset) if kind == Kind::Symbol(symbol) => {
-                    Some((value, offset))
-                }
-                _ => None,
+        let symbol = func.values().find_map(|value| match func.def(value) {
+            ValueDef::Symbol(symbol, offset) if kind == Kind::Symbol(symbol) => {
+                Some((value, offset))
             }
+            _ => None,
         });
         Self { kind, bits: expr.ty().bits().unwrap(), operands, symbol, text: String::new() }
     }

@@ -48,7 +48,7 @@ fn answers(func: &Function, seed: u64) -> Vec<String> {
                 )
             }
             None => {
-                let value = Value::from_u32(question as u32);
+                let value = func.id::<Value>(question as u32);
                 let point = func
                     .has_value(value)
                     .then(|| func.def_block(value))

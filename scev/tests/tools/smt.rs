@@ -136,7 +136,7 @@ impl<'s, 'f> Encoder<'s, 'f> {
 
     /// Names the expression, with other values in place of some leaves.
     pub(crate) fn expr(&mut self, expr: Expr, replaced: &[(Value, Value)]) -> String {
-        let (kind, bits) = (self.scev.kind(expr), expr.ty().bits().unwrap());
+        let (kind, bits) = (self.scev.kind(expr).unwrap(), expr.ty().bits().unwrap());
         let operands: Vec<_> =
             kind.operands().into_iter().map(|operand| self.expr(operand, replaced)).collect();
         let constant = |int: &chrec_ir::Int| number(int.to_u128().unwrap(), bits);

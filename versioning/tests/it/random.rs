@@ -1,42 +1,24 @@
 //! Random programs: those of `chrec-testing`, and nests that are full of checks and indices.
 
-use std::cell::Cell;
-
 use chrec_ir::Function;
 use chrec_loops::Remarks;
-use chrec_testing::{Mismatch, Shape, config, same_behavior, test_programs};
+use chrec_testing::{Shape, Tally, config, test_programs};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
 use crate::function;
 
-/// How many programs were tried, and how many changed.
-#[derive(Default)]
-struct Tally(Cell<(u32, u32)>);
-
-impl Tally {
-    fn check(&self, before: &Function) -> Result<(), Mismatch> {
-        let (mut after, (all, fired)) = (before.clone(), self.0.get());
-        if all % 3 == 2 {
-            chrec_loops::rotate(&mut after, &mut Remarks::default());
-        }
-        let fires = chrec_versioning::run(&mut after, &mut Remarks::enabled());
-        self.0.set((all + 1, fired + u32::from(fires)));
-        same_behavior(before, &after).map(drop)
+fn version(func: &mut Function, number: u32) -> bool {
+    if number % 3 == 2 {
+        chrec_loops::rotate(func, &mut Remarks::default());
     }
-
-    #[track_caller]
-    fn assert_fired(&self, percent: u32) {
-        let (all, fired) = self.0.get();
-        println!("{fired} of {all} programs changed");
-        assert!(100 * fired >= percent * all, "only {fired} of {all} programs changed");
-    }
+    chrec_versioning::run(func, &mut Remarks::enabled())
 }
 
 #[test]
 fn any_program_keeps_its_behavior() {
-    let tally = Tally::default();
+    let tally = Tally::of(version);
     test_programs(Shape::default(), 400, |program| tally.check(&program.function()));
     tally.assert_fired(4);
 }
@@ -131,7 +113,7 @@ fn nests() -> impl Strategy<Value = String> {
 
 #[test]
 fn nests_of_checks_keep_their_behavior() {
-    let tally = Tally::default();
+    let tally = Tally::of(version);
     let outcome = TestRunner::new(config(100)).run(&nests(), |blocks| {
         tally.check(&function("i4", &blocks)).map_err(|it| TestCaseError::fail(it.to_string()))
     });

@@ -78,7 +78,7 @@ proptest! {
             let Some(&value) = before.dfg.inst_results(inst).first() else { continue };
             let (expr, point) = (editor.value(value).unwrap(), before.layout.next_inst(inst).unwrap());
             if expr.ty() == chrec::Type::I32
-                && let Ok(next) = editor.expand_code_for(editor.scev().add_constant(expr, 1), point)
+                && let Ok(next) = editor.expand_code_for(editor.scev().add_constant(expr, 1).unwrap(), point)
             {
                 checks.push((value, next, before.layout.inst_block(inst).unwrap()));
             }

@@ -54,8 +54,7 @@ pub(crate) fn copy_everything(func: &mut Function) {
     let blocks = [&[start], &blocks.reverse_postorder()[1..]].concat();
     let copies: std::collections::BTreeMap<_, _> =
         blocks.iter().map(|&b| (b, func.add_block())).collect();
-    let mut values: Vec<_> =
-        (0..func.value_capacity() as u32).map(chrec_ir::Value::from_u32).collect();
+    let mut values: Vec<_> = func.values().collect();
     for &block in &blocks {
         func.set_block_flags(copies[&block], func.block_flags(block));
         func.set_block_origin(copies[&block], func.block_origin(block));

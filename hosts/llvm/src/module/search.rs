@@ -3,9 +3,9 @@
 use memchr::{memchr2, memmem, memrchr};
 
 use super::Module;
-use crate::globals::GlobalId;
 use crate::lexer::{Lexer, Token, is_name_byte, skip_inert};
-use crate::source::Span;
+use crate::module::GlobalId;
+use crate::span::Span;
 
 /// The offsets at which a word starts with `needle`, outside strings and `;` comments.
 pub(crate) fn find_in_code<'t>(
@@ -71,11 +71,6 @@ impl Module<'_> {
             lexer.at(b'*') || self.clang_version().is_some_and(|version| version < 15)
         };
         !self.types.has_ptr && *self.typed_pointers.get_or_init(search)
-    }
-
-    /// The oldest major version of LLVM that can have written the module.
-    pub(crate) fn version(&self) -> u64 {
-        *self.version.get_or_init(|| crate::write::version(self))
     }
 
     /// The major version of the clang that wrote the module.

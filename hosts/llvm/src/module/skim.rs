@@ -13,11 +13,13 @@ use super::search::find_in_code;
 use super::{Definition, Module};
 use crate::attributes::{Attributes, Place};
 use crate::error::{Error, Result, quote};
-use crate::globals::{Global, GlobalId, GlobalKind};
 use crate::layout::DataLayout;
-use crate::lexer::{BAD_SYNTAX, BYTE_ORDER_MARK, CUT_OFF, Lexer, Token, decimal, skip_inert};
-use crate::metadata::Node;
+use crate::lexer::{BAD_SYNTAX, CUT_OFF, Lexer, Token, decimal, skip_inert};
+use crate::module::GlobalId;
+use crate::module::globals::{Global, GlobalKind};
+use crate::module::metadata::Node;
 use crate::names::{self, Key};
+use crate::text::BYTE_ORDER_MARK;
 use crate::types::Types;
 
 #[derive(Default)]
@@ -36,7 +38,7 @@ struct Index<'a> {
     counted: (usize, u32),
 }
 
-pub(super) fn skim(text: &[u8]) -> Result<Module<'_>> {
+pub(crate) fn skim(text: &[u8]) -> Result<Module<'_>> {
     check_format(text)?;
     let mut index = Index { text, ..Index::default() };
     let mut lexer = Lexer::new(text, first_byte(text));
@@ -54,12 +56,12 @@ pub(super) fn skim(text: &[u8]) -> Result<Module<'_>> {
         lexer = Lexer::new(text, end);
     }
     if let Some(start) = last_item {
-        super::check::check_complete(Lexer::new(text, start))?;
+        check_complete(Lexer::new(text, start))?;
     }
     index.finish()
 }
 
-pub(super) fn first_byte(text: &[u8]) -> usize {
+pub(crate) fn first_byte(text: &[u8]) -> usize {
     if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
 }
 
@@ -228,4 +230,15 @@ fn group<'a>(mut lexer: Lexer<'a>, types: &mut Types<'a>) -> Result<(u64, Attrib
     attributes.parse(&mut lexer, types, &[], Place::List, drop)?;
     lexer.expect(b'}')?;
     Ok((number, attributes))
+}
+
+/// Checks that the last item of a module does not break off.
+fn check_complete(mut lexer: Lexer<'_>) -> Result<()> {
+    let mut is_complete = false;
+    while lexer.token != Token::End {
+        is_complete = !matches!(lexer.token, Token::Mark(b'=' | b',' | b'!' | b'#'))
+            && !matches!(lexer.word(), b"distinct" | b"source_filename" | b"type");
+        lexer.skip()?;
+    }
+    if is_complete { Ok(()) } else { Err(lexer.expected("more")) }
 }

@@ -4,10 +4,10 @@ use chrec_ir::{Access, Int, Opcode, Promises, Type};
 
 use super::Reader;
 use super::emit::Plan;
-use crate::alias::Attachments;
 use crate::error::Result;
 use crate::lexer::Token;
-use crate::metadata::{Node, Operand};
+use crate::module::alias::Attachments;
+use crate::module::metadata::{Node, Operand};
 use crate::source::{Fill, LoopAttachment};
 
 impl Reader<'_> {

@@ -7,10 +7,10 @@ use super::effects::Call;
 use super::emit::Plan;
 use crate::attributes::{Attribute, Attributes, Place};
 use crate::error::Result;
-use crate::globals::{Callee, Details};
 use crate::intrinsics::Intrinsic;
 use crate::lexer::{Lexer, Token};
-use crate::metadata::Operand;
+use crate::module::globals::{Callee, Details};
+use crate::module::metadata::Operand;
 use crate::source::{Fill, Form, Hole};
 use crate::types::{Fields, Shape, Ty, starts_type};
 

@@ -7,7 +7,8 @@ use chrec_ir::{Behavior, Block, BlockFlags, Effects, Inst, Opcode, Regions, Reso
 use super::Reader;
 use super::emit::Plan;
 use crate::error::{Error, Result};
-use crate::source::{Fill, Form, Span};
+use crate::source::{Fill, Form};
+use crate::span::Span;
 use crate::types::Ty;
 
 const PHI_REMEDY: &str = "give the phi one entry for each edge into its block";
@@ -56,7 +57,7 @@ impl Reader<'_> {
         let (inst, entries) = (self.tables.records.len(), first..self.phis.entries.len());
         let shortest = self.shortest_phi(self.block);
         *shortest = entries.len().min(*shortest);
-        self.phis.lists.push((Inst::from_u32(inst as u32), entries.into()));
+        self.phis.lists.push((self.func.id(inst as u32), entries.into()));
         Ok(Plan::new(Opcode::Phi, ty))
     }
 

@@ -4,9 +4,9 @@ use chrec_ir::{Behavior, Effects, Int, Regions, Resource, Resources};
 
 use super::Reader;
 use crate::attributes::{Attribute, Attributes};
-use crate::globals::Callee;
 use crate::intrinsics::Intrinsic;
-use crate::metadata::Operand;
+use crate::module::globals::Callee;
+use crate::module::metadata::Operand;
 use crate::names;
 use crate::types::Ty;
 

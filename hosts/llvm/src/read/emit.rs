@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use crate::error::Result;
-use crate::metadata::Node;
-use crate::source::{DebugRecord, Fill, Form, Record, Span};
+use crate::module::metadata::Node;
+use crate::source::{DebugRecord, Fill, Form, Record};
+use crate::span::Span;
 use crate::types::Ty;
 
 /// An instruction that has been read. Its operands and successors are in the reader.
@@ -69,7 +70,7 @@ impl Reader<'_> {
                 return Ok(Some((value, is_new)));
             }
             Detail::Debug(variable) => {
-                let next = Inst::from_u32(self.tables.records.len() as u32);
+                let next = self.func.id(self.tables.records.len() as u32);
                 self.tables.debug_records.push(DebugRecord {
                     span: span.into(),
                     holes,

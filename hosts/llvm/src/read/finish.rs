@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrec_ir::{Block, BlockFlags, Dominators, Inst, VerifyError};
+use chrec_ir::{BlockFlags, Dominators, VerifyError};
 use rustc_hash::FxHashSet;
 
 use super::Reader;
@@ -35,7 +35,7 @@ impl Reader<'_> {
 
     fn remove_unused_pairs(&mut self) {
         for (index, record) in self.tables.records.iter().enumerate() {
-            let inst = Inst::from_u32(index as u32);
+            let inst = self.func.id(index as u32);
             if record.form == Form::Pair && !self.func.is_used(self.func.result(inst)) {
                 self.func.remove_inst(inst);
             }
@@ -55,7 +55,7 @@ impl Reader<'_> {
             .collect();
         for index in 0..self.tables.labels.len() {
             if taken.contains(&self.tables.labels[index].key()) {
-                self.add_block_flags(Block::from_u32(index as u32), BlockFlags::FIXED_ENTRY);
+                self.add_block_flags(self.func.id(index as u32), BlockFlags::FIXED_ENTRY);
             }
         }
     }

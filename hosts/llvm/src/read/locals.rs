@@ -6,11 +6,12 @@ use chrec_ir::{Block, Origin, Value};
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use crate::constants::WRONG_TYPE;
 use crate::error::{Error, Result, quote};
 use crate::lexer::{Token, decimal};
+use crate::module::constants::WRONG_TYPE;
 use crate::names::{self, Key};
-use crate::source::{Label, Span};
+use crate::source::Label;
+use crate::span::Span;
 use crate::types::Ty;
 
 impl<'m> Label<'m> {

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::Reader;
 use super::emit::{Detail, Plan};
 use crate::attributes::Attribute;
-use crate::constants::wrap;
 use crate::error::{Error, Result};
 use crate::lexer::{Token, decimal};
+use crate::literals::wrap;
 use crate::source::Fill;
 use crate::types::{Shape, Ty, address_space};
 

@@ -6,10 +6,10 @@ use chrec_ir::{Origin, Symbol, SymbolData, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use crate::constants::{Address, Constant, WRONG_TYPE};
 use crate::error::{Error, Result};
-use crate::globals::GlobalId;
 use crate::lexer::Token;
+use crate::module::GlobalId;
+use crate::module::constants::{Address, Constant, WRONG_TYPE};
 use crate::source::{Fill, Hole, SymbolRecord};
 use crate::types::Ty;
 

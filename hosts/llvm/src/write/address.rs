@@ -4,8 +4,8 @@ use chrec_ir::{Flags, Inst, Opcode, Type, Value};
 
 use super::Writer;
 use super::values::Wanted;
-use crate::constants::wrap;
 use crate::error::Result;
+use crate::literals::wrap;
 use crate::text::Text;
 use crate::types::Ty;
 

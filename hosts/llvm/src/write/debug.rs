@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Writer;
-use crate::metadata::Node;
+use crate::module::metadata::Node;
 use crate::source::{DebugRecord, Fill, Record};
 use crate::text::Text;
 
@@ -54,7 +54,7 @@ impl<'w> Writer<'w> {
         first: u32,
     ) {
         let (func, home) = (self.func, block[0].block);
-        let insts = (first..first + block.len() as u32).map(Inst::from_u32);
+        let insts = (first..first + block.len() as u32).map(|number| func.id(number));
         let place = |inst: Inst| func.has_inst(inst).then(|| func.block_of(inst));
         let tail = insts.clone().next_back().and_then(place);
         let has_stayed = |&inst: &Inst| {

@@ -4,7 +4,7 @@ use chrec_ir::{Block, BlockFlags, Inst};
 use rustc_hash::FxHashMap;
 
 use super::Writer;
-use crate::metadata::Node;
+use crate::module::metadata::Node;
 use crate::source::Fill;
 
 /// How many new blocks may stand between a latch and the terminator that it took over from.
@@ -57,7 +57,7 @@ impl<'w> Writer<'w> {
 
     fn node_for(&self, latch: Block, header: Block) -> Option<Node> {
         let func = self.func;
-        let origin = func.block_origin(header).map(|origin| Block::from_u32(origin.as_u32()));
+        let origin = func.block_origin(header).map(|origin| func.id(origin.as_u32()));
         let node = match origin.and_then(|origin| self.tables.loops.get(&origin)) {
             Some(Some(shared)) => *shared,
             Some(None) => return self.tables.loop_node(func, func.terminator(latch)),

@@ -9,7 +9,8 @@ use chrec_ir::{Block, Function, Inst, Opcode, Origin, Value};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::names::{self, Key};
-use crate::source::{Form, Span, Tables};
+use crate::source::{Form, Tables};
+use crate::span::Span;
 use crate::text::Text;
 
 /// LLVM refuses a local name of more than 1,024 bytes. This leaves room for a suffix.

@@ -3,32 +3,7 @@
 use chrec_ir::{CastOp, Flags, Inst, Opcode};
 
 use super::Writer;
-use crate::Module;
-use crate::module::find_in_code;
 use crate::text::Text;
-
-/// Syntax, and the first version that has it; newest first.
-const EVIDENCE: [(&str, u64); 11] = [
-    ("captures(", 21),
-    ("samesign ", 20),
-    ("inbounds nuw ", 19),
-    ("getelementptr nuw ", 19),
-    ("nusw ", 19),
-    ("trunc nuw ", 19),
-    ("trunc nsw ", 19),
-    ("#dbg_", 19),
-    ("range(i", 19),
-    ("nneg ", 18),
-    ("disjoint ", 18),
-];
-
-/// The oldest version of LLVM that can have written the module.
-pub(crate) fn version(module: &Module<'_>) -> u64 {
-    let named = module.clang_version().unwrap_or(0);
-    let newer = EVIDENCE.iter().take_while(|evidence| evidence.1 > named);
-    let mut found = newer.filter(|evidence| find_in_code(module.text, evidence.0).next().is_some());
-    found.next().map_or(named, |evidence| evidence.1)
-}
 
 impl Writer<'_> {
     /// Writes the instruction's flags. Those in `spelled` stood in its text, so they are safe.

@@ -17,7 +17,10 @@ pub(super) fn legalize(func: &mut Function, has_glsl: bool) -> Result<(), WriteE
         if let Some(values) = expand(func, inst, has_glsl) {
             func.results(inst).zip(values).for_each(|(old, new)| func.replace_all_uses(old, new));
             func.remove_inst(inst);
-            pending.extend((first_new as u32..func.inst_capacity() as u32).map(Inst::from_u32));
+            pending.extend(
+                (first_new as u32..func.inst_capacity() as u32)
+                    .map(|number| func.id::<Inst>(number)),
+            );
         }
     }
     Ok(())

@@ -90,7 +90,8 @@ impl Reader<'_> {
             return Ok(true);
         }
         if matches!(meaning, Meaning::Modulo | Meaning::FindLsb | Meaning::FindMsb { .. }) {
-            let parts = (first_part as u32..func.inst_capacity() as u32).map(Inst::from_u32);
+            let parts = (first_part as u32..func.inst_capacity() as u32)
+                .map(|number| func.id::<Inst>(number));
             let parts = parts.map(|part| (part, func.operands(part).into())).collect();
             self.source.idioms.push(Idiom { inputs: operands[..].into(), parts });
         }

@@ -38,6 +38,9 @@ impl<'m> Reader<'m> {
         module: &'m Module,
         def: &'m Definition,
     ) -> Result<(Function, Source<'m>), Error> {
+        if !module.definitions().as_ptr_range().contains(&std::ptr::from_ref(def)) {
+            return Err(Error::foreign());
+        }
         let mut reader = Self::new(module, def);
         for inst in module.instructions(def.words.start..def.body) {
             if inst.is(Op::FunctionParameter) {
@@ -65,6 +68,7 @@ impl<'m> Reader<'m> {
         let source = Source {
             module,
             definition,
+            owner: func.owner(),
             records: Default::default(),
             constructs: Vec::new(),
             idioms: Vec::new(),

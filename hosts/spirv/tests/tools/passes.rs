@@ -2,7 +2,7 @@
 
 use chrec::Pipeline;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Form, LoopForest, Remarks, establish, fold_constant_branches, promote_slots};
+use chrec_loops::{Form, LoopForest, Remarks, establish, promote_slots, remove_unreachable_blocks};
 use chrec_spirv::{Module, WriteError};
 
 pub(crate) type Pass = fn(&mut Function);
@@ -65,7 +65,22 @@ fn run(names: &str, func: &mut Function) -> bool {
 }
 
 fn fold(func: &mut Function) {
-    fold_constant_branches(func);
+    let taken = |block| {
+        let end = func.terminator(block);
+        let (&key, cases) = func.operands(end).split_first()?;
+        let is_zero = func.as_const(key)?.is_zero();
+        let case = cases.iter().position(|&case| case == key).map_or(0, |case| case + 1);
+        match func.opcode(end) {
+            Opcode::Branch => Some(Edge::new(block, is_zero.into())),
+            Opcode::Switch => Some(Edge::new(block, case)),
+            _ => None,
+        }
+    };
+    let taken: Vec<Edge> = func.blocks().filter_map(taken).collect();
+    taken.iter().for_each(|&edge| func.keep_only_edge(edge));
+    if !taken.is_empty() {
+        remove_unreachable_blocks(func);
+    }
 }
 
 fn split_exits(func: &mut Function) {

@@ -1,0 +1,64 @@
+//! The ways to ask for code.
+
+use chrec_ir::{Inst, Type, Value};
+use chrec_loops::Loop;
+use chrec_scev::Expr;
+
+use crate::plan::Plan;
+use crate::{Cost, ExpandError, Expander, Request};
+
+impl Expander<'_> {
+    /// A value of type `ty` that equals the expression just before `point`. The type is the
+    /// expression's own or, for a pointer, that of its address.
+    ///
+    /// The point is a lower bound: nothing is inserted below it but the increment of a new phi, and
+    /// the value, with all that it needs, strictly dominates it. Invariant parts go to the outermost
+    /// preheader that their operands allow. A recurrence reuses a phi, or else gets one.
+    ///
+    /// # Errors
+    ///
+    /// If a leaf of the expression does not dominate the point, and for the other reasons that
+    /// [`ExpandError`] lists. The [module's documentation](crate) has an example.
+    #[doc(alias = "expandCodeFor")]
+    pub fn expand_code_for(
+        &mut self,
+        expr: Expr,
+        ty: Type,
+        point: Inst,
+    ) -> Result<Value, ExpandError> {
+        let expr = match expr.ty() {
+            have if have == ty => expr,
+            have if have.offset_type() == ty => self.scev.zext_or_trunc(expr, ty)?,
+            have => return Err(ExpandError::WrongType { have, want: ty }),
+        };
+        self.expand(&Request::new(expr, point))
+    }
+
+    /// [`expand_code_for`](Self::expand_code_for), told how the value will be used.
+    pub fn expand(&mut self, request: &Request) -> Result<Value, ExpandError> {
+        let plan = Plan::new(self, request)?;
+        Ok(self.commit(&plan))
+    }
+
+    /// What [`expand`](Self::expand) would add, or why it would refuse. It changes nothing.
+    pub fn cost(&self, request: &Request) -> Result<Cost, ExpandError> {
+        Ok(Plan::new(self, request)?.cost(self, request.point))
+    }
+
+    /// Whether the expression can be expanded before `point`.
+    #[doc(alias = "isSafeToExpandAt")]
+    pub fn is_safe_to_expand(&self, expr: Expr, point: Inst) -> bool {
+        Plan::new(self, &Request::new(expr, point)).is_ok()
+    }
+
+    /// The phi of type `ty` that counts the loop's iterations from zero.
+    #[doc(alias = "getOrInsertCanonicalInductionVariable")]
+    pub fn canonical_iv(&mut self, lp: Loop, ty: Type) -> Result<Value, ExpandError> {
+        let counter = self.scev.recurrence(lp, &[self.scev.int(ty, 0)?, self.scev.int(ty, 1)?])?;
+        let header = self.loops().header(lp);
+        let point =
+            self.func().first_insertion_point(header).ok_or(ExpandError::NoRecurrence(header))?;
+        let plan = Plan::for_phi(self, &Request::new(counter, point))?;
+        Ok(self.commit(&plan))
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds metadata nodes, and reads their operands and source locations.
+
+use chrec_ir::Location;
+
+use chrec_ir::Int;
+use smallvec::SmallVec;
+
+use crate::error::Result;
+use crate::lexer::{Lexer, Token, decimal};
+use crate::literals::integer;
+use crate::{Module, names};
+
+/// A metadata node, by the offset at which its definition starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Node(pub(crate) u32);
+
+/// An operand of a tuple.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Operand<'a> {
+    Node(Node),
+    /// With its quotes.
+    String(&'a [u8]),
+    Int(Int),
+    Other,
+}
+
+impl Operand<'_> {
+    pub(crate) fn node(&self) -> Option<Node> {
+        if let Self::Node(node) = *self { Some(node) } else { None }
+    }
+
+    pub(crate) fn unsigned(&self) -> Option<u64> {
+        if let Self::Int(int) = self { int.to_u128()?.try_into().ok() } else { None }
+    }
+}
+
+impl<'a> Module<'a> {
+    /// The node that the lexer's token names, or that starts there.
+    #[inline]
+    pub(crate) fn node_at(&self, lexer: &Lexer<'_>) -> Result<Node> {
+        let Some(number) = decimal(lexer.name()).filter(|_| lexer.token == Token::Metadata) else {
+            return Ok(Node(lexer.start as u32));
+        };
+        // Compilers number nodes without gaps.
+        let guess = self.nodes.get(number as usize).filter(|entry| u64::from(entry.0) == number);
+        let search = || self.nodes.binary_search_by_key(&number, |entry| entry.0.into()).ok();
+        let entry = guess.or_else(|| Some(&self.nodes[search()?]));
+        entry.map(|entry| entry.1).ok_or_else(|| lexer.undefined("metadata"))
+    }
+
+    /// A lexer on the `!` of a tuple or the name of a specialised node.
+    fn open(&self, node: Node) -> Lexer<'a> {
+        let mut lexer = Lexer::new(self.text, node.0 as usize);
+        if decimal(lexer.name()).is_some() {
+            lexer.advance();
+            lexer.eat(b'=');
+        }
+        lexer.eat_word("distinct");
+        lexer
+    }
+
+    /// The operands of a node, if it is a well-formed tuple. Metadata only adds knowledge, so
+    /// whatever cannot be read is ignored.
+    pub(crate) fn tuple(&self, node: Node) -> Option<SmallVec<[Operand<'a>; 4]>> {
+        let mut lexer = self.open(node);
+        (lexer.eat(b'!') && lexer.eat(b'{')).then_some(())?;
+        let mut operands = SmallVec::new();
+        while lexer.next_item(operands.is_empty(), b'}').ok()? {
+            operands.push(self.tuple_operand(&mut lexer).ok()?);
+            while !lexer.at(b',') && !lexer.at(b'}') {
+                lexer.skip().ok()?;
+            }
+        }
+        Some(operands)
+    }
+
+    fn tuple_operand(&self, lexer: &mut Lexer<'a>) -> Result<Operand<'a>> {
+        if lexer.at(b'!') && lexer.peek().token == Token::String {
+            lexer.advance();
+            return Ok(Operand::String(lexer.take()));
+        }
+        if lexer.at(b'!') || lexer.token == Token::Metadata {
+            return self.node_at(lexer).map(Operand::Node);
+        }
+        let Some(bits @ 1..=128) = lexer.word().strip_prefix(b"i").and_then(decimal) else {
+            return Ok(Operand::Other);
+        };
+        lexer.advance();
+        Ok(integer(lexer, bits as u32).map_or(Operand::Other, Operand::Int))
+    }
+
+    /// A lexer on the value of a specialised node's field.
+    fn field(&self, node: Node, name: &str) -> Option<Lexer<'a>> {
+        let mut lexer = self.open(node);
+        lexer.expect_token(Token::Metadata, "").and_then(|_| lexer.expect(b'(')).ok()?;
+        while lexer.token != Token::Label || lexer.name() != name.as_bytes() {
+            lexer.skip().ok()?;
+        }
+        Some(lexer.peek())
+    }
+
+    /// The place that a `DILocation` names.
+    pub(crate) fn location(&self, node: Node) -> Option<Location> {
+        let number = |name| u32::try_from(decimal(self.field(node, name)?.bytes())?).ok();
+        let follow = |node, name| self.node_at(&self.field(node, name)?).ok();
+        let line = number("line").filter(|&line| line > 0)?;
+        let file = self.field(follow(follow(node, "scope")?, "file")?, "filename")?;
+        let file = names::display(file.bytes()).into_owned();
+        Some(Location::new(file, line, number("column").unwrap_or(0)))
+    }
+
+    /// The nodes that an `!llvm.loop` node lists besides itself.
+    pub(crate) fn loop_properties(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.tuple(node).into_iter().flatten().skip(1).filter_map(|operand| operand.node())
+    }
+
+    /// Whether an `!llvm.loop` node says that the loop must make progress.
+    pub(crate) fn must_progress(&self, node: Node) -> bool {
+        let wanted = [Operand::String(b"\"llvm.loop.mustprogress\"")];
+        self.loop_properties(node).any(|node| self.tuple(node).is_some_and(|t| t[..] == wanted))
+    }
+}

@@ -1,0 +1,151 @@
+//! Streams a module out, with some of its functions replaced.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::lexer::{Lexer, Token};
+use crate::module::GlobalId;
+use crate::module::find_in_code;
+use crate::module::globals::GlobalKind;
+use crate::write::{HOOK, hook_definition};
+use crate::{Module, Rewrite, names};
+
+/// A range of some text, and what takes its place.
+type Edit<'e> = (Range<usize>, &'e [u8]);
+
+impl Module<'_> {
+    /// Writes the module with the functions of these rewrites replaced, followed by the
+    /// declarations that they need. All else is copied byte for byte, except for what a rewrite
+    /// would make wrong: the labels in `blockaddress`es, and `uselistorder` directives.
+    ///
+    /// The order of the rewrites does not matter. It writes in large pieces.
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`. If a rewrite is of another module's function, or two are of the same,
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput), before anything is written.
+    ///
+    /// ```
+    /// let text = b"; any text\r\ndeclare void @f()";
+    /// let mut copy = Vec::new();
+    /// chrec_llvm::Module::parse(text)?.write(&[], &mut copy)?;
+    /// assert_eq!(copy, text);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn write<'r>(
+        &self,
+        rewrites: impl IntoIterator<Item = &'r Rewrite>,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        let mut rewrites: Vec<&Rewrite> = rewrites.into_iter().collect();
+        if rewrites.is_empty() {
+            return out.write_all(self.text);
+        }
+        rewrites.sort_by_key(|rewrite| rewrite.function);
+        let has_twins = rewrites.array_windows().any(|[a, b]| a.function == b.function);
+        if has_twins || !rewrites.iter().all(|rewrite| self.owns(rewrite)) {
+            let cause = "each rewrite must be of another function of this module";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        let hook = self.global_named(HOOK.as_bytes()).map(|id| &self.globals[id as usize]);
+        let defines_hook = rewrites.iter().any(|rewrite| rewrite.calls_hook)
+            && hook.is_none_or(|hook| hook.kind == GlobalKind::Declaration);
+
+        let mut edits: Vec<Edit<'_>> =
+            rewrites.iter().map(|r| (r.replaces.clone(), &r.body[..])).collect();
+        edits.extend(hook.filter(|_| defines_hook).map(|hook| (hook.span.clone(), &b""[..])));
+        edits.extend(use_list_orders(self.text).map(|directive| (directive, &b""[..])));
+        edits.sort_by_key(|edit| edit.0.start);
+        let renaming = rewrites.iter().filter(|rewrite| !rewrite.taken_blocks.is_empty());
+        let renaming = renaming.map(|&rewrite| (rewrite.function, rewrite)).collect();
+        splice(self.text, &edits, |piece| self.write_renaming(piece, &renaming, &mut out))?;
+        self.write_additions(&rewrites, defines_hook, &mut out)
+    }
+
+    fn owns(&self, rewrite: &Rewrite) -> bool {
+        let position =
+            self.definitions().binary_search_by_key(&rewrite.function, |known| known.global);
+        position.is_ok_and(|at| {
+            rewrite.replaces == (self.definitions()[at].body..self.definitions()[at].span().end)
+        })
+    }
+
+    /// Writes text in which block addresses have their old labels.
+    fn write_renaming(
+        &self,
+        text: &[u8],
+        rewrites: &FxHashMap<GlobalId, &Rewrite>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        let addresses =
+            if rewrites.is_empty() { Vec::new() } else { self.find_block_addresses(text) };
+        let edits = addresses.iter().filter_map(|address| {
+            let (taken, key) = (
+                &rewrites.get(&address.function)?.taken_blocks,
+                names::key(&text[address.label.range()]),
+            );
+            let position = taken.binary_search_by(|block| block.0[..].cmp(&key)).ok()?;
+            Some((address.label.range(), &taken[position].1[..]))
+        });
+        splice(text, &edits.collect::<Vec<_>>(), |piece| out.write_all(piece))
+    }
+
+    fn write_additions(
+        &self,
+        rewrites: &[&Rewrite],
+        defines_hook: bool,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        let (mut text, mut written) = (Vec::new(), FxHashSet::default());
+        for line in rewrites.iter().flat_map(|rewrite| &rewrite.additions) {
+            if written.insert(line) {
+                text.extend([&line[..], b"\n"].concat());
+            }
+        }
+        if defines_hook {
+            writeln!(text, "\n{}", hook_definition(self.has_typed_pointers()))?;
+            if self.global_named(b"llvm.trap").is_none() {
+                writeln!(text, "\ndeclare void @llvm.trap()")?;
+            }
+        }
+        if text.is_empty() {
+            Ok(())
+        } else {
+            out.write_all(b"\n").and_then(|()| out.write_all(&text))
+        }
+    }
+}
+
+/// Emits `text` with sorted edits applied. An edit inside an earlier one is void.
+fn splice(
+    text: &[u8],
+    edits: &[Edit<'_>],
+    mut emit: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut copied = 0;
+    for (range, replacement) in edits {
+        if range.start >= copied {
+            emit(&text[copied..range.start])?;
+            emit(replacement)?;
+            copied = range.end;
+        }
+    }
+    emit(&text[copied..])
+}
+
+/// The `uselistorder` directives. Each ends with a list of numbers in braces, after a comma.
+fn use_list_orders(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    find_in_code(text, "uselistorder").filter_map(|start| {
+        let mut lexer = Lexer::new(text, start);
+        matches!(lexer.word(), b"uselistorder" | b"uselistorder_bb").then_some(())?;
+        while !(lexer.eat(b',') && lexer.at(b'{') && lexer.peek().token == Token::Number) {
+            lexer.skip().ok()?;
+            if lexer.word().starts_with(b"uselistorder") {
+                return None;
+            }
+        }
+        lexer.skip().ok().map(|()| lexer.since(start))
+    })
+}

@@ -1,0 +1,63 @@
+//! What a random program is made from.
+
+/// The decisions of one statement; the first is its kind. Any bytes are valid.
+pub(crate) type Statement = [u8; 96];
+
+/// What random programs may contain. Start from the default, which has everything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shape {
+    /// The widths of integers: at least one, each 2 or more. The first is that of the parameters
+    /// and of most values. Memory adds 8, 16, 32 and 64.
+    pub widths: Vec<u32>,
+    /// How many integer parameters there are, at least one.
+    pub parameters: usize,
+    /// How deep loops nest.
+    pub depth: usize,
+    /// The most statements. A loop's head counts as one, with its test and its recurrences.
+    pub statements: usize,
+    /// Poison flags, assumptions, `mustprogress`, and divisions and shifts that may be undefined.
+    pub promises: bool,
+    /// Undef, poison constants, freeze, and parameters that may be undefined.
+    pub undef: bool,
+    /// Pointers, and loads and stores, some of which have alias tags.
+    pub memory: bool,
+    /// Loads and stores whose address is an integer, if there is memory.
+    pub integer_addresses: bool,
+    /// Calls, volatile accesses and a pinned register.
+    pub calls: bool,
+    /// Range checks and divisions that trap.
+    pub traps: bool,
+    /// Cycles with two entries.
+    pub irreducible: bool,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self {
+            widths: vec![4, 6, 8],
+            parameters: 2,
+            depth: 3,
+            statements: 12,
+            promises: true,
+            undef: true,
+            memory: true,
+            integer_addresses: true,
+            calls: true,
+            traps: true,
+            irreducible: true,
+        }
+    }
+}
+
+impl Shape {
+    /// Programs on integers alone, with no memory, calls or traps.
+    pub fn arithmetic() -> Self {
+        Self { memory: false, calls: false, traps: false, ..Self::default() }
+    }
+
+    /// This shape with other [`widths`](Self::widths).
+    pub fn with_widths(self, widths: &[u32]) -> Self {
+        Self { widths: widths.to_vec(), ..self }
+    }
+}
