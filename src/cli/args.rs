@@ -180,7 +180,17 @@ pub(crate) fn integer(text: &str, bits: u32) -> Result<Int, String> {
 
 fn pipeline(names: &str) -> Result<Pipeline, String> {
     names.parse().map_err(|error: chrec::UnknownPass| {
-        match closest(&error.name, Pass::all().iter().map(Pass::name)) {
+        // What LLVM's `opt` takes. With one dash, `-passes=` reads as `-p` with a value.
+        let meant = match error.name.as_str() {
+            "loop-reduce" => Some("lsr"),
+            "loop-fusion" => Some("fuse"),
+            "loop-rotate" => Some("rotate"),
+            "loop-mssa(licm)" => Some("licm"),
+            "irce" | "loop-versioning" => Some("version"),
+            name if name.starts_with("asses=") => Some("--passes="),
+            name => closest(name, Pass::all().iter().map(Pass::name)),
+        };
+        match meant {
             Some(name) => format!("{error}\n\n  tip: did you mean `{name}`?"),
             None => error.to_string(),
         }

@@ -1,9 +1,6 @@
 //! Chooses the functions to work on, and works on them in parallel.
 
-use std::io;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use chrec::Function;
 use rayon::prelude::*;
@@ -14,7 +11,8 @@ use crate::failure::{Failure, closest};
 use crate::hosts::{Entry, Host, Source};
 use crate::input::Input;
 use crate::output::{print, tell};
-use crate::style::{is_capable_terminal, printable};
+use crate::progress::Progress;
+use crate::style::printable;
 
 /// A file up to this size is worked on by one thread, and shown in full by `scev`.
 const SMALL_FILE: usize = 256 << 10;
@@ -36,6 +34,18 @@ pub(crate) struct Jobs {
 pub(crate) struct Report {
     pub(crate) stdout: String,
     pub(crate) stderr: String,
+}
+
+impl Report {
+    fn print(&self, progress: &Progress) -> Result<(), Failure> {
+        if self.stdout.is_empty() && self.stderr.is_empty() {
+            return Ok(());
+        }
+        progress.without_line(|| {
+            tell(&self.stderr);
+            print(&self.stdout)
+        })
+    }
 }
 
 /// How to go through the functions.
@@ -101,30 +111,29 @@ impl Jobs {
         let is_wanted = |entry: &&Entry| sweep.all || self.are_named || entry.may_have_cycle;
         let entries: Vec<&Entry> = self.entries.iter().filter(is_wanted).collect();
         let pool = if sweep.in_order { None } else { self.start_threads(entries.len()) };
-        let progress = Progress::new(entries.len());
-        let job = |entry: &&Entry| {
-            let mut clock = Clock::start();
-            let report = self.work_on(entry, &mut clock, &work);
-            progress.advance();
-            (report, clock)
-        };
-        for batch in entries.chunks(pool.as_ref().map_or(1, |p| BATCH * p.current_num_threads())) {
-            let done: Vec<_> = match &pool {
-                Some(pool) => pool.install(|| batch.par_iter().with_max_len(1).map(job).collect()),
-                None => batch.iter().map(job).collect(),
+        let batch_size = pool.as_ref().map_or(1, |pool| BATCH * pool.current_num_threads());
+        Progress::during(entries.len(), |progress| {
+            let job = |entry: &&Entry| {
+                let mut clock = Clock::start();
+                let report = self.work_on(entry, &mut clock, &work);
+                progress.advance();
+                (report, clock)
             };
-            for (report, laps) in done {
-                clock.absorb(&laps);
-                let Report { stdout, stderr } = report?;
-                if !(stdout.is_empty() && stderr.is_empty()) {
-                    progress.erase();
-                    tell(&stderr);
-                    print(&stdout)?;
+            for batch in entries.chunks(batch_size) {
+                let done: Vec<_> = match &pool {
+                    Some(pool) => {
+                        pool.install(|| batch.par_iter().with_max_len(1).map(job).collect())
+                    }
+                    None => batch.iter().map(job).collect(),
+                };
+                for (report, laps) in done {
+                    clock.absorb(&laps);
+                    report?.print(progress)?;
+                    clock.lap(Stage::Write);
                 }
-                clock.lap(Stage::Write);
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn work_on(
@@ -152,46 +161,5 @@ impl Jobs {
         let cores = || std::thread::available_parallelism().ok().filter(|_| !self.is_small());
         let threads = self.threads.or_else(cores)?.get().min(functions).min(256);
         (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok())?
-    }
-}
-
-/// A line on the terminal that counts the functions done, once a run has lasted a while.
-struct Progress {
-    /// `None` if standard error is no terminal.
-    start: Option<Instant>,
-    total: usize,
-    done: AtomicUsize,
-    /// The tick at which the line was drawn; 0 if it is not shown.
-    drawn: AtomicUsize,
-}
-
-impl Progress {
-    const TICK: Duration = Duration::from_millis(100);
-    const SILENT_TICKS: usize = 5;
-
-    fn new(total: usize) -> Self {
-        let start = is_capable_terminal(&io::stderr()).then(Instant::now);
-        Self { start, total, done: AtomicUsize::new(0), drawn: AtomicUsize::new(0) }
-    }
-
-    fn advance(&self) {
-        let Some(start) = self.start else { return };
-        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
-        let tick = start.elapsed().div_duration_f32(Self::TICK) as usize;
-        if tick >= Self::SILENT_TICKS && self.drawn.fetch_max(tick, Ordering::Relaxed) < tick {
-            tell(&format!("\r{done} of {} functions", self.total));
-        }
-    }
-
-    fn erase(&self) {
-        if self.drawn.swap(0, Ordering::Relaxed) > 0 {
-            tell("\r\x1b[K");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.erase();
     }
 }

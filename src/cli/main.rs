@@ -10,6 +10,7 @@ mod jobs;
 mod json;
 mod opt;
 mod output;
+mod progress;
 mod run;
 mod style;
 mod survey;

@@ -1,6 +1,6 @@
 //! Bad input and bad usage get a cause, a place, a remedy and their exit status.
 
-use crate::{FILL, LOOPS, chrec, large_module};
+use crate::{FILL, LOOPS, chrec, command, finish, large_module};
 
 #[test]
 fn an_undefined_value_is_shown_in_its_line() {
@@ -16,13 +16,16 @@ help: ";
 
 #[test]
 fn what_is_no_ir_is_named() {
-    let inputs: [(&[u8], &[&str]); 6] = [
+    let inputs: [(&[u8], &[&str]); 9] = [
         (b"BC\xC0\xDE\x35\x14", &["bitcode", "llvm-dis"]),
         (include_bytes!("../../examples/loops.c"), &["C or C++ source", "-emit-llvm"]),
         (b"; a comment\rdeclare void @f()\r", &["carriage return"]),
         (b"", &["empty", "<stdin>"]),
         (b"\x7fELF\x02\x01\x01\0", &["binary file"]),
         (b"\xFF\xFEd\0e\0", &["UTF-16"]),
+        (b"d\0e\0f\0", &["UTF-16"]),
+        (b"\x1f\x8b\x08\x08", &["compressed", "unpack"]),
+        (b"#[inline]\nfn main() {}", &["Rust source", "--emit=llvm-ir"]),
     ];
     for (input, phrases) in inputs {
         chrec("trips -", input).assert_fails(1, phrases);
@@ -33,6 +36,24 @@ fn what_is_no_ir_is_named() {
 #[test]
 fn a_cut_off_file_is_refused() {
     chrec("opt -", &FILL[..FILL.len() / 2]).assert_fails(1, &["cut off", "<stdin>:1:"]);
+}
+
+#[test]
+fn a_no_break_space_is_not_taken_for_new_syntax() {
+    let text = FILL.replace("store volatile", "store\u{a0}volatile");
+    chrec("trips -", text).assert_fails(1, &["<stdin>:8:3", "no-break spaces"]);
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let nested = format!("@g = external global {}i8{}", "[1 x ".repeat(999), "]".repeat(999));
+    chrec("opt -", nested).assert_fails(1, &["only 128 deep", "<stdin>:1:"]);
+    chrec("opt -", FILL.replace("i32", "i8388609")).assert_fails(1, &["8388608 bits", ":1:27"]);
+
+    // The file is sparse, and is never read.
+    let huge = tempfile::NamedTempFile::new().unwrap();
+    huge.as_file().set_len((1 << 31) + 1).unwrap();
+    finish(command("trips").arg(huge.path()), "").assert_fails(1, &["2 GiB", "llvm-split"]);
 }
 
 #[test]
@@ -64,6 +85,8 @@ fn a_file_that_cannot_be_read_is_named() {
 #[test]
 fn unknown_names_come_with_the_right_ones() {
     chrec("opt - --passes=lcim", FILL).assert_fails(2, &["did you mean `licm`", "check-counts"]);
+    chrec("opt - --passes=loop-reduce", FILL).assert_fails(2, &["did you mean `lsr`"]);
+    chrec("opt - -passes=licm", FILL).assert_fails(2, &["did you mean `--passes=`"]);
     chrec("opt - --target=z80", FILL).assert_fails(2, &["aarch64"]);
     chrec("trips - --function triangel", LOOPS).assert_fails(2, &["did you mean `triangle`"]);
     chrec("run - main", LOOPS).assert_fails(2, &["triangle, popcount, find, clear"]);

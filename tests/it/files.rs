@@ -48,6 +48,28 @@ fn rewritten_files_run_as_before() {
 }
 
 #[test]
+fn integers_are_counted_up_to_the_limit_and_carried_beyond_it() {
+    for (ty, is_counted) in [("i128", true), ("i129", false), ("i4097", false), ("i8388608", false)]
+    {
+        let text = FILL.replace("i32", ty);
+        let record = &chrec("trips - --json", &text).records()[0];
+        assert_eq!(record["backedge_count"].is_string(), is_counted, "{record}");
+        let rewritten = chrec("opt -", &text);
+        assert!(rewritten.text().find("mul") < rewritten.text().find("loop:"), "{ty}");
+    }
+}
+
+#[test]
+fn an_instruction_newer_than_ours_stays_in_its_loop() {
+    let novel = "%novel = frobnicate exact i32 %x, 7\n  %next";
+    let text = FILL.replacen("  %next", &format!("  {novel}"), 1);
+    assert_eq!(chrec("trips - --json", &text).records()[0]["backedge_count"], "(%n - 1)");
+    let rewritten = chrec("opt - --passes=licm", &text);
+    let (before, after) = rewritten.text().split_once("loop:").unwrap();
+    assert!(before.contains("mul i32") && after.contains(novel), "{rewritten:?}");
+}
+
+#[test]
 fn names_stay_text() {
     let text = FILL.replace("@fill", r#"@"填\22\0A\1B[2J""#).replace("%loop", "%\"цикл 1\"");
     let text = text.replace("loop:", "\"цикл 1\":");

@@ -9,6 +9,9 @@ mod misuse;
 mod opt;
 mod reports;
 mod run;
+mod scale;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
