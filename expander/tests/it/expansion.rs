@@ -231,7 +231,7 @@ fn copied(body: &str, point: &str) -> Result<String, ExpandError> {
         "define void @f(ptr noalias dereferenceable(8) align 8 %p, ptr %q, i64 %n, i1 %c) {{; \
          entry:; %far = add i64 %n, 1; br label %before; before:; %near = add i64 %n, 2; br label %loop; \
          loop:; %i = phi i64 [ 0, %before ], [ %next, %body ]; %next = add i64 %i, 1; br i1 %c, label %body, label %exit; \
-         body:; {body}; br label %loop; exit:; %after = add i64 %n, 3; ret void; }}"
+         body:; {body}; br label %loop; exit:; %after = add i64 %n, 3; ret void; }}; !0 = !{{}}"
     ));
     let (wanted, point) = (value(&func, "v"), inst(&func, point));
     let mut expander = Expander::new(&mut func);
@@ -239,12 +239,13 @@ fn copied(body: &str, point: &str) -> Result<String, ExpandError> {
     let copy = expander.expand_code_for(leaf, Type::I64, point)?;
     expander.finish();
     verify(&func).unwrap();
+    assert!(func.promises(copy).is_none(), "the copy runs where nothing was promised");
     Ok(block_name(&func, copy).to_owned())
 }
 
 #[test]
 fn an_invariant_is_copied_out_of_its_loop_only_where_that_is_safe() {
-    let read = "%v = load i64, ptr %p";
+    let read = "%v = load i64, ptr %p, !noundef !0";
     let chain = |length| {
         let link = |k| format!("%v{} = xor i64 %v{k}, %n; ", k + 1);
         let links: String = (0..length).map(link).collect();

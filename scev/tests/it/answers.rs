@@ -282,3 +282,21 @@ fn conditions_nested_past_the_limit_have_no_count() {
     let func = guarded("%ok = icmp ne i8 %s, 0", &body);
     assert_eq!(count(&func), Reason::WorkLimit.show(&func).to_string());
 }
+
+#[test]
+fn a_tested_merge_of_steps_is_traced_to_its_phi() {
+    let bound = |least| {
+        let func = parse(&format!(
+            "define void @f(ptr %p) {{; entry:; br label %loop; loop:; %other = phi i8 [ 0, %entry ], [ %v, %latch ]; \
+             %i = phi i8 [ 0, %entry ], [ %next, %latch ]; %v = load volatile i8, ptr %p; \
+             switch i8 %v, label %one [ i8 0, label %two i8 1, label %three ]; \
+             one:; %a = add nuw i8 %i, {least}; br label %latch; two:; %b = add nuw i8 %i, 3; br label %latch; \
+             three:; %c = add nuw i8 %i, 4; br label %latch; latch:; %next = phi i8 [ %a, %one ], [ %b, %two ], [ %c, %three ]; \
+             %go = icmp ult i8 %next, 100; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+        ));
+        let scev = ScalarEvolution::new(&func);
+        scev.count(scev.loops().loops().next().unwrap()).constant_max
+    };
+    assert!(bound(2).is_some_and(|most| (49..100).contains(&most)), "{:?}", bound(2));
+    assert_eq!(bound(0), None);
+}
