@@ -49,7 +49,8 @@ pub struct Check {
     pub inputs: usize,
     /// Whether to try [poison and undef arguments](Inputs::undefined) too, as by default.
     pub undefined_inputs: bool,
-    /// How many steps a run of the original may take. The rewrite may take 20 times as many.
+    /// How many steps a run of the original may take. The rewrite may take 20 times as many, and
+    /// more in proportion if it is larger.
     pub step_limit: u64,
 }
 
@@ -124,7 +125,8 @@ impl Check {
         };
         check_statically(before, after).map_err(|why| mismatch(None, why))?;
         let (original, rewrite) = (Sandbox::new(before), Sandbox::new(after));
-        let mut pair = Pair { original, rewrite, step_limit: self.step_limit };
+        let leeway = 20 * (size(after) / size(before)).max(1);
+        let mut pair = Pair { original, rewrite, step_limit: self.step_limit, leeway };
         pair.rewrite.share_layout(before).map_err(|cause| mismatch(None, cause.to_string()))?;
         let undefined = Inputs::undefined(before).filter(|_| self.undefined_inputs);
         let (mut coverage, mut timeouts) = (Coverage::default(), 0);
@@ -147,6 +149,10 @@ impl Check {
     }
 }
 
+fn size(func: &Function) -> u64 {
+    func.blocks().map(|block| func.insts(block).count() as u64).sum()
+}
+
 fn check_statically(before: &Function, after: &Function) -> Result<(), String> {
     verify(before).map_err(|error| format!("the original does not verify: {error}"))?;
     verify(after).map_err(|error| format!("the rewrite does not verify: {error}"))?;
@@ -158,6 +164,8 @@ struct Pair<'f> {
     original: Sandbox<'f>,
     rewrite: Sandbox<'f>,
     step_limit: u64,
+    /// How many steps the rewrite may take for each of the original's.
+    leeway: u64,
 }
 
 impl Pair<'_> {
@@ -170,7 +178,7 @@ impl Pair<'_> {
             if !old.is_defined() {
                 return self.judge_unfinished(input, &old);
             }
-            self.rewrite.set_step_limit(self.step_limit.saturating_mul(20));
+            self.rewrite.set_step_limit(self.step_limit.saturating_mul(self.leeway));
             let new = self.rewrite.run(input);
             if let Some(why) = self.difference(&old, &new) {
                 match self.explain(input, &new) {

@@ -2,7 +2,7 @@
 
 use chrec_ir::{Behavior, BinaryOp, Builder, CastOp, Dominators, Flags, Function, Inst, Opcode};
 use chrec_ir::{Predicate, Type, Value};
-use chrec_testing::{Shape, config, programs, same_behavior, test_pass};
+use chrec_testing::{Check, Shape, config, programs, same_behavior, test_pass};
 use proptest::test_runner::{TestCaseError, TestError, TestRunner};
 
 use crate::insts;
@@ -167,4 +167,19 @@ fn endless_loops_may_neither_come_nor_go() {
 #[should_panic(expected = "the rewrite does not verify")]
 fn a_pass_that_breaks_the_form_fails_its_test() {
     test_pass(Function::add_block);
+}
+
+#[test]
+fn a_rewrite_that_is_much_longer_is_not_taken_for_endless() {
+    let chain = |length| {
+        let mut func = Function::new("f");
+        let (x, entry) = (func.add_param(Type::I8), func.entry());
+        let last =
+            (0..length).fold(x, |value, _| func.at_end(entry).binary(BinaryOp::UMax, value, value));
+        func.at_end(entry).ret(&[last]);
+        func
+    };
+    let mut check = Check::default();
+    (check.step_limit, check.undefined_inputs) = (4, false);
+    assert_eq!(check.compare(&chain(0), &chain(500)).unwrap().compared, 256);
 }
