@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Writer;
 use super::values::Wanted;
 use crate::error::Result;
+use crate::lexer::is_name_byte;
 use crate::source::{Fill, Hole, Record};
 use crate::text::Text;
 
@@ -44,7 +45,7 @@ impl Writer<'_> {
             if self.still_holds(inst, record, hole) {
                 continue;
             }
-            self.line.put(&text[copied..hole.span.start as usize]);
+            self.put_apart(&text[copied..hole.span.start as usize]);
             copied = hole.span.end as usize;
             if !matches!(hole.fill, Fill::Incoming(_)) {
                 self.fill(inst, record, hole.fill)?;
@@ -52,8 +53,25 @@ impl Writer<'_> {
                 self.phi_entries(inst, holes)?;
             }
         }
-        self.line.put(&text[copied..record.span.end as usize]);
+        self.put_apart(&text[copied..record.span.end as usize]);
         Ok(())
+    }
+
+    /// Copies text that starts with a token. A quote or a bracket that parted that token from the
+    /// one before may be gone.
+    #[inline]
+    fn put_apart(&mut self, text: &[u8]) {
+        if text.first().is_some_and(|&byte| is_name_byte(byte)) {
+            self.end_word();
+        }
+        self.line.put(text);
+    }
+
+    #[inline]
+    fn end_word(&mut self) {
+        if self.line.last().is_some_and(|&byte| is_name_byte(byte)) {
+            self.line.put(" ");
+        }
     }
 
     #[inline]
@@ -95,6 +113,8 @@ impl Writer<'_> {
                 if func.effects(inst).behavior.contains(chrec_ir::Behavior::PINNED) {
                     value = self.through_copies(value);
                 }
+                // A constant has no sigil to part it from its type, as in `i8%a`.
+                self.end_word();
                 self.put_value(inst, value, Wanted::Exactly(ty))?;
             }
             Fill::Mention { value, ty } => {

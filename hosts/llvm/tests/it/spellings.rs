@@ -73,6 +73,17 @@ fn beside_ptr_a_typed_pointer_is_ptr_too() {
 }
 
 #[test]
+fn tokens_without_a_space_between_them_stay_apart() {
+    let text = "define i16 @f(i8 %a) {\n  %x = zext i8%\"a\"to i16\n  ret i16 %x\n}";
+    assert!(crate::edited(text, |_| ()).contains("zext i8 %a to i16"));
+    let with_constant = crate::edited(text, |func| {
+        let five = func.int(chrec_ir::Type::Int(8), 5);
+        func.set_operand(crate::inst(func, "x"), 0, five);
+    });
+    assert!(with_constant.contains("zext i8 5 to i16"), "{with_constant}");
+}
+
+#[test]
 fn a_cycle_is_never_missed() {
     let may_have_cycle = |body: &str| {
         let text = format!("define void @f() {{ {body} }}");
