@@ -155,8 +155,17 @@ fn apply(operator: Operator, operands: &[u128], bits: u32) -> u128 {
         Operator::LeadingZeros => (a.leading_zeros() - (128 - bits)).into(),
         Operator::TrailingZeros => a.trailing_zeros().min(bits).into(),
         Operator::PopCount => a.count_ones().into(),
+        // Blocks of 2^j terms, each with its sum and its power of the ratio.
         Operator::GeometricSum => {
-            (0..b.min(1 << 20)).fold(0u128, |sum, _| sum.wrapping_mul(a).wrapping_add(1))
+            let (mut sum, mut block, mut power) = (0u128, 1u128, a);
+            for j in 0..128 - b.leading_zeros() {
+                if b >> j & 1 == 1 {
+                    sum = sum.wrapping_mul(power).wrapping_add(block);
+                }
+                (block, power) =
+                    (block.wrapping_mul(power.wrapping_add(1)), power.wrapping_mul(power));
+            }
+            sum
         }
         // The odd numbers form a group whose order divides 2^127.
         Operator::OddInverse => {
