@@ -15,6 +15,9 @@ impl Expander<'_> {
     /// the value, with all that it needs, strictly dominates it. Invariant parts go to the outermost
     /// preheader that their operands allow. A recurrence reuses a phi, or else gets one.
     ///
+    /// The value is poison where a leaf that it needs is. Freeze it before you branch on it, unless
+    /// the program was sure to branch on those leaves.
+    ///
     /// # Errors
     ///
     /// If a leaf of the expression does not dominate the point, and for the other reasons that

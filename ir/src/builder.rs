@@ -143,7 +143,8 @@ impl Builder<'_> {
         self.insert(Opcode::Assume, &[condition], &[])
     }
 
-    /// An instruction that the engine knows only by its effects.
+    /// An instruction that the engine knows only by its effects. The LLVM writer refuses a new
+    /// one: it has text only for those that it read, and for their copies.
     pub fn opaque(&mut self, operands: &[Value], results: &[Type], effects: Effects) -> Inst {
         let inst = self.insert(Opcode::Opaque, operands, results);
         self.func.set_effects(inst, effects);

@@ -20,7 +20,7 @@
 //!
 //! Each use of undef, or of a value computed from it, may see another value. So such a [`Datum`] is
 //! a set, and an operation is applied to all members. Sets of up to 16 members are exact; larger
-//! ones are sampled. Only `freeze` picks one member; see [`Choices`].
+//! ones are sampled. Only `freeze` picks one member.
 //!
 //! # Promises that are not checked
 //!

@@ -156,7 +156,8 @@ impl Function {
         self.insts[inst].origin = origin;
     }
 
-    /// The line of the input on which the instruction stands, counted from 1.
+    /// The line of the IR text on which the instruction stands, counted from 1. This is not the
+    /// line of the source that the IR was compiled from.
     pub fn line(&self, inst: Inst) -> Option<u32> {
         Some(self.insts[inst].line).filter(|&line| line != 0)
     }

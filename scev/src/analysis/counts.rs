@@ -13,9 +13,11 @@ use crate::number::{Unsigned, Z, log2, pow2};
 
 /// How many back edges a loop takes, as an unsigned number.
 ///
-/// The unit is back edges, one less than the number of trips, which could overflow the type. A count
-/// or bound `N` says that no run free of undefined behaviour takes more than `N`; an exact one, also
-/// that a run which leaves by an exit edge took `N`. Termination is never assumed.
+/// The unit is back edges, one less than the number of trips, which could overflow the type. A trip
+/// is a run of the header, so a loop that tests at its top makes one more trip than its body runs.
+///
+/// A count or bound `N` says that no run free of undefined behaviour takes more than `N`; an exact
+/// one, also that a run which leaves by an exit edge took `N`. Termination is never assumed.
 ///
 /// The expressions are in terms of values from before the loop, the phis of outer loops among them.
 /// [`ScalarEvolution::at_scope`] sees through those.
