@@ -5,7 +5,8 @@
 //! | optimise a function in place | [`optimize`], [`optimize_with`] |
 //! | ask for counts and evolutions | [`Analysis`] |
 //! | turn those into instructions | [`Editor`] |
-//! | work on chrec's own IR | [`import`], [`export`], [`rewrite`] |
+//! | work on chrec's own IR | [`import()`], [`export()`] |
+//! | read and write `.clif` text | [`File`] |
 //!
 //! Every function given here must pass Cranelift's verifier.
 
@@ -53,36 +54,59 @@ use crate::{Pipeline, Remarks};
 pub fn optimize(func: &mut clif::Function, isa: &dyn TargetIsa) -> bool {
     may_have_cycle(func) && {
         let pipeline = Pipeline::for_cranelift().with_target(target(isa));
-        optimize_with(func, isa, &pipeline, &mut Remarks::default()).unwrap_or(false)
+        import(func, isa).is_ok_and(|(mut imported, source)| {
+            pipeline.run(&mut imported, &mut Remarks::default())
+                && export_trusted(&imported, &source, func).is_ok()
+        })
     }
 }
 
 /// The machine that `isa` compiles for, to [tune a pipeline](Pipeline::with_target) for it.
 pub fn target(isa: &dyn TargetIsa) -> Target {
-    let mut target = Target::from_triple(isa.name());
+    tune(Target::from_triple(isa.name()))
+}
+
+/// A machine, as Cranelift's back ends use it.
+#[doc(hidden)]
+pub fn tune(mut target: Target) -> Target {
     // Cranelift tests a sum against zero with an instruction of its own.
     target.add_sets_flags = false;
     target
 }
 
-/// Like [`optimize`], with your choice of passes. Remarks name blocks and values as Cranelift does.
+/// Like [`optimize`], with your choice of passes, your own among them. They plan for the pipeline's
+/// target, which [`target`] gives. Remarks name blocks and values as Cranelift does.
 ///
 /// # Errors
 ///
-/// If the function has no body, or the result cannot be written. It is then untouched.
+/// If the function has no body, or the result cannot be [exported](export()). It is then untouched.
+///
+/// ```
+/// # use cranelift_codegen::{isa, settings};
+/// # let flags = settings::Flags::new(settings::builder());
+/// # let isa = isa::lookup_by_name(std::env::consts::ARCH)?.finish(flags)?;
+/// # let file = chrec::cranelift::File::parse(include_str!("../examples/sum.clif"))?;
+/// # let mut func = file.functions().next().unwrap().clone();
+/// use chrec::cranelift::{optimize_with, target};
+/// use chrec::{Pipeline, Remarks};
+///
+/// let pipeline = "rotate,licm".parse::<Pipeline>()?.with_target(target(&*isa));
+/// assert!(optimize_with(&mut func, &*isa, &pipeline, &mut Remarks::default())?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn optimize_with(
     func: &mut clif::Function,
     isa: &dyn TargetIsa,
     pipeline: &Pipeline,
     remarks: &mut Remarks,
 ) -> Result<bool, Error> {
-    let (mut imported, ids) = import_for(func, isa)?;
+    let (mut imported, source) = import(func, isa)?;
     if remarks.is_enabled() {
-        ids.add_names(&mut imported);
+        source.add_names(&mut imported);
     }
     let changed = pipeline.run(&mut imported, remarks);
     if changed {
-        export(&imported, &ids, func)?;
+        export(&imported, &source, func)?;
     }
     Ok(changed)
 }

@@ -1,4 +1,10 @@
-//! chrec for SPIR-V binaries.
+//! Reads, optimises and writes binary SPIR-V modules.
+//!
+//! | To | Use |
+//! |---|---|
+//! | optimise a module | [`optimize`], [`optimize_with`] |
+//! | ask for counts, or run a pass of your own | [`Module::import`], then a [`Writer`] |
+//! | describe structured loops in the module's ids | [`Module::loops`] |
 
 pub use chrec_spirv::*;
 
@@ -14,19 +20,28 @@ use crate::{Pipeline, Remarks};
 /// ```
 /// # let shader = include_bytes!("../examples/sum.spv");
 /// let optimized: Vec<u8> = chrec::spirv::optimize(shader)?;
-/// assert!(chrec::spirv::is_spirv(&optimized) && optimized != shader);
+/// assert_ne!(optimized, shader);
 /// # Ok::<(), chrec::spirv::Error>(())
 /// ```
 pub fn optimize(bytes: &[u8]) -> Result<Vec<u8>, Error> {
     optimize_with(bytes, &Pipeline::for_spirv(), &mut Remarks::default())
 }
 
-/// Like [`optimize`], with your choice of passes. A function that is past a limit, or that has no
-/// valid form after the passes, stays as it was. The latter gets a remark from the pass `write`.
+/// Like [`optimize`], with your choice of passes. They see the functions that may have a loop. One
+/// that is past a limit, or that has no valid form after the passes, stays as it was. The latter gets
+/// a remark from the pass `write`.
 ///
 /// # Errors
 ///
 /// If the module is malformed.
+///
+/// ```
+/// # let shader = include_bytes!("../examples/sum.spv");
+/// let mut remarks = chrec::Remarks::enabled();
+/// let optimized = chrec::spirv::optimize_with(shader, &"licm".parse()?, &mut remarks)?;
+/// assert_ne!(optimized, shader);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn optimize_with(
     bytes: &[u8],
     pipeline: &Pipeline,
@@ -42,7 +57,7 @@ pub fn optimize_with(
         if pipeline.run(&mut func, remarks)
             && let Err(error) = writer.replace(&func, &source)
         {
-            let message = || format!("left @{} as it was: {error}", func.name());
+            let message = || format!("left @{} as it was: {}", func.name(), error.message());
             remarks.note("write", &func, func.entry(), message);
         }
     }

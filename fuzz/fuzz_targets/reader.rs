@@ -13,8 +13,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| match Module::parse(text) {
 
 fn check_error(text: &[u8], error: &Error) {
     assert!(text.get(error.span()).is_some() && error.line() > 0, "{error} has no place");
-    assert!(!error.cause().is_empty() && !error.remedy().is_empty());
-    assert!(!error.cause().contains(char::is_control), "{error:?} could steer a terminal");
+    assert!(!error.message().is_empty() && !error.remedy().is_empty());
+    assert!(!error.message().contains(char::is_control), "{error:?} could steer a terminal");
 }
 
 fn check_module(text: &[u8], module: &Module<'_>) {

@@ -18,7 +18,7 @@ pub(crate) struct Failure {
 /// A line of the input, and the characters of it that are at fault.
 #[derive(Debug)]
 pub(crate) struct Snippet {
-    pub(crate) line: usize,
+    pub(crate) line: u32,
     pub(crate) text: String,
     pub(crate) start: usize,
     pub(crate) length: usize,

@@ -27,8 +27,8 @@ pub(crate) trait Host: Sync {
     /// The passes to run if the user names none.
     fn default_passes(&self) -> Pipeline;
 
-    /// The machine that the module is for.
-    fn target(&self) -> Target;
+    /// The machine to plan for: the one that the user has chosen, or else the module's.
+    fn target(&self, chosen: Option<Target>) -> Target;
 
     /// Whether the output depends on the order in which functions are replaced.
     fn is_order_sensitive(&self) -> bool {

@@ -35,7 +35,7 @@ impl Input {
     }
 
     /// The line that has these bytes, shortened and made safe for a terminal.
-    pub(crate) fn snippet(&self, line: usize, span: Range<usize>) -> Option<Snippet> {
+    pub(crate) fn snippet(&self, line: u32, span: Range<usize>) -> Option<Snippet> {
         let (before, after) = self.bytes.split_at(span.start);
         let is_newline = |byte: &u8| b"\r\n".contains(byte);
         let before = &before[before.len().saturating_sub(4 * CONTEXT)..];

@@ -12,7 +12,7 @@ use crate::style::printable;
 pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
     let host = jobs.host;
     let pipeline = args.passes.clone().unwrap_or_else(|| host.default_passes());
-    let pipeline = pipeline.with_target(args.target.clone().unwrap_or_else(|| host.target()));
+    let pipeline = pipeline.with_target(host.target(args.target.clone()));
     if !pipeline.passes().is_empty() {
         let sweep = Sweep { in_order: host.is_order_sensitive(), ..Sweep::default() };
         jobs.for_each(sweep, clock, |func, source, clock| {

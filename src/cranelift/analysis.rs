@@ -1,8 +1,9 @@
 //! Scalar evolution in terms of Cranelift's blocks and values.
 
 use std::fmt;
+use std::marker::PhantomData;
 
-use chrec_cranelift::{Error, Ids, import_for};
+use chrec_cranelift::{Error, Source, import};
 use chrec_expander::Expander;
 use chrec_ir::Function;
 use chrec_loops::{Loop, LoopForest};
@@ -19,9 +20,10 @@ self_cell::self_cell! {
     }
 }
 
-/// The loops of a Cranelift function as it was when analysed, and how its values evolve in them.
+/// The loops of a Cranelift function, and how its values evolve in them.
 ///
-/// A loop is named by its header. Expressions print in Cranelift's names.
+/// A loop is named by its header. Expressions print in Cranelift's names. Cranelift's ids are bare
+/// numbers, so one of another function is taken for the one here that has its number.
 ///
 /// ```
 /// # use cranelift_codegen::{isa, settings};
@@ -47,18 +49,30 @@ self_cell::self_cell! {
 /// assert_eq!(analysis.scev().show(counter).to_string(), "{%v0,+,-1}<%block1>");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Analysis {
+///
+/// It borrows the function, so it cannot go stale:
+///
+/// ```compile_fail,E0502
+/// # use cranelift_codegen::{ir::Function, isa::TargetIsa};
+/// fn stale(func: &mut Function, isa: &dyn TargetIsa) -> usize {
+///     let analysis = chrec::cranelift::Analysis::new(func, isa).unwrap();
+///     chrec::cranelift::optimize(func, isa);
+///     analysis.headers().count()
+/// }
+/// ```
+pub struct Analysis<'f> {
     pub(super) engine: Engine,
-    pub(super) ids: Ids,
+    pub(super) source: Source,
+    func: PhantomData<&'f clif::Function>,
 }
 
-impl Analysis {
+impl<'f> Analysis<'f> {
     /// Analyses a function that will be compiled for `isa`, seeing through its stack slots.
     ///
     /// # Errors
     ///
     /// If the function has no body.
-    pub fn new(func: &clif::Function, isa: &dyn TargetIsa) -> Result<Self, Error> {
+    pub fn new(func: &'f clif::Function, isa: &dyn TargetIsa) -> Result<Self, Error> {
         Self::prepared_by(func, isa, crate::prepare)
     }
 
@@ -67,24 +81,24 @@ impl Analysis {
         isa: &dyn TargetIsa,
         prepare: impl FnOnce(&mut Function) -> LoopForest,
     ) -> Result<Self, Error> {
-        let (mut imported, ids) = import_for(func, isa)?;
-        ids.add_names(&mut imported);
+        let (mut imported, source) = import(func, isa)?;
+        source.add_names(&mut imported);
         let loops = prepare(&mut imported);
         let engine = Engine::new(MutBorrow::new(imported), |imported| {
             Expander::with_loops(imported.borrow_mut(), loops)
         });
-        Ok(Self { engine, ids })
+        Ok(Self { engine, source, func: PhantomData })
     }
 
     /// The headers of the natural loops, each before those that it contains.
     pub fn headers(&self) -> impl Iterator<Item = clif::Block> + '_ {
-        let loops = self.scev().loops();
-        loops.loops().filter_map(|lp| self.ids.host_block(loops.header(lp)))
+        let (func, loops) = (self.scev().func(), self.scev().loops());
+        loops.loops().filter_map(|lp| self.source.host_block(func, loops.header(lp)))
     }
 
     /// The loop with this header, as [`scev`](Self::scev) knows it.
     pub fn loop_at(&self, header: clif::Block) -> Option<Loop> {
-        self.scev().loops().headed_by(self.ids.block(header)?)
+        self.scev().loops().headed_by(self.source.block(self.scev().func(), header)?)
     }
 
     /// How many back edges the loop takes; `None` if the block heads no loop. A conditional trap is
@@ -97,16 +111,14 @@ impl Analysis {
     /// supposing that it leaves by no other first; `None` if that is no exit of the loop.
     pub fn exit_count(&self, header: clif::Block, exit: clif::Inst) -> Option<Count> {
         let (func, lp) = (self.scev().func(), self.loop_at(header)?);
-        let is_exit = |&block: &_| self.ids.host_inst(func, func.terminator(block)) == Some(exit);
+        let is_exit =
+            |&block: &_| self.source.host_inst(func, func.terminator(block)) == Some(exit);
         self.scev().exit_count(lp, self.scev().loops().exiting_blocks(lp).find(is_exit)?)
     }
 
     /// How a value evolves; `None` unless it is a reachable integer. A comparison is an `i1`.
     pub fn value(&self, value: clif::Value) -> Option<Expr> {
-        let func = self.scev().func();
-        let replacements =
-            std::iter::successors(self.ids.value(value), |&old| func.replacement(old));
-        self.scev().value(replacements.last()?).ok()
+        self.scev().value(self.source.value(self.scev().func(), value)?).ok()
     }
 
     /// The analysis itself, which builds, inspects, compares and prints expressions.
@@ -115,12 +127,12 @@ impl Analysis {
     }
 
     /// Translates between Cranelift's ids and those that [`scev`](Self::scev) takes and gives.
-    pub fn ids(&self) -> &Ids {
-        &self.ids
+    pub fn source(&self) -> &Source {
+        &self.source
     }
 }
 
-impl fmt::Debug for Analysis {
+impl fmt::Debug for Analysis<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Analysis").field(self.scev()).finish()
     }

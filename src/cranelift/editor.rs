@@ -1,8 +1,6 @@
 //! Expands expressions into a Cranelift function.
 
-use std::ops::Deref;
-
-use chrec_cranelift::{Error, export};
+use chrec_cranelift::{Error, export_trusted};
 use chrec_expander::ExpandError;
 use chrec_ir::Value;
 use chrec_loops::LoopForest;
@@ -12,7 +10,7 @@ use cranelift_codegen::isa::TargetIsa;
 
 use super::Analysis;
 
-/// An [`Analysis`] that can add code to its function.
+/// Adds the code for expressions to a Cranelift function.
 ///
 /// It adds instructions and block parameters, and every reachable block, instruction and value
 /// keeps its id. So it leaves stack slots as they are, and takes what is loaded from them to be
@@ -40,8 +38,8 @@ use super::Analysis;
 /// let jump = func.layout.last_inst(func.layout.entry_block().unwrap()).unwrap();
 ///
 /// let mut editor = chrec::cranelift::Editor::new(&mut func, &*isa)?;
-/// let header = editor.headers().next().unwrap();
-/// let count = editor.count(header).unwrap().exact.unwrap();
+/// let header = editor.analysis().headers().next().unwrap();
+/// let count = editor.analysis().count(header).unwrap().exact.unwrap();
 /// let count = editor.expand_code_for(count, jump)?;
 /// editor.finish()?;
 ///
@@ -56,7 +54,7 @@ use super::Analysis;
 #[must_use = "nothing is written until `finish`"]
 pub struct Editor<'f> {
     func: &'f mut clif::Function,
-    analysis: Analysis,
+    analysis: Analysis<'f>,
     /// Each value that was given out, and the one that it will be an alias of.
     promised: Vec<(clif::Value, Value)>,
 }
@@ -72,6 +70,11 @@ impl<'f> Editor<'f> {
         Ok(Self { func, analysis, promised: Vec::new() })
     }
 
+    /// The counts and evolutions. Only its expressions can be expanded.
+    pub fn analysis(&self) -> &Analysis<'f> {
+        &self.analysis
+    }
+
     /// The function, as yet without the new code.
     pub fn func(&self) -> &clif::Function {
         self.func
@@ -82,16 +85,18 @@ impl<'f> Editor<'f> {
     ///
     /// # Errors
     ///
-    /// If the expression needs what is not available there, or has a width that Cranelift lacks.
+    /// If the expression needs what is not available there, or has a width that Cranelift lacks, or is
+    /// of another analysis.
     #[doc(alias = "expandCodeFor")]
     pub fn expand_code_for(
         &mut self,
         expr: Expr,
         point: clif::Inst,
     ) -> Result<clif::Value, ExpandError> {
-        let Analysis { engine, ids } = &mut self.analysis;
-        let point = ids.point(point).ok_or(ExpandError::BadPoint)?;
-        let ty = ids.host_type(expr.ty()).ok_or(ExpandError::Unsupported(expr.ty()))?;
+        let Analysis { engine, source, .. } = &mut self.analysis;
+        let point =
+            source.point(engine.borrow_dependent().func(), point).ok_or(ExpandError::BadPoint)?;
+        let ty = source.host_type(expr.ty()).ok_or(ExpandError::Unsupported(expr.ty()))?;
         let value = engine.with_dependent_mut(|_, expander| {
             let value = expander.expand_code_for(expr, expr.ty(), point)?;
             // The freeze keeps the value from being folded into its users.
@@ -116,20 +121,12 @@ impl<'f> Editor<'f> {
             return Ok(());
         }
         let layout = func.layout.clone();
-        let exported = export(analysis.scev().func(), &analysis.ids, func)?;
+        let exported = export_trusted(analysis.scev().func(), &analysis.source, func)?;
         for (promise, value) in promised {
             func.dfg.change_to_alias(promise, exported.value(value).expect("a freeze is written"));
         }
         restore_instructions(&layout, &mut func.layout);
         Ok(())
-    }
-}
-
-impl Deref for Editor<'_> {
-    type Target = Analysis;
-
-    fn deref(&self) -> &Analysis {
-        &self.analysis
     }
 }
 

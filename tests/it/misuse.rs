@@ -109,8 +109,8 @@ fn an_accessor_does_not_answer_for_another_function() {
 #[test]
 fn a_module_refuses_the_parts_of_another() {
     let [module, other] = [(); 2].map(|()| Module::parse(FILL.as_bytes()).unwrap());
-    assert!(module.import(&other.definitions()[0]).unwrap_err().cause().contains("another"));
+    assert!(module.import(&other.definitions()[0]).unwrap_err().message().contains("another"));
     let (func, source) = module.import(&module.definitions()[0]).unwrap();
     assert!(source.rewrite(&func.clone()).is_ok());
-    assert!(source.rewrite(&twins().0).unwrap_err().cause().contains("not imported"));
+    assert!(source.rewrite(&twins().0).unwrap_err().message().contains("not imported"));
 }

@@ -8,15 +8,15 @@ mod control;
 mod memory;
 mod plan;
 
-use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Predicate, Type, Value};
+use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Owner, Predicate, Type, Value, verify};
 use cranelift_codegen::ir::instructions::InstructionFormat;
 use cranelift_codegen::ir::{self as clif, InstructionData as Data, Opcode as Op, TrapCode, types};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use self::plan::Plan;
-use crate::ids::Map;
-use crate::{Error, Ids, import};
+use crate::source::{Map, origin_of};
+use crate::{Error, ErrorKind, Source};
 
 /// The code with which a function traps where chrec's IR says `unreachable`.
 pub const UNREACHABLE: TrapCode = TrapCode::unwrap_user(249);
@@ -24,9 +24,14 @@ pub const UNREACHABLE: TrapCode = TrapCode::unwrap_user(249);
 /// The code with which a function traps if a [claim](Opcode::CheckCount) about a loop is false.
 pub const FALSE_COUNT: TrapCode = TrapCode::unwrap_user(250);
 
-/// Where [`export`] put blocks and values.
-#[derive(Clone, Debug, Default)]
+/// The code of a trap that a pass has made: an [opaque terminator](Opcode::OpaqueTerminator) without
+/// operands, results or successors.
+pub const TRAP: TrapCode = TrapCode::unwrap_user(248);
+
+/// Where [`export()`] put blocks and values. For those of another function it answers `None`.
+#[derive(Clone, Debug)]
 pub struct Exported {
+    owner: Owner,
     blocks: Map<Block, clif::Block>,
     values: Map<Value, clif::Value>,
 }
@@ -34,7 +39,7 @@ pub struct Exported {
 impl Exported {
     /// The block that holds a block's code, unless that is unreachable or became part of a trap.
     pub fn block(&self, block: Block) -> Option<clif::Block> {
-        self.blocks[block].expand()
+        self.blocks[block].expand().filter(|_| block == self.owner.id(block.as_u32()))
     }
 
     /// The value that holds a parameter or a result, unless it was folded into its users.
@@ -42,60 +47,98 @@ impl Exported {
     /// To be sure to have any value at some point, constants included, `freeze` it there and ask
     /// for the result of that. A freeze costs no instruction.
     pub fn value(&self, value: Value) -> Option<clif::Value> {
-        self.values[value].expand()
+        self.values[value].expand().filter(|_| value == self.owner.id(value.as_u32()))
     }
 }
 
-/// Imports a function, lets `pass` work on it, and exports it if the pass says that it made a
-/// change. Gives what the pass said.
+/// Makes `target`, from which `func` and `source` were [imported](crate::import()), do what `func`
+/// does now. To change it further, import it again.
 ///
 /// # Errors
 ///
-/// As for [`import`] and [`export`].
+/// If the three do not belong together, or `target` has changed since the import. If `func` does not
+/// [verify], has another signature, or has an instruction that Cranelift cannot compile. `target` is
+/// then unchanged.
 ///
 /// ```
-/// let text = "function %f() { block0: return }";
-/// let mut clif = cranelift_reader::parse_functions(text)?.remove(0);
-/// assert!(!chrec_cranelift::rewrite(&mut clif, |func| func.blocks().count() > 1)?);
+/// # use cranelift_codegen::{isa, settings};
+/// # let flags = settings::Flags::new(settings::builder());
+/// # let isa = isa::lookup_by_name(std::env::consts::ARCH)?.finish(flags)?;
+/// use chrec::cranelift::{File, export, import};
+/// use chrec::ir::{BinaryOp, Type};
+/// use cranelift_codegen::ir::Value;
+///
+/// let text = "function %twice(i32) -> i32 {
+///     block0(v0: i32):
+///         v1 = iadd v0, v0
+///         return v1
+/// }";
+/// let mut clif = File::parse(text)?.functions().next().unwrap().clone();
+/// let (mut func, source) = import(&clif, &*isa)?;
+///
+/// let sum = source.value(&func, Value::from_u32(1)).unwrap();
+/// let (x, one, add) = (func.params()[0], func.int(Type::I32, 1), func.def_inst(sum).unwrap());
+/// let shifted = func.before(add).binary(BinaryOp::Shl, x, one);
+/// func.replace_all_uses(sum, shifted);
+/// func.remove_inst(add);
+///
+/// export(&func, &source, &mut clif)?;
+/// assert!(clif.to_string().contains("v3 = ishl v0, v2"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn rewrite(
+pub fn export(
+    func: &Function,
+    source: &Source,
     target: &mut clif::Function,
-    pass: impl FnOnce(&mut Function) -> bool,
-) -> Result<bool, Error> {
-    let (mut func, ids) = import(target)?;
-    let changed = pass(&mut func);
-    if changed {
-        export(&func, &ids, target)?;
+) -> Result<Exported, Error> {
+    if !source.serves(func) {
+        return Err(Error::new(
+            ErrorKind::Foreign,
+            "the function was not imported with this source",
+        ));
     }
-    Ok(changed)
+    if !source.describes(target) {
+        let message = "Cranelift's function is another, or has changed since the import";
+        return Err(Error::new(ErrorKind::Foreign, message));
+    }
+    verify(func).map_err(|fault| Error::new(ErrorKind::InvalidFunction, fault.to_string()))?;
+    if !has_signature(func, source, &target.signature) {
+        let message = "the function's parameters or its result types have changed";
+        return Err(Error::new(ErrorKind::Inexpressible, message));
+    }
+    export_trusted(func, source, target)
 }
 
-/// Makes `target` do what `func` does. After this, `ids` no longer describes it.
-///
-/// # Errors
-///
-/// If `func` has an instruction that Cranelift cannot compile, or `ids` came with another
-/// function. `target` is then unchanged.
-///
-/// # Panics
-///
-/// It may, if `func` does not [verify](chrec_ir::verify), or `func` and `ids` do not come from an
-/// [`import`] of `target` as it is now.
-pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result<Exported, Error> {
-    if ids.owner.is_some_and(|owner| owner != func.owner()) {
-        return Err(Error::Foreign);
-    }
+/// Only the body is written, so it must suit the old signature.
+fn has_signature(func: &Function, source: &Source, signature: &clif::Signature) -> bool {
+    let fit = |values: &[Value], wanted: &[clif::AbiParam]| {
+        let types = values.iter().map(|&value| source.host_type(func.ty(value)));
+        types.eq(wanted.iter().map(|param| Some(param.value_type)))
+    };
+    let ends = func.blocks().map(|block| func.terminator(block));
+    let mut returns = ends.filter(|&end| func.opcode(end) == Opcode::Return);
+    fit(func.params(), &signature.params)
+        && returns.all(|ret| fit(func.operands(ret), &signature.returns))
+}
+
+/// [`export()`], for a caller that has held on to `target` and run only chrec's own passes.
+#[doc(hidden)]
+pub fn export_trusted(
+    func: &Function,
+    source: &Source,
+    target: &mut clif::Function,
+) -> Result<Exported, Error> {
+    debug_assert_eq!(verify(func), Ok(()));
     let originals = target.dfg.insts.clone();
-    let plan = Plan::new(func, ids, &originals)?;
+    let plan = Plan::new(func, source, &originals)?;
     let mut exporter = Exporter {
         func,
-        ids,
+        source,
         plan: &plan,
         originals: &originals,
-        block: target.layout.entry_block().ok_or(Error::NoBody)?,
+        block: target.layout.entry_block().ok_or_else(Error::no_body)?,
         target,
-        exported: Exported::default(),
+        exported: Exported { owner: func.owner(), blocks: Map::new(), values: Map::new() },
         origin: None,
         may_take_id: true,
         constants: SecondaryMap::new(),
@@ -104,7 +147,7 @@ pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result
     for &block in &plan.order {
         exporter.block = exporter.exported.block(block).expect("the block has a place");
         for inst in func.insts(block).filter(|&inst| plan.is_written(inst)) {
-            exporter.origin = ids.host_inst(func, inst);
+            exporter.origin = origin_of(func, inst);
             exporter.may_take_id = !plan.is_spare_copy(inst);
             exporter.write_inst(inst);
         }
@@ -114,7 +157,7 @@ pub fn export(func: &Function, ids: &Ids, target: &mut clif::Function) -> Result
 
 struct Exporter<'a> {
     func: &'a Function,
-    ids: &'a Ids,
+    source: &'a Source,
     plan: &'a Plan<'a>,
     /// Cranelift's instructions as they were, since the first user of each overwrites it.
     originals: &'a clif::dfg::Insts,
@@ -189,7 +232,7 @@ impl Exporter<'_> {
     }
 
     fn host_type(&self, ty: Type) -> clif::Type {
-        self.ids.host_type(ty).expect("the plan has checked all types")
+        self.source.host_type(ty).expect("the plan has checked all types")
     }
 
     fn type_of(&self, value: Value) -> clif::Type {
@@ -209,7 +252,7 @@ impl Exporter<'_> {
             _ => {}
         }
         let ty = self.type_of(value);
-        let written = match (self.func.as_const(value), self.ids.slots.get(&value)) {
+        let written = match (self.func.as_const(value), self.source.slots.get(&value)) {
             (Some(int), _) => self.integer(ty, int.to_u128().expect("no type is wider")),
             (_, Some(&slot)) => {
                 let address = self.add(memory::slot_address(slot, 0), ty);
@@ -298,4 +341,12 @@ impl Exporter<'_> {
 /// Whether the instruction yields the payload of an exception.
 fn is_landing(func: &Function, inst: Inst) -> bool {
     func.effects(inst).behavior.contains(Behavior::LEADS_BLOCK)
+}
+
+/// Whether an opaque terminator that a pass has made is a trap.
+fn is_new_trap(func: &Function, inst: Inst) -> bool {
+    func.operands(inst).is_empty()
+        && func.results(inst).len() == 0
+        && func.succs(func.block_of(inst)).is_empty()
+        && func.effects(inst).behavior.contains(Behavior::MAY_TRAP)
 }

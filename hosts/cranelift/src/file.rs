@@ -11,7 +11,9 @@ use cranelift_codegen::verifier::VerifierResult;
 use cranelift_codegen::{ir as clif, isa, verify_function};
 use cranelift_reader::{ParseOptions, SourceMap, parse_test};
 
-use crate::{Error, Ids, ReadError, export, import};
+use crate::import::import_native;
+use crate::source::origin_of;
+use crate::{Error, ErrorKind, Exported, Source, export, export_trusted};
 
 /// Cranelift's reader makes every entity up to the highest number that it meets. The highest
 /// numbers of all functions may add up to this, plus the length of the file.
@@ -21,14 +23,14 @@ const SPARE_NUMBERS: usize = 1 << 22;
 /// [exported](Self::export) to are written anew.
 ///
 /// ```
-/// use chrec_cranelift::File;
+/// use chrec::cranelift::File;
 ///
 /// let text = "function %f(i8) -> i8 {\nblock0(v0: i8): ; as it was\n    return v0\n}\n";
 /// let mut file = File::parse(text)?;
-/// let (func, ids) = file.import(0)?;
+/// let (func, source) = file.import(0)?;
 /// assert_eq!((func.name(), file.to_string().as_str()), ("f", text));
 ///
-/// file.export(0, &func, &ids)?;
+/// file.export(0, &func, &source)?;
 /// assert!(!file.to_string().contains("as it was"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -53,12 +55,12 @@ impl<'t> File<'t> {
     /// # Errors
     ///
     /// The first fault, with its line.
-    pub fn parse(text: &'t str) -> Result<Self, ReadError> {
+    pub fn parse(text: &'t str) -> Result<Self, Error> {
         let spans = find_functions(text)?;
         let first = spans.first().map_or(0, |span| span.start);
         let parsed = catch_unwind(|| parse_test(text, ParseOptions::default()))
             .map_err(|_| error_at(text, first, "Cranelift's reader gave up on this file"))?
-            .map_err(|e| ReadError { line: e.location.line_number.max(1), message: e.message })?;
+            .map_err(|e| Error::malformed(e.location.line_number, e.message))?;
         if parsed.functions.len() != spans.len() {
             return Err(error_at(text, first, "cannot tell where the functions start and end"));
         }
@@ -67,7 +69,7 @@ impl<'t> File<'t> {
                 .map_err(|_| error_at(text, span.start, "Cranelift's verifier gave up here"))?;
             if let Some(fault) = verdict.err().and_then(|faults| faults.0.into_iter().next()) {
                 let place = details.map.location(fault.location).unwrap_or(details.location);
-                return Err(ReadError { line: place.line_number, message: fault.message });
+                return Err(Error::malformed(place.line_number, fault.message));
             }
             Ok(Entry { function, span, places: Some(details.map) })
         });
@@ -79,36 +81,63 @@ impl<'t> File<'t> {
         self.entries.iter().map(|entry| &entry.function)
     }
 
-    /// [Imports](import) the function at this position, with the names and lines of the text.
+    /// [Imports](crate::import()) the function at this position for this machine, with the names and
+    /// lines of the text.
     ///
     /// # Errors
     ///
-    /// If it has no body.
-    pub fn import(&self, position: usize) -> Result<(Function, Ids), Error> {
-        let Entry { function, places, .. } = &self.entries[position];
-        let (mut func, ids) = import(function)?;
-        ids.add_names(&mut func);
+    /// If there is none, or it has no body.
+    pub fn import(&self, position: usize) -> Result<(Function, Source), Error> {
+        let Entry { function, places, .. } = self.entries.get(position).ok_or_else(no_function)?;
+        let (mut func, source) = import_native(function)?;
+        source.add_names(&mut func);
         for number in 0..func.inst_capacity() as u32 {
             let inst = func.id(number);
-            let entity = ids.host_inst(&func, inst).map(AnyEntity::Inst);
+            let entity = origin_of(&func, inst).map(AnyEntity::Inst);
             if let Some(place) = entity.and_then(|entity| places.as_ref()?.location(entity)) {
                 func.set_line(inst, place.line_number as u32);
             }
         }
-        Ok((func, ids))
+        Ok((func, source))
     }
 
-    /// [Exports](export) to the function at this position.
+    /// [Exports](export()) to the function at this position.
     ///
     /// # Errors
     ///
-    /// If `func` has an instruction that Cranelift cannot compile. The file is then unchanged.
-    pub fn export(&mut self, position: usize, func: &Function, ids: &Ids) -> Result<(), Error> {
-        let entry = &mut self.entries[position];
-        export(func, ids, &mut entry.function)?;
-        entry.places = None;
-        Ok(())
+    /// If there is none, and as for [`export()`]. The file is then unchanged.
+    pub fn export(
+        &mut self,
+        position: usize,
+        func: &Function,
+        source: &Source,
+    ) -> Result<Exported, Error> {
+        self.change(position, |target| export(func, source, target))
     }
+
+    /// [`export`](Self::export), for a function that only chrec's own passes have changed.
+    #[doc(hidden)]
+    pub fn export_trusted(
+        &mut self,
+        position: usize,
+        func: &Function,
+        source: &Source,
+    ) -> Result<Exported, Error> {
+        self.change(position, |target| export_trusted(func, source, target))
+    }
+
+    fn change(
+        &mut self,
+        position: usize,
+        write: impl FnOnce(&mut clif::Function) -> Result<Exported, Error>,
+    ) -> Result<Exported, Error> {
+        let entry = self.entries.get_mut(position).ok_or_else(no_function)?;
+        write(&mut entry.function).inspect(|_| entry.places = None)
+    }
+}
+
+fn no_function() -> Error {
+    Error::new(ErrorKind::NoBody, "the file has no function at that position")
 }
 
 impl fmt::Display for File<'_> {
@@ -139,8 +168,8 @@ fn verify(function: &clif::Function) -> VerifierResult<()> {
     verify_function(function, &flags)
 }
 
-fn error_at(text: &str, offset: usize, message: &str) -> ReadError {
-    ReadError { line: 1 + text[..offset].matches('\n').count(), message: message.into() }
+fn error_at(text: &str, offset: usize, message: &str) -> Error {
+    Error::malformed(1 + text[..offset].matches('\n').count(), message)
 }
 
 /// The words and braces of the text, with their offsets, outside comments and strings.
@@ -165,7 +194,7 @@ fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// The span of each function. Refuses entity numbers that would exhaust memory.
-fn find_functions(text: &str) -> Result<Vec<Range<usize>>, ReadError> {
+fn find_functions(text: &str) -> Result<Vec<Range<usize>>, Error> {
     let (mut spans, mut start, mut depth) = (Vec::new(), 0, 0usize);
     let (mut spare, mut highest) = (SPARE_NUMBERS + text.len(), 0);
     for (offset, token) in tokens(text) {

@@ -14,11 +14,12 @@ use cranelift_codegen::ir::{self as clif, Endianness};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_entity::EntitySet;
 
-use crate::ids::Map;
+use crate::source::Map;
 use crate::table::search_order;
-use crate::{Error, Ids};
+use crate::{Error, Source};
 
-/// Translates a function that will run on a machine with this one's byte order and word size.
+/// Translates a function that will be compiled for `isa` into chrec's IR. [`export`](crate::export())
+/// writes it back.
 ///
 /// # Errors
 ///
@@ -27,29 +28,36 @@ use crate::{Error, Ids};
 /// # Panics
 ///
 /// It may, if the function does not pass Cranelift's verifier.
-pub fn import(source: &clif::Function) -> Result<(Function, Ids), Error> {
-    let order = if cfg!(target_endian = "big") { Endianness::Big } else { Endianness::Little };
-    translate(source, order, usize::BITS)
+///
+/// ```
+/// # use cranelift_codegen::{isa, settings};
+/// # let flags = settings::Flags::new(settings::builder());
+/// # let isa = isa::lookup_by_name(std::env::consts::ARCH)?.finish(flags)?;
+/// let file = chrec::cranelift::File::parse("function %f(i32) { block0(v0: i32): return }")?;
+/// let clif = file.functions().next().unwrap();
+/// let (func, source) = chrec::cranelift::import(clif, &*isa)?;
+/// assert_eq!(source.host_block(&func, func.entry()), clif.layout.entry_block());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn import(func: &clif::Function, isa: &dyn TargetIsa) -> Result<(Function, Source), Error> {
+    translate(func, isa.endianness(), isa.pointer_bits().into())
 }
 
-/// Like [`import`], for a function that will be compiled for `isa`.
-///
-/// # Errors
-///
-/// If the function has no body.
-pub fn import_for(source: &clif::Function, isa: &dyn TargetIsa) -> Result<(Function, Ids), Error> {
-    translate(source, isa.endianness(), isa.pointer_bits().into())
+/// Like [`import`], for this machine, whether or not Cranelift has a back end for it.
+pub(crate) fn import_native(func: &clif::Function) -> Result<(Function, Source), Error> {
+    let order = if cfg!(target_endian = "big") { Endianness::Big } else { Endianness::Little };
+    translate(func, order, usize::BITS)
 }
 
 fn translate(
-    source: &clif::Function,
+    original: &clif::Function,
     order: Endianness,
     word: u32,
-) -> Result<(Function, Ids), Error> {
-    let entry = source.layout.entry_block().ok_or(Error::NoBody)?;
-    let name = source.name.to_string();
+) -> Result<(Function, Source), Error> {
+    let entry = original.layout.entry_block().ok_or_else(Error::no_body)?;
+    let name = original.name.to_string();
     let mut func = Function::new(name.trim_start_matches('%'));
-    func.reserve(source.dfg.num_insts());
+    func.reserve(original.dfg.num_insts());
     func.set_alias_rules(Arc::new(effects::AliasRegions));
     let dialect = func.dialect_mut();
     (dialect.has_poison, dialect.null_is_valid) = (false, true);
@@ -57,33 +65,32 @@ fn translate(
     dialect.int_widths = Some(vec![8, 16, 32, 64, 128]);
     dialect.native_widths.retain(|&bits| bits <= word);
     let mut importer = Importer {
-        source,
+        original,
         order,
         block: func.entry(),
         inst: clif::Inst::from_u32(0),
+        source: Source::new(&func, original),
         func,
-        ids: Ids::default(),
         slots: Map::new(),
         exposed_slots: None,
     };
-    let (blocks, reached) = search_order(entry, |block| source.block_successors(block));
-    for block in source.layout.blocks().filter(|&block| reached.contains(block)) {
+    let (blocks, reached) = search_order(entry, |block| original.block_successors(block));
+    for block in original.layout.blocks().filter(|&block| reached.contains(block)) {
         importer.declare_block(block, block == entry);
     }
     for block in blocks {
         importer.translate_block(block);
     }
     importer.map_aliases();
-    importer.ids.owner = Some(importer.func.owner());
-    importer.ids.inst_count = importer.func.inst_capacity();
-    Ok((importer.func, importer.ids))
+    importer.source.inst_count = importer.func.inst_capacity();
+    Ok((importer.func, importer.source))
 }
 
 struct Importer<'s> {
-    source: &'s clif::Function,
+    original: &'s clif::Function,
     order: Endianness,
     func: Function,
-    ids: Ids,
+    source: Source,
     /// The unfinished block that code goes to.
     block: Block,
     /// The instruction that is being translated.
@@ -94,11 +101,12 @@ struct Importer<'s> {
 }
 
 impl Importer<'_> {
-    fn declare_block(&mut self, source: clif::Block, is_entry: bool) {
+    fn declare_block(&mut self, original: clif::Block, is_entry: bool) {
         let block = if is_entry { self.func.entry() } else { self.func.add_block() };
-        self.func.set_block_origin(block, Some(Origin::from_u32(source.as_u32())));
-        (self.ids.blocks[source], self.ids.host_blocks[block]) = (block.into(), source.into());
-        for &param in self.source.dfg.block_params(source) {
+        self.func.set_block_origin(block, Some(Origin::from_u32(original.as_u32())));
+        (self.source.blocks[original], self.source.host_blocks[block]) =
+            (block.into(), original.into());
+        for &param in self.original.dfg.block_params(original) {
             let ty = self.type_of(param);
             let value =
                 if is_entry { self.func.add_param(ty) } else { self.func.add_phi(block, ty) };
@@ -106,25 +114,25 @@ impl Importer<'_> {
         }
     }
 
-    fn translate_block(&mut self, source: clif::Block) {
-        self.block = self.ids.block(source).expect("the block is reachable");
+    fn translate_block(&mut self, original: clif::Block) {
+        self.block = self.source.blocks[original].expect("the block is reachable");
         // An instruction that leaves none of ours shares its point with the next that does.
-        let mut waiting = self.source.layout.first_inst(source);
-        for inst in self.source.layout.block_insts(source) {
+        let mut waiting = self.original.layout.first_inst(original);
+        for inst in self.original.layout.block_insts(original) {
             let (block, last) = (self.block, self.func.last_inst(self.block));
             self.inst = inst;
             self.translate_inst();
             let first = last.map_or(self.func.first_inst(block), |last| self.func.next_inst(last));
-            let next = self.source.layout.next_inst(inst);
+            let next = self.original.layout.next_inst(inst);
             while let Some(earlier) = waiting.filter(|_| first.is_some() && waiting != next) {
-                self.ids.points[earlier] = first.into();
-                waiting = self.source.layout.next_inst(earlier);
+                self.source.points[earlier] = first.into();
+                waiting = self.original.layout.next_inst(earlier);
             }
         }
     }
 
     fn translate_inst(&mut self) {
-        let opcode = self.source.dfg.insts[self.inst].opcode();
+        let opcode = self.original.dfg.insts[self.inst].opcode();
         if opcode.is_terminator() {
             return self.terminator();
         }
@@ -135,9 +143,9 @@ impl Importer<'_> {
     }
 
     fn map_aliases(&mut self) {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         for alias in dfg.values().filter(|&value| dfg.value_is_alias(value)) {
-            self.ids.values[alias] = self.ids.values[dfg.resolve_aliases(alias)];
+            self.source.values[alias] = self.source.values[dfg.resolve_aliases(alias)];
         }
     }
 
@@ -146,14 +154,14 @@ impl Importer<'_> {
     }
 
     fn type_of(&mut self, value: clif::Value) -> Type {
-        self.translate_type(self.source.dfg.value_type(value))
+        self.translate_type(self.original.dfg.value_type(value))
     }
 
     fn translate_type(&mut self, ty: clif::Type) -> Type {
         if ty.is_int() {
             return Type::Int(ty.bits());
         }
-        let types = &mut self.ids.types;
+        let types = &mut self.source.types;
         let id = types.iter().position(|&known| known == ty).unwrap_or_else(|| {
             types.push(ty);
             types.len() - 1
@@ -163,7 +171,7 @@ impl Importer<'_> {
 
     /// What stands for a value: an `i1`, if it is known to be a boolean.
     fn lookup(&self, value: clif::Value) -> Value {
-        let value = self.ids.value(self.source.dfg.resolve_aliases(value));
+        let value = self.source.values[self.original.dfg.resolve_aliases(value)];
         value.expect("a use is not dominated by its definition")
     }
 
@@ -182,16 +190,17 @@ impl Importer<'_> {
         }
     }
 
-    fn define(&mut self, source: clif::Value, value: Value) {
-        self.ids.values[source] = value.into();
-        if self.func.as_const(value).is_none() && self.ids.host_value(value).is_none() {
-            self.ids.host_values[value] = source.into();
+    fn define(&mut self, original: clif::Value, value: Value) {
+        self.source.values[original] = value.into();
+        if self.func.as_const(value).is_none() && self.source.host_values[value].expand().is_none()
+        {
+            self.source.host_values[value] = original.into();
         }
     }
 
     /// Says that `value` is the result of the instruction that is being translated.
     fn define_result(&mut self, value: Value) {
-        self.define(self.source.dfg.first_result(self.inst), value);
+        self.define(self.original.dfg.first_result(self.inst), value);
     }
 
     /// Gives an instruction the one that is being translated as its origin.

@@ -5,8 +5,9 @@
 //! [`Module::write`] puts it in the place of the old. A [`Program`] lets the interpreter run it.
 //!
 //! ```
-//! use chrec_ir::Flags;
-//! use chrec_llvm::Module;
+//! # mod chrec { pub use {chrec_ir as ir, chrec_llvm as llvm}; }
+//! use chrec::ir::Flags;
+//! use chrec::llvm::Module;
 //!
 //! let text = "
 //! define void @wait(i32 %n) {
@@ -56,22 +57,24 @@ mod write;
 
 use chrec_ir::Function;
 
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use module::{Definition, Module};
 pub use program::Program;
 pub use source::Source;
 pub use write::Rewrite;
 
-/// Imports the first function that a module defines.
+/// Imports the first function that a module defines, for analysis. To write a function back, use
+/// [`Module::import`].
 ///
 /// # Errors
 ///
 /// If the text is malformed, or defines no function.
 ///
 /// ```
-/// let func = chrec_llvm::parse_function("define i8 @id(i8 %x) { ret i8 %x }")?;
+/// # mod chrec { pub use chrec_llvm as llvm; }
+/// let func = chrec::llvm::parse_function("define i8 @id(i8 %x) { ret i8 %x }")?;
 /// assert_eq!((func.name(), func.params().len()), ("id", 1));
-/// # Ok::<(), chrec_llvm::Error>(())
+/// # Ok::<(), chrec::llvm::Error>(())
 /// ```
 pub fn parse_function(text: &str) -> Result<Function, Error> {
     let module = Module::parse(text.as_bytes())?;

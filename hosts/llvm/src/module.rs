@@ -16,6 +16,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use chrec_ir::Owner;
 use rustc_hash::FxHashMap;
 
 pub(crate) use search::{BlockAddress, find_in_code};
@@ -34,6 +35,8 @@ pub(crate) type GlobalId = u32;
 /// Threads can share it, to import and write functions in parallel.
 pub struct Module<'a> {
     pub(crate) text: &'a [u8],
+    /// Tells its rewrites from those of other modules.
+    pub(crate) owner: Owner,
     pub(crate) types: Types<'a>,
     pub(crate) groups: Vec<(u64, Attributes)>,
     pub(crate) globals: Vec<Global>,
@@ -50,7 +53,7 @@ pub struct Module<'a> {
 }
 
 /// A function that a [`Module`] defines.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definition<'a> {
     name: Cow<'a, str>,
     may_have_cycle: bool,

@@ -24,8 +24,9 @@ const LARGEST_GLOBAL: u64 = 64 << 20;
 /// each function when it is first needed.
 ///
 /// ```
-/// use chrec_ir::interpreter::{Datum, Interpreter};
-/// use chrec_llvm::{Module, Program};
+/// # mod chrec { pub use {chrec_ir as ir, chrec_llvm as llvm}; }
+/// use chrec::ir::interpreter::{Datum, Interpreter};
+/// use chrec::llvm::{Module, Program};
 ///
 /// let module = Module::parse(b"
 ///     @primes = constant [3 x i8] [i8 2, i8 3, i8 5]
@@ -38,7 +39,7 @@ const LARGEST_GLOBAL: u64 = 64 << 20;
 /// let prime = program.function("prime").unwrap()?;
 /// let results = Interpreter::new(&program).run(prime, &[Datum::int(64, 2)]).unwrap();
 /// assert_eq!(results, [Datum::int(8, 5)]);
-/// # Ok::<(), chrec_llvm::Error>(())
+/// # Ok::<(), chrec::llvm::Error>(())
 /// ```
 pub struct Program<'m> {
     module: &'m Module<'m>,
@@ -54,6 +55,10 @@ impl<'m> Program<'m> {
     }
 
     /// The function that the module defines under this name, given without sigil or quotes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Module::import`].
     pub fn function(&self, name: &str) -> Option<Result<&Function>> {
         Some(self.import(self.position(name)?).map(|imported| &imported.0))
     }

@@ -98,6 +98,9 @@ pub(crate) struct SymbolRecord {
 }
 
 /// Ties an imported [`Function`] to its text.
+///
+/// It serves that function and its clones. Asked about another, or about a block or an instruction
+/// that the function does not have, it answers `None`.
 pub struct Source<'m> {
     pub(crate) module: &'m Module<'m>,
     pub(crate) definition: &'m Definition<'m>,
@@ -166,6 +169,7 @@ impl Source<'_> {
     /// Where in the compiled program an instruction comes from, by its `!dbg` attachment.
     #[doc(alias = "getDebugLoc")]
     pub fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
+        (func.owner() == self.owner && func.has_inst(inst)).then_some(())?;
         let holes = self.tables.holes(self.tables.record(func, inst)?.holes);
         holes.iter().rev().find_map(|hole| match hole.fill {
             Fill::Location(node) => self.module.location(node),
@@ -177,6 +181,7 @@ impl Source<'_> {
     /// or else by the first instruction of the header that has a location.
     #[doc(alias = "getStartLoc")]
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
+        (func.owner() == self.owner && func.has_block(header)).then_some(())?;
         let origin = func.block_origin(header).map(|origin| func.id(origin.as_u32()));
         let node = origin.and_then(|origin| *self.tables.loops.get(&origin)?);
         let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));

@@ -14,19 +14,23 @@ mod values;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use chrec_ir::{Block, Dominators, Function, Inst, Opcode};
+use chrec_ir::{Block, Dominators, Function, Inst, Opcode, Owner, verify};
 
-pub(crate) use checks::{HOOK, hook_definition};
+pub(crate) use checks::{HOOK, TRAP, TRAP_DECLARATION, hook_definition};
 
 use crate::Source;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::module::GlobalId;
 use crate::source::{Form, Tables};
 use crate::text::Text;
+use crate::types::Ty;
+
+const KEEP: &str = "keep the function as it was";
 
 /// The new text of one function, for [`Module::write`](crate::Module::write).
 #[derive(Clone, Debug)]
 pub struct Rewrite {
+    pub(crate) module: Owner,
     pub(crate) function: GlobalId,
     /// The old body in the module's text, and the new one, both with their braces.
     pub(crate) replaces: Range<usize>,
@@ -39,15 +43,16 @@ pub struct Rewrite {
 }
 
 impl Source<'_> {
-    /// Writes the function that was imported with this source, as it is now. It must pass
-    /// [`chrec_ir::verify`].
+    /// Writes the function that was imported with this source, as it is now.
     ///
     /// # Errors
     ///
-    /// If LLVM has no way to say what the function has become, or it is another one. The old text is still good.
+    /// If it is another function, does not [verify], or has become what LLVM has no way to say.
+    /// The old text is still good.
     ///
     /// ```
-    /// let module = chrec_llvm::Module::parse(b"define i8 @f(i8 %x) { ret i8 %x }")?;
+    /// # mod chrec { pub use chrec_llvm as llvm; }
+    /// let module = chrec::llvm::Module::parse(b"define i8 @f(i8 %x) { ret i8 %x }")?;
     /// let (mut func, source) = module.import(&module.definitions()[0])?;
     /// let (x, ret) = (func.params()[0], func.terminator(func.entry()));
     /// let twice = func.before(ret).add(x, x);
@@ -60,13 +65,47 @@ impl Source<'_> {
     /// ```
     pub fn rewrite(&self, func: &Function) -> Result<Rewrite> {
         if func.owner() != self.owner {
-            let (cause, remedy) = (
-                "the function was not imported with this source",
+            let message = "the function was not imported with this source";
+            return Err(self.error(
+                ErrorKind::Foreign,
+                message,
                 "use the source that came with it",
-            );
-            return Err(Error::new(self.definition.span(), cause, remedy).locate(self.module.text));
+            ));
         }
+        verify(func).map_err(|fault| {
+            self.error(ErrorKind::InvalidFunction, fault, "mend the pass that changed it")
+        })?;
+        if !self.has_signature_of(func) {
+            let message = "the function's parameters or its result type have changed";
+            return Err(self.error(ErrorKind::Inexpressible, message, KEEP));
+        }
+        self.write(func)
+    }
+
+    /// [`rewrite`](Self::rewrite), for a function that only chrec's own passes have changed.
+    #[doc(hidden)]
+    pub fn rewrite_trusted(&self, func: &Function) -> Result<Rewrite> {
+        if cfg!(debug_assertions) { self.rewrite(func) } else { self.write(func) }
+    }
+
+    fn write(&self, func: &Function) -> Result<Rewrite> {
         Writer::new(self, func).function().map_err(|error| error.locate(self.module.text))
+    }
+
+    /// Only the body is written, so it must suit the old head.
+    fn has_signature_of(&self, func: &Function) -> bool {
+        let result = self.tables.result;
+        let result = (result != Ty::VOID).then(|| self.types.modelled(result));
+        let ends = func.blocks().map(|block| func.terminator(block));
+        let mut returns = ends.filter(|&end| func.opcode(end) == Opcode::Return);
+        func.params().len() == self.tables.params.len()
+            && returns.all(|ret| func.operands(ret).iter().map(|&value| func.ty(value)).eq(result))
+    }
+
+    #[cold]
+    fn error(&self, kind: ErrorKind, message: impl ToString, remedy: &'static str) -> Error {
+        let error = Error::new(self.definition.span(), message.to_string(), remedy);
+        error.of_kind(kind).locate(self.module.text)
     }
 }
 
@@ -131,6 +170,7 @@ impl<'w> Writer<'w> {
         let taken_blocks = self.taken_blocks();
         self.out.put("}");
         Ok(Rewrite {
+            module: self.source.module.owner,
             function: definition.global,
             replaces: definition.body..definition.span().end,
             body: self.out,
@@ -205,7 +245,7 @@ impl<'w> Writer<'w> {
         let span =
             self.tables.record(self.func, inst).map_or(start..start, |record| record.span.range());
         let cause = format!("cannot write `{}` as LLVM IR: {why}", self.func.show_inst(inst));
-        Error::new(span, cause, "keep the function as it was")
+        Error::new(span, cause, KEEP).of_kind(ErrorKind::Inexpressible)
     }
 
     /// Only a cast may stand between a `musttail` call and its return.

@@ -32,12 +32,7 @@ static GRAMMAR: LazyLock<Vec<Option<&grammar::Instruction>>> = LazyLock::new(|| 
 });
 
 /// Whether the bytes start as a SPIR-V module does, in either byte order.
-///
-/// ```
-/// assert!(chrec_spirv::is_spirv(&[0x03, 0x02, 0x23, 0x07]));
-/// assert!(!chrec_spirv::is_spirv(b"define void @f()"));
-/// ```
-pub fn is_spirv(bytes: &[u8]) -> bool {
+fn is_spirv(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
 }
 

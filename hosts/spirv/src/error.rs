@@ -1,6 +1,6 @@
 //! Why a module cannot be read, or a function written.
 
-/// Why a module or a function cannot be read.
+/// Why a module or a function cannot be read or written. It prints as `word offset: message`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("word {offset}: {message}")]
 pub struct Error {
@@ -9,8 +9,8 @@ pub struct Error {
     message: String,
 }
 
-/// Whether an [`Error`] is the input's fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What sort of fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The input is no valid SPIR-V.
@@ -18,36 +18,38 @@ pub enum ErrorKind {
     /// The input may be valid, but is past a limit or uses an instruction of unknown layout. A
     /// function that is refused for this reason can still be copied.
     Unsupported,
-    /// The definition is not one of this module's.
+    /// A definition, a source or a function was given to a module that it did not come from.
     Foreign,
+    /// The function to write does not [verify](chrec_ir::verify).
+    InvalidFunction,
+    /// The function's control flow is no longer structured, or it does what the module's version,
+    /// capabilities or addressing model do not allow.
+    Inexpressible,
+    /// An id is not the label of a reachable loop header of the function.
+    NoLoop,
 }
 
 impl Error {
     #[cold]
+    pub(crate) fn new(kind: ErrorKind, offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, kind, message: message.into() }
+    }
+
     pub(crate) fn malformed(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, kind: ErrorKind::Malformed, message: message.into() }
+        Self::new(ErrorKind::Malformed, offset, message)
     }
 
-    #[cold]
     pub(crate) fn unsupported(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, kind: ErrorKind::Unsupported, message: message.into() }
+        Self::new(ErrorKind::Unsupported, offset, message)
     }
 
-    #[cold]
-    pub(crate) fn foreign() -> Self {
-        Self {
-            offset: 0,
-            kind: ErrorKind::Foreign,
-            message: "the definition is another module's".into(),
-        }
-    }
-
-    /// Where the fault is, in 32-bit words from the start of the module.
+    /// Where the fault is, in 32-bit words from the start of the module. For a function that cannot
+    /// be written, it is where the original starts.
     pub fn offset(&self) -> usize {
         self.offset
     }
 
-    /// Whether it is the input's fault.
+    /// What sort of fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
@@ -58,29 +60,13 @@ impl Error {
     }
 }
 
-/// Why a rewritten function has no valid form in SPIR-V. Its original stays in the module.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum WriteError {
-    /// The control flow is no longer structured.
-    #[error("the control flow would not be structured: block {block} {reason}")]
-    Structure {
-        /// The block at fault, as messages show it.
-        block: String,
-        /// What is wrong with it.
-        reason: &'static str,
-    },
-    /// The module's version, capabilities or addressing model do not allow this.
-    #[error("the module cannot express {0}")]
-    Inexpressible(String),
-    /// The function, its source and the module do not belong together.
-    #[error("the function was not imported from this module with this source")]
-    Foreign,
-}
+/// Why a rewritten function has no valid form. The writer adds the place, and makes an [`Error`].
+#[derive(Debug)]
+pub(crate) struct WriteError(pub(crate) String);
 
 impl WriteError {
     #[cold]
     pub(crate) fn inexpressible(what: impl Into<String>) -> Self {
-        Self::Inexpressible(what.into())
+        Self(format!("the module cannot express {}", what.into()))
     }
 }

@@ -17,33 +17,33 @@ mod tidy;
 
 use std::collections::BTreeMap;
 
-use chrec_ir::Function;
+use chrec_ir::{Function, Opcode, verify};
 use rspirv::spirv::Op;
 
 use self::body::Body;
 use self::declarations::Declarations;
 use crate::binary::{BOUND_WORD, Instruction, push};
-use crate::{Id, Module, Source, WriteError};
+use crate::{Error, ErrorKind, Id, Module, Source, WriteError};
 
 /// Makes a new binary from a [`Module`] and those of its functions that were rewritten. All else
 /// is copied word for word, in the same byte order.
 ///
 /// ```
 /// # let bytes = include_bytes!("../tests/it/sum.spv");
-/// let module = chrec_spirv::Module::parse(bytes)?;
+/// let module = chrec::spirv::Module::parse(bytes)?;
 /// assert_eq!(module.writer().finish(), bytes);
 ///
 /// let mut writer = module.writer();
 /// for definition in module.definitions() {
 ///     let (mut func, source) = module.import(definition)?;
-///     if chrec_loops::promote_slots(&mut func) {
-///         writer.replace(&func, &source)?;
-///     }
+///     chrec::prepare(&mut func);
+///     writer.replace(&func, &source)?;
 /// }
-/// assert!(writer.finish().len() < bytes.len());
+/// assert_ne!(writer.finish(), bytes);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
+#[must_use = "the binary comes from `finish`"]
 pub struct Writer<'m> {
     module: &'m Module,
     declarations: Declarations,
@@ -58,34 +58,65 @@ impl Module {
     }
 }
 
+impl Source<'_> {
+    fn error(&self, kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error::new(kind, self.definition.words.start, message)
+    }
+
+    /// Only the body is written, so it must return what the old head says.
+    fn has_result_of(&self, func: &Function) -> bool {
+        let ty = self.module.type_of(self.definition.id());
+        let is_void = self.module.def(ty).is_some_and(|def| def.is(Op::TypeVoid));
+        let result = (!is_void).then(|| self.module.ir_type(ty));
+        let ends = func.blocks().map(|block| func.terminator(block));
+        let mut returns = ends.filter(|&end| func.opcode(end) == Opcode::Return);
+        returns.all(|ret| func.operands(ret).iter().map(|&value| func.ty(value)).eq(result))
+    }
+}
+
 impl Writer<'_> {
     /// Puts a function in the place of its original. Instructions and blocks that survive keep
     /// their ids. New ids depend on the order of these calls, and on nothing else.
     ///
     /// # Errors
     ///
-    /// If the function has no valid form in this module. Nothing has changed then, and the writer
-    /// can be used further.
-    ///
-    /// # Panics
-    ///
-    /// If the function came from another module. It may panic if the function fails
-    /// [`verify`](chrec_ir::verify).
-    pub fn replace(&mut self, func: &Function, source: &Source) -> Result<(), WriteError> {
-        if !std::ptr::eq(self.module, source.module) || func.owner() != source.owner {
-            return Err(WriteError::Foreign);
+    /// If the function was not imported from this module with this source, does not [verify], or has
+    /// no valid form in the module. Nothing has changed then, and the writer can be used further.
+    pub fn replace(&mut self, func: &Function, source: &Source<'_>) -> Result<(), Error> {
+        if !std::ptr::eq(self.module, source.module) || !source.serves(func) {
+            let message = "the function was not imported from this module with this source";
+            return Err(Error::new(ErrorKind::Foreign, 0, message));
         }
+        verify(func)
+            .map_err(|fault| source.error(ErrorKind::InvalidFunction, fault.to_string()))?;
+        if !source.has_result_of(func) {
+            return Err(source.error(ErrorKind::Inexpressible, "the result type has changed"));
+        }
+        self.write(func, source)
+    }
+
+    /// [`replace`](Self::replace), for a function that only chrec's own passes have changed.
+    #[doc(hidden)]
+    pub fn replace_trusted(&mut self, func: &Function, source: &Source<'_>) -> Result<(), Error> {
+        if cfg!(debug_assertions) { self.replace(func, source) } else { self.write(func, source) }
+    }
+
+    fn write(&mut self, func: &Function, source: &Source<'_>) -> Result<(), Error> {
+        let body = self.body(func, source);
+        let body = body.map_err(|reason| source.error(ErrorKind::Inexpressible, reason.0))?;
+        self.bodies.insert(source.definition.body, body);
+        Ok(())
+    }
+
+    fn body(&mut self, func: &Function, source: &Source<'_>) -> Result<Body, WriteError> {
         let mut func = func.clone();
         tidy::tidy(&mut func, source);
         *func.dialect_mut() = self.module.dialect.clone();
         legalize::legalize(&mut func, self.module.dialect.structured)?;
         let structure = structure::restore(&mut func, source)?;
         tidy::localize_sampled_images(&mut func, source);
-        let body = self
-            .declarations
-            .transaction(|declarations| body::write(source, &func, &structure, declarations))?;
-        self.bodies.insert(source.definition.body, body);
-        Ok(())
+        self.declarations
+            .transaction(|declarations| body::write(source, &func, &structure, declarations))
     }
 
     /// The binary.

@@ -20,15 +20,17 @@ use crate::binary::Instruction;
 use crate::debug::{Note, Settings};
 use crate::{Definition, Error, Id, Module};
 
-/// What ties an imported function to its [`Module`]: maps both ways between the module's ids and
-/// our entities, and what a [`Writer`](crate::Writer) needs to put the function back.
+/// Ties an imported [`Function`] to its [`Module`]. It leads from the module's ids to chrec's and
+/// back, and has what a [`Writer`](crate::Writer) needs to put the function back.
 ///
-/// The origin of a block is its label, and that of a symbol its id.
+/// It serves that function and its clones. Asked about another, or about a block, an instruction or
+/// a value that the function does not have, it answers `None`.
 #[derive(Clone, Debug)]
 pub struct Source<'m> {
     pub(crate) module: &'m Module,
     pub(crate) definition: &'m Definition,
     pub(crate) owner: Owner,
+    /// By the origin of an instruction. That of a block is its label, and that of a symbol its id.
     pub(crate) records: PrimaryMap<Origin, Record>,
     pub(crate) constructs: Vec<Construct>,
     pub(crate) idioms: Vec<Idiom>,
@@ -93,15 +95,16 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// If the body is malformed, or holds an instruction that is newer than the grammar.
+    /// If the body is malformed, or holds an instruction that is newer than the grammar; or if the
+    /// definition is another module's.
     ///
     /// ```
     /// # let bytes = include_bytes!("../tests/it/sum.spv");
-    /// let module = chrec_spirv::Module::parse(bytes)?;
+    /// let module = chrec::spirv::Module::parse(bytes)?;
     /// let (func, source) = module.import(&module.definitions()[0])?;
-    /// let label = source.block_id(&func, func.entry()).unwrap();
+    /// let label = source.host_block(&func, func.entry()).unwrap();
     /// assert_eq!(source.block(&func, label), Some(func.entry()));
-    /// # Ok::<(), chrec_spirv::Error>(())
+    /// # Ok::<(), chrec::spirv::Error>(())
     /// ```
     pub fn import<'m>(
         &'m self,
@@ -117,13 +120,7 @@ impl<'m> Source<'m> {
     /// The value that stands for an id which the function defines or uses. If a pass has replaced
     /// it, this is the replacement; if one has removed it, `None`.
     pub fn value(&self, func: &Function, id: Id) -> Option<Value> {
-        current(func, *self.values.get(&id)?)
-    }
-
-    /// The id that a value came from; `None` if a pass made it. Ids that differ only in signedness
-    /// or by a copy share a value, and the first of them is given.
-    pub fn value_id(&self, value: Value) -> Option<Id> {
-        Some(self.ids[value]).filter(|&id| id != 0)
+        current(func, *self.values.get(&id).filter(|_| self.serves(func))?)
     }
 
     /// The block with this label, unless it cannot be reached or was removed.
@@ -131,24 +128,55 @@ impl<'m> Source<'m> {
         self.blocks.get(&label).copied().filter(|&block| func.has_block(block))
     }
 
-    /// The label of a block; `None` if the module does not have the block.
-    pub fn block_id(&self, func: &Function, block: Block) -> Option<Id> {
+    /// The id that a value came from; `None` if a pass made it. Ids that differ only in signedness
+    /// or by a copy share a value, and the first of them is given.
+    pub fn host_value(&self, func: &Function, value: Value) -> Option<Id> {
+        self.value_id(value).filter(|_| self.serves(func) && func.has_value(value))
+    }
+
+    /// The label that a block came from; `None` if the module does not have the block.
+    pub fn host_block(&self, func: &Function, block: Block) -> Option<Id> {
+        (self.serves(func) && func.has_block(block)).then_some(())?;
         func.block_origin(block).map(Origin::as_u32)
     }
 
     /// Where the instruction that this one came from stands in the module, in words.
     pub fn offset(&self, func: &Function, inst: Inst) -> Option<usize> {
-        self.record(func, inst).map(|record| record.offset)
+        self.checked_record(func, inst).map(|record| record.offset)
     }
 
-    /// Where an instruction came from in the shader's source.
+    /// Where an instruction came from in the shader's source, by `OpLine` or `DebugLine`.
     pub fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
-        self.module.location(self.record(func, inst)?.last_line)
+        self.module.location(self.checked_record(func, inst)?.last_line)
     }
 
     /// Where the loop with this header stands in the shader's source.
+    ///
+    /// ```
+    /// # let bytes = include_bytes!("../tests/it/sum.spv");
+    /// let module = chrec::spirv::Module::parse(bytes)?;
+    /// let (func, source) = module.import(&module.definitions()[0])?;
+    /// let forest = chrec::LoopForest::new(&func);
+    /// let header = forest.header(forest.loops().next().unwrap());
+    /// assert_eq!(source.loop_location(&func, header).unwrap().to_string(), "sum.comp:9");
+    /// # Ok::<(), chrec::spirv::Error>(())
+    /// ```
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
+        func.has_block(header).then_some(())?;
         func.insts_rev(header).find_map(|inst| self.location(func, inst))
+    }
+
+    pub(crate) fn serves(&self, func: &Function) -> bool {
+        func.owner() == self.owner
+    }
+
+    pub(crate) fn value_id(&self, value: Value) -> Option<Id> {
+        Some(self.ids[value]).filter(|&id| id != 0)
+    }
+
+    fn checked_record(&self, func: &Function, inst: Inst) -> Option<&Record> {
+        (self.serves(func) && func.has_inst(inst)).then_some(())?;
+        self.record(func, inst)
     }
 
     pub(crate) fn record(&self, func: &Function, inst: Inst) -> Option<&Record> {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::edits::insert_preheader;
 use crate::import::{Construct, ConstructKind, Reader};
-use crate::{Definition, Error, Id, Module, Source, WriteError};
+use crate::{Definition, Error, ErrorKind, Id, Module, Source};
 
 /// A loop as an `OpLoopMerge` declares it. Lists are in the order of the module, and leave out
 /// blocks that cannot be reached.
@@ -44,21 +44,6 @@ pub struct StructuredLoop {
     pub location: Option<Location>,
 }
 
-/// Why [`Module::with_preheaders`] failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum PreheaderError {
-    /// The id is no label of a loop header that can be reached in the function.
-    #[error("%{0} is no loop header of the function")]
-    NoLoop(Id),
-    /// The function cannot be read.
-    #[error(transparent)]
-    Read(#[from] Error),
-    /// The function cannot be written; its structure was not valid to begin with.
-    #[error(transparent)]
-    Write(#[from] WriteError),
-}
-
 impl Module {
     /// The loops of a function, each before those nested in it.
     ///
@@ -68,11 +53,11 @@ impl Module {
     ///
     /// ```
     /// # let bytes = include_bytes!("../tests/it/sum.spv");
-    /// let module = chrec_spirv::Module::parse(bytes)?;
+    /// let module = chrec::spirv::Module::parse(bytes)?;
     /// let loops = module.loops(&module.definitions()[0])?;
     /// assert_eq!(loops[0].exit_blocks, [loops[0].merge]);
     /// assert_eq!(loops[0].latch, Some(loops[0].continue_target));
-    /// # Ok::<(), chrec_spirv::Error>(())
+    /// # Ok::<(), chrec::spirv::Error>(())
     /// ```
     pub fn loops(&self, definition: &Definition) -> Result<Vec<StructuredLoop>, Error> {
         let (func, source) = Reader::read(self, definition)?;
@@ -90,28 +75,28 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// If an id is no loop header, or the function is not valid.
+    /// As for [`import`](Self::import); or if an id is no loop header, or the function's control flow
+    /// is not structured.
     ///
     /// ```
     /// # let bytes = include_bytes!("../tests/it/sum.spv");
-    /// let module = chrec_spirv::Module::parse(bytes)?;
+    /// let module = chrec::spirv::Module::parse(bytes)?;
     /// let main = &module.definitions()[0];
     /// let module = module.with_preheaders(main, &[module.loops(main)?[0].header])?;
     /// assert!(module.loops(&module.definitions()[0])?[0].preheader.is_some());
-    /// # Ok::<(), chrec_spirv::PreheaderError>(())
+    /// # Ok::<(), chrec::spirv::Error>(())
     /// ```
     #[doc(alias = "GetOrCreatePreHeaderBlock")]
-    pub fn with_preheaders(
-        &self,
-        definition: &Definition,
-        headers: &[Id],
-    ) -> Result<Self, PreheaderError> {
+    pub fn with_preheaders(&self, definition: &Definition, headers: &[Id]) -> Result<Self, Error> {
         let (mut func, mut source) = Reader::read(self, definition)?;
         let latches = source.latches();
         let mut lacking = BTreeSet::new();
         for &id in headers {
             let found = source.block(&func, id).and_then(|header| Some((header, latches[header]?)));
-            let (header, latch) = found.ok_or(PreheaderError::NoLoop(id))?;
+            let (header, latch) = found.ok_or_else(|| {
+                let message = format!("%{id} is no loop header of the function");
+                Error::new(ErrorKind::NoLoop, definition.words.start, message)
+            })?;
             if preheader(&func, header, latch).is_none() {
                 lacking.insert(header);
             }
@@ -128,7 +113,7 @@ impl Module {
         }
         let mut writer = self.writer();
         writer.replace(&func, &source)?;
-        Ok(Self::parse(&writer.finish())?)
+        Self::parse(&writer.finish())
     }
 }
 
@@ -166,7 +151,7 @@ fn describe(
     parent: Option<Block>,
 ) -> StructuredLoop {
     let declaration = source.module.at(offset);
-    let label = |block| source.block_id(func, block).expect("every block was read");
+    let label = |block| source.host_block(func, block).expect("every block was read");
     let labels = |blocks: &FxHashSet<Block>| {
         let mut blocks: Vec<Block> = blocks.iter().copied().collect();
         blocks.sort_unstable_by_key(|block| block.index());

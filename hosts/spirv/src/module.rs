@@ -113,7 +113,7 @@ impl InstructionSet {
 
 impl Module {
     /// Reads a module in either byte order. The bodies of functions are checked when they are
-    /// [source](Self::import).
+    /// [imported](Self::import).
     ///
     /// # Errors
     ///
@@ -121,12 +121,12 @@ impl Module {
     ///
     /// ```
     /// # let bytes = include_bytes!("../tests/it/sum.spv");
-    /// let module = chrec_spirv::Module::parse(bytes)?;
+    /// let module = chrec::spirv::Module::parse(bytes)?;
     /// assert_eq!(module.definitions()[0].name(), "main");
     ///
-    /// let error = chrec_spirv::Module::parse(&bytes[..24]).unwrap_err();
+    /// let error = chrec::spirv::Module::parse(&bytes[..24]).unwrap_err();
     /// assert_eq!(error.to_string(), "word 5: OpCapability has 2 words, but the module ends after 1");
-    /// # Ok::<(), chrec_spirv::Error>(())
+    /// # Ok::<(), chrec::spirv::Error>(())
     /// ```
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let (byte_order, words) = ByteOrder::decode(bytes)?;

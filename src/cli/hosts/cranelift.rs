@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::RwLock;
 
-use chrec::cranelift::{File, Ids};
+use chrec::cranelift::{self, File};
 use chrec::{Block, Function, Pipeline, Target};
 
 use super::{Entry, Host, Import, Source};
@@ -27,19 +27,20 @@ impl Cranelift {
         std::panic::set_hook(Box::new(|_| {}));
         let file = File::parse(text);
         std::panic::set_hook(hook);
-        let file = file.map_err(|error| failure(input, error.line, &error.message))?;
+        let file = file.map_err(|error| failure(input, &error))?;
         let names = file.functions().map(|function| function.name.to_string()).collect();
         Ok(Self { input, text, file: RwLock::new(file), names })
     }
 }
 
 /// Cranelift tells no column, so all of the line is marked.
-fn failure(input: &Input, line: usize, message: &str) -> Failure {
+fn failure(input: &Input, error: &cranelift::Error) -> Failure {
+    let line = error.line().unwrap_or(1);
     let mut lines = input.bytes.split_inclusive(|&byte| byte == b'\n');
-    let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(<[u8]>::len).sum();
+    let start: usize = lines.by_ref().take(line as usize - 1).map(<[u8]>::len).sum();
     let text = lines.next().unwrap_or_default();
     let span = start + text.len() - text.trim_ascii_start().len()..start + text.len();
-    Failure::bad_input(message)
+    Failure::bad_input(error.message())
         .at(format_args!("{}:{line}", input.name), input.snippet(line, span))
         .with_remedy("mend the line; the syntax is that of Cranelift 0.135")
 }
@@ -56,7 +57,7 @@ impl Host for Cranelift {
 
     fn import(&'static self, position: usize) -> Result<Import, Failure> {
         Ok(match self.file.read().expect("no job panicked").import(position) {
-            Ok((func, ids)) => Ok((func, Box::new((self, position, ids)))),
+            Ok((func, source)) => Ok((func, Box::new((self, position, source)))),
             Err(error) => Err(error.to_string()),
         })
     }
@@ -71,23 +72,23 @@ impl Host for Cranelift {
     }
 
     /// The first `target` line's, or else this machine, as for a JIT.
-    fn target(&self) -> Target {
+    fn target(&self, chosen: Option<Target>) -> Target {
         let lines = self.text.lines().map(str::split_whitespace);
-        let mut named = lines.filter_map(|mut words| words.next().zip(words.next()));
-        named
-            .find(|line| line.0 == "target")
-            .map_or_else(Target::native, |line| Target::from_triple(line.1))
+        let mut starts = lines.filter_map(|mut words| words.next().zip(words.next()));
+        let named =
+            || starts.find(|line| line.0 == "target").map(|line| Target::from_triple(line.1));
+        cranelift::tune(chosen.or_else(named).unwrap_or_else(Target::native))
     }
 }
 
-impl Source for (&Cranelift, usize, Ids) {
+impl Source for (&Cranelift, usize, cranelift::Source) {
     fn loop_location(&self, _: &Function, _: Block) -> Option<String> {
         None
     }
 
     fn replace(&self, func: &Function) -> Result<(), String> {
-        let (host, position, ids) = self;
+        let (host, position, source) = self;
         let mut file = host.file.write().expect("no job panicked");
-        file.export(*position, func, ids).map_err(|error| error.to_string())
+        file.export_trusted(*position, func, source).map(drop).map_err(|error| error.to_string())
     }
 }

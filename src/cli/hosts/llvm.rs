@@ -25,7 +25,7 @@ impl Llvm {
 }
 
 fn failure(input: &Input, error: &llvm::Error) -> Failure {
-    let failure = Failure::bad_input(error.cause()).with_remedy(error.remedy());
+    let failure = Failure::bad_input(error.message()).with_remedy(error.remedy());
     if error.span() == (0..0) {
         return failure.at(&input.name, None);
     }
@@ -57,8 +57,10 @@ impl Host for Llvm {
         Pipeline::for_llvm()
     }
 
-    fn target(&self) -> Target {
-        self.module.triple().map_or_else(Target::native, Target::from_triple)
+    fn target(&self, chosen: Option<Target>) -> Target {
+        chosen
+            .or_else(|| self.module.triple().map(Target::from_triple))
+            .unwrap_or_else(Target::native)
     }
 
     fn environment(&'static self) -> Box<dyn Environment<'static>> {
@@ -73,7 +75,7 @@ impl Source for (&Llvm, llvm::Source<'_>) {
 
     fn replace(&self, func: &Function) -> Result<(), String> {
         let (host, source) = self;
-        let rewrite = source.rewrite(func).map_err(|error| error.cause().to_owned())?;
+        let rewrite = source.rewrite_trusted(func).map_err(|error| error.message().to_owned())?;
         host.rewrites.lock().expect("no job panicked").push(rewrite);
         Ok(())
     }

@@ -59,8 +59,8 @@ impl Host for Spirv {
         Pipeline::for_spirv()
     }
 
-    fn target(&self) -> Target {
-        Target::generic()
+    fn target(&self, chosen: Option<Target>) -> Target {
+        chosen.unwrap_or_else(Target::generic)
     }
 
     /// New ids are given out as functions are replaced.
@@ -78,6 +78,6 @@ impl Source for (&Spirv, spirv::Source<'_>) {
         let (host, source) = self;
         let mut writer = host.writer.lock().expect("no job panicked");
         let writer = writer.get_or_insert_with(|| host.module.writer());
-        writer.replace(func, source).map_err(|error| error.to_string())
+        writer.replace_trusted(func, source).map_err(|error| error.message().to_owned())
     }
 }

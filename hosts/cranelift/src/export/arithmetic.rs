@@ -32,7 +32,7 @@ impl Exporter<'_> {
             (BinaryOp::Sub, [Some(0), _]) => Data::Unary { opcode: Op::Ineg, arg: self.value(b) },
             (BinaryOp::Xor, [_, Some(-1)]) => Data::Unary { opcode: Op::Bnot, arg: self.value(a) },
             (BinaryOp::Add, [_, Some(offset)]) if self.is_inside_slot(a, offset) => {
-                memory::slot_address(self.ids.slots[&a], offset as i32)
+                memory::slot_address(self.source.slots[&a], offset as i32)
             }
             (_, [_, Some(count)]) if op.shifts() && ty == types::I128 => {
                 let args = [self.value(a), self.integer(types::I64, count as u128)];
@@ -65,7 +65,7 @@ impl Exporter<'_> {
     }
 
     fn is_inside_slot(&self, address: Value, offset: i128) -> bool {
-        self.ids.slots.get(&address).is_some_and(|&slot| {
+        self.source.slots.get(&address).is_some_and(|&slot| {
             let size = self.target.sized_stack_slots[slot].size.min(i32::MAX as u32);
             (0..size.into()).contains(&offset)
         })

@@ -8,7 +8,8 @@ use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
 use super::plan::TrapBranch;
-use super::{Exporter, UNREACHABLE, is_landing};
+use super::{Exporter, TRAP, UNREACHABLE, is_landing};
+use crate::source::origin_of;
 
 impl Exporter<'_> {
     /// Replaces the layout by empty blocks that have their parameters.
@@ -33,7 +34,9 @@ impl Exporter<'_> {
             let written = origin.filter(|&origin| !self.target.layout.is_block_inserted(origin));
             let written = written.unwrap_or_else(|| self.target.dfg.make_block());
             self.target.layout.append_block(written);
-            if origin.or(self.ids.host_block(block)).is_some_and(|host| cold.contains(host))
+            if origin
+                .or(self.source.host_blocks[block].expand())
+                .is_some_and(|host| cold.contains(host))
                 || func.is_cold(block)
                 || (origin.is_none() && self.trap_code(func.terminator(block)).is_some())
             {
@@ -48,7 +51,8 @@ impl Exporter<'_> {
 
     fn add_param(&mut self, block: clif::Block, value: Value) {
         let (ty, dfg) = (self.type_of(value), &mut self.target.dfg);
-        let old = self.ids.host_value(value).filter(|&old| !dfg.value_is_attached(old));
+        let old =
+            self.source.host_values[value].expand().filter(|&old| !dfg.value_is_attached(old));
         if let Some(old) = old {
             dfg.attach_block_param(block, old);
         }
@@ -63,9 +67,9 @@ impl Exporter<'_> {
     }
 
     fn trap_code(&self, terminator: Inst) -> Option<clif::TrapCode> {
-        let origin = self.ids.host_inst(self.func, terminator);
-        origin.filter(|_| self.func.opcode(terminator) == Opcode::OpaqueTerminator)?;
-        self.originals[origin?].trap_code()
+        (self.func.opcode(terminator) == Opcode::OpaqueTerminator).then_some(())?;
+        // The plan lets no new one through but a trap.
+        origin_of(self.func, terminator).map_or(Some(TRAP), |old| self.originals[old].trap_code())
     }
 
     pub(super) fn terminator(&mut self, inst: Inst) {

@@ -70,7 +70,7 @@ impl Exporter<'_> {
         if aligned && old.is_none_or(MemFlagsData::aligned) {
             flags.set_aligned();
         }
-        if self.origin.is_some_and(|origin| self.ids.movable_loads.contains(origin)) {
+        if self.origin.is_some_and(|origin| self.source.movable_loads.contains(origin)) {
             flags.set_can_move();
         }
         // A load that may move anywhere promises as much wherever it is.
@@ -85,7 +85,7 @@ impl Exporter<'_> {
     /// Declares a slot that a pass has made. The addresses of the others are made where needed.
     pub(super) fn stack_slot(&mut self, inst: Inst) {
         let (address, extent) = (self.func.result(inst), self.func.access(inst));
-        if !self.ids.slots.contains_key(&address) {
+        if !self.source.slots.contains_key(&address) {
             let size = extent.size.expect("the plan has checked the size") as u32;
             let kind = clif::StackSlotKind::ExplicitSlot;
             let data = clif::StackSlotData::new(kind, size, extent.align.max(1).ilog2() as u8);

@@ -6,14 +6,14 @@ use cranelift_codegen::ir::{self as clif, InstructionData as Data, Opcode as Op}
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
-use super::is_landing;
-use crate::ids::Map;
+use super::{is_landing, is_new_trap};
+use crate::source::{Map, origin_of};
 use crate::table::search_order;
-use crate::{Error, Ids};
+use crate::{Error, ErrorKind, Source};
 
 pub(super) struct Plan<'a> {
     func: &'a Function,
-    ids: &'a Ids,
+    source: &'a Source,
     originals: &'a clif::dfg::Insts,
     /// The blocks to write, each after those that dominate it.
     pub(super) order: Vec<Block>,
@@ -40,13 +40,13 @@ pub(super) struct TrapBranch {
 impl<'a> Plan<'a> {
     pub(super) fn new(
         func: &'a Function,
-        ids: &'a Ids,
+        source: &'a Source,
         originals: &'a clif::dfg::Insts,
     ) -> Result<Self, Error> {
         let (order, reached, traps, folded, survivors) = Default::default();
         let mut plan = Self {
             func,
-            ids,
+            source,
             originals,
             order,
             reached,
@@ -74,8 +74,8 @@ impl<'a> Plan<'a> {
 
     /// Whether the instruction is a copy of one that survives, and so has a better claim to its id.
     pub(super) fn is_spare_copy(&self, inst: Inst) -> bool {
-        !self.ids.is_imported(inst)
-            && self.ids.host_inst(self.func, inst).is_some_and(|id| self.survivors.contains(id))
+        !self.source.is_imported(inst)
+            && origin_of(self.func, inst).is_some_and(|id| self.survivors.contains(id))
     }
 
     /// Users are visited before what they use, so `needed` is final for the results of `inst`.
@@ -93,13 +93,14 @@ impl<'a> Plan<'a> {
             }
         }
         if let Some(reason) = self.obstacle(inst) {
-            return Err(Error::Unsupported { inst: func.show_inst(inst).to_string(), reason });
+            let message =
+                format!("cannot write `{}` as Cranelift IR: {reason}", func.show_inst(inst));
+            return Err(Error::new(ErrorKind::Inexpressible, message));
         }
         if func.opcode(inst) == Opcode::Load && func.origin(inst).is_none() {
             self.keeps_regions &= func.access(inst).tag.is_some();
         }
-        self.survivors
-            .extend(self.ids.host_inst(func, inst).filter(|_| self.ids.is_imported(inst)));
+        self.survivors.extend(origin_of(func, inst).filter(|_| self.source.is_imported(inst)));
         needed.extend(self.inputs(inst));
         if func.opcode(inst).is_terminator() {
             let block = func.block_of(inst);
@@ -133,13 +134,14 @@ impl<'a> Plan<'a> {
         if func.results(inst).chain(operands.iter().copied()).any(|value| !self.can_hold(value)) {
             return Some("Cranelift has no such type or symbol");
         }
-        let origin = self.ids.host_inst(func, inst).map(|origin| self.originals[origin].opcode());
+        let origin = origin_of(func, inst).map(|origin| self.originals[origin].opcode());
         let is_wide = operands.first().is_some_and(|&first| func.ty(first) == Type::I128);
         match (func.opcode(inst), origin) {
             (Opcode::Opaque, Some(Op::GetExceptionHandlerAddress)) => {
                 Some("it names a block, which a pass may have split")
             }
             (Opcode::Opaque, None) if is_landing(func, inst) => None,
+            (Opcode::OpaqueTerminator, None) if is_new_trap(func, inst) => None,
             (Opcode::Call | Opcode::Opaque | Opcode::OpaqueTerminator, None) => {
                 Some("it is no copy of an instruction of Cranelift's")
             }
@@ -161,9 +163,9 @@ impl<'a> Plan<'a> {
     }
 
     fn can_hold(&self, value: Value) -> bool {
-        self.ids.host_type(self.func.ty(value)).is_some()
+        self.source.host_type(self.func.ty(value)).is_some()
             && (!matches!(self.func.def(value), ValueDef::Symbol(..))
-                || self.ids.slots.contains_key(&value))
+                || self.source.slots.contains_key(&value))
     }
 
     /// Walks backwards from each failure of a conditional trap, over the blocks that passes may
@@ -172,7 +174,7 @@ impl<'a> Plan<'a> {
         let func = self.func;
         let mut pending = Vec::new();
         for block in func.blocks().filter(|&block| func.succs(block).is_empty()) {
-            let origin = self.ids.host_inst(func, func.terminator(block)).filter(|&origin| {
+            let origin = origin_of(func, func.terminator(block)).filter(|&origin| {
                 matches!(self.originals[origin], Data::CondTrap { .. } | Data::IntAddTrap { .. })
             });
             pending.extend(origin.map(|origin| (block, origin)));
@@ -214,7 +216,7 @@ impl<'a> Plan<'a> {
     /// does nothing but decide a trap that follows with no effect in between.
     pub(super) fn trapping_add(&self, inst: Inst) -> Option<clif::Inst> {
         let func = self.func;
-        let origin = self.ids.host_inst(func, inst)?;
+        let origin = origin_of(func, inst)?;
         if func.opcode(inst) != Opcode::Overflow(OverflowOp::UAdd) {
             return None;
         }

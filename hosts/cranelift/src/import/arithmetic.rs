@@ -9,7 +9,7 @@ use crate::table::{import_binary, import_overflow, import_predicate, import_unar
 impl Importer<'_> {
     /// Translates the instruction if it is arithmetic that we model.
     pub(super) fn arithmetic(&mut self) -> Option<()> {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let ty = self.type_of(*dfg.inst_results(self.inst).first()?);
         let value = match dfg.insts[self.inst] {
             Data::Ternary { opcode: Op::Select, args: [condition, a, b] } => {
@@ -109,10 +109,10 @@ impl Importer<'_> {
     }
 
     /// The `i1` that the value equals, if it is plain that there is one.
-    fn boolean(&mut self, source: clif::Value) -> Option<Value> {
-        let value = match self.func.operation(self.lookup(source)) {
+    fn boolean(&mut self, original: clif::Value) -> Option<Value> {
+        let value = match self.func.operation(self.lookup(original)) {
             Some((Opcode::Cast(CastOp::ZExt), &[narrow])) => narrow,
-            _ => self.lookup(source),
+            _ => self.lookup(original),
         };
         match self.func.as_const(value).and_then(|int| int.to_u128()) {
             Some(bit @ (0 | 1)) => Some(self.func.int(Type::BOOL, bit as i128)),
@@ -121,9 +121,9 @@ impl Importer<'_> {
     }
 
     /// Whether the value is not zero.
-    pub(super) fn truth(&mut self, source: clif::Value) -> Value {
-        self.boolean(source).unwrap_or_else(|| {
-            let value = self.lookup(source);
+    pub(super) fn truth(&mut self, original: clif::Value) -> Value {
+        self.boolean(original).unwrap_or_else(|| {
+            let value = self.lookup(original);
             let zero = self.func.int(self.func.ty(value), 0);
             self.build().compare(Predicate::Ne, value, zero)
         })

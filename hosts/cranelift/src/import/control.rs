@@ -11,7 +11,7 @@ use super::Importer;
 impl Importer<'_> {
     /// Translates the instruction if it traps under a condition that can be made plain.
     pub(super) fn conditional_trap(&mut self) -> Option<()> {
-        let (condition, traps_if) = match self.source.dfg.insts[self.inst] {
+        let (condition, traps_if) = match self.original.dfg.insts[self.inst] {
             Data::CondTrap { opcode, arg, .. } => (self.truth(arg), opcode == Op::Trapnz),
             Data::IntAddTrap { args, .. } => {
                 let [a, b] = args.map(|arg| self.operand(arg));
@@ -24,7 +24,7 @@ impl Importer<'_> {
         };
         let (next, failure) = (self.func.add_block_after(self.block), self.func.add_block());
         for part in [next, failure] {
-            self.ids.host_blocks[part] = self.ids.host_blocks[self.block];
+            self.source.host_blocks[part] = self.source.host_blocks[self.block];
         }
         let (if_true, if_false) = if traps_if { (failure, next) } else { (next, failure) };
         let branch = self.build().branch(condition, if_true, if_false);
@@ -45,7 +45,7 @@ impl Importer<'_> {
     }
 
     pub(super) fn terminator(&mut self) {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let (data, arguments) = (&dfg.insts[self.inst], dfg.inst_args(self.inst));
         if let Some(table) = data.exception_table() {
             return self.try_call(&dfg.exception_tables[table]);
@@ -77,7 +77,7 @@ impl Importer<'_> {
     /// Successor 0 is the normal return. Each handler is reached through a pad of its own, whose
     /// first instruction yields the exception's payload.
     fn try_call(&mut self, table: &clif::ExceptionTableData) {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let mut operands = self.operands(dfg.inst_args(self.inst));
         let mut targets = vec![self.target(table.normal_return())];
         for item in table.items() {
@@ -96,7 +96,7 @@ impl Importer<'_> {
     }
 
     fn pad(&mut self, call: &BlockCall) -> Block {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let mut payload = Vec::new();
         let params = dfg.block_params(call.block(&dfg.value_lists));
         for (argument, &param) in call.args(&dfg.value_lists).zip(params) {
@@ -108,7 +108,7 @@ impl Importer<'_> {
         let (target, from) = (self.target(call), self.block);
         let pad = self.func.add_block_before(target);
         self.func.set_block_flags(pad, BlockFlags::FIXED_ENTRY);
-        self.ids.host_blocks[pad] = self.ids.host_blocks[target];
+        self.source.host_blocks[pad] = self.source.host_blocks[target];
         let behavior = Behavior::LEADS_BLOCK | Behavior::PINNED | Behavior::NONDETERMINISTIC;
         self.block = pad;
         let landing = self.build().opaque(&[], &payload, Effects::PURE.with(behavior));
@@ -119,12 +119,13 @@ impl Importer<'_> {
     }
 
     fn target(&self, call: &BlockCall) -> Block {
-        self.ids.block(call.block(&self.source.dfg.value_lists)).expect("the block is reachable")
+        self.source.blocks[call.block(&self.original.dfg.value_lists)]
+            .expect("the block is reachable")
     }
 
     /// Sets the phis along an edge. Returned values and payloads are the results of `producer`.
     fn pass_arguments(&mut self, call: &BlockCall, edge: Edge, producer: Inst) {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let params = dfg.block_params(call.block(&dfg.value_lists));
         for (argument, &param) in call.args(&dfg.value_lists).zip(params) {
             let value: Value = match argument {

@@ -21,11 +21,11 @@ impl AliasRules for AliasRegions {
 /// Whether a load's `can_move` can be relied on. It promises safety wherever the operands are
 /// available, so a check may hide in how the address is computed, and a pass may simplify it away.
 /// That cannot happen to a parameter or a loaded value.
-fn is_movable(source: &clif::Function, address: clif::Value, flags: MemFlagsData) -> bool {
+fn is_movable(original: &clif::Function, address: clif::Value, flags: MemFlagsData) -> bool {
     flags.can_move()
-        && match source.dfg.value_def(address) {
-            clif::ValueDef::Param(block, _) => source.layout.entry_block() == Some(block),
-            def => def.inst().is_some_and(|inst| source.dfg.insts[inst].opcode() == Op::Load),
+        && match original.dfg.value_def(address) {
+            clif::ValueDef::Param(block, _) => original.layout.entry_block() == Some(block),
+            def => def.inst().is_some_and(|inst| original.dfg.insts[inst].opcode() == Op::Load),
         }
 }
 
@@ -40,7 +40,7 @@ impl Importer<'_> {
     /// Translates the instruction if it is a plain access in the machine's byte order, or takes
     /// the address of a slot.
     pub(super) fn memory(&mut self) -> Option<()> {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let data = dfg.insts[self.inst];
         if let Data::StackAddr { stack_slot, offset, .. } = data {
             let ty = self.type_of(dfg.first_result(self.inst));
@@ -76,8 +76,8 @@ impl Importer<'_> {
         let (ty, mut access) = (self.translate_type(moved), access(moved, flags));
         access.immutable = flags.readonly();
         let mut value = self.build().load(ty, address, access);
-        let movable = is_movable(self.source, self.source.dfg.inst_args(self.inst)[0], flags);
-        self.ids.movable_loads.extend(movable.then_some(self.inst));
+        let movable = is_movable(self.original, self.original.dfg.inst_args(self.inst)[0], flags);
+        self.source.movable_loads.extend(movable.then_some(self.inst));
         let mut effects = Effects::PURE.with(match flags.notrap() {
             true => Behavior::MAY_BE_UNDEFINED.when(!(movable && flags.readonly())),
             false => Behavior::MAY_TRAP,
@@ -87,7 +87,7 @@ impl Importer<'_> {
         self.claim(self.latest());
         if opcode != Op::Load {
             let signed = matches!(opcode, Op::Sload8 | Op::Sload16 | Op::Sload32);
-            let wide = self.type_of(self.source.dfg.first_result(self.inst));
+            let wide = self.type_of(self.original.dfg.first_result(self.inst));
             value =
                 self.build().cast(if signed { CastOp::SExt } else { CastOp::ZExt }, value, wide);
         }
@@ -124,9 +124,9 @@ impl Importer<'_> {
         if let Some(address) = self.slots[slot].expand() {
             return (self.func.ty(address) == ty).then_some(address);
         }
-        let (source, data) = (self.source, &self.source.sized_stack_slots[slot]);
+        let (original, data) = (self.original, &self.original.sized_stack_slots[slot]);
         let (size, align) = (data.size.into(), 1 << data.align_shift);
-        let exposed = self.exposed_slots.get_or_insert_with(|| exposed_slots(source));
+        let exposed = self.exposed_slots.get_or_insert_with(|| exposed_slots(original));
         let address = if exposed.contains(slot) || data.key.is_some() {
             let (mut symbol, mut object) = (SymbolData::default(), Object::default());
             (object.size, object.align) = (size, align);
@@ -139,12 +139,12 @@ impl Importer<'_> {
             self.func.at_end(entry).stack_slot(ty, extent)
         };
         self.slots[slot] = address.into();
-        self.ids.slots.insert(address, slot);
+        self.source.slots.insert(address, slot);
         Some(address)
     }
 
     pub(super) fn opaque(&mut self) {
-        let dfg = &self.source.dfg;
+        let dfg = &self.original.dfg;
         let (arguments, results) = (dfg.inst_args(self.inst), dfg.inst_results(self.inst));
         let mut operands = self.operands(arguments);
         if dfg.insts[self.inst].opcode() == Op::SelectSpectreGuard {
@@ -154,19 +154,19 @@ impl Importer<'_> {
         let effects = self.effects();
         let inst = self.build().opaque(&operands, &types, effects);
         self.claim(inst);
-        for (&source, value) in results.iter().zip(self.func.results(inst)) {
-            self.define(source, value);
+        for (&original, value) in results.iter().zip(self.func.results(inst)) {
+            self.define(original, value);
         }
     }
 
     /// An opaque copy of the comparison that gives this value. A guard against speculation tests
     /// what is already known, so a pass that could see its condition would fold it.
     fn hidden_comparison(&mut self, condition: clif::Value) -> Option<Value> {
-        let source = self.source.dfg.value_def(condition).inst()?;
-        let Data::IntCompare { args, .. } = self.source.dfg.insts[source] else { return None };
+        let original = self.original.dfg.value_def(condition).inst()?;
+        let Data::IntCompare { args, .. } = self.original.dfg.insts[original] else { return None };
         let operands = self.operands(&args);
         let copy = self.build().opaque(&operands, &[Type::I8], Effects::PURE);
-        self.func.set_origin(copy, Some(chrec_ir::Origin::from_u32(source.as_u32())));
+        self.func.set_origin(copy, Some(chrec_ir::Origin::from_u32(original.as_u32())));
         Some(self.func.result(copy))
     }
 
@@ -175,7 +175,7 @@ impl Importer<'_> {
     }
 
     fn effects(&self) -> Effects {
-        let data = &self.source.dfg.insts[self.inst];
+        let data = &self.original.dfg.insts[self.inst];
         let pinned_register = Resource::new(0).expect("there is a resource").into();
         let mut effects = Effects::PURE;
         match data.opcode() {
@@ -191,7 +191,7 @@ impl Importer<'_> {
                 effects.writes = Regions::ALL.when(opcode.can_store());
                 effects.behavior = Behavior::MAY_TRAP.when(opcode.can_trap());
                 if opcode.can_load() || opcode.can_store() {
-                    let notrap = data.memflags_data(&self.source.dfg).is_some_and(|f| f.notrap());
+                    let notrap = data.memflags_data(&self.original.dfg).is_some_and(|f| f.notrap());
                     effects.behavior =
                         Behavior::MAY_BE_UNDEFINED | Behavior::MAY_TRAP.when(!notrap);
                 }
@@ -202,14 +202,14 @@ impl Importer<'_> {
 }
 
 /// The slots that stack maps and debug tags name.
-fn exposed_slots(source: &clif::Function) -> EntitySet<clif::StackSlot> {
+fn exposed_slots(original: &clif::Function) -> EntitySet<clif::StackSlot> {
     let mut slots = EntitySet::new();
-    for inst in source.layout.blocks().flat_map(|block| source.layout.block_insts(block)) {
-        if source.dfg.insts[inst].opcode().is_call() {
-            let entries = source.dfg.user_stack_map_entries(inst).unwrap_or_default();
+    for inst in original.layout.blocks().flat_map(|block| original.layout.block_insts(block)) {
+        if original.dfg.insts[inst].opcode().is_call() {
+            let entries = original.dfg.user_stack_map_entries(inst).unwrap_or_default();
             slots.extend(entries.iter().map(|entry| entry.slot));
         }
-        slots.extend(source.debug_tags.get(inst).iter().filter_map(|tag| match *tag {
+        slots.extend(original.debug_tags.get(inst).iter().filter_map(|tag| match *tag {
             clif::DebugTag::StackSlot(slot) => Some(slot),
             clif::DebugTag::User(_) => None,
         }));

@@ -57,8 +57,11 @@ fn what_is_not_available_is_refused() {
     let mut func = parse(CHECKED);
     let jump = first(&func, Opcode::Jump);
     let mut editor = Editor::new(&mut func, &*isa()).unwrap();
-    let loaded = editor.value(Value::from_u32(4)).unwrap();
+    let loaded = editor.analysis().value(Value::from_u32(4)).unwrap();
     assert!(editor.expand_code_for(loaded, jump).is_err());
+    let twin = parse(CHECKED);
+    let other = Analysis::new(&twin, &*isa()).unwrap();
+    assert!(editor.expand_code_for(other.value(Value::from_u32(0)).unwrap(), jump).is_err());
     assert!(editor.expand_code_for(loaded, Inst::from_u32(99)).is_err());
     editor.finish().unwrap();
     assert_eq!(func, parse(CHECKED));
@@ -76,9 +79,9 @@ proptest! {
         let mut checks = Vec::new();
         for inst in insts(&before) {
             let Some(&value) = before.dfg.inst_results(inst).first() else { continue };
-            let (expr, point) = (editor.value(value).unwrap(), before.layout.next_inst(inst).unwrap());
+            let (expr, point) = (editor.analysis().value(value).unwrap(), before.layout.next_inst(inst).unwrap());
             if expr.ty() == chrec::Type::I32
-                && let Ok(next) = editor.expand_code_for(editor.scev().add_constant(expr, 1).unwrap(), point)
+                && let Ok(next) = editor.expand_code_for(editor.analysis().scev().add_constant(expr, 1).unwrap(), point)
             {
                 checks.push((value, next, before.layout.inst_block(inst).unwrap()));
             }

@@ -147,7 +147,7 @@ proptest! {
     #[test]
     fn the_import_means_the_same(source in sources()) {
         let original = parse(&source.0);
-        let (func, ids) = chrec_cranelift::import(&original).unwrap();
+        let (func, source) = chrec_cranelift::import(&original, &*crate::isa()).unwrap();
         for input in INPUTS {
             let Some(expected) = interpret(&original, &input, FUEL) else { continue };
             let found = match Interpreter::new(()).run(&func, &input.map(|x| Datum::int(32, x))) {
@@ -155,7 +155,7 @@ proptest! {
                 Err(stop) if matches!(stop.cause, Cause::Unsupported(_)) => continue,
                 Err(stop) => {
                     prop_assert!(matches!(stop.cause, Cause::Trap(_)), "{}", stop);
-                    let origin = ids.host_inst(&func, stop.inst.unwrap()).unwrap();
+                    let origin = source.host_inst(&func, stop.inst.unwrap()).unwrap();
                     Err(original.dfg.insts[origin].trap_code().unwrap_or(match stop.cause {
                         Cause::Trap(chrec_ir::interpreter::Fault::DivisionByZero) => clif::TrapCode::INTEGER_DIVISION_BY_ZERO,
                         _ => clif::TrapCode::INTEGER_OVERFLOW,

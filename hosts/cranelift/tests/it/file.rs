@@ -1,6 +1,6 @@
 //! Reading and writing text.
 
-use chrec_cranelift::{Error, File};
+use chrec_cranelift::{ErrorKind, File};
 
 const FIRST: &str = "test run\r\n; function %no() { ünused\nfunction %a() {\n  region0 = 0 \"} ;\"\nblock0:   return\n}";
 const SECOND: &str =
@@ -12,10 +12,10 @@ fn only_exported_functions_are_written_anew() {
     let mut file = File::parse(&text).unwrap();
     assert_eq!((file.functions().len(), file.to_string()), (2, text.clone()));
 
-    let (func, ids) = file.import(1).unwrap();
+    let (func, source) = file.import(1).unwrap();
     assert!(func.to_string().contains("block3:\n  %v9 = sub i8 0, %v7"), "{func}");
     assert_eq!(func.line(func.first_inst(func.entry()).unwrap()), Some(10));
-    file.export(1, &func, &ids).unwrap();
+    file.export(1, &func, &source).unwrap();
     let second =
         "function %b(i8) -> i8 system_v {\nblock3(v7: i8):\n    v9 = ineg v7\n    return v9\n}";
     assert_eq!(file.to_string(), text.replace(SECOND, second));
@@ -34,5 +34,6 @@ fn faults_have_their_line() {
 
 #[test]
 fn a_declaration_has_no_body() {
-    assert_eq!(File::parse("function %f() {}").unwrap().import(0).unwrap_err(), Error::NoBody);
+    let file = File::parse("function %f() {}").unwrap();
+    assert_eq!([0, 1].map(|at| file.import(at).unwrap_err().kind()), [ErrorKind::NoBody; 2]);
 }

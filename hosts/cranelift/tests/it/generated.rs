@@ -1,17 +1,17 @@
 //! Whatever a pass may create is written so that it means the same, and compiles.
 
-use chrec_cranelift::{Error, FALSE_COUNT, Ids, UNREACHABLE, export};
+use chrec_cranelift::{Error, FALSE_COUNT, TRAP, UNREACHABLE, export_trusted, import};
 use chrec_ir::interpreter::{Datum, Interpreter};
 use chrec_ir::{Access, BinaryOp, Builder, CastOp, Function, Opcode, OverflowOp, Predicate, Type};
 use chrec_ir::{UnaryOp, Value};
 use chrec_testing::{Shape, test_programs};
 use cranelift_codegen::ir as clif;
 
-use crate::{compile, interpret, parse, verified};
+use crate::{compile, interpret, isa, parse, verified};
 
 /// Writes a function that owes nothing to Cranelift over an empty one with its signature.
 fn write(func: &Function) -> Result<clif::Function, Error> {
-    let name = |&value: &Value| Ids::default().host_type(func.ty(value)).unwrap().to_string();
+    let name = |&value: &Value| format!("i{}", func.ty(value).bits().unwrap().max(8));
     let mut terminators = func.blocks().map(|block| func.terminator(block));
     let ret = terminators.find(|&inst| func.opcode(inst) == Opcode::Return).unwrap();
     let [params, results] = [func.params(), func.operands(ret)]
@@ -22,7 +22,8 @@ fn write(func: &Function) -> Result<clif::Function, Error> {
     let mut target = parse(&format!(
         "function %f({params}) {arrow} {results} system_v {{ block0({named}): trap user1 }}"
     ));
-    export(func, &Ids::default(), &mut target)?;
+    let (_, source) = import(&target, &*isa())?;
+    export_trusted(func, &source, &mut target)?;
     Ok(verified(target))
 }
 
@@ -121,17 +122,20 @@ fn wide_division_is_a_shift_or_is_refused() {
 }
 
 #[test]
-fn false_claims_and_unreachable_code_trap() {
+fn false_claims_unreachable_code_and_new_traps_have_their_codes() {
     let mut func = Function::new("f");
     let [a, b] = [(); 2].map(|()| func.add_param(Type::I64));
     let (entry, dead, exit) = (func.entry(), func.add_block(), func.add_block());
     let (seven, poison) = (func.int(Type::I64, 7), func.poison(Type::I64));
     func.at_end(entry).inst(Opcode::CheckCount { header: entry, exact: false }, &[a, b], &[]);
-    func.at_end(entry).switch(a, exit, &[(seven, dead)]);
+    let (eight, fails) = (func.int(Type::I64, 8), func.add_block());
+    func.at_end(entry).switch(a, exit, &[(seven, dead), (eight, fails)]);
+    func.at_end(fails).terminate(Opcode::OpaqueTerminator, &[], &[], &[]);
     func.at_end(dead).unreachable();
     func.at_end(exit).ret(&[poison]);
     let written = write(&func).unwrap();
     assert_eq!(interpret(&written, &[3, 3], 99), Some(Ok(vec![0])));
     assert_eq!(interpret(&written, &[4, 3], 99), Some(Err(FALSE_COUNT)));
     assert_eq!(interpret(&written, &[7, 9], 99), Some(Err(UNREACHABLE)));
+    assert_eq!(interpret(&written, &[8, 9], 99), Some(Err(TRAP)));
 }

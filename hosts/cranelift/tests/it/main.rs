@@ -5,6 +5,7 @@ mod differential;
 mod file;
 mod generated;
 mod machine;
+mod misuse;
 mod nests;
 mod passes;
 mod random;
@@ -32,12 +33,9 @@ fn rewritten<T>(
     pass: impl FnOnce(&mut Function) -> T,
 ) -> clif::Function {
     let mut copy = original.clone();
-    let outcome = chrec_cranelift::rewrite(&mut copy, |func| {
-        pass(func);
-        chrec_ir::verify(func).unwrap_or_else(|error| panic!("{error}\n{func}"));
-        true
-    });
-    outcome.unwrap();
+    let (mut func, source) = chrec_cranelift::import(original, &*isa()).unwrap();
+    pass(&mut func);
+    chrec_cranelift::export(&func, &source, &mut copy).unwrap_or_else(|e| panic!("{e}\n{func}"));
     verified(copy)
 }
 

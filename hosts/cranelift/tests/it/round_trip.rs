@@ -6,7 +6,7 @@ use chrec_loops::{Invariance, LoopForest, promote_slots, remove_trivial_phis};
 use cranelift_codegen::ir as clif;
 
 use crate::differential::{copy_everything, insts, split_everything};
-use crate::{compile, parse, rewritten, verified};
+use crate::{compile, isa, parse, rewritten, verified};
 
 const ANNOTATED: &str = r#"function %f(i64, i32, f32) -> i32, f32 system_v {
     ss0 = explicit_slot 8
@@ -144,10 +144,10 @@ fn is_invariant(body: &str) -> bool {
         block0(v0: i64, v1: i64): jump block1
         block1:\n {body}\n jump block1 }}"
     );
-    let (func, ids) = chrec_cranelift::File::parse(&text).unwrap().import(0).unwrap();
+    let (func, source) = chrec_cranelift::File::parse(&text).unwrap().import(0).unwrap();
     let forest = LoopForest::new(&func);
     let (value, lp) =
-        (ids.value(clif::Value::from_u32(9)).unwrap(), forest.loops().next().unwrap());
+        (source.value(&func, clif::Value::from_u32(9)).unwrap(), forest.loops().next().unwrap());
     Invariance::new(&func, &forest).invariant(value, lp).is_ok()
 }
 
@@ -197,20 +197,23 @@ fn ids_lead_both_ways_and_a_freeze_makes_a_value_available() {
         block0(v0: i32):\n v1 = iconst.i32 2\n v2 = imul v0, v1\n v3 -> v2\n trapz v3, user1\n return v3
         block7: return v0 }",
     );
-    let (mut func, ids) = import(&target).unwrap();
+    let (mut func, source) = import(&target, &*isa()).unwrap();
     let (block, product) = (clif::Block::from_u32(0), clif::Value::from_u32(2));
     let [constant, multiply, _, ret] = target.layout.block_insts(block).collect::<Vec<_>>()[..]
     else {
         panic!()
     };
-    assert_eq!(ids.host_value(ids.value(clif::Value::from_u32(3)).unwrap()), Some(product));
-    assert_eq!(ids.host_inst(&func, ids.point(constant).unwrap()), Some(multiply));
-    assert_eq!(ids.block(clif::Block::from_u32(7)), None);
+    assert_eq!(
+        source.host_value(&func, source.value(&func, clif::Value::from_u32(3)).unwrap()),
+        Some(product)
+    );
+    assert_eq!(source.host_inst(&func, source.point(&func, constant).unwrap()), Some(multiply));
+    assert_eq!(source.block(&func, clif::Block::from_u32(7)), None);
 
-    let (point, seven) = (ids.point(ret).unwrap(), func.int(Type::I64, 7));
-    assert_eq!(ids.host_block(func.block_of(point)), Some(block));
+    let (point, seven) = (source.point(&func, ret).unwrap(), func.int(Type::I64, 7));
+    assert_eq!(source.host_block(&func, func.block_of(point)), Some(block));
     let wanted = func.before(point).freeze(seven);
-    let value = export(&func, &ids, &mut target).unwrap().value(wanted).unwrap();
+    let value = export(&func, &source, &mut target).unwrap().value(wanted).unwrap();
     let target = verified(target);
     let made = target.dfg.value_def(value).unwrap_inst();
     assert_eq!(target.dfg.display_inst(made).to_string(), format!("{value} = iconst.i64 7"));
@@ -223,8 +226,10 @@ fn long_functions_need_little_stack() {
         (1..50_000).map(|n| format!("v{n} = iadd v{}, v0\ntrapz v{n}, user1\n", n - 1)).collect();
     let text = format!("function %f(i32) {{ block0(v0: i32):\n{checks} return }}");
     let mut func = cranelift_reader::parse_functions(&text).unwrap().remove(0);
-    let round_trip =
-        move || chrec_cranelift::rewrite(&mut func, |_| true).map(|_| func.layout.blocks().count());
+    let round_trip = move || {
+        let (imported, source) = import(&func, &*isa())?;
+        export(&imported, &source, &mut func).map(|_| func.layout.blocks().count())
+    };
     let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(round_trip);
     assert_eq!(thread.unwrap().join().unwrap(), Ok(1));
 }

@@ -203,6 +203,7 @@ impl<'a> Index<'a> {
         let Self { globals, global_ids, nodes, definitions, .. } = self;
         Ok(Module {
             text,
+            owner: chrec_ir::Owner::fresh(),
             types,
             groups,
             globals,

@@ -2,7 +2,7 @@
 
 use chrec_ir::Function;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::lexer::{Lexer, Token, decimal};
 use crate::module::GlobalId;
 use crate::module::skim::{first_byte, skim};
@@ -17,7 +17,8 @@ impl<'a> Module<'a> {
     /// If the text is empty, is no LLVM IR, is cut off, or is malformed.
     ///
     /// ```
-    /// let error = chrec_llvm::Module::parse(b"define i8 @f() {\n  ret i8 %x\n}").unwrap_err();
+    /// # mod chrec { pub use chrec_llvm as llvm; }
+    /// let error = chrec::llvm::Module::parse(b"define i8 @f() {\n  ret i8 %x\n}").unwrap_err();
     /// assert_eq!(error.to_string(), "2:10: undefined value `%x`");
     /// ```
     #[doc(alias = "parseAssembly")]
@@ -29,24 +30,29 @@ impl<'a> Module<'a> {
         Ok(module)
     }
 
-    /// Reads one of this module's definitions. The function passes [`chrec_ir::verify`]; the
-    /// [`Source`] ties it to its text.
+    /// Reads one of this module's definitions. The function passes [`verify`](chrec_ir::verify);
+    /// the [`Source`] ties it to its text.
     ///
     /// # Errors
     ///
-    /// If the function, or something that it refers to, is malformed.
+    /// If the function, or something that it refers to, is malformed; or if the definition is
+    /// another module's.
     ///
     /// ```
-    /// let module = chrec_llvm::Module::parse(b"define void @f() { ret void }")?;
+    /// # mod chrec { pub use chrec_llvm as llvm; }
+    /// let module = chrec::llvm::Module::parse(b"define void @f() { ret void }")?;
     /// let (func, _source) = module.import(&module.definitions()[0])?;
     /// assert_eq!(func.blocks().count(), 1);
-    /// # Ok::<(), chrec_llvm::Error>(())
+    /// # Ok::<(), chrec::llvm::Error>(())
     /// ```
     pub fn import<'m>(&'m self, definition: &'m Definition<'a>) -> Result<(Function, Source<'m>)> {
         if !self.definitions().as_ptr_range().contains(&std::ptr::from_ref(definition)) {
-            let (cause, remedy) =
-                ("the definition is another module's", "take it from `definitions`");
-            return Err(Error::new(0..0, cause, remedy).locate(self.text));
+            let error = Error::new(
+                0..0,
+                "the definition is another module's",
+                "take it from `definitions`",
+            );
+            return Err(error.of_kind(ErrorKind::Foreign).locate(self.text));
         }
         super::function(self, definition).map_err(|error| error.locate(self.text))
     }

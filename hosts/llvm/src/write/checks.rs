@@ -1,4 +1,4 @@
-//! Writes the calls that check a loop's count, and the hook that they call.
+//! Writes traps, the calls that check a loop's count, and the hook that those call.
 
 use chrec_ir::{Block, Inst};
 use rustc_hash::FxHashMap;
@@ -10,6 +10,8 @@ use crate::source::Form;
 use crate::text::Text;
 
 pub(crate) const HOOK: &str = "chrec_check_count";
+pub(crate) const TRAP: &str = "llvm.trap";
+pub(crate) const TRAP_DECLARATION: &str = "declare void @llvm.trap()";
 
 /// For each loop that is checked, the argument that names it.
 pub(super) type LoopNames = FxHashMap<Block, Vec<u8>>;
@@ -37,6 +39,16 @@ holds:
 }
 
 impl Writer<'_> {
+    /// An intrinsic that cannot unwind need not name its funclet, so this may stand anywhere.
+    pub(super) fn trap(&mut self) {
+        self.line.put(("call void @", TRAP, "()"));
+        self.put_no_line();
+        self.line.put("\n  unreachable");
+        if self.source.module.global_named(TRAP.as_bytes()).is_none() {
+            self.additions.push(TRAP_DECLARATION.into());
+        }
+    }
+
     pub(super) fn check_count(&mut self, inst: Inst, header: Block, exact: bool) -> Result<()> {
         let func = self.func;
         if self.loop_names.is_empty()

@@ -1,6 +1,6 @@
 //! Writes the instructions that passes have made.
 
-use chrec_ir::{Behavior, CastOp, Flags, Inst, Opcode, Type, UnaryOp, Value};
+use chrec_ir::{Behavior, CastOp, Flags, Function, Inst, Opcode, Type, UnaryOp, Value};
 
 use super::Writer;
 use super::names::whole_pair;
@@ -50,6 +50,10 @@ impl Writer<'_> {
             }
             (Opcode::Unreachable, _) => {
                 self.line.put("unreachable");
+                Ok(())
+            }
+            (Opcode::OpaqueTerminator, []) if is_new_trap(func, inst) => {
+                self.trap();
                 Ok(())
             }
             _ => Err(self.refuse(inst, "only a copy of such an instruction can be written")),
@@ -204,4 +208,12 @@ impl Writer<'_> {
         self.line.put(if is_switch { "\n  ]" } else { "" });
         Ok(())
     }
+}
+
+/// Whether an opaque terminator without operands is a trap that a pass has made.
+fn is_new_trap(func: &Function, inst: Inst) -> bool {
+    func.origin(inst).is_none()
+        && func.results(inst).len() == 0
+        && func.succs(func.block_of(inst)).is_empty()
+        && func.effects(inst).behavior.contains(Behavior::MAY_TRAP)
 }

@@ -9,7 +9,7 @@ use crate::lexer::{Lexer, Token};
 use crate::module::GlobalId;
 use crate::module::find_in_code;
 use crate::module::globals::GlobalKind;
-use crate::write::{HOOK, hook_definition};
+use crate::write::{HOOK, TRAP, TRAP_DECLARATION, hook_definition};
 use crate::{Module, Rewrite, names};
 
 /// A range of some text, and what takes its place.
@@ -28,9 +28,10 @@ impl Module<'_> {
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), before anything is written.
     ///
     /// ```
+    /// # mod chrec { pub use chrec_llvm as llvm; }
     /// let text = b"; any text\r\ndeclare void @f()";
     /// let mut copy = Vec::new();
-    /// chrec_llvm::Module::parse(text)?.write(&[], &mut copy)?;
+    /// chrec::llvm::Module::parse(text)?.write(&[], &mut copy)?;
     /// assert_eq!(copy, text);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -45,7 +46,7 @@ impl Module<'_> {
         }
         rewrites.sort_by_key(|rewrite| rewrite.function);
         let has_twins = rewrites.array_windows().any(|[a, b]| a.function == b.function);
-        if has_twins || !rewrites.iter().all(|rewrite| self.owns(rewrite)) {
+        if has_twins || rewrites.iter().any(|rewrite| rewrite.module != self.owner) {
             let cause = "each rewrite must be of another function of this module";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
@@ -62,14 +63,6 @@ impl Module<'_> {
         let renaming = renaming.map(|&rewrite| (rewrite.function, rewrite)).collect();
         splice(self.text, &edits, |piece| self.write_renaming(piece, &renaming, &mut out))?;
         self.write_additions(&rewrites, defines_hook, &mut out)
-    }
-
-    fn owns(&self, rewrite: &Rewrite) -> bool {
-        let position =
-            self.definitions().binary_search_by_key(&rewrite.function, |known| known.global);
-        position.is_ok_and(|at| {
-            rewrite.replaces == (self.definitions()[at].body..self.definitions()[at].span().end)
-        })
     }
 
     /// Writes text in which block addresses have their old labels.
@@ -100,14 +93,16 @@ impl Module<'_> {
     ) -> io::Result<()> {
         let (mut text, mut written) = (Vec::new(), FxHashSet::default());
         for line in rewrites.iter().flat_map(|rewrite| &rewrite.additions) {
-            if written.insert(line) {
+            if written.insert(&line[..]) {
                 text.extend([&line[..], b"\n"].concat());
             }
         }
         if defines_hook {
             writeln!(text, "\n{}", hook_definition(self.has_typed_pointers()))?;
-            if self.global_named(b"llvm.trap").is_none() {
-                writeln!(text, "\ndeclare void @llvm.trap()")?;
+            if self.global_named(TRAP.as_bytes()).is_none()
+                && written.insert(TRAP_DECLARATION.as_bytes())
+            {
+                writeln!(text, "\n{TRAP_DECLARATION}")?;
             }
         }
         if text.is_empty() {

@@ -102,7 +102,7 @@ fn a_large_module_reports_a_fault_when_its_function_is_needed() {
     let text = format!("define i8 @f() {{ ret i8 %x }}\n;{}", "-".repeat(300_000));
     let module = Module::parse(text.as_bytes()).unwrap();
     assert_eq!(module.import(&module.definitions()[0]).unwrap_err().column(), 25);
-    assert_eq!(module.check().unwrap_err().cause(), "undefined value `%x`");
+    assert_eq!(module.check().unwrap_err().message(), "undefined value `%x`");
 }
 
 /// Whatever is accepted can be written, or is refused with a reason.

@@ -2,6 +2,7 @@
 
 mod errors;
 mod meaning;
+mod misuse;
 mod running;
 mod spellings;
 mod writing;

@@ -69,7 +69,7 @@ fn beside_ptr_a_typed_pointer_is_ptr_too() {
     }
     // The word alone does not count, so here the two types differ.
     let typed = text("i32*", "i8*").replace("%x", "%ptr") + "; ptr";
-    assert!(Module::parse(typed.as_bytes()).unwrap_err().cause().contains("has type `i32*`"));
+    assert!(Module::parse(typed.as_bytes()).unwrap_err().message().contains("has type `i32*`"));
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! What becomes of a pass's edits in the text.
 
+use chrec_ir::interpreter::{Cause, Datum, Interpreter};
 use chrec_ir::{Access, BinaryOp, CastOp, Edge, Flags, Function, Opcode, Type};
-use chrec_llvm::Module;
+use chrec_llvm::{ErrorKind, Module, Program};
 
 use crate::{edited, inst, insts, value};
 
@@ -201,6 +202,33 @@ fn declarations_and_the_hook_are_added_once() {
 }
 
 #[test]
+fn a_new_trap_calls_an_intrinsic_that_is_declared_once() {
+    let guard = |func: &mut Function| {
+        if let &[condition] = func.params() {
+            let (entry, fails, holds) = (func.entry(), func.add_block(), func.add_block());
+            func.remove_inst(func.terminator(entry));
+            func.at_end(entry).branch(condition, fails, holds);
+            func.at_end(fails).terminate(Opcode::OpaqueTerminator, &[], &[], &[]);
+            let (check, zero) =
+                (Opcode::CheckCount { header: entry, exact: true }, func.int(Type::I64, 0));
+            func.at_end(holds).inst(check, &[zero, zero], &[]);
+            func.at_end(holds).ret(&[]);
+        }
+    };
+    let once =
+        edited("define void @f(i1 %c) { ret void }\ndefine void @g(i1 %c) { ret void }", guard);
+    for text in [&once, &edited(&once, guard)] {
+        assert_eq!(text.matches("declare void @llvm.trap()").count(), 1, "{text}");
+    }
+    let module = Module::parse(once.as_bytes()).unwrap();
+    let program = Program::new(&module);
+    let f = program.function("f").unwrap().unwrap();
+    let run = |fails| Interpreter::new(&program).run(f, &[Datum::int(1, fails)]);
+    assert!(run(0).is_ok());
+    assert!(matches!(run(1).unwrap_err().cause, Cause::Trap(_)));
+}
+
+#[test]
 fn what_llvm_cannot_say_is_refused() {
     let module =
         Module::parse(b"define i8 @f(i8 %x) {\n %y = musttail call i8 @f(i8 %x)\n ret i8 %y }")
@@ -211,5 +239,6 @@ fn what_llvm_cannot_say_is_refused() {
     let (x, ret) = (value(&func, "x"), last(&func));
     func.before(ret).add(x, x);
     let error = source.rewrite(&func).unwrap_err();
-    assert!(error.line() == 2 && error.cause().ends_with("a return must follow it"), "{error}");
+    assert_eq!(error.kind(), ErrorKind::Inexpressible);
+    assert!(error.line() == 2 && error.message().ends_with("a return must follow it"), "{error}");
 }

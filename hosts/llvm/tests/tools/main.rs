@@ -130,3 +130,20 @@ fn the_hook_traps_on_a_false_claim_alone() {
         assert_eq!(main(taken, claimed, exact).contains("call void @llvm.trap"), traps);
     }
 }
+
+#[test]
+fn llvm_accepts_new_traps() {
+    let trap_for_unreachable = |func: &mut Function| {
+        for block in func.blocks().collect::<Vec<_>>() {
+            if func.opcode(func.terminator(block)) == Opcode::Unreachable {
+                func.remove_inst(func.terminator(block));
+                func.at_end(block).terminate(Opcode::OpaqueTerminator, &[], &[], &[]);
+            }
+        }
+    };
+    for version in [14, 22] {
+        let text = clang(version, "-xc -g", b"void f(int x) { if (x) __builtin_unreachable(); }");
+        let text = run(&format!("opt-{version} -S"), &rewritten(&text, trap_for_unreachable));
+        assert!(String::from_utf8(text).unwrap().contains("call void @llvm.trap(), !dbg"));
+    }
+}

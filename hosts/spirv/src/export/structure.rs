@@ -77,7 +77,8 @@ fn latches(func: &Function) -> SecondaryMap<Block, Option<Block>> {
 
 #[cold]
 pub(super) fn fault(func: &Function, block: Block, reason: &'static str) -> WriteError {
-    WriteError::Structure { block: func.show_block(block).to_string(), reason }
+    let block = func.show_block(block);
+    WriteError(format!("the control flow would not be structured: block {block} {reason}"))
 }
 
 pub(super) struct Mender<'f> {

@@ -11,7 +11,7 @@ use super::memory::{Place, StorageRules};
 use super::{Record, Source};
 use crate::binary::Instruction;
 use crate::debug::{Note, NoteKind, SUBJECT_WORD, Setting, Settings};
-use crate::{Definition, Error, Id, Module};
+use crate::{Definition, Error, ErrorKind, Id, Module};
 
 /// Positions of words in an instruction.
 pub(super) type Positions = SmallVec<[u16; 8]>;
@@ -39,7 +39,7 @@ impl<'m> Reader<'m> {
         def: &'m Definition,
     ) -> Result<(Function, Source<'m>), Error> {
         if !module.definitions().as_ptr_range().contains(&std::ptr::from_ref(def)) {
-            return Err(Error::foreign());
+            return Err(Error::new(ErrorKind::Foreign, 0, "the definition is another module's"));
         }
         let mut reader = Self::new(module, def);
         for inst in module.instructions(def.words.start..def.body) {

@@ -1,5 +1,6 @@
 //! Tests that need no outside tool. The binaries here are compiled from `sum.comp`.
 
+mod misuse;
 mod reading;
 mod writing;
 

@@ -79,7 +79,7 @@ fn the_bound_is_a_symbol_and_only_the_shared_load_is_ordered() {
     let bound = func.operands(*test)[1];
     assert!(matches!(func.def(bound), ValueDef::Symbol(..)));
     assert_eq!(func.show(bound).to_string(), "%COUNT");
-    assert_eq!(source.value(&func, source.value_id(bound).unwrap()), Some(bound));
+    assert_eq!(source.value(&func, source.host_value(&func, bound).unwrap()), Some(bound));
 
     let loads = all.iter().filter(|&&inst| func.opcode(inst) == Opcode::Load);
     let kind = |&load| {

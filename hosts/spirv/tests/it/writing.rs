@@ -1,17 +1,18 @@
 use chrec_ir::{CastOp, Edge, Function, Opcode, Type};
 use chrec_loops::{LoopForest, promote_slots};
-use chrec_spirv::{Module, PreheaderError, WriteError};
+use chrec_spirv::{Error, ErrorKind, Module};
 
 use crate::{SUM, insts};
 
 /// The reason why an edit cannot be written. The module must then come out unchanged.
-fn refusal(edit: impl FnOnce(&mut Function)) -> WriteError {
+fn refusal(edit: impl FnOnce(&mut Function)) -> Error {
     let module = Module::parse(SUM).unwrap();
     let (mut func, source) = module.import(&module.definitions()[0]).unwrap();
     edit(&mut func);
     chrec_ir::verify(&func).unwrap();
     let mut writer = module.writer();
     let error = writer.replace(&func, &source).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Inexpressible);
     assert_eq!(writer.finish(), SUM);
     error
 }
@@ -23,7 +24,7 @@ fn a_second_back_edge_is_refused() {
         let lp = forest.loops().next().unwrap();
         func.redirect(Edge::new(forest.exit_edges(lp)[0].from, 1), forest.header(lp));
     });
-    assert!(matches!(error, WriteError::Structure { .. }), "{error}");
+    assert!(error.message().contains("would not be structured"), "{error}");
 }
 
 #[test]
@@ -33,7 +34,29 @@ fn a_missing_capability_is_never_needed() {
         let (entry, one) = (func.entry(), func.int(Type::I32, 1));
         func.at_end(entry).cast(CastOp::ZExt, one, Type::I64);
     });
-    assert_eq!(error.to_string(), "the module cannot express a value of type i64");
+    assert_eq!(error.message(), "the module cannot express a value of type i64");
+}
+
+#[test]
+fn a_trap_and_another_signature_are_refused() {
+    let end = |func: &mut Function| {
+        let ret =
+            insts(func).into_iter().find(|&inst| func.opcode(inst) == Opcode::Return).unwrap();
+        let block = func.block_of(ret);
+        func.remove_inst(ret);
+        block
+    };
+    let trap = refusal(|func| {
+        let block = end(func);
+        func.at_end(block).terminate(Opcode::OpaqueTerminator, &[], &[], &[]);
+    });
+    assert!(trap.message().contains("cannot express"), "{trap}");
+    let result = refusal(|func| {
+        let (block, one) = (end(func), func.int(Type::I32, 1));
+        func.at_end(block).ret(&[one]);
+    });
+    assert_eq!(result.message(), "the result type has changed");
+    assert!(refusal(|func| _ = func.add_param(Type::I32)).message().ends_with("a new parameter"));
 }
 
 #[test]
@@ -44,7 +67,7 @@ fn pointer_arithmetic_is_refused() {
         let base = func.operands(chain)[0];
         func.before(chain).ptr_add(base, 4, &[]);
     });
-    assert!(matches!(error, WriteError::Inexpressible(_)), "{error}");
+    assert!(error.message().contains("cannot express"), "{error}");
 }
 
 #[test]
@@ -55,8 +78,8 @@ fn promotion_keeps_the_loop_and_opens_it() {
     assert!(before.is_lcssa);
     assert_eq!((before.blocks.len(), &before.merging_blocks[..]), (4, &[before.merge][..]));
     assert_eq!(
-        module.with_preheaders(main, &[before.merge]).unwrap_err(),
-        PreheaderError::NoLoop(before.merge)
+        module.with_preheaders(main, &[before.merge]).unwrap_err().kind(),
+        ErrorKind::NoLoop
     );
 
     let (mut func, source) = module.import(main).unwrap();

@@ -3,7 +3,7 @@
 use chrec::Pipeline;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Form, LoopForest, Remarks, establish, promote_slots, remove_unreachable_blocks};
-use chrec_spirv::{Module, WriteError};
+use chrec_spirv::{Error, Module};
 
 pub(crate) type Pass = fn(&mut Function);
 
@@ -24,14 +24,14 @@ pub(crate) const PASSES: &[(&str, &[Pass])] = &[
 ];
 
 /// Rewrites every function of a module.
-pub(crate) fn rewrite(bytes: &[u8], passes: &[Pass]) -> Result<Vec<u8>, WriteError> {
+pub(crate) fn rewrite(bytes: &[u8], passes: &[Pass]) -> Result<Vec<u8>, Error> {
     rewrite_with(bytes, |func| passes.iter().for_each(|pass| pass(func)))
 }
 
 pub(crate) fn rewrite_with(
     bytes: &[u8],
     mut edit: impl FnMut(&mut Function),
-) -> Result<Vec<u8>, WriteError> {
+) -> Result<Vec<u8>, Error> {
     let module = Module::parse(bytes).unwrap();
     let mut writer = module.writer();
     for definition in module.definitions() {
