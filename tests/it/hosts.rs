@@ -42,6 +42,28 @@ fn cranelift_is_counted_rewritten_and_run() {
     chrec("trips -", broken).assert_fails(1, &["<stdin>:11", "v6 = imull v1, v1"]);
 }
 
+#[cfg(feature = "cranelift")]
+#[test]
+fn the_command_plans_for_cranelift_as_the_library_does() {
+    use chrec::cranelift::{File, tune};
+    use chrec::{Pipeline, Remarks, Target};
+
+    let text = CLIF.replace("iadd v5, v6", "imul v5, v5");
+    let planned = |target| {
+        let mut file = File::parse(&text).unwrap();
+        let (mut func, source) = file.import(0).unwrap();
+        let pipeline = "lsr".parse::<Pipeline>().unwrap().with_target(target);
+        if pipeline.run(&mut func, &mut Remarks::default()) {
+            file.export(0, &func, &source).unwrap();
+        }
+        file.to_string()
+    };
+    let tuned = planned(tune(Target::x86_64()));
+    assert_ne!(tuned, planned(Target::x86_64()));
+    assert_eq!(chrec("opt - --passes=lsr", &text).text(), tuned);
+    assert_eq!(chrec("opt - --passes=lsr --target x86-64", &text).text(), tuned);
+}
+
 #[cfg(not(feature = "cranelift"))]
 #[test]
 fn cranelift_needs_its_feature() {

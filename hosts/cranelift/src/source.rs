@@ -87,9 +87,8 @@ impl Source {
         self.points[inst].expand().filter(|&point| func.has_inst(point))
     }
 
-    /// The value that stands for one of Cranelift's, or for an alias of it. If a pass has replaced
-    /// it, this is the replacement; if one has removed it, `None`. The `i8` result of a comparison
-    /// is an `i1` here.
+    /// The value that stands for one of Cranelift's, or for an alias of it. If a pass has removed
+    /// it, this is its replacement, if it has one. The `i8` result of a comparison is an `i1` here.
     pub fn value(&self, func: &Function, value: clif::Value) -> Option<Value> {
         let first = self.values[value].expand().filter(|_| self.serves(func));
         let chain = std::iter::successors(first, |&old| func.replacement(old));

@@ -117,8 +117,8 @@ impl Module {
 }
 
 impl<'m> Source<'m> {
-    /// The value that stands for an id which the function defines or uses. If a pass has replaced
-    /// it, this is the replacement; if one has removed it, `None`.
+    /// The value that stands for an id which the function defines or uses. If a pass has removed
+    /// it, this is its replacement, if it has one.
     pub fn value(&self, func: &Function, id: Id) -> Option<Value> {
         current(func, *self.values.get(&id).filter(|_| self.serves(func))?)
     }
