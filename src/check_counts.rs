@@ -7,7 +7,7 @@ use chrec_ir::{BinaryOp, Block, Builder, CastOp, Edge, Function, Inst, Opcode, T
 use chrec_loops::{Loop, LoopForest, Remarks};
 use chrec_scev::Expr;
 
-use crate::prepare;
+use crate::prepare::prepared_loops;
 
 const NAME: &str = "check-counts";
 
@@ -28,7 +28,7 @@ struct Check {
 /// Claims are expanded before any other edit, so they are the very ones that `trips` reports: the
 /// checks have effects, which would cost the loops their promise to end.
 pub(crate) fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let loops = prepare(func);
+    let loops = prepared_loops(func);
     let mut expander = Expander::with_loops(func, loops);
     let mut checks = BTreeMap::<Edge, Vec<Check>>::new();
     for lp in expander.loops().loops() {
@@ -38,7 +38,7 @@ pub(crate) fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
             Err(reason) => format!("not checked: {reason}"),
         });
     }
-    let loops = expander.finish();
+    let loops = expander.finish_with_loops();
 
     let mut counters = vec![None; loops.len()];
     for Check { lp, .. } in checks.values().flatten() {

@@ -25,8 +25,7 @@
 //!     let mut changed = false;
 //!     for lp in expander.loops().loops() {
 //!         let Ok(count) = expander.scev().count(lp).exact else { continue };
-//!         let Some(block) = expander.loops().preheader(expander.func(), lp) else { continue };
-//!         let point = expander.func().terminator(block);
+//!         let Ok(point) = expander.before_loop(lp) else { continue };
 //!         changed |= expander.expand_code_for(count, count.ty(), point).is_ok();
 //!     }
 //!     expander.finish();

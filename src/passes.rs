@@ -22,6 +22,17 @@ static PASSES: &[Pass] = &[
 
 /// A rewrite of one function at a time: one of chrec's, by [name](Self::named), or
 /// [your own](Self::new).
+///
+/// chrec's are `fuse`, `indvars`, `licm`, `lsr`, `rotate`, `version` and `check-counts`;
+/// [`all`](Self::all) has a summary of each.
+///
+/// ```
+/// use chrec::{Pass, Pipeline};
+///
+/// let passes = [Pass::named("licm")?, Pass::new("mine", |_func, _remarks| false)];
+/// assert_eq!(Pipeline::from_iter(passes).to_string(), "licm,mine");
+/// # Ok::<(), chrec::UnknownPass>(())
+/// ```
 #[derive(Clone)]
 pub struct Pass {
     name: &'static str,

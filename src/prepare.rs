@@ -1,25 +1,58 @@
 //! The edits that let the analysis see all that it can.
 
 use chrec_ir::Function;
-use chrec_loops::{Form, Loop, LoopForest, establish_for, promote_slots};
+use chrec_loops::{Form, Loop, LoopForest, promote_slots};
 use chrec_scev::ScalarEvolution;
 
 /// [Prepares](prepare) a function, and starts its analysis. To analyse a function as it stands, use
 /// [`ScalarEvolution::new`].
+///
+/// ```
+/// # let text = std::fs::read("examples/loops.ll")?;
+/// let module = chrec::llvm::Module::parse(&text)?;
+/// for definition in module.definitions() {
+///     let (mut func, source) = module.import(definition)?;
+///     let scev = chrec::analyze(&mut func);
+///     for lp in scev.loops().loops() {
+///         let place = source.loop_location(scev.func(), scev.loops().header(lp));
+///         match scev.count(lp).exact {
+///             Ok(count) => println!("{place:?}: {} back edges", scev.show(count)),
+///             Err(reason) => println!("{place:?}: {}", reason.show(scev.func())),
+///         }
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn analyze(func: &mut Function) -> ScalarEvolution<'_> {
-    let loops = prepare(func);
+    let loops = prepared_loops(func);
     ScalarEvolution::with_loops(func, loops)
 }
 
 /// Promotes stack slots, and gives a preheader to each loop whose phis differ between its entries.
 ///
-/// The function behaves as before, and its loops keep their headers. Returns those loops.
-pub fn prepare(func: &mut Function) -> LoopForest {
+/// The function behaves as before, and its loops keep their headers. A debugger no longer finds
+/// the variables of the promoted slots. Call it before you make an [`Expander`](crate::Expander).
+///
+/// ```
+/// # let mut func = chrec::llvm::parse_function(include_str!("../examples/loops.ll"))?;
+/// chrec::prepare(&mut func);
+/// let mut expander = chrec::Expander::new(&mut func);
+/// let outer = expander.loops().loops().next().unwrap();
+/// let count = expander.scev().count(outer).exact?;
+/// expander.expand_code_for(count, count.ty(), expander.before_loop(outer)?)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "mem2reg")]
+pub fn prepare(func: &mut Function) {
+    prepared_loops(func);
+}
+
+pub(crate) fn prepared_loops(func: &mut Function) -> LoopForest {
     promote_slots(func);
     let mut loops = LoopForest::new(func);
     let mixed: Vec<Loop> = loops.loops().filter(|&lp| entries_differ(func, &loops, lp)).collect();
     if !mixed.is_empty() {
-        establish_for(func, &mut loops, Form::PREHEADER, &mixed);
+        loops.establish_for(func, Form::PREHEADER, &mixed);
     }
     loops
 }

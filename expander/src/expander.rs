@@ -46,7 +46,7 @@ pub(crate) enum Edit {
 }
 
 /// A moment to which an [`Expander`] can [roll back](Expander::rollback).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
     owner: Owner,
     insts: usize,
@@ -61,6 +61,7 @@ impl<'f> Expander<'f> {
     }
 
     /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
+    #[doc(hidden)]
     pub fn with_loops(func: &'f mut Function, loops: LoopForest) -> Self {
         Self {
             scev: ScalarEvolution::for_editing(func, loops),
@@ -91,14 +92,25 @@ impl<'f> Expander<'f> {
         self.scev.loops()
     }
 
+    /// The last point that runs before the loop, whichever way it is entered: the end of its
+    /// preheader, if it has one.
+    ///
+    /// # Errors
+    ///
+    /// If the host allows no code there.
+    pub fn before_loop(&self, lp: Loop) -> Result<Inst, ExpandError> {
+        self.loops().has_loop(lp).then_some(()).ok_or(Error::Foreign)?;
+        self.entry_point(lp).ok_or(ExpandError::BadPoint)
+    }
+
     /// Says before which instruction the increments of the loop's new phis go. It must lie in the
     /// loop and dominate its back edges. By default they go at the end of the latch.
     #[doc(alias = "setIVIncInsertPos")]
     pub fn set_increment_point(&mut self, lp: Loop, point: Inst) -> Result<(), ExpandError> {
         self.check_point(point)?;
         let (loops, block) = (self.loops(), self.func().block_of(point));
-        if !loops.has_loop(lp) || !loops.contains(lp, block) || !loops.dominates_latches(lp, block)
-        {
+        loops.has_loop(lp).then_some(()).ok_or(Error::Foreign)?;
+        if !loops.contains(lp, block) || !loops.dominates_latches(lp, block) {
             return Err(ExpandError::OutOfOrder);
         }
         self.increment_points.insert(lp, point);
@@ -117,6 +129,21 @@ impl<'f> Expander<'f> {
     /// # Errors
     ///
     /// If the types differ, or `new` does not dominate each of those uses.
+    ///
+    /// ```
+    /// # mod chrec { pub use {chrec_expander::Expander, chrec_llvm as llvm}; }
+    /// # let mut func = chrec::llvm::parse_function(include_str!("../tests/sum.ll"))?;
+    /// // for (i = 0; i != n; i++) sum += 3; return sum;
+    /// let (sum, result) = (func.value_named("sum").unwrap(), func.value_named("result").unwrap());
+    /// let mut expander = chrec::Expander::new(&mut func);
+    /// let lp = expander.loops().loops().next().unwrap();
+    /// let last = expander.scev().last_value(sum, lp)?;
+    /// let product = expander.expand_code_for(last, last.ty(), expander.before_loop(lp)?)?;
+    /// expander.replace_later(result, product)?;
+    /// expander.finish();
+    /// assert!(!func.has_value(sum));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[doc(alias = "replaceAllUsesWith")]
     pub fn replace_later(&mut self, old: Value, new: Value) -> Result<(), ExpandError> {
         self.func().has_value(old).then_some(()).ok_or(Error::Foreign)?;
@@ -181,6 +208,17 @@ impl<'f> Expander<'f> {
     /// # Errors
     ///
     /// If the checkpoint is another expander's.
+    ///
+    /// ```
+    /// # mod chrec { pub use {chrec_expander::Expander, chrec_ir as ir, chrec_llvm as llvm}; }
+    /// # let mut func = chrec::llvm::parse_function(include_str!("../tests/sum.ll"))?;
+    /// let mut expander = chrec::Expander::new(&mut func);
+    /// let (lp, start) = (expander.loops().loops().next().unwrap(), expander.checkpoint());
+    /// let wide = expander.canonical_iv(lp, chrec::ir::Type::I64)?;
+    /// expander.rollback(start)?;
+    /// assert!(!expander.func().has_value(wide));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[doc(alias = "SCEVExpanderCleaner")]
     pub fn rollback(&mut self, checkpoint: Checkpoint) -> Result<(), ExpandError> {
         (checkpoint.owner == self.owner).then_some(()).ok_or(Error::Foreign)?;
@@ -201,8 +239,14 @@ impl<'f> Expander<'f> {
     }
 
     /// Ends the analysis, applies the queued edits, and removes the code that they leave dead.
-    /// Returns the loops, which are still right. Dropping the expander applies no edit.
-    pub fn finish(self) -> LoopForest {
+    /// Dropping the expander applies no edit.
+    pub fn finish(self) {
+        self.finish_with_loops();
+    }
+
+    /// Like [`finish`](Self::finish). Returns the loops, which are still right.
+    #[doc(hidden)]
+    pub fn finish_with_loops(self) -> LoopForest {
         let (func, loops) = self.scev.into_parts();
         let mut replaced = FxHashMap::default();
         let mut suspects = Vec::new();
@@ -236,13 +280,12 @@ impl<'f> Expander<'f> {
 
     pub(crate) fn check_point(&self, point: Inst) -> Result<(), ExpandError> {
         let func = self.func();
-        let is_good = func.has_inst(point)
-            && func.can_insert_before(point)
+        func.has_inst(point).then_some(()).ok_or(Error::Foreign)?;
+        let is_good = func.can_insert_before(point)
             && self.loops().dominators().is_reachable(func.block_of(point));
         if is_good { Ok(()) } else { Err(ExpandError::BadPoint) }
     }
 
-    /// The last point that runs before the loop, whichever way it is entered.
     pub(crate) fn entry_point(&self, lp: Loop) -> Option<Inst> {
         let above = self.loops().dominators().idom(self.loops().header(lp))?;
         Some(self.func().terminator(above)).filter(|&point| self.func().can_insert_before(point))

@@ -21,7 +21,20 @@ impl Expander<'_> {
     /// # Errors
     ///
     /// If a leaf of the expression does not dominate the point, and for the other reasons that
-    /// [`ExpandError`] lists. The [module's documentation](crate) has an example.
+    /// [`ExpandError`] lists.
+    ///
+    /// ```
+    /// # mod chrec { pub use {chrec_expander::Expander, chrec_llvm as llvm}; }
+    /// # let mut func = chrec::llvm::parse_function(include_str!("../tests/sum.ll"))?;
+    /// // for (i = 0; i != n; i++)
+    /// let mut expander = chrec::Expander::new(&mut func);
+    /// let lp = expander.loops().loops().next().unwrap();
+    /// let trips = expander.scev().add_constant(expander.scev().count(lp).exact?, 1)?;
+    /// let value = expander.expand_code_for(trips, trips.ty(), expander.before_loop(lp)?)?;
+    /// expander.finish();
+    /// assert_eq!(func.value_name(value), Some("n"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[doc(alias = "expandCodeFor")]
     pub fn expand_code_for(
         &mut self,
@@ -44,6 +57,21 @@ impl Expander<'_> {
     }
 
     /// What [`expand`](Self::expand) would add, or why it would refuse. It changes nothing.
+    ///
+    /// ```
+    /// # mod chrec { pub extern crate chrec_expander as expander; pub use chrec_llvm as llvm; }
+    /// use chrec::expander::{Expander, Request};
+    ///
+    /// # let mut func = chrec::llvm::parse_function(include_str!("../tests/sum.ll"))?;
+    /// // for (i = 0; i != n; i++)
+    /// let mut expander = Expander::new(&mut func);
+    /// let lp = expander.loops().loops().next().unwrap();
+    /// let request = Request::new(expander.scev().count(lp).exact?, expander.before_loop(lp)?);
+    /// assert_eq!(expander.cost(&request)?.instructions, 1); // n - 1
+    /// expander.expand(&request)?;
+    /// assert_eq!(expander.cost(&request)?.instructions, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn cost(&self, request: &Request) -> Result<Cost, ExpandError> {
         Ok(Plan::new(self, request)?.cost(self, request.point))
     }

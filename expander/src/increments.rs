@@ -86,9 +86,8 @@ impl Expander<'_> {
     #[doc(alias = "isExpandedAddRecExprPHI")]
     pub fn is_expanded_form(&self, phi: Value) -> bool {
         let (func, loops) = (self.func(), self.loops());
-        let Some((chain, lp)) =
-            self.chain_into(phi).zip(func.def_block(phi).and_then(|block| loops.headed_by(block)))
-        else {
+        let lp = func.has_value(phi).then(|| loops.loop_of_phi(func, phi)).flatten();
+        let Some((lp, chain)) = lp.and_then(|lp| Some((lp, self.chain_into(phi)?))) else {
             return false;
         };
         chain.links.iter().all(|&link| {

@@ -1,9 +1,10 @@
 //! Turns expressions back into code.
 //!
 //! ```
-//! use chrec_expander::Expander;
+//! # mod chrec { pub extern crate chrec_expander as expander; pub use chrec_llvm as llvm; }
+//! use chrec::expander::Expander;
 //!
-//! let mut func = chrec_llvm::parse_function(
+//! let mut func = chrec::llvm::parse_function(
 //!     "define void @f(i32 noundef %n) {
 //!      entry:
 //!        br label %loop

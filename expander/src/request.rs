@@ -1,12 +1,14 @@
 //! What is asked of the expander, and what it may answer besides a value.
 
-use chrec_ir::{Block, Inst, Type, Value};
+use std::fmt;
+
+use chrec_ir::{Block, Function, Inst, Type, Value};
 use chrec_loops::Loop;
-use chrec_scev::Expr;
+use chrec_scev::{Error, Expr};
 use smallvec::SmallVec;
 
 /// An expression, the point before which its value is wanted, and how it will be used.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
     pub(crate) expr: Expr,
     pub(crate) point: Inst,
@@ -66,7 +68,7 @@ impl Cost {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ExpandError {
-    /// The point is a phi or an exception pad, or is unreachable, or is not in the function.
+    /// The point is a phi or an exception pad, or is unreachable.
     #[error("no code can be inserted before the point")]
     BadPoint,
     /// The value is needed where it is not defined, and cannot be computed anew there.
@@ -92,7 +94,23 @@ pub enum ExpandError {
     /// The point does not dominate the increment, or the phi does not dominate the point.
     #[error("the point does not lie between the phi and its increment")]
     OutOfOrder,
-    /// The analysis refused.
+    /// The analysis refused; for an id of another function, with [`Foreign`](Error::Foreign).
     #[error(transparent)]
-    Analysis(#[from] chrec_scev::Error),
+    Analysis(#[from] Error),
+}
+
+impl ExpandError {
+    /// The message, in the names of the function.
+    pub fn show(self, func: &Function) -> impl fmt::Display + '_ {
+        fmt::from_fn(move |f| match self {
+            Self::NotAvailable(value) => {
+                write!(f, "{} does not dominate the place where it is needed", func.show(value))
+            }
+            Self::NoRecurrence(header) => {
+                let header = func.show_block(header);
+                write!(f, "a recurrence of the loop at {header} cannot be had at the point")
+            }
+            _ => fmt::Display::fmt(&self, f),
+        })
+    }
 }

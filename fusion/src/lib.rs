@@ -8,7 +8,7 @@ mod splice;
 mod work;
 
 use chrec_ir::Function;
-use chrec_loops::{Form, LoopForest, Remarks, Watermark, establish, promote_slots};
+use chrec_loops::{Form, LoopForest, Remarks, Watermark, promote_slots};
 use chrec_scev::ScalarEvolution;
 
 use crate::refusal::Refusal;
@@ -74,7 +74,7 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
 
 /// One round. The last, which fuses nothing, says why.
 fn fuse_chains(func: &mut Function, mut forest: LoopForest, remarks: &mut Remarks) -> bool {
-    establish(func, &mut forest, Form::SIMPLE);
+    forest.establish(func, Form::SIMPLE);
     let shapes = Shapes::new(func, &forest);
     shapes.remove_idle_phis(func);
 

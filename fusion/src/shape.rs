@@ -97,7 +97,7 @@ impl Member {
         let (&[exit], &[back]) = (forest.exit_edges(lp), forest.back_edges(lp)) else {
             return None;
         };
-        let (preheader, header, test) = (forest.preheader(func, lp)?, forest.header(lp), exit.from);
+        let (preheader, header, test) = (forest.preheader(lp)?, forest.header(lp), exit.from);
         let is_plain =
             matches!(func.opcode(func.terminator(test)), Opcode::Branch | Opcode::Switch)
                 && func.succs(test).len() == 2

@@ -48,7 +48,7 @@ impl<'f> Batch<'f, '_, '_> {
         let mut batch =
             Batch { expander: Expander::with_loops(func, forest), report, edits, stand_ins };
         plan(&mut batch);
-        let (edits, forest) = (batch.edits, batch.expander.finish());
+        let (edits, forest) = (batch.edits, batch.expander.finish_with_loops());
         if !edits.is_empty() {
             apply(func, &forest, edits);
         }
@@ -73,7 +73,7 @@ impl<'f> Batch<'f, '_, '_> {
             self.report.kept(self.loops().header(lp), || "it is cold".into());
             return None;
         }
-        let preheader = self.loops().preheader(self.func(), lp);
+        let preheader = self.loops().preheader(lp);
         if preheader.is_none() {
             self.report.kept(self.loops().header(lp), || "it cannot have a preheader".into());
         }

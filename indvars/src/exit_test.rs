@@ -34,8 +34,7 @@ pub(crate) fn plan(batch: &mut Batch, lp: Loop) {
 fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
     let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
     let exit = decisive_exit(func, forest, lp)?;
-    let (branch, entry) =
-        (func.terminator(exit.from), func.terminator(forest.preheader(func, lp)?));
+    let (branch, entry) = (func.terminator(exit.from), func.terminator(forest.preheader(lp)?));
     let idle = idle_counter(func, forest, lp, branch)?;
     // The count says when the loop has ended, which is here unless a call may end it further down.
     (forest.latch(lp) == Some(exit.from) || effects(scev, lp).stops.is_none()).then_some(())?;

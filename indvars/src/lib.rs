@@ -19,7 +19,7 @@ mod widen;
 
 use chrec_ir::{Function, Inst};
 use chrec_loops::{Form, Loop, LoopForest, Remarks, Watermark};
-use chrec_loops::{establish, promote_slots, remove_dead, remove_unreachable_blocks};
+use chrec_loops::{promote_slots, remove_dead, remove_unreachable_blocks};
 
 use crate::batch::Batch;
 use crate::deletion::{Fate, Finiteness};
@@ -87,7 +87,7 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
 
 /// Establishes the loop form, and removes the variables that feed nothing but themselves.
 fn prepare(func: &mut Function, forest: &mut LoopForest, report: &mut Report) {
-    establish(func, forest, Form::PREHEADER | Form::SINGLE_LATCH);
+    forest.establish(func, Form::PREHEADER | Form::SINGLE_LATCH);
     let phis: Vec<(Loop, Inst)> = (forest.loops())
         .flat_map(|lp| func.phis(forest.header(lp)).map(move |phi| (lp, phi)))
         .filter_map(|(lp, phi)| Some((lp, func.def_inst(phi)?)))

@@ -3,10 +3,27 @@
 use smallvec::SmallVec;
 
 use crate::{Access, Addressing, BinaryOp, Block, CastOp, Effects, Flags, Function, Inst, Opcode};
-use crate::{OverflowOp, Predicate, Type, UnaryOp, Value};
+use crate::{Behavior, OverflowOp, Predicate, Regions, Type, UnaryOp, Value};
 
 /// Inserts instructions at one place, each after the one before. It folds nothing.
+///
+/// ```
+/// # mod chrec { pub use chrec_ir as ir; }
+/// use chrec::ir::{Flags, Function, Predicate, Type, verify};
+///
+/// let mut func = Function::new("checked_next");
+/// let (i, length) = (func.add_param(Type::I32), func.add_param(Type::I32));
+/// let (entry, one) = (func.entry(), func.int(Type::I32, 1));
+/// let next = func.at_end(entry).flags(Flags::NUW).add(i, one);
+/// let end = func.at_end(entry).ret(&[next]);
+///
+/// let is_outside = func.before(end).compare(Predicate::Uge, next, length);
+/// func.trap_if(is_outside, end);
+/// assert_eq!(func.succs(entry).len(), 2);
+/// assert!(verify(&func).is_ok());
+/// ```
 #[derive(Debug)]
+#[doc(alias = "IRBuilder")]
 pub struct Builder<'f> {
     func: &'f mut Function,
     block: Block,
@@ -26,6 +43,33 @@ impl Function {
     pub fn at_end(&mut self, block: Block) -> Builder<'_> {
         let next = self.last_inst(block).filter(|&last| self.opcode(last).is_terminator());
         Builder { func: self, block, next, flags: Flags::NONE }
+    }
+
+    /// Adds a block that runs just before `point`, which is no phi, if the `i1` is true. It holds
+    /// nothing but a jump to `point`, so fill it with [`at_end`](Self::at_end).
+    ///
+    /// A branch on poison is undefined, so [freeze](Builder::freeze) a condition that may be.
+    #[doc(alias = "SplitBlockAndInsertIfThen")]
+    pub fn insert_if(&mut self, condition: Value, point: Inst) -> Block {
+        let (then, rest) = self.branch_off(condition, point);
+        self.at_end(then).jump(rest);
+        then
+    }
+
+    /// Like [`insert_if`](Self::insert_if), with a block that [traps](Builder::trap).
+    pub fn trap_if(&mut self, condition: Value, point: Inst) -> Block {
+        let (then, _) = self.branch_off(condition, point);
+        self.at_end(then).trap();
+        then
+    }
+
+    /// The targets of a new branch before `point`: an empty block, and that of `point`.
+    fn branch_off(&mut self, condition: Value, point: Inst) -> (Block, Block) {
+        let head = self.block_of(point);
+        let (rest, then) = (self.split_block(point), self.add_block_after(head));
+        self.remove_inst(self.terminator(head));
+        self.at_end(head).branch(condition, then, rest);
+        (then, rest)
     }
 }
 
@@ -77,6 +121,16 @@ impl Builder<'_> {
     /// `a * b`.
     pub fn mul(&mut self, a: Value, b: Value) -> Value {
         self.binary(BinaryOp::Mul, a, b)
+    }
+
+    /// `a & b`.
+    pub fn and(&mut self, a: Value, b: Value) -> Value {
+        self.binary(BinaryOp::And, a, b)
+    }
+
+    /// `a | b`.
+    pub fn or(&mut self, a: Value, b: Value) -> Value {
+        self.binary(BinaryOp::Or, a, b)
     }
 
     /// `op a`.
@@ -200,6 +254,14 @@ impl Builder<'_> {
     /// Ends a block whose end is never reached.
     pub fn unreachable(&mut self) -> Inst {
         self.terminate(Opcode::Unreachable, &[], &[], &[])
+    }
+
+    /// Ends the block by stopping the program. Whoever handles the trap may read all memory.
+    pub fn trap(&mut self) -> Inst {
+        let trap = self.terminate(Opcode::OpaqueTerminator, &[], &[], &[]);
+        let effects = Effects { reads: Regions::ALL, ..Effects::PURE };
+        self.func.set_effects(trap, effects.with(Behavior::MAY_TRAP));
+        trap
     }
 
     fn finish(&mut self, terminator: Inst, targets: &[Block]) -> Inst {

@@ -44,7 +44,8 @@ const REGION_WORDS: [(Regions, &str); 3] =
 /// Values or blocks that share a name are told apart by their ids, as in `%i#7`.
 ///
 /// ```
-/// use chrec_ir::{Flags, Function, Type};
+/// # mod chrec { pub use chrec_ir as ir; }
+/// use chrec::ir::{Flags, Function, Type};
 ///
 /// let mut func = Function::new("twice");
 /// let (x, entry) = (func.add_param(Type::I8), func.entry());

@@ -20,10 +20,16 @@ struct Node {
 
 /// The dominator tree of a function.
 ///
-/// It stays right while instructions come and go, until the function's
-/// [`cfg_revision`](Function::cfg_revision) changes. Unreachable blocks dominate nothing, and
-/// nothing dominates them.
-#[derive(Clone, Debug)]
+/// An analysis lends it, with its loops. Unreachable blocks dominate nothing, and nothing dominates
+/// them.
+///
+/// # Panics
+///
+/// Like indexing, methods panic when given an id of another function.
+// It stays right while instructions come and go, until the function's `cfg_revision` changes. It is
+// not `Clone`, so that users cannot keep it past an edit.
+#[derive(Debug)]
+#[doc(alias = "DominatorTree")]
 pub struct Dominators {
     nodes: Table<Block, Node>,
     reverse_postorder: Vec<Block>,
@@ -33,6 +39,7 @@ pub struct Dominators {
 
 impl Dominators {
     /// Computes the tree, in near-linear time and without recursion.
+    #[doc(hidden)]
     pub fn new(func: &Function) -> Self {
         let search = DepthFirstSearch::new(func);
         let idoms = search.immediate_dominators(func);
@@ -80,6 +87,7 @@ impl Dominators {
     }
 
     /// Whether the tree still describes the function that it was computed for.
+    #[doc(hidden)]
     #[inline]
     pub fn is_current(&self, func: &Function) -> bool {
         self.cfg_revision == func.cfg_revision()

@@ -98,7 +98,7 @@ pub struct Effects {
     /// The resources that it may leave changed. One that a call restores is not among them.
     pub writes_resources: Resources,
     /// Bit `i` says that a call or opaque instruction keeps no copy of its operand `i`, and does
-    /// not return it.
+    /// not return it. Operands past the sixteenth are taken to be captured, and written through.
     pub uncaptured_operands: u16,
     /// Bit `i` says that it writes nothing through its operand `i`.
     pub unwritten_operands: u16,

@@ -71,13 +71,13 @@ pub struct Edge {
     /// The block that the edge leaves.
     pub from: Block,
     /// The edge's position among that block's successors.
-    pub index: u32,
+    pub index: usize,
 }
 
 impl Edge {
     /// The edge to the `index`th successor of `from`.
     pub fn new(from: Block, index: usize) -> Self {
-        Self { from, index: index as u32 }
+        Self { from, index }
     }
 }
 

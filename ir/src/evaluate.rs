@@ -40,7 +40,8 @@ impl BinaryOp {
     /// If the result is poison, or the division is impossible.
     ///
     /// ```
-    /// use chrec_ir::{BinaryOp, Flags, Int, NoValue};
+    /// # mod chrec { pub use chrec_ir as ir; }
+    /// use chrec::ir::{BinaryOp, Flags, Int, NoValue};
     ///
     /// let x = Int::new(8, 100);
     /// assert_eq!(BinaryOp::Add.evaluate(Flags::NUW, &x, &x), Ok(Int::new(8, 200)));

@@ -37,6 +37,7 @@ macro_rules! flag_set {
             }
 
             /// The set if `condition` holds, and otherwise the empty set.
+            #[doc(hidden)]
             #[inline]
             pub const fn when(self, condition: bool) -> Self {
                 if condition { self } else { Self::NONE }

@@ -25,7 +25,10 @@ use crate::{Id, Table, Value};
 ///
 /// Like indexing, methods panic when given an id of another function, or an entity of the wrong
 /// kind. [`has_value`](Self::has_value), [`has_inst`](Self::has_inst) and
-/// [`has_block`](Self::has_block) tell beforehand. A clone has the ids of its original.
+/// [`has_block`](Self::has_block) tell beforehand.
+///
+/// A clone has the ids of its original, so that you can analyse one and edit the other. What is
+/// added to either afterwards is numbered alike, and its id must not be given to the other.
 #[derive(Clone, Debug)]
 pub struct Function {
     name: String,

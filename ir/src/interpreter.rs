@@ -1,8 +1,9 @@
 //! Runs functions, and reports poison and undefined behaviour.
 //!
 //! ```
-//! use chrec_ir::interpreter::{Cause, Datum, Fault, Interpreter};
-//! use chrec_ir::{BinaryOp, Flags, Function, Type};
+//! # mod chrec { pub use chrec_ir as ir; }
+//! use chrec::ir::interpreter::{Cause, Datum, Fault, Interpreter};
+//! use chrec::ir::{BinaryOp, Flags, Function, Type};
 //!
 //! let mut func = Function::new("divide");
 //! let (a, b, entry) = (func.add_param(Type::I8), func.add_param(Type::I8), func.entry());

@@ -5,7 +5,8 @@
 //! names the host's original.
 //!
 //! ```
-//! use chrec_ir::{Function, Predicate, Type};
+//! # mod chrec { pub use chrec_ir as ir; }
+//! use chrec::ir::{Function, Predicate, Type};
 //!
 //! let mut func = Function::new("count_up");
 //! let n = func.add_param(Type::I32);

@@ -81,7 +81,7 @@ pub trait AliasRules: Debug + Send + Sync {
 }
 
 /// What a [`Symbol`](crate::Symbol) stands for.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SymbolData {
     /// The name to print, with its sigil.
@@ -95,7 +95,7 @@ pub struct SymbolData {
 }
 
 /// A global variable or a function.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Object {
     /// How many bytes from its start can always be read.

@@ -41,6 +41,7 @@ pub enum Opcode {
     /// Starts a new instance of an alias scope. Accesses of different instances may alias.
     DeclareScope(AliasScope),
     /// `taken, claimed`, both `i64`: stops the program if a claim about a loop's count is false.
+    #[doc(hidden)]
     CheckCount {
         /// The header of the loop, whose name goes into the report.
         header: Block,
@@ -304,6 +305,7 @@ impl Predicate {
     }
 
     /// The same order, on operands read as signed or as unsigned.
+    #[doc(hidden)]
     pub fn with_signedness(self, signed: bool) -> Self {
         use Predicate::*;
         let (unsigned_form, signed_form) = match self {

@@ -8,7 +8,8 @@ use std::ops::RangeInclusive;
 /// To describe another machine, start from the closest one and set the fields that differ.
 ///
 /// ```
-/// use chrec_ir::{Indexing, Target};
+/// # mod chrec { pub use chrec_ir as ir; }
+/// use chrec::ir::{Indexing, Target};
 ///
 /// let target = Target::from_triple("riscv64gc-unknown-linux-gnu");
 /// assert_eq!(target.addresses.indexing, Indexing::None);

@@ -27,7 +27,8 @@ pub struct VerifyError {
 /// The first fault in the order of the text; faults of dominance come after all others.
 ///
 /// ```
-/// use chrec_ir::{Function, Type, verify};
+/// # mod chrec { pub use chrec_ir as ir; }
+/// use chrec::ir::{Function, Type, verify};
 ///
 /// let mut func = Function::new("f");
 /// let (a, b, entry) = (func.add_param(Type::I8), func.add_param(Type::I32), func.entry());

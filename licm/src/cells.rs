@@ -105,8 +105,7 @@ impl Planner<'_> {
     /// Adds the cell's other addresses to `tried`.
     fn plan(&mut self, store: Inst, tried: &mut FxHashSet<(Loop, Value)>) -> Result<Cell, Refusal> {
         let (func, forest, lp) = (self.func, self.forest, self.lp);
-        let preheader =
-            forest.preheader(func, lp).filter(|_| can_merge(func, func.operands(store)[1]));
+        let preheader = forest.preheader(lp).filter(|_| can_merge(func, func.operands(store)[1]));
         let preheader = preheader.ok_or(Refusal::Unsupported)?;
         let found = self.invariance.aliases.cell(func, forest, store, lp);
         let CellAccesses { mut accesses, other_reader } =

@@ -117,7 +117,7 @@ impl Planner<'_> {
             if let Err(obstacle) = self.invariance.movable(func, forest, inst, lp) {
                 return best.or(Err(Some(Refusal::Obstacle(obstacle))));
             }
-            if let Some(preheader) = forest.preheader(func, lp) {
+            if let Some(preheader) = forest.preheader(lp) {
                 best = self
                     .safe_move(inst, lp, preheader)
                     .or_else(|obstacle| best.or(Err(Some(Refusal::Obstacle(obstacle)))));
@@ -189,7 +189,7 @@ impl Planner<'_> {
         }
         let loops =
             self.forest.ancestors(innermost).take_while(|&lp| self.are_outside(&inputs, phi, lp));
-        let preheader = loops.filter_map(|lp| self.forest.preheader(func, lp)).last()?;
+        let preheader = loops.filter_map(|lp| self.forest.preheader(lp)).last()?;
         Some(Move { preheader, speculated: true, weakened: true })
     }
 

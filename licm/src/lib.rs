@@ -9,9 +9,7 @@ mod selects;
 mod sink;
 
 use chrec_ir::Function;
-use chrec_loops::{
-    Form, InvarianceCache, LoopForest, Remarks, Watermark, establish, promote_slots,
-};
+use chrec_loops::{Form, InvarianceCache, LoopForest, Remarks, Watermark, promote_slots};
 
 use crate::report::Report;
 
@@ -42,7 +40,7 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     }
     promote_slots(func);
     let watermark = Watermark::new(func);
-    establish(func, &mut forest, Form::PREHEADER | Form::DEDICATED_EXITS);
+    forest.establish(func, Form::PREHEADER | Form::DEDICATED_EXITS);
 
     let mut report = Report::new(&forest, remarks);
     let mut invariance = InvarianceCache::default();

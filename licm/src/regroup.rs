@@ -19,7 +19,7 @@ type Nodes = SmallVec<[Inst; 4]>;
 pub(crate) fn run(func: &mut Function, forest: &LoopForest, report: &mut Report) {
     let mut merger = Merger::default();
     for lp in forest.loops() {
-        let Some(preheader) = forest.preheader(func, lp) else { continue };
+        let Some(preheader) = forest.preheader(lp) else { continue };
         let mut regrouper = Regrouper { func, forest, lp, preheader, merger: &mut merger };
         for &block in forest.own_blocks(lp) {
             let mut next = regrouper.func.first_non_phi(block);
@@ -230,7 +230,7 @@ impl Regrouper<'_> {
         let is_outside =
             |&lp: &Loop| operands.iter().all(|&value| !self.forest.defines(self.func, lp, value));
         let loops = self.forest.ancestors(self.lp).take_while(is_outside);
-        let preheader = loops.filter_map(|lp| self.forest.preheader(self.func, lp)).last();
+        let preheader = loops.filter_map(|lp| self.forest.preheader(lp)).last();
         self.func.terminator(preheader.unwrap_or(self.preheader))
     }
 

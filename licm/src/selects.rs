@@ -54,7 +54,7 @@ impl Outcomes {
         let end = func.terminator(block);
         let arms: SmallVec<[(usize, Value); 2]> = func
             .out_edges(block)
-            .filter_map(|edge| Some((edge.index as usize, self.along(func, edge)?)))
+            .filter_map(|edge| Some((edge.index, self.along(func, edge)?)))
             .collect();
         let mut outcome = arms[0].1;
         for &(index, value) in arms[1..].iter().filter(|&&(_, value)| value != arms[0].1) {

@@ -4,7 +4,7 @@ mod discovery;
 
 use std::ops::Range;
 
-use chrec_ir::{Block, Dominators, Edge, Function, Inst, Opcode, Table, Value, define_id};
+use chrec_ir::{Block, Dominators, Edge, Function, Inst, Table, Value, define_id};
 use smallvec::SmallVec;
 
 define_id! {
@@ -14,6 +14,12 @@ define_id! {
     /// [`establish`](crate::establish).
     Loop, "loop"
 }
+
+/// A [`Loop`] is of another function, or from before a change of the control flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[error("the loop belongs to another function, or the control flow has changed since")]
+#[non_exhaustive]
+pub struct ForeignLoop;
 
 /// Stands for the function's body outside every loop.
 const OUTSIDE: u32 = u32::MAX;
@@ -30,6 +36,7 @@ struct LoopData {
     back_edges: SmallVec<[Edge; 1]>,
     entry_edges: SmallVec<[Edge; 1]>,
     exit_edges: SmallVec<[Edge; 2]>,
+    preheader: Option<Block>,
     /// The closest block that dominates every latch.
     last_sure_block: Block,
     has_irreducible_cycle: bool,
@@ -37,15 +44,31 @@ struct LoopData {
 
 /// The dominators and the natural loops of a function.
 ///
-/// Like [`Dominators`], it stays right until a block or an edge changes. A cycle with several
-/// entries is no loop; see [`irreducible_entries`](Self::irreducible_entries). Unreachable blocks
-/// are in no loop, and their edges are ignored.
+/// A cycle with several entries is no loop; see [`irreducible_entries`](Self::irreducible_entries).
+/// Unreachable blocks are in no loop, and their edges are ignored.
+///
+/// Each analysis lends its forest, and borrows the function, so no forest outlives an edit.
+///
+/// ```
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_llvm as llvm; }
+/// # let func = chrec::llvm::parse_function(include_str!("../tests/nest.ll"))?;
+/// // for (i = 0; i != n; i++) for (j = 0; j != n; j++)
+/// let invariance = chrec::loops::Invariance::new(&func);
+/// let forest = invariance.loops();
+/// let depths: Vec<u32> = forest.loops().map(|lp| forest.depth(lp)).collect();
+/// assert_eq!(depths, [1, 2]);
+/// let inner = forest.loops().last().unwrap();
+/// assert_eq!(func.block_name(forest.preheader(inner).unwrap()), Some("outer"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Panics
 ///
 /// Like indexing, methods panic when given a stale loop, or an id of another function.
+/// [`has_loop`](Self::has_loop) tells beforehand.
+// Our own passes hold one across edits: it stays right until a block or an edge changes.
 #[doc(alias = "LoopInfo")]
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct LoopForest {
     dominators: Dominators,
     loops: Table<Loop, LoopData>,
@@ -58,6 +81,7 @@ pub struct LoopForest {
 
 impl LoopForest {
     /// Whether the forest still describes the function that it was computed for.
+    #[doc(hidden)]
     #[inline]
     pub fn is_current(&self, func: &Function) -> bool {
         self.dominators.is_current(func)
@@ -87,13 +111,13 @@ impl LoopForest {
         self.loops.rows().is_empty()
     }
 
-    /// Every loop, each before those nested in it, and siblings in the order in which they run.
+    /// Every [`Loop`], each before those nested in it, and siblings in the order in which they run.
     /// Reversed, it gives inner loops first.
     pub fn loops(&self) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
         self.ids(0..self.len() as u32)
     }
 
-    /// The loop and all those nested in it, in the order of [`loops`](Self::loops).
+    /// The [`Loop`] and all those nested in it, in the order of [`loops`](Self::loops).
     pub fn nest(
         &self,
         lp: Loop,
@@ -147,8 +171,7 @@ impl LoopForest {
     /// Whether `inner` is `outer` or is nested in it.
     #[inline]
     pub fn encloses(&self, outer: Loop, inner: Loop) -> bool {
-        (outer.as_u32() as usize..self.data(outer).end as usize)
-            .contains(&self.loops.owner().index(inner))
+        self.data(inner).end <= self.data(outer).end && outer <= inner
     }
 
     /// Whether the block is in the loop, at any depth.
@@ -237,6 +260,7 @@ impl LoopForest {
 
     /// The blocks that the loop leaves to, each once, in reverse postorder.
     pub fn exit_blocks(&self, func: &Function, lp: Loop) -> Vec<Block> {
+        self.assert_current(func);
         let mut blocks: Vec<_> =
             self.exit_edges(lp).iter().map(|&edge| func.target(edge)).collect();
         blocks.sort_unstable_by_key(|&block| self.dominators.rank(block));
@@ -251,9 +275,9 @@ impl LoopForest {
     }
 
     /// The block that is the only way into the loop, if it does nothing but jump there.
-    pub fn preheader(&self, func: &Function, lp: Loop) -> Option<Block> {
-        let &[Edge { from, .. }] = self.entry_edges(lp) else { return None };
-        (func.opcode(func.terminator(from)) == Opcode::Jump).then_some(from)
+    #[inline]
+    pub fn preheader(&self, lp: Loop) -> Option<Block> {
+        self.data(lp).preheader
     }
 
     /// The closest block that dominates every latch: the latch, if there is only one.
@@ -277,6 +301,10 @@ impl LoopForest {
     #[inline]
     pub fn has_irreducible_cycle(&self, lp: Loop) -> bool {
         self.data(lp).has_irreducible_cycle
+    }
+
+    pub(crate) fn assert_current(&self, func: &Function) {
+        assert!(self.is_current(func), "the forest describes other control flow");
     }
 
     #[inline]

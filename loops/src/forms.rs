@@ -6,10 +6,10 @@ use chrec_ir::{Block, BlockFlags, Edge, Function, Opcode, Value};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use crate::{Loop, LoopForest, derived_name, lcssa};
+use crate::{ForeignLoop, Loop, LoopForest, derived_name, lcssa};
 
 /// A set of canonical forms that a loop may have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Form(u8);
 
 impl Form {
@@ -25,7 +25,8 @@ impl Form {
     #[doc(alias = "LoopSimplify")]
     pub const SIMPLE: Self = Self(0b111);
 
-    fn contains(self, other: Self) -> bool {
+    /// Whether all of `other` is in the set.
+    pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }
 }
@@ -38,77 +39,94 @@ impl BitOr for Form {
     }
 }
 
-/// Whether the loop has all of these forms.
-#[doc(alias = "isLoopSimplifyForm", alias = "isLCSSAForm", alias = "hasDedicatedExits")]
-pub fn has_form(func: &Function, forest: &LoopForest, lp: Loop, form: Form) -> bool {
-    let is_dedicated = |&exit: &Block| sources(func, forest, exit).all(|b| forest.contains(lp, b));
-    (!form.contains(Form::PREHEADER) || forest.preheader(func, lp).is_some())
-        && (!form.contains(Form::SINGLE_LATCH) || forest.back_edges(lp).len() == 1)
-        && (!form.contains(Form::DEDICATED_EXITS)
-            || forest.exit_blocks(func, lp).iter().all(is_dedicated))
-        && (!form.contains(Form::LCSSA) || lcssa::is_closed(func, forest, lp))
-}
-
 /// Gives every loop these forms, and returns whether that took an edit.
 ///
-/// The forest is rebuilt at most once, and each [`Loop`] keeps its id. A loop stays without a form
-/// that its host forbids, so ask [`has_form`] before relying on one.
+/// Each [`Loop`] keeps its id. A loop stays without a form that its host forbids, so ask
+/// [`has_form`](LoopForest::has_form) before relying on one.
 ///
 /// ```
-/// # use chrec_loops::{Form, LoopForest, establish, has_form};
-/// # let mut func = chrec_ir::Function::new("spin");
-/// # let go = func.add_param(chrec_ir::Type::BOOL);
-/// # let (entry, body, exit) = (func.entry(), func.add_block(), func.add_block());
-/// func.at_end(entry).branch(go, body, exit);
-/// func.at_end(body).branch(go, body, exit);
-/// func.at_end(exit).ret(&[]);
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_llvm as llvm; }
+/// use chrec::loops::{Form, Invariance, establish};
 ///
-/// let mut forest = LoopForest::new(&func);
-/// assert!(establish(&mut func, &mut forest, Form::SIMPLE | Form::LCSSA));
-/// assert!(forest.loops().all(|lp| has_form(&func, &forest, lp, Form::SIMPLE)));
+/// # let mut func = chrec::llvm::parse_function(include_str!("../tests/nest.ll"))?;
+/// assert!(establish(&mut func, Form::SIMPLE | Form::LCSSA));
+/// let invariance = Invariance::new(&func);
+/// let forest = invariance.loops();
+/// assert!(forest.loops().all(|lp| forest.has_form(&func, lp, Form::SIMPLE)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "simplifyLoop", alias = "formLCSSA", alias = "formDedicatedExitBlocks")]
-pub fn establish(func: &mut Function, forest: &mut LoopForest, form: Form) -> bool {
-    let all: Vec<Loop> = forest.loops().collect();
-    establish_for(func, forest, form, &all)
+pub fn establish(func: &mut Function, form: Form) -> bool {
+    LoopForest::new(func).establish(func, form)
 }
 
 /// Like [`establish`], for the chosen loops only.
-pub fn establish_for(
-    func: &mut Function,
-    forest: &mut LoopForest,
-    form: Form,
-    loops: &[Loop],
-) -> bool {
-    assert!(forest.is_current(func), "the forest is stale");
-    let mut chosen = vec![false; forest.len()];
-    assert!(loops.iter().all(|&lp| forest.has_loop(lp)), "a loop is of another forest");
-    loops.iter().for_each(|lp| chosen[lp.index()] = true);
-    for block in blocks_to_visit(func, forest, form, loops) {
-        if !func.block_flags(block).contains(BlockFlags::FIXED_ENTRY) {
-            regroup_edges(func, forest, form, &chosen, block);
-        }
-    }
-    let has_new_blocks = !forest.is_current(func);
-    if has_new_blocks {
-        forest.refresh(func);
-    }
-    (form.contains(Form::LCSSA) && lcssa::close(func, forest, &chosen)) || has_new_blocks
+///
+/// # Errors
+///
+/// If a loop is not one of the function as it is now.
+pub fn establish_for(func: &mut Function, form: Form, loops: &[Loop]) -> Result<bool, ForeignLoop> {
+    Ok(forest_with(func, loops)?.establish_for(func, form, loops))
 }
 
 /// The loop's preheader, which is made if there is none; `None` if the host forbids that.
 ///
-/// Making one rebuilds the forest, so call [`establish`] to serve many loops.
+/// Each call looks at the whole function, so call [`establish`] to serve many loops.
+///
+/// # Errors
+///
+/// If the loop is not one of the function as it is now.
 #[doc(alias = "InsertPreheaderForLoop")]
 pub fn get_or_create_preheader(
     func: &mut Function,
-    forest: &mut LoopForest,
     lp: Loop,
-) -> Option<Block> {
-    forest.preheader(func, lp).or_else(|| {
-        establish_for(func, forest, Form::PREHEADER, &[lp]);
-        forest.preheader(func, lp)
-    })
+) -> Result<Option<Block>, ForeignLoop> {
+    let mut forest = forest_with(func, &[lp])?;
+    forest.establish_for(func, Form::PREHEADER, &[lp]);
+    Ok(forest.preheader(lp))
+}
+
+fn forest_with(func: &Function, loops: &[Loop]) -> Result<LoopForest, ForeignLoop> {
+    let forest = LoopForest::new(func);
+    if loops.iter().all(|&lp| forest.has_loop(lp)) { Ok(forest) } else { Err(ForeignLoop) }
+}
+
+impl LoopForest {
+    /// Whether the loop has all of these forms.
+    #[doc(alias = "isLoopSimplifyForm", alias = "isLCSSAForm", alias = "hasDedicatedExits")]
+    pub fn has_form(&self, func: &Function, lp: Loop, form: Form) -> bool {
+        self.assert_current(func);
+        let is_dedicated = |&exit: &Block| sources(func, self, exit).all(|b| self.contains(lp, b));
+        (!form.contains(Form::PREHEADER) || self.preheader(lp).is_some())
+            && (!form.contains(Form::SINGLE_LATCH) || self.back_edges(lp).len() == 1)
+            && (!form.contains(Form::DEDICATED_EXITS)
+                || self.exit_blocks(func, lp).iter().all(is_dedicated))
+            && (!form.contains(Form::LCSSA) || lcssa::is_closed(func, self, lp))
+    }
+
+    /// [`establish`], for a pass that holds the forest.
+    #[doc(hidden)]
+    pub fn establish(&mut self, func: &mut Function, form: Form) -> bool {
+        self.establish_for(func, form, &self.loops().collect::<Vec<_>>())
+    }
+
+    /// [`establish_for`], for a pass that holds the forest, which is rebuilt at most once.
+    #[doc(hidden)]
+    pub fn establish_for(&mut self, func: &mut Function, form: Form, loops: &[Loop]) -> bool {
+        self.assert_current(func);
+        let mut chosen = vec![false; self.len()];
+        loops.iter().for_each(|lp| chosen[lp.index()] = true);
+        for block in blocks_to_visit(func, self, form, loops) {
+            if !func.block_flags(block).contains(BlockFlags::FIXED_ENTRY) {
+                regroup_edges(func, self, form, &chosen, block);
+            }
+        }
+        let has_new_blocks = !self.is_current(func);
+        if has_new_blocks {
+            self.refresh(func);
+        }
+        (form.contains(Form::LCSSA) && lcssa::close(func, self, &chosen)) || has_new_blocks
+    }
 }
 
 /// Leads edges that all enter one block through a new block, and splits the phis to match.
@@ -149,7 +167,7 @@ fn blocks_to_visit(func: &Function, forest: &LoopForest, form: Form, loops: &[Lo
     let at_header = Form(form.0 & (Form::PREHEADER | Form::SINGLE_LATCH).0);
     let mut blocks = Vec::new();
     for &lp in loops {
-        if !has_form(func, forest, lp, at_header) {
+        if !forest.has_form(func, lp, at_header) {
             blocks.push(forest.header(lp));
         }
         if form.contains(Form::DEDICATED_EXITS) {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::cache::InvarianceCache;
 pub use self::merge::MergeRegion;
-use crate::{Loop, LoopEffects, LoopForest, Obstacle};
+use crate::{ForeignLoop, Loop, LoopEffects, LoopForest, Obstacle};
 
 /// Limits and exclusions for [`Invariance::invariant_with`]. The default has none.
 #[derive(Clone, Debug, Default)]
@@ -23,17 +23,20 @@ pub struct Query {
 impl Query {
     /// Limits how far operands are followed. With 0 nothing is invariant; with 1, only an
     /// instruction whose own operands are defined outside the loop.
+    #[must_use]
     pub fn depth(self, depth: u32) -> Self {
         Self { depth: Some(depth), ..self }
     }
 
     /// Takes these values as invariant, as they would be once hoisted.
+    #[must_use]
     pub fn excluding(mut self, values: impl IntoIterator<Item = Value>) -> Self {
         self.values.extend(values);
         self
     }
 
     /// Ignores the loop's writes to these resources.
+    #[must_use]
     pub fn excluding_resources(self, resources: Resources) -> Self {
         Self { resources: self.resources | resources, ..self }
     }
@@ -43,11 +46,14 @@ impl Query {
 /// may alias. These are separate questions, and each "no" names its [`Obstacle`].
 ///
 /// Answers are computed on demand and remembered, without recursion, and do not depend on the order
-/// of the questions. One alias question looks at no more than 512 accesses in vain.
+/// of the questions. One alias question looks at no more than 512 accesses in vain. An id of another
+/// function gives [`Obstacle::Foreign`], and may alias anything.
 ///
 /// ```
-/// # use chrec_ir::{Access, Function, Type};
-/// # use chrec_loops::{Invariance, LoopForest, Obstacle};
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_ir as ir; }
+/// use chrec::ir::{Access, Function, Type};
+/// use chrec::loops::{Invariance, Obstacle};
+///
 /// # let mut func = Function::new("bump");
 /// # let (p, go) = (func.add_param(Type::PTR), func.add_param(Type::BOOL));
 /// # let (entry, body, exit) = (func.entry(), func.add_block(), func.add_block());
@@ -61,25 +67,28 @@ impl Query {
 /// let store = code.store(next, sum, Access::of_size(4));
 /// code.branch(go, body, exit);
 ///
-/// let forest = LoopForest::new(&func);
-/// let lp = forest.headed_by(body).unwrap();
-/// let mut invariance = Invariance::new(&func, &forest);
+/// let mut invariance = Invariance::new(&func);
+/// let lp = invariance.loops().headed_by(body).unwrap();
 /// assert!(invariance.is_invariant(first, lp));
 /// let obstacle = invariance.invariant(sum, lp).unwrap_err();
 /// assert!(matches!(obstacle, Obstacle::Clobbered { writer, .. } if writer == store));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Invariance<'f> {
     func: &'f Function,
-    forest: &'f LoopForest,
+    forest: LoopForest,
     cache: InvarianceCache,
 }
 
 impl<'f> Invariance<'f> {
-    /// Computes nothing yet.
-    pub fn new(func: &'f Function, forest: &'f LoopForest) -> Self {
-        assert!(forest.is_current(func), "the forest is stale");
-        Self { func, forest, cache: InvarianceCache::default() }
+    /// Finds the function's loops, and computes nothing else yet.
+    pub fn new(func: &'f Function) -> Self {
+        Self { func, forest: LoopForest::new(func), cache: InvarianceCache::default() }
+    }
+
+    /// The function's loops and dominators.
+    pub fn loops(&self) -> &LoopForest {
+        &self.forest
     }
 
     /// Whether the value is the same whenever it is computed during one run of the loop. That does
@@ -89,7 +98,8 @@ impl<'f> Invariance<'f> {
     /// resource that it reads must be unchanged, or always come from one invariant write. A phi
     /// that merges needs invariant branches too.
     pub fn invariant(&mut self, value: Value, lp: Loop) -> Result<(), Obstacle> {
-        self.cache.invariant(self.func, self.forest, value, lp)
+        self.check(&[value], &[], &[lp])?;
+        self.cache.invariant(self.func, &self.forest, value, lp)
     }
 
     /// [`invariant`](Self::invariant), without the reason.
@@ -105,7 +115,8 @@ impl<'f> Invariance<'f> {
         lp: Loop,
         query: &Query,
     ) -> Result<(), Obstacle> {
-        self.cache.invariant_with(self.func, self.forest, value, lp, query)
+        self.check(&[value], &[], &[lp])?;
+        self.cache.invariant_with(self.func, &self.forest, value, lp, query)
     }
 
     /// Whether the instruction would compute the same before the loop, given its operands there,
@@ -113,33 +124,38 @@ impl<'f> Invariance<'f> {
     /// there it must also be [`speculatable`](Self::speculatable) or
     /// [`sure_to_execute`](Self::sure_to_execute).
     pub fn movable(&mut self, inst: Inst, lp: Loop) -> Result<(), Obstacle> {
-        self.cache.movable(self.func, self.forest, inst, lp)
+        self.check(&[], &[inst], &[lp])?;
+        self.cache.movable(self.func, &self.forest, inst, lp)
     }
 
     /// Whether the instruction could run just before `point`, given its operands there, with no
     /// effect, no trap and no undefined behaviour. Its result may be poison.
     #[doc(alias = "isSafeToSpeculativelyExecute")]
     pub fn speculatable(&mut self, inst: Inst, point: Inst) -> Result<(), Obstacle> {
-        self.cache.speculatable(self.func, self.forest, inst, point)
+        self.check(&[], &[inst, point], &[])?;
+        self.cache.speculatable(self.func, &self.forest, inst, point)
     }
 
     /// Whether every iteration that starts, the first included, comes to the instruction. For those
     /// that take a back edge, [`LoopForest::dominates_latches`] is enough.
     #[doc(alias = "isGuaranteedToExecute")]
     pub fn sure_to_execute(&mut self, inst: Inst, lp: Loop) -> Result<(), Obstacle> {
-        self.cache.sure_to_execute(self.func, self.forest, inst, lp)
+        self.check(&[], &[inst], &[lp])?;
+        self.cache.sure_to_execute(self.func, &self.forest, inst, lp)
     }
 
     /// Whether control that is about to run `from` is sure to come to `to`, in the same iteration of
     /// each loop around both.
     #[doc(alias = "isGuaranteedToTransferExecutionTo")]
     pub fn passes(&mut self, from: Inst, to: Inst) -> Result<(), Obstacle> {
-        self.cache.passes(self.func, self.forest, from, to)
+        self.check(&[], &[from, to], &[])?;
+        self.cache.passes(self.func, &self.forest, from, to)
     }
 
     /// What the loop does besides computing values.
-    pub fn effects(&mut self, lp: Loop) -> LoopEffects {
-        self.cache.effects(self.func, self.forest, lp)
+    pub fn effects(&mut self, lp: Loop) -> Result<LoopEffects, ForeignLoop> {
+        self.check(&[], &[], &[lp]).or(Err(ForeignLoop))?;
+        Ok(self.cache.effects(self.func, &self.forest, lp))
     }
 
     /// Whether some execution of `a` and some execution of `b` may touch the same byte, in a stretch
@@ -148,11 +164,20 @@ impl<'f> Invariance<'f> {
     /// Name the loop around both to ask across its iterations, or two adjacent loops to ask between
     /// them. With no loop, it asks about one pass through the code.
     pub fn may_alias(&mut self, a: Inst, b: Inst, over: &[Loop]) -> bool {
-        self.cache.aliases.may_alias(self.func, self.forest, a, b, over)
+        self.check(&[], &[a, b], over).is_err()
+            || self.cache.aliases.may_alias(self.func, &self.forest, a, b, over)
     }
 
     /// Like [`may_alias`](Self::may_alias), where one of the two must write the byte.
     pub fn may_conflict(&mut self, a: Inst, b: Inst, over: &[Loop]) -> bool {
-        self.cache.aliases.may_conflict(self.func, self.forest, a, b, over)
+        self.check(&[], &[a, b], over).is_err()
+            || self.cache.aliases.may_conflict(self.func, &self.forest, a, b, over)
+    }
+
+    fn check(&self, values: &[Value], insts: &[Inst], loops: &[Loop]) -> Result<(), Obstacle> {
+        let are_own = values.iter().all(|&value| self.func.has_value(value))
+            && insts.iter().all(|&inst| self.func.has_inst(inst))
+            && loops.iter().all(|&lp| self.forest.has_loop(lp));
+        if are_own { Ok(()) } else { Err(Obstacle::Foreign) }
     }
 }

@@ -5,12 +5,14 @@ use std::fmt;
 use chrec_ir::{Behavior, Function, Inst, Opcode, Resource, Value};
 
 /// What stands in the way of a "yes" from the [`Invariance`](crate::Invariance) service.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Obstacle {
     /// This phi carries a value around a cycle.
+    #[error("a phi changes from one iteration to the next")]
     Recurrence(Value),
     /// What one instruction reads, another in the loop may write.
+    #[error("the loop may change memory that is read")]
     Clobbered {
         /// The load or call.
         reader: Inst,
@@ -18,6 +20,7 @@ pub enum Obstacle {
         writer: Inst,
     },
     /// One instruction reads or writes a resource that another in the loop uses too.
+    #[error("two instructions share a register")]
     Resource {
         /// The resource.
         resource: Resource,
@@ -27,8 +30,10 @@ pub enum Obstacle {
         other: Inst,
     },
     /// The instruction has an effect, or may give another result each time.
+    #[error("an instruction has an effect")]
     Effect(Inst),
     /// The instruction's behaviour may be undefined, or it may trap, because of this operand.
+    #[error("an operand may be no valid address or divisor")]
     Operand {
         /// The instruction.
         inst: Inst,
@@ -36,11 +41,17 @@ pub enum Obstacle {
         operand: Value,
     },
     /// Control may stop or turn away at this instruction.
+    #[error("control may turn away")]
     Diversion(Inst),
     /// The answer lies deeper than the caller allowed.
+    #[error("the depth limit was reached")]
     DepthLimit,
     /// The question about this instruction took too much work.
+    #[error("the work limit was reached")]
     WorkLimit(Inst),
+    /// An id is of another function, or of something that has been removed.
+    #[error("an id is not the function's")]
+    Foreign,
 }
 
 impl Obstacle {
@@ -86,6 +97,7 @@ impl Obstacle {
                     write!(f, "{}, which {risk} in {}", func.show(operand), show(inst))
                 }
                 Self::Diversion(inst) => write!(f, "{}, where control may turn away", show(inst)),
+                Self::Foreign => f.write_str("an id that is not the function's"),
                 Self::DepthLimit => f.write_str("operands beyond the depth limit"),
                 Self::WorkLimit(inst) => {
                     write!(f, "{}, whose analysis reached the work limit", show(inst))

@@ -8,9 +8,7 @@ use smallvec::SmallVec;
 
 pub use self::plan::is_trap;
 use self::plan::{Refusal, top_test};
-use crate::{
-    Form, Loop, LoopForest, Remarks, SsaUpdater, establish_for, remove_dead, remove_trivial_phis,
-};
+use crate::{Form, Loop, LoopForest, Remarks, SsaUpdater, remove_dead, remove_trivial_phis};
 
 const PASS: &str = "rotate";
 
@@ -20,15 +18,16 @@ const PASS: &str = "rotate";
 /// originals move to the end of the iteration. A second run changes nothing.
 ///
 /// ```
-/// # use chrec_ir::{Function, Type};
-/// # use chrec_loops::{LoopForest, Remarks, rotate};
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_ir as ir; }
+/// # use chrec::ir::{Function, Type};
+/// # use chrec::loops::{LoopForest, Remarks, rotate};
 /// # let mut func = Function::new("wait");
 /// # let p = func.add_param(Type::PTR);
 /// # let (entry, test, body, exit) = (func.entry(), func.add_block(), func.add_block(), func.add_block());
 /// func.at_end(entry).jump(test);
-/// let busy = func.at_end(test).load(Type::BOOL, p, chrec_ir::Access::of_size(1));
+/// let busy = func.at_end(test).load(Type::BOOL, p, chrec::ir::Access::of_size(1));
 /// func.at_end(test).branch(busy, body, exit);
-/// func.at_end(body).opaque(&[], &[], chrec_ir::Effects::UNKNOWN);
+/// func.at_end(body).opaque(&[], &[], chrec::ir::Effects::UNKNOWN);
 /// func.at_end(body).jump(test);
 /// func.at_end(exit).ret(&[]);
 ///
@@ -37,6 +36,7 @@ const PASS: &str = "rotate";
 /// assert!(!rotate(&mut func, &mut Remarks::default()));
 /// ```
 #[doc(alias = "LoopRotate")]
+#[doc(hidden)]
 pub fn rotate(func: &mut Function, remarks: &mut Remarks) -> bool {
     let mut forest = LoopForest::new(func);
     let mut is_first_round = true;
@@ -72,10 +72,9 @@ fn rotate_batch(
     if chosen.is_empty() {
         return false;
     }
-    establish_for(func, forest, Form::PREHEADER, &chosen);
-    let plan = |&lp: &Loop| {
-        Some(Rotation::new(forest.preheader(func, lp)?, top_test(func, forest, lp).ok()?))
-    };
+    forest.establish_for(func, Form::PREHEADER, &chosen);
+    let plan =
+        |&lp: &Loop| Some(Rotation::new(forest.preheader(lp)?, top_test(func, forest, lp).ok()?));
     let mut rotations: Vec<Rotation> = chosen.iter().filter_map(plan).collect();
     rotations.iter_mut().for_each(|rotation| rotation.copy_test(func));
 
@@ -192,7 +191,7 @@ impl Rotation {
         }
         let next = new_header.unwrap_or_else(|| func.add_block_after(guard));
         let mut targets = func.succs(onward.from).to_vec();
-        targets[onward.index as usize] = next;
+        targets[onward.index] = next;
         func.at_end(guard).copy_terminator(end, &operands, &targets);
         for edge in
             func.out_edges(onward.from).filter(|&edge| edge != onward || new_header.is_some())

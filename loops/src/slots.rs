@@ -10,7 +10,8 @@ use crate::{SsaUpdater, remove_trivial_phis};
 /// into SSA values. Returns whether there was any. The control flow stays as it is.
 ///
 /// ```
-/// # use chrec_ir::{Access, Function, Type};
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_ir as ir; }
+/// # use chrec::ir::{Access, Function, Type};
 /// let mut func = Function::new("identity");
 /// let x = func.add_param(Type::I32);
 /// let mut code = func.at_end(func.entry());
@@ -19,7 +20,7 @@ use crate::{SsaUpdater, remove_trivial_phis};
 /// let loaded = code.load(Type::I32, slot, Access::of_size(4));
 /// let ret = code.ret(&[loaded]);
 ///
-/// assert!(chrec_loops::promote_slots(&mut func));
+/// assert!(chrec::loops::promote_slots(&mut func));
 /// assert_eq!(func.operands(ret), [x]);
 /// ```
 #[doc(alias = "mem2reg", alias = "PromoteMemToReg")]

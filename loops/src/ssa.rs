@@ -20,7 +20,8 @@ struct Site {
 /// adds only phis that a query needs, and a variable's cost does not grow with its live range.
 ///
 /// ```
-/// # use chrec_ir::{Dominators, Function, Type};
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_ir as ir; }
+/// # use chrec::ir::{Dominators, Function, Type};
 /// # let mut func = Function::new("choose");
 /// # let flag = func.add_param(Type::BOOL);
 /// # let (entry, then, join) = (func.entry(), func.add_block(), func.add_block());
@@ -30,7 +31,7 @@ struct Site {
 /// func.at_end(join).ret(&[]);
 ///
 /// let dominators = Dominators::new(&func);
-/// let mut updater = chrec_loops::SsaUpdater::new(&func, &dominators);
+/// let mut updater = chrec::loops::SsaUpdater::new(&func, &dominators);
 /// updater.start(Type::I32, Some("x"), &[(entry, one), (then, two)]);
 /// assert_eq!(updater.value_at_entry(&mut func, then), one);
 /// let merged = updater.value_at_entry(&mut func, join);

@@ -31,7 +31,7 @@ impl<'a> Body<'a> {
     /// `None` if the loop lacks a preheader or a single latch.
     pub(crate) fn new(expander: &'a Expander<'a>, lp: Loop) -> Option<Self> {
         let (func, forest) = (expander.func(), expander.loops());
-        let (preheader, latch) = (forest.preheader(func, lp)?, forest.latch(lp)?);
+        let (preheader, latch) = (forest.preheader(lp)?, forest.latch(lp)?);
         let (entry, branch) = (func.terminator(preheader), func.terminator(latch));
         let is_test = |&inst: &Inst| {
             matches!(func.opcode(inst), Opcode::Compare(_))

@@ -23,9 +23,7 @@ use std::cmp::Reverse;
 
 use chrec_expander::Expander;
 use chrec_ir::{Function, Inst, Target, Value};
-use chrec_loops::{
-    Form, Loop, LoopForest, Remarks, Watermark, establish_for, promote_slots, remove_dead,
-};
+use chrec_loops::{Form, Loop, LoopForest, Remarks, Watermark, promote_slots, remove_dead};
 use rustc_hash::FxHashSet;
 
 use crate::body::Body;
@@ -84,7 +82,7 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
         return false;
     }
     let watermark = Watermark::new(func);
-    establish_for(func, &mut forest, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
+    forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
 
     // A loop's new invariants are new uses in the loops around it and before it, so those come later.
     let depths: Vec<u32> = forest.loops().map(|lp| forest.depth(lp)).collect();
@@ -103,7 +101,7 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
     for batch in loops.chunk_by(|a, b| depth(a) == depth(b)) {
         let mut expander = Expander::with_loops(func, forest);
         batch.iter().for_each(|&lp| pass.reduce(&mut expander, lp));
-        forest = expander.finish();
+        forest = expander.finish_with_loops();
         pass.changed |= remove_dead(func, pass.suspects.drain(..));
     }
     Stranded::sink(&pass.stranded, func);
@@ -167,7 +165,7 @@ impl Pass<'_> {
                 self.changed = true;
             }
         }
-        expander.finish()
+        expander.finish_with_loops()
     }
 
     fn reduce(&mut self, expander: &mut Expander<'_>, lp: Loop) {

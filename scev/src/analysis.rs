@@ -4,6 +4,7 @@ mod build;
 mod counts;
 mod evolution;
 mod expr;
+mod footprint;
 mod knowledge;
 mod limits;
 mod pointers;
@@ -20,6 +21,7 @@ use chrec_loops::{InvarianceCache, Loop, LoopForest};
 pub use build::Operator;
 pub use counts::{Count, Predicated};
 pub use expr::Expr;
+pub use footprint::Footprint;
 pub use knowledge::{BlockDisposition, LoopDisposition, Range};
 pub use view::Kind;
 
@@ -38,7 +40,8 @@ self_cell::self_cell! {
 /// The scalar evolution of one function.
 ///
 /// It computes on demand and remembers, and no answer depends on what was asked before. It borrows
-/// the function, so it cannot go stale.
+/// the function, so it cannot go stale. It stays on its thread; analyse functions in parallel by
+/// making one on each.
 ///
 /// The one contract: **a value equals its expression whenever the value is not poison.**
 /// Expressions compute modulo 2^n, and carry no no-wrap flags.
@@ -53,8 +56,9 @@ self_cell::self_cell! {
 /// An analysis cannot outlive an edit:
 ///
 /// ```compile_fail,E0502
-/// # let mut func = chrec_ir::Function::new("f");
-/// let scev = chrec_scev::ScalarEvolution::new(&func);
+/// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_ir as ir}; }
+/// # let mut func = chrec::ir::Function::new("f");
+/// let scev = chrec::ScalarEvolution::new(&func);
 /// func.add_block();
 /// scev.loops();
 /// ```
@@ -72,7 +76,7 @@ enum Borrowed<'f> {
 }
 
 /// Why a question has no answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The type is neither an integer nor a pointer of at most [`MAX_BITS`] bits.
@@ -105,6 +109,7 @@ impl<'f> ScalarEvolution<'f> {
     }
 
     /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
+    #[doc(hidden)]
     pub fn with_loops(func: &'f Function, loops: LoopForest) -> Self {
         Self::from_parts(Borrowed::Shared(func), loops)
     }
@@ -153,6 +158,7 @@ impl<'f> ScalarEvolution<'f> {
     }
 
     /// Ends the analysis, and gives its loops back.
+    #[doc(hidden)]
     pub fn into_loops(self) -> LoopForest {
         self.loops
     }

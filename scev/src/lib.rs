@@ -1,9 +1,10 @@
 //! How the values of a loop evolve, and how often it runs.
 //!
 //! ```
-//! use chrec_scev::ScalarEvolution;
+//! # mod chrec { pub extern crate chrec_scev as scev; pub use chrec_llvm as llvm; }
+//! use chrec::scev::ScalarEvolution;
 //!
-//! let func = chrec_llvm::parse_function(
+//! let func = chrec::llvm::parse_function(
 //!     "define void @f(i32 %n) {
 //!      entry:
 //!        br label %loop
@@ -30,6 +31,6 @@ mod interval;
 mod number;
 
 pub use analysis::{BlockDisposition, Count, Error, Expr, Kind, LoopDisposition, Operator};
-pub use analysis::{Predicated, Range, ScalarEvolution};
+pub use analysis::{Footprint, Predicated, Range, ScalarEvolution};
 pub use engine::count::Reason;
 pub use number::{MAX_BITS, Signedness};

@@ -32,7 +32,7 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<
 
 fn show(func: &Function, remarks: &Remarks, refusal: Option<String>) -> String {
     let name = printable(func.name());
-    let line = |Remark { pass, header, message, .. }: &Remark| {
+    let line = |Remark { pass, header_name: header, message, .. }: &Remark| {
         format!("@{name}: {header}: {pass}: {}\n", printable(message))
     };
     let refusal = refusal.map(|reason| {

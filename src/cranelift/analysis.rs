@@ -73,7 +73,7 @@ impl<'f> Analysis<'f> {
     ///
     /// If the function has no body.
     pub fn new(func: &'f clif::Function, isa: &dyn TargetIsa) -> Result<Self, Error> {
-        Self::prepared_by(func, isa, crate::prepare)
+        Self::prepared_by(func, isa, crate::prepare::prepared_loops)
     }
 
     pub(super) fn prepared_by(

@@ -37,24 +37,84 @@ fn number<T: FromStr>(name: &str, text: &str) -> T {
     text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}"))
 }
 
+/// What a pass may return to [`test_pass`]. An `Err` fails the test, and all else is ignored.
+pub trait Outcome {
+    /// Why the pass failed, if it did.
+    fn failure(self) -> Option<String>;
+}
+
+impl Outcome for () {
+    fn failure(self) -> Option<String> {
+        None
+    }
+}
+
+impl Outcome for bool {
+    fn failure(self) -> Option<String> {
+        None
+    }
+}
+
+impl<T, E: Display> Outcome for Result<T, E> {
+    fn failure(self) -> Option<String> {
+        self.err().map(|error| format!("the pass failed: {error}"))
+    }
+}
+
+/// How much a passed [`test_pass`] showed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// How many programs the pass was given.
+    pub programs: u32,
+    /// How many of them it changed. The others show nothing.
+    pub changed: u32,
+}
+
 /// Checks that a pass keeps the [behaviour](same_behavior) of 256 random programs of the default
-/// [`Shape`]. What the pass returns is ignored.
+/// [`Shape`].
 ///
 /// # Panics
 ///
-/// With a report on a small program, if the pass breaks one.
+/// With a report on a small program, if the pass breaks one, or fails or panics on it.
+///
+/// ```
+/// # mod chrec { pub use {chrec_ir as ir, chrec_testing as testing}; }
+/// use chrec::ir::Function;
+///
+/// fn split_entry(func: &mut Function) {
+///     func.split_block(func.terminator(func.entry()));
+/// }
+///
+/// let summary = chrec::testing::test_pass(split_entry);
+/// assert_eq!(summary.changed, summary.programs);
+/// ```
 #[track_caller]
-pub fn test_pass<T>(mut pass: impl FnMut(&mut Function) -> T) {
-    test_programs(Shape::default(), 256, |program| {
+pub fn test_pass<T: Outcome>(pass: impl FnMut(&mut Function) -> T) -> Summary {
+    test_pass_on(Shape::default(), 256, pass)
+}
+
+/// Like [`test_pass`], on `cases` programs of this shape.
+#[track_caller]
+pub fn test_pass_on<T: Outcome>(
+    shape: Shape,
+    cases: u32,
+    mut pass: impl FnMut(&mut Function) -> T,
+) -> Summary {
+    let mut summary = Summary::default();
+    test_programs(shape, cases, |program| {
         let before = program.function();
         let mut after = before.clone();
-        pass(&mut after);
+        pass(&mut after).failure().map_or(Ok(()), Err)?;
+        summary.programs += 1;
         // `Debug` shows every table, so there is nothing to run if it is the same.
         if format!("{before:?}") == format!("{after:?}") {
             return Ok(());
         }
-        same_behavior(&before, &after).map(drop)
+        summary.changed += 1;
+        same_behavior(&before, &after).map(drop).map_err(|mismatch| mismatch.to_string())
     });
+    summary
 }
 
 /// Checks a property of `cases` random programs, or of as many as the environment says.
@@ -64,9 +124,10 @@ pub fn test_pass<T>(mut pass: impl FnMut(&mut Function) -> T) {
 /// With a small program, if the property fails or panics on one.
 ///
 /// ```
-/// use chrec_testing::{Shape, test_programs};
+/// # mod chrec { pub use {chrec_ir as ir, chrec_testing as testing}; }
+/// use chrec::testing::{Shape, test_programs};
 ///
-/// test_programs(Shape::default(), 50, |program| chrec_ir::verify(&program.function()));
+/// test_programs(Shape::default(), 50, |program| chrec::ir::verify(&program.function()));
 /// ```
 #[track_caller]
 pub fn test_programs<T, E: Display>(

@@ -22,8 +22,9 @@ const PATIENCE: usize = 8;
 /// If `after` does not verify, or does something that `before` cannot.
 ///
 /// ```
-/// use chrec_ir::{Flags, Function, Type};
-/// use chrec_testing::same_behavior;
+/// # mod chrec { pub use {chrec_ir as ir, chrec_testing as testing}; }
+/// use chrec::ir::{Flags, Function, Type};
+/// use chrec::testing::same_behavior;
 ///
 /// let mut plain = Function::new("twice");
 /// let (x, entry) = (plain.add_param(Type::I8), plain.entry());

@@ -89,8 +89,9 @@ impl fmt::Display for Input {
 /// it.
 ///
 /// ```
-/// use chrec_ir::{Function, Type};
-/// use chrec_testing::Inputs;
+/// # mod chrec { pub use {chrec_ir as ir, chrec_testing as testing}; }
+/// use chrec::ir::{Function, Type};
+/// use chrec::testing::Inputs;
 ///
 /// let mut func = Function::new("identity");
 /// let (x, entry) = (func.add_param(Type::Int(4)), func.entry());

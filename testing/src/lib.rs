@@ -2,7 +2,8 @@
 //! a rewritten function behaves as the original does.
 //!
 //! ```
-//! use chrec_ir::{Flags, Function};
+//! # mod chrec { pub use {chrec_ir as ir, chrec_testing as testing}; }
+//! use chrec::ir::{Flags, Function};
 //!
 //! fn drop_flags(func: &mut Function) {
 //!     let insts: Vec<_> = func.blocks().flat_map(|block| func.insts(block)).collect();
@@ -11,14 +12,14 @@
 //!     }
 //! }
 //!
-//! chrec_testing::test_pass(drop_flags);
+//! chrec::testing::test_pass(drop_flags);
 //! ```
 //!
 //! A failure is shrunk, and reported with both functions and the input that tells them apart.
 //!
 //! | To | Use |
 //! |---|---|
-//! | test a pass | [`test_pass`], or [`test_programs`] with [`same_behavior`] |
+//! | test a pass | [`test_pass`], [`test_pass_on`], or [`test_programs`] with [`same_behavior`] |
 //! | test an analysis against runs | [`test_programs`] with [`Inputs`] and a [`Sandbox`] |
 //! | write a fuzz target | [`Program::from_bytes`] |
 //!
@@ -36,7 +37,7 @@ mod shape;
 mod tally;
 mod world;
 
-pub use campaign::{config, test_pass, test_programs};
+pub use campaign::{Outcome, Summary, config, test_pass, test_pass_on, test_programs};
 pub use check::{Check, Coverage, Mismatch, same_behavior};
 pub use inputs::{Input, Inputs};
 pub use program::{Program, programs};

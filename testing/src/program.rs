@@ -27,10 +27,11 @@ impl Program {
     /// statement, and those past the shape's last statement are ignored.
     ///
     /// ```
-    /// use chrec_testing::{Program, Shape};
+    /// # mod chrec { pub use {chrec_ir as ir, chrec_testing as testing}; }
+    /// use chrec::testing::{Program, Shape};
     ///
     /// let func = Program::from_bytes(Shape::default(), &[0; 100]).function();
-    /// assert!(chrec_ir::verify(&func).is_ok());
+    /// assert!(chrec::ir::verify(&func).is_ok());
     /// ```
     pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Self {
         let chunks = bytes.chunks(size_of::<Statement>()).take(shape.statements + 1);

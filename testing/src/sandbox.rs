@@ -31,7 +31,8 @@ impl Run {
 /// instructions do arbitrary but repeatable things within their [`Effects`](chrec_ir::Effects).
 ///
 /// ```
-/// use chrec_testing::{Inputs, Program, Sandbox, Shape};
+/// # mod chrec { pub use chrec_testing as testing; }
+/// use chrec::testing::{Inputs, Program, Sandbox, Shape};
 ///
 /// let func = Program::from_bytes(Shape::default(), &[0; 200]).function();
 /// let mut sandbox = Sandbox::new(&func);

@@ -2,6 +2,7 @@
 
 use chrec::ir::{Edge, Predicate, Use};
 use chrec::llvm::{Module, parse_function};
+use chrec::loops::{Invariance, Obstacle, establish_for, get_or_create_preheader};
 use chrec::scev::{Error, Reason};
 use chrec::{ExpandError, Expander, Form, Function, LoopForest, ScalarEvolution, establish};
 
@@ -60,10 +61,13 @@ fn the_expander_refuses_what_is_not_its_own_or_does_not_dominate() {
     let (bound, late) = (expander.scev().leaf(n).unwrap(), expander.scev().leaf(next).unwrap());
 
     assert_eq!(expander.expand_code_for(bound, bound.ty(), early), Ok(n));
-    assert_eq!(
-        expander.expand_code_for(bound, bound.ty(), start(&other)),
-        Err(ExpandError::BadPoint)
-    );
+    assert_eq!(expander.expand_code_for(bound, bound.ty(), start(&other)), Err(foreign));
+    let [own_loop, other_loop] = [&expander, &other].map(|it| it.loops().loops().next().unwrap());
+    assert_eq!(expander.before_loop(own_loop), Ok(early));
+    assert_eq!(expander.before_loop(other_loop), Err(foreign));
+    assert_eq!(expander.set_increment_point(other_loop, early), Err(foreign));
+    assert!(expander.is_expanded_form(i));
+    assert!(!expander.is_expanded_form(other.func().value_named("i").unwrap()));
     assert!(matches!(
         expander.expand_code_for(late, late.ty(), early),
         Err(ExpandError::NotAvailable(_))
@@ -74,7 +78,7 @@ fn the_expander_refuses_what_is_not_its_own_or_does_not_dominate() {
     assert_eq!(expander.set_operand_later(increment, next), Err(ExpandError::NotAvailable(next)));
     assert_eq!(expander.set_operand_later(increment, n), Ok(()));
     assert_eq!(expander.rollback(other.checkpoint()), Err(foreign));
-    assert_eq!(expander.replace_congruent_ivs(other.loops().loops().next().unwrap()), Err(foreign));
+    assert_eq!(expander.replace_congruent_ivs(other_loop), Err(foreign));
 }
 
 #[test]
@@ -90,13 +94,29 @@ fn a_forest_serves_only_its_function_as_it_was() {
     let mut func =
         parse_function(&FILL.replacen("br label %loop", "br i1 true, label %loop, label %exit", 1))
             .unwrap();
-    let mut forest = LoopForest::new(&func);
+    let forest = LoopForest::new(&func);
     let lp = forest.loops().next().unwrap();
-    assert!(establish(&mut func, &mut forest, Form::SIMPLE));
+    assert!(establish(&mut func, Form::SIMPLE));
     assert!(ScalarEvolution::new(&func).count(lp).exact.is_ok());
 
     func.split_edge(Edge::new(func.entry(), 0));
     assert_eq!(ScalarEvolution::with_loops(&func, forest).count(lp).exact, Err(Reason::Foreign));
+    assert!(get_or_create_preheader(&mut func, lp).is_err());
+    assert!(establish_for(&mut func, Form::LCSSA, &[lp]).is_err());
+}
+
+#[test]
+fn invariance_refuses_what_is_not_its_own() {
+    let (func, twin) = twins();
+    let (mut invariance, other) = (Invariance::new(&func), Invariance::new(&twin));
+    let [lp, other_loop] = [&invariance, &other].map(|it| it.loops().loops().next().unwrap());
+    let [end, other_end] = [&func, &twin].map(|it| it.terminator(it.entry()));
+    assert_eq!(invariance.invariant(func.params()[0], lp), Ok(()));
+    assert_eq!(invariance.invariant(twin.params()[0], lp), Err(Obstacle::Foreign));
+    assert_eq!(invariance.invariant(func.params()[0], other_loop), Err(Obstacle::Foreign));
+    assert_eq!(invariance.passes(end, other_end), Err(Obstacle::Foreign));
+    assert!(invariance.effects(lp).is_ok() && invariance.effects(other_loop).is_err());
+    assert!(!invariance.may_alias(end, end, &[]) && invariance.may_alias(end, other_end, &[]));
 }
 
 #[test]

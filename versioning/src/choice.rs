@@ -128,7 +128,7 @@ fn plan(
     sites: &[Vec<Site>],
 ) -> Result<(Plan, Score), Refusal> {
     let (func, forest) = (expander.func(), expander.loops());
-    let point = forest.preheader(func, root).map(|preheader| func.terminator(preheader));
+    let point = forest.preheader(root).map(|preheader| func.terminator(preheader));
     let point = match point.filter(|&point| func.can_insert_before(point) && nest.can_copy) {
         _ if !nest.has_sites => return Err(Refusal::NoSite),
         _ if nest.height > MAX_HEIGHT => return Err(Refusal::TooDeep),

@@ -8,7 +8,7 @@ mod sites;
 
 use chrec_expander::Expander;
 use chrec_ir::Function;
-use chrec_loops::{Form, LoopForest, Remarks, Watermark, establish, promote_slots};
+use chrec_loops::{Form, LoopForest, Remarks, Watermark, promote_slots};
 
 use crate::rewrite::Version;
 
@@ -64,13 +64,13 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     }
     promote_slots(func);
     let watermark = Watermark::new(func);
-    establish(func, &mut forest, Form::SIMPLE);
+    forest.establish(func, Form::SIMPLE);
 
     let mut expander = Expander::with_loops(func, forest);
     let plans = choice::choose(&mut expander, remarks);
     let versions: Vec<Version> =
         plans.into_iter().filter_map(|plan| Version::emit(&mut expander, plan, remarks)).collect();
-    let forest = expander.finish();
+    let forest = expander.finish_with_loops();
 
     let changed = rewrite::apply(func, forest, &versions, remarks);
     watermark.tidy(func);

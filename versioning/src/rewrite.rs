@@ -2,7 +2,7 @@
 
 use chrec_expander::{ExpandError, Expander};
 use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, establish_for, has_form};
+use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 
 use crate::PASS;
@@ -150,9 +150,9 @@ pub(crate) fn apply(
     }
     // One nest's test may use a value of another, so this has to wait until all are emitted.
     let roots: Vec<Loop> = versions.iter().map(|version| version.root).collect();
-    establish_for(func, &mut forest, Form::LCSSA, &roots);
+    forest.establish_for(func, Form::LCSSA, &roots);
     let closed: Vec<bool> =
-        roots.iter().map(|&lp| has_form(func, &forest, lp, Form::LCSSA)).collect();
+        roots.iter().map(|&lp| forest.has_form(func, lp, Form::LCSSA)).collect();
 
     let (mut changed, mut suspects) = (false, Vec::new());
     for (version, is_closed) in versions.iter().zip(closed) {

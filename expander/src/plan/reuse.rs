@@ -150,7 +150,7 @@ impl Planner<'_, '_> {
             entry == at || loops.dominators().inst_strictly_dominates(func, entry, at)
         });
         // Memory is known to be the same only from the preheader on.
-        let entry = entry.filter(|_| loops.preheader(func, lp).is_some()).ok_or(missing)?;
+        let entry = entry.filter(|_| loops.preheader(lp).is_some()).ok_or(missing)?;
         let is_speculative = self.scev.with_invariance(|service, func, loops| {
             service
                 .invariant(func, loops, value, lp)

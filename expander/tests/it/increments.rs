@@ -87,7 +87,7 @@ fn survivors(wide_start: i32, chain: Option<&str>) -> (Vec<String>, Function) {
     chain.into_iter().for_each(|phi| expander.mark_chain(phi).unwrap());
     let lp = expander.loops().loops().next().unwrap();
     expander.replace_congruent_ivs(lp).unwrap();
-    let header = expander.finish().header(lp);
+    let header = expander.finish_with_loops().header(lp);
     verify(&func).unwrap();
     (func.phis(header).map(|phi| func.value_name(phi).unwrap().to_owned()).collect(), func)
 }
@@ -145,7 +145,10 @@ fn an_increment_point_lies_in_the_loop_and_on_every_way_round_it() {
         [refusal, refusal, Ok(())]
     );
     let foreign = LoopForest::new(&parse(CHAIN)).loops().next().unwrap();
-    assert_eq!(expander.set_increment_point(foreign, points[2]), refusal);
+    assert_eq!(
+        expander.set_increment_point(foreign, points[2]),
+        Err(chrec_scev::Error::Foreign.into())
+    );
 }
 
 #[test]

@@ -109,7 +109,7 @@ impl<'m> Program<'m> {
         data.relocations.extend(image.pointers.into_iter().map(|(offset, ty, address)| {
             let mut symbol = SymbolData::default();
             symbol.name = String::from_utf8_lossy(&self.module.text[address.name]).into_owned();
-            Relocation { offset: offset as u64, ty, symbol, addend: address.offset }
+            Relocation::new(offset as u64, ty, symbol, address.offset)
         }));
         Some(data)
     }

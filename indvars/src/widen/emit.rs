@@ -180,7 +180,7 @@ impl Emitter<'_> {
         let around =
             forest.loop_of(func.block_of(user)).into_iter().flat_map(|lp| forest.ancestors(lp));
         let preheader = (around.take_while(|&lp| !forest.defines(func, lp, value)))
-            .filter_map(|lp| forest.preheader(func, lp))
+            .filter_map(|lp| forest.preheader(lp))
             .last()
             .expect("the web takes only invariants of loops that have a preheader");
         if let Some(&known) = self.hoisted.get(&(source, op, preheader)) {

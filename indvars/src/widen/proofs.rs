@@ -151,7 +151,7 @@ fn consumer(
             let can_hoist = is_invariant(func, forest, other, inst)
                 && forest
                     .loop_of(func.block_of(inst))
-                    .and_then(|lp| forest.preheader(func, lp))
+                    .and_then(|lp| forest.preheader(lp))
                     .is_some();
             match web.contains(other) {
                 true if keeps_order => Consumer::Comparison(goal.sign),

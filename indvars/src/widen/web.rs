@@ -150,7 +150,7 @@ impl Web {
     fn discover(&mut self, func: &Function, forest: &LoopForest, value: Value) -> bool {
         let Some(inst) = func.def_inst(value) else { return false };
         let Some(recipe) = recipe(func, inst, self.goal) else { return false };
-        let has_preheader = |lp| forest.preheader(func, lp).is_some();
+        let has_preheader = |lp| forest.preheader(lp).is_some();
         if !forest.loop_of(func.block_of(inst)).is_some_and(has_preheader) {
             return false;
         }

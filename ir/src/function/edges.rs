@@ -26,14 +26,14 @@ impl Function {
     /// The block that the edge enters.
     #[inline]
     pub fn target(&self, edge: Edge) -> Block {
-        self.succs(edge.from)[edge.index as usize]
+        self.succs(edge.from)[edge.index]
     }
 
     /// Where the edge stands among the [`preds`](Self::preds) of its target.
     #[inline]
     #[doc(hidden)]
     pub fn pred_position(&self, edge: Edge) -> usize {
-        self.blocks[edge.from].pred_positions[edge.index as usize] as usize
+        self.blocks[edge.from].pred_positions[edge.index] as usize
     }
 
     /// The block's phis.
@@ -102,8 +102,8 @@ impl Function {
     pub fn redirect(&mut self, edge: Edge, to: Block) {
         self.detach_edge(edge);
         let position = self.attach_edge(edge, to);
-        self.blocks[edge.from].succs[edge.index as usize] = to;
-        self.blocks[edge.from].pred_positions[edge.index as usize] = position;
+        self.blocks[edge.from].succs[edge.index] = to;
+        self.blocks[edge.from].pred_positions[edge.index] = position;
     }
 
     /// Puts a new, empty block on the edge.
@@ -116,8 +116,8 @@ impl Function {
         self.blocks[middle].succs.push(to);
         self.blocks[middle].pred_positions.push(position as u32);
         self.blocks[middle].preds.push(edge);
-        self.blocks[edge.from].succs[edge.index as usize] = middle;
-        self.blocks[edge.from].pred_positions[edge.index as usize] = 0;
+        self.blocks[edge.from].succs[edge.index] = middle;
+        self.blocks[edge.from].pred_positions[edge.index] = 0;
         middle
     }
 
@@ -211,7 +211,7 @@ impl Function {
         self.for_each_phi(to, |func, phi| func.swap_remove_operand(phi, position));
         self.blocks[to].preds.swap_remove(position);
         if let Some(&moved) = self.preds(to).get(position) {
-            self.blocks[moved.from].pred_positions[moved.index as usize] = position as u32;
+            self.blocks[moved.from].pred_positions[moved.index] = position as u32;
         }
     }
 

@@ -43,6 +43,7 @@ impl fmt::Debug for Revision {
 impl Function {
     /// A number that changes whenever a block or an edge is added, removed or redirected, and that
     /// only a clone can share. An analysis of the control flow is good while it stays the same.
+    #[doc(hidden)]
     #[inline]
     pub fn cfg_revision(&self) -> u64 {
         self.revision.number

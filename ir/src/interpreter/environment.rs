@@ -57,6 +57,7 @@ pub struct Data {
 
 /// The address of a symbol, held in a global variable.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Relocation {
     /// Where in the variable the address stands.
     pub offset: u64,
@@ -66,6 +67,13 @@ pub struct Relocation {
     pub symbol: SymbolData,
     /// Bytes to add to the symbol's address.
     pub addend: i64,
+}
+
+impl Relocation {
+    /// The address of `symbol` plus `addend`, of type `ty`, at `offset` in the variable.
+    pub fn new(offset: u64, ty: Type, symbol: SymbolData, addend: i64) -> Self {
+        Self { offset, ty, symbol, addend }
+    }
 }
 
 /// An instruction that the interpreter leaves to its [`Environment`].

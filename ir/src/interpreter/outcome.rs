@@ -123,7 +123,7 @@ pub enum Fault {
     /// An `unreachable` is reached.
     #[error("unreachable code is reached")]
     Unreachable,
-    /// A [`CheckCount`](crate::Opcode::CheckCount) fails.
+    /// A check that the pass `check-counts` has added fails.
     #[error("a loop took {taken} back edges, against a claim of {claimed}")]
     FalseCount {
         /// How many back edges were taken.

@@ -101,12 +101,7 @@ impl Environment<'_> for Library {
             "@cell" => data.bytes = vec![5],
             "@link" => {
                 (data.size, data.constant) = (8, true);
-                data.relocations.push(Relocation {
-                    offset: 0,
-                    ty: Type::PTR,
-                    symbol: cell,
-                    addend: 0,
-                });
+                data.relocations.push(Relocation::new(0, Type::PTR, cell, 0));
             }
             name => return Builtin::named(&name[1..]).map(Definition::Builtin),
         }

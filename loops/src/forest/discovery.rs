@@ -1,6 +1,6 @@
 //! Finds the loops, and numbers them.
 
-use chrec_ir::{Block, Dominators, Edge, Function, Owner, Table};
+use chrec_ir::{Block, Dominators, Edge, Function, Opcode, Owner, Table};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -8,6 +8,7 @@ use super::{Loop, LoopData, LoopForest, OUTSIDE};
 
 impl LoopForest {
     /// Finds the loops, in near-linear time and without recursion.
+    #[doc(hidden)]
     pub fn new(func: &Function) -> Self {
         let dominators = Dominators::new(func);
         let nesting = Nesting::new(func, &dominators);
@@ -62,6 +63,7 @@ impl LoopForest {
                 back_edges: SmallVec::new(),
                 entry_edges: SmallVec::new(),
                 exit_edges: SmallVec::new(),
+                preheader: None,
                 last_sure_block: header,
                 has_irreducible_cycle: false,
             });
@@ -108,7 +110,7 @@ impl LoopForest {
                     self.note_irreducible(to, around);
                 }
                 if let Some(lp) = self.headed_by(to) {
-                    self.note_header_edge(lp, edge);
+                    self.note_header_edge(func, lp, edge);
                 }
             }
         }
@@ -116,7 +118,7 @@ impl LoopForest {
         self.irreducible_entries.dedup();
     }
 
-    fn note_header_edge(&mut self, lp: Loop, edge: Edge) {
+    fn note_header_edge(&mut self, func: &Function, lp: Loop, edge: Edge) {
         let is_back_edge = self.contains(lp, edge.from);
         let data = &mut self.loops[lp];
         if is_back_edge {
@@ -124,6 +126,8 @@ impl LoopForest {
             data.last_sure_block = self.dominators.common_dominator(so_far, edge.from);
             data.back_edges.push(edge);
         } else {
+            let is_jump = func.opcode(func.terminator(edge.from)) == Opcode::Jump;
+            data.preheader = (is_jump && data.entry_edges.is_empty()).then_some(edge.from);
             data.entry_edges.push(edge);
         }
     }

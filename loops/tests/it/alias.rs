@@ -9,7 +9,7 @@ use crate::{all, headed_by, in_loop, inst, insts, value};
 fn is_unchanged(before: &str, body: &str, after: &str) -> bool {
     let func = in_loop(before, body, after);
     let forest = LoopForest::new(&func);
-    let (lp, mut invariance) = (headed_by(&func, &forest, "loop"), Invariance::new(&func, &forest));
+    let (lp, mut invariance) = (headed_by(&func, &forest, "loop"), Invariance::new(&func));
     let conflicts = forest
         .insts(&func, lp)
         .any(|other| invariance.may_conflict(inst(&func, "v"), other, &[lp]));
@@ -133,7 +133,7 @@ fn neighbours_in_one_iteration_meet_in_the_next() {
     );
     let forest = LoopForest::new(&func);
     let (load, store) = (inst(&func, "v"), all(&func, Opcode::Store)[0]);
-    let mut invariance = Invariance::new(&func, &forest);
+    let mut invariance = Invariance::new(&func);
     assert!(!invariance.may_alias(load, store, &[]));
     assert!(invariance.may_alias(load, store, &[headed_by(&func, &forest, "loop")]));
     assert!(invariance.may_alias(load, load, &[]) && !invariance.may_conflict(load, load, &[]));
@@ -155,7 +155,7 @@ fn thousands_of_accesses_at_integer_addresses() {
     }
     func.at_end(body).jump(body);
     let forest = LoopForest::new(&func);
-    let (lp, mut invariance) = (forest.headed_by(body).unwrap(), Invariance::new(&func, &forest));
+    let (lp, mut invariance) = (forest.headed_by(body).unwrap(), Invariance::new(&func));
     for (field, load) in insts(&func).filter(|&inst| func.opcode(inst) == Opcode::Load).enumerate()
     {
         let writer = func.next_inst(load).unwrap();

@@ -10,7 +10,7 @@ fn is_sure(body: &str, must_progress: bool) -> bool {
     let mut func = in_loop("", &format!("{body}\n%v = add i32 %n, 1"), "");
     func.dialect_mut().must_progress = must_progress;
     let forest = LoopForest::new(&func);
-    Invariance::new(&func, &forest)
+    Invariance::new(&func)
         .sure_to_execute(inst(&func, "v"), headed_by(&func, &forest, "loop"))
         .is_ok()
 }
@@ -38,8 +38,7 @@ fn an_inner_loop_is_passed_only_if_it_must_end() {
 
 fn is_speculatable(before: &str, body: &str) -> bool {
     let func = in_loop(before, body, "");
-    let forest = LoopForest::new(&func);
-    Invariance::new(&func, &forest)
+    Invariance::new(&func)
         .speculatable(inst(&func, "v"), func.terminator(block(&func, "entry")))
         .is_ok()
 }
@@ -76,8 +75,8 @@ fn a_guard_makes_a_divisor_safe() {
             ),
             "",
         );
-        let (forest, division) = (LoopForest::new(&func), inst(&func, "v"));
-        let mut invariance = Invariance::new(&func, &forest);
+        let division = inst(&func, "v");
+        let mut invariance = Invariance::new(&func);
         assert_eq!(invariance.speculatable(division, division).is_ok(), is_safe, "{test}, {op}");
         assert!(invariance.speculatable(division, inst(&func, "ok")).is_err());
     }
@@ -115,7 +114,7 @@ proptest! {
     fn no_way_avoids_a_block_that_control_passes_to(graph in graphs()) {
         let func = function(&graph);
         let forest = LoopForest::new(&func);
-        let mut invariance = Invariance::new(&func, &forest);
+        let mut invariance = Invariance::new(&func);
         let live = forest.dominators().reverse_postorder();
         for (&from, &to) in live.iter().flat_map(|from| live.iter().map(move |to| (from, to))) {
             if invariance.passes(func.terminator(from), func.terminator(to)).is_ok() {

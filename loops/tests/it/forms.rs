@@ -2,8 +2,7 @@
 
 use chrec_ir::{Block, Edge, Function, Opcode};
 use chrec_loops::{
-    Form, LoopForest, Watermark, copy_loop, establish, establish_for, get_or_create_preheader,
-    has_form, promote_slots,
+    Form, LoopForest, Watermark, copy_loop, establish, get_or_create_preheader, promote_slots,
 };
 use proptest::prelude::*;
 
@@ -31,11 +30,11 @@ proptest! {
         let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
         let form = forms.into_iter().reduce(|a, b| a | b).unwrap();
         let chosen: Vec<_> = forest.loops().filter(|lp| mask >> lp.as_u32() & 1 == 1).collect();
-        establish_for(&mut func, &mut forest, form, &chosen);
+        forest.establish_for(&mut func, form, &chosen);
         assert_same_results(&before, &func);
-        prop_assert!(chosen.iter().all(|&lp| has_form(&func, &forest, lp, form)), "{}", func);
+        prop_assert!(chosen.iter().all(|&lp| forest.has_form(&func, lp, form)), "{}", func);
         prop_assert_eq!(headers(&forest), headers(&LoopForest::new(&before)));
-        prop_assert!(!establish_for(&mut func, &mut forest, form, &chosen));
+        prop_assert!(!forest.establish_for(&mut func, form, &chosen));
     }
 
     #[test]
@@ -43,7 +42,7 @@ proptest! {
         let before = in_ssa(&graph);
         let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
         let watermark = Watermark::new(&func);
-        establish(&mut func, &mut forest, Form::SIMPLE);
+        forest.establish(&mut func, Form::SIMPLE);
         watermark.tidy(&mut func);
         assert_same_results(&before, &func);
         prop_assert_eq!(func.blocks().count(), before.blocks().count());
@@ -54,9 +53,9 @@ proptest! {
         let before = in_ssa(&graph);
         let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
         prop_assume!(!forest.is_empty());
-        establish(&mut func, &mut forest, Form::PREHEADER | Form::LCSSA);
+        forest.establish(&mut func, Form::PREHEADER | Form::LCSSA);
         let lp = forest.loops().nth(choice.index(forest.len())).unwrap();
-        let (header, entering) = (forest.header(lp), Edge::new(forest.preheader(&func, lp).unwrap(), 0));
+        let (header, entering) = (forest.header(lp), Edge::new(forest.preheader(lp).unwrap(), 0));
         let starts: Vec<_> = func.phis(header).map(|phi| (phi, func.incoming(phi, entering))).collect();
         let copy = copy_loop(&mut func, &forest, lp).unwrap();
         func.redirect(entering, copy.block(header));
@@ -81,16 +80,16 @@ fn a_preheader_takes_over_the_entries_of_a_phi() {
           ret i8 %next
         }",
     );
-    let mut forest = LoopForest::new(&func);
+    let forest = LoopForest::new(&func);
     let lp = headed_by(&func, &forest, "loop");
-    assert!(!has_form(&func, &forest, lp, Form::LCSSA));
-    let preheader = get_or_create_preheader(&mut func, &mut forest, lp).unwrap();
+    assert!(!forest.has_form(&func, lp, Form::LCSSA));
+    let preheader = get_or_create_preheader(&mut func, lp).unwrap().unwrap();
     assert_eq!(preheader, block(&func, "loop.preheader"));
     assert_eq!(
         func.operands(all(&func, Opcode::Phi)[0]),
         [func.clone().int(chrec_ir::Type::I8, 1), func.clone().int(chrec_ir::Type::I8, 2)]
     );
-    assert_eq!(get_or_create_preheader(&mut func, &mut forest, lp), Some(preheader));
+    assert_eq!(get_or_create_preheader(&mut func, lp), Ok(Some(preheader)));
 }
 
 #[test]
@@ -107,8 +106,8 @@ fn a_block_whose_address_is_taken_gets_no_preheader() {
     );
     let mut forest = LoopForest::new(&func);
     let lp = headed_by(&func, &forest, "loop");
-    assert!(!establish(&mut func, &mut forest, Form::SIMPLE));
-    assert_eq!(get_or_create_preheader(&mut func, &mut forest, lp), None);
+    assert!(!forest.establish(&mut func, Form::SIMPLE));
+    assert_eq!(get_or_create_preheader(&mut func, lp), Ok(None));
     assert!(copy_loop(&mut func, &forest, lp).is_none());
 }
 
@@ -116,6 +115,6 @@ fn a_block_whose_address_is_taken_gets_no_preheader() {
 fn random_programs_keep_their_behavior() {
     chrec_testing::test_pass(|func| {
         promote_slots(func);
-        establish(func, &mut LoopForest::new(func), Form::SIMPLE | Form::LCSSA);
+        establish(func, Form::SIMPLE | Form::LCSSA);
     });
 }

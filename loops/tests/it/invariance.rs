@@ -12,11 +12,7 @@ use crate::{all, headed_by, in_loop, inst, insts, value};
 
 fn ask(func: &Function, query: &Query) -> Result<(), Obstacle> {
     let forest = LoopForest::new(func);
-    Invariance::new(func, &forest).invariant_with(
-        value(func, "v"),
-        headed_by(func, &forest, "loop"),
-        query,
-    )
+    Invariance::new(func).invariant_with(value(func, "v"), headed_by(func, &forest, "loop"), query)
 }
 
 fn is_invariant(body: &str) -> bool {
@@ -50,7 +46,7 @@ fn depth_limits_and_exclusions() {
 
     let func = in_loop("", "%v = add i32 %i, %m", "");
     let forest = LoopForest::new(&func);
-    let (lp, mut invariance) = (headed_by(&func, &forest, "loop"), Invariance::new(&func, &forest));
+    let (lp, mut invariance) = (headed_by(&func, &forest, "loop"), Invariance::new(&func));
     let (i, v) = (value(&func, "i"), value(&func, "v"));
     assert_eq!(invariance.invariant_with(v, lp, &Query::default().excluding([i])), Ok(()));
     assert_eq!(invariance.invariant(v, lp), Err(Obstacle::Recurrence(i)));
@@ -95,8 +91,7 @@ fn a_write_of_a_live_register_cannot_move() {
     for (read, is_movable) in [("", true), (READ, false)] {
         let func = in_loop("", &format!("{}\n{read}", write("!8", "%n")), "");
         let forest = LoopForest::new(&func);
-        let (lp, mut invariance) =
-            (headed_by(&func, &forest, "loop"), Invariance::new(&func, &forest));
+        let (lp, mut invariance) = (headed_by(&func, &forest, "loop"), Invariance::new(&func));
         for call in all(&func, Opcode::Call) {
             assert_eq!(invariance.movable(call, lp).is_ok(), is_movable);
         }
@@ -129,7 +124,7 @@ fn a_long_chain_needs_no_stack() {
     func.at_end(body).jump(body);
     let ask = move || {
         let forest = LoopForest::new(&func);
-        Invariance::new(&func, &forest).is_invariant(last, forest.headed_by(body).unwrap())
+        Invariance::new(&func).is_invariant(last, forest.headed_by(body).unwrap())
     };
     assert!(std::thread::Builder::new().stack_size(256 << 10).spawn(ask).unwrap().join().unwrap());
 }
@@ -144,10 +139,10 @@ proptest! {
             promote_slots(&mut func);
         }
         let forest = LoopForest::new(&func);
-        let mut shared = Invariance::new(&func, &forest);
+        let mut shared = Invariance::new(&func);
         for value in insts(&func).flat_map(|inst| func.results(inst)) {
             for lp in forest.loops() {
-                prop_assert_eq!(shared.invariant(value, lp), Invariance::new(&func, &forest).invariant(value, lp));
+                prop_assert_eq!(shared.invariant(value, lp), Invariance::new(&func).invariant(value, lp));
             }
         }
     }

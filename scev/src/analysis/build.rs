@@ -118,8 +118,9 @@ impl Operator {
 /// Every builder folds its result, so that may be of another [`Kind`](super::Kind) than was asked for.
 ///
 /// ```
-/// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
-/// let scev = chrec_scev::ScalarEvolution::new(&func);
+/// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_llvm as llvm}; }
+/// # let func = chrec::llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+/// let scev = chrec::ScalarEvolution::new(&func);
 /// let n = scev.value(func.params()[0])?;
 /// let (above, below) = (scev.add_constant(n, 1)?, scev.add_constant(n, -1)?);
 /// assert_eq!(scev.show(scev.mul(above, below)?).to_string(), "((%n * %n) - 1)");

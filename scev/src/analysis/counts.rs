@@ -64,9 +64,10 @@ impl ScalarEvolution<'_> {
     /// [`Reason::Foreign`].
     ///
     /// ```
-    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_llvm as llvm}; }
+    /// # let func = chrec::llvm::parse_function(include_str!("../../tests/stride.ll"))?;
     /// // for (i = 0; i != 2 * n; i += 2), entered if 0 < n < 100
-    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let scev = chrec::ScalarEvolution::new(&func);
     /// let count = scev.count(scev.loops().loops().next().unwrap());
     /// assert_eq!(scev.show(count.exact?).to_string(), "(%n - 1)");
     /// assert_eq!(count.constant_max, Some(98));

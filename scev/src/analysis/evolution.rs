@@ -15,8 +15,9 @@ impl ScalarEvolution<'_> {
     /// before it. A phi that is no polynomial recurrence stays a [leaf](super::Kind::Value).
     ///
     /// ```
-    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
-    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_llvm as llvm}; }
+    /// # let func = chrec::llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// let scev = chrec::ScalarEvolution::new(&func);
     /// let next = scev.value(func.value_named("next").unwrap())?;
     /// assert_eq!(scev.show(next).to_string(), "{2,+,2}<%loop>");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -75,8 +76,7 @@ impl ScalarEvolution<'_> {
     /// outermost loop that the edge leaves. Other exits need no count.
     pub fn exit_value(&self, value: Value, exit: Edge) -> Result<Expr, Error> {
         self.check_value(value).and(self.check_block(exit.from))?;
-        let target =
-            *self.func().succs(exit.from).get(exit.index as usize).ok_or(Error::Foreign)?;
+        let target = *self.func().succs(exit.from).get(exit.index).ok_or(Error::Foreign)?;
         let left =
             self.loops.loop_of(exit.from).into_iter().flat_map(|lp| self.loops.ancestors(lp));
         self.left_value(
@@ -90,9 +90,10 @@ impl ScalarEvolution<'_> {
     /// from before the loop.
     ///
     /// ```
-    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_llvm as llvm}; }
+    /// # let func = chrec::llvm::parse_function(include_str!("../../tests/stride.ll"))?;
     /// // for (i = 0; i != 2 * n; i += 2)
-    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let scev = chrec::ScalarEvolution::new(&func);
     /// let (next, lp) = (func.value_named("next").unwrap(), scev.loops().loops().next().unwrap());
     /// assert_eq!(scev.show(scev.last_value(next, lp)?).to_string(), "(2 * %n)");
     /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -73,9 +73,10 @@ impl ScalarEvolution<'_> {
     /// it and the counts of the loops.
     ///
     /// ```
-    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_llvm as llvm}; }
+    /// # let func = chrec::llvm::parse_function(include_str!("../../tests/stride.ll"))?;
     /// // for (i = 0; i != 2 * n; i += 2), entered if 0 < n < 100
-    /// let scev = chrec_scev::ScalarEvolution::new(&func);
+    /// let scev = chrec::ScalarEvolution::new(&func);
     /// let i = func.value_named("i").unwrap();
     /// let in_loop = func.terminator(func.def_block(i).unwrap());
     /// assert_eq!(scev.range_at(scev.value(i)?, in_loop)?.unsigned, 0..=196);

@@ -9,7 +9,7 @@ use crate::algebra::{Op, Term};
 use crate::number::{Signed, to_int};
 
 /// The top of an expression.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
     /// An integer, or the null pointer.
@@ -66,9 +66,10 @@ impl ScalarEvolution<'_> {
     /// The top of an expression, to match on.
     ///
     /// ```
-    /// use chrec_scev::{Kind, ScalarEvolution};
+    /// # mod chrec { pub extern crate chrec_scev as scev; pub use chrec_llvm as llvm; }
+    /// use chrec::scev::{Kind, ScalarEvolution};
     ///
-    /// # let func = chrec_llvm::parse_function(include_str!("../../tests/stride.ll"))?;
+    /// # let func = chrec::llvm::parse_function(include_str!("../../tests/stride.ll"))?;
     /// let scev = ScalarEvolution::new(&func);
     /// let i = scev.value(func.value_named("i").unwrap())?;
     /// let Kind::Recurrence(_, operands) = scev.kind(i)? else { panic!("no recurrence") };

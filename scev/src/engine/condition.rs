@@ -197,7 +197,7 @@ impl<'a> Engine<'a, '_> {
         match (self.func.opcode(terminator), self.func.operands(terminator)) {
             (Opcode::Branch, &[condition]) => Some(Condition::Value(condition, edge.index == 0)),
             (Opcode::Switch, operands) if edge.index > 0 => {
-                self.case_test(operands[0], operands[edge.index as usize]).map(Condition::Test)
+                self.case_test(operands[0], operands[edge.index]).map(Condition::Test)
             }
             _ => None,
         }

@@ -179,8 +179,7 @@ impl<'a> Engine<'a, '_> {
             *known = vec![[None; 2]; self.func.block_capacity()];
         }
         let mut spare = None;
-        let guard =
-            known[edge.from.as_u32() as usize].get_mut(edge.index as usize).unwrap_or(&mut spare);
+        let guard = known[edge.from.as_u32() as usize].get_mut(edge.index).unwrap_or(&mut spare);
         *guard = guard.or_else(|| self.stated(source, Source::Edge(edge)).guards);
         Scope { guards: *guard, ..source }
     }

@@ -39,6 +39,8 @@ pub(crate) struct Claims<'f> {
     /// By the value's number.
     values: Vec<Vec<ValueClaim>>,
     counts: Vec<LoopClaim>,
+    /// A load or a store, and the start and span of its footprint in a loop around it.
+    footprints: Vec<(Inst, Tree, Tree)>,
 }
 
 /// How much a passed check showed.
@@ -74,7 +76,8 @@ impl<'f> Claims<'f> {
             values[value.as_u32() as usize] = value_claims(&scev, value);
         }
         let counts = scev.loops().loops().map(|lp| loop_claim(&scev, lp, &wanted)).collect();
-        Self { func, values, counts, loops: scev.into_loops() }
+        let footprints = footprint_claims(&scev);
+        Self { func, values, counts, footprints, loops: scev.into_loops() }
     }
 
     /// Whether anything is said of any count.
@@ -176,6 +179,15 @@ fn value_claims(scev: &ScalarEvolution<'_>, value: Value) -> Vec<ValueClaim> {
     claims
 }
 
+fn footprint_claims(scev: &ScalarEvolution<'_>) -> Vec<(Inst, Tree, Tree)> {
+    let claim = |inst, lp| {
+        let footprint = scev.footprint(inst, lp).ok()?;
+        Some((inst, Tree::new(scev, footprint.start), Tree::new(scev, footprint.span)))
+    };
+    let of_loop = |lp| scev.loops().insts(scev.func(), lp).filter_map(move |inst| claim(inst, lp));
+    scev.loops().loops().flat_map(of_loop).collect()
+}
+
 fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopClaim {
     let (func, loops) = (scev.func(), scev.loops());
     let tree = |expr: Expr| Tree::new(scev, expr);
@@ -265,6 +277,21 @@ impl Judge<'_, '_> {
         })
     }
 
+    fn check_footprints(&self, frame: &Frame<'_>, access: Inst) -> Result<(), String> {
+        let func = self.claims.func;
+        for (_, start, span) in self.claims.footprints.iter().filter(|claim| claim.0 == access) {
+            let (address, size) = (func.operands(access)[0], func.access(access).size.unwrap());
+            let Ok(actual) = read(frame, address) else { continue };
+            let what = || format!("`{}` is at {actual}", func.show_inst(access));
+            self.expect(frame, start, what, |_| true)?;
+            let Ok(start) = start.evaluate(frame, &self.iterations) else { continue };
+            let bits = func.ty(address).bits().unwrap();
+            let offset = |byte: u64| wrap((actual + u128::from(byte)).wrapping_sub(start), bits);
+            self.expect(frame, span, what, |span| (0..size).all(|byte| offset(byte) <= span))?;
+        }
+        Ok(())
+    }
+
     fn exact_count<'t>(&self, frame: &Frame<'_>, claim: &'t CountClaim) -> Option<&'t Tree> {
         let is_assumed =
             |(_, assumption): &&(Tree, Tree)| assumption.evaluate(frame, &self.iterations) == Ok(1);
@@ -348,6 +375,9 @@ impl Observer for Judge<'_, '_> {
 
     fn inst(&mut self, frame: &Frame<'_>, inst: Inst) {
         let func = self.claims.func;
+        if self.verdict.is_ok() {
+            self.verdict = self.check_footprints(frame, inst);
+        }
         // Late iterations of an endless loop repeat the early ones.
         let is_late = self
             .claims

@@ -254,8 +254,7 @@ impl Lowering<'_> {
         let predicate = if negated { predicate.negated() } else { predicate };
         let (holds, failure) =
             (self.build().compare(predicate, index, length), self.new_block("trap"));
-        let trap = self.func.at_end(failure).terminate(Opcode::OpaqueTerminator, &[], &[], &[]);
-        self.func.set_effects(trap, effects(Regions::ALL, Regions::NONE, Behavior::MAY_TRAP));
+        let trap = self.func.at_end(failure).trap();
         self.func.set_origin(trap, Some(Origin::from_u32(self.serial)));
         self.leave_if(holds, negated, failure);
         if self.shape.memory && dice.percent(60) {

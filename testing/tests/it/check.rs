@@ -166,7 +166,19 @@ fn endless_loops_may_neither_come_nor_go() {
 #[test]
 #[should_panic(expected = "the rewrite does not verify")]
 fn a_pass_that_breaks_the_form_fails_its_test() {
-    test_pass(Function::add_block);
+    test_pass(|func| _ = func.add_block());
+}
+
+#[test]
+#[should_panic(expected = "the pass failed: no room")]
+fn a_pass_that_gives_an_error_fails_its_test() {
+    test_pass(|_| Err::<(), _>("no room"));
+}
+
+#[test]
+fn a_pass_that_does_nothing_is_said_to_have_changed_nothing() {
+    let summary = test_pass(|_| true);
+    assert!(summary.programs > 0 && summary.changed == 0, "{summary:?}");
 }
 
 #[test]

@@ -64,7 +64,8 @@ impl Outcome {
         chrec_versioning::run(&mut func, &mut remarks);
         let coverage = same_behavior(before, &func).unwrap_or_else(|error| panic!("{error}"));
         assert!(coverage.compared > 0, "no run is defined:\n{before}");
-        let remarks = remarks.as_slice().iter().map(|it| format!("{}: {}", it.header, it.message));
+        let remarks =
+            remarks.as_slice().iter().map(|it| format!("{}: {}", it.header_name, it.message));
         Self { forest: LoopForest::new(&func), func, remarks: remarks.collect() }
     }
 

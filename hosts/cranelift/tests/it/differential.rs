@@ -2,7 +2,7 @@
 
 use chrec_ir::interpreter::{Cause, Datum, Interpreter};
 use chrec_ir::{Behavior, Function, Inst};
-use chrec_loops::{Form, LoopForest, establish, promote_slots};
+use chrec_loops::{Form, establish, promote_slots};
 use chrec_testing::config;
 use cranelift_codegen::ir as clif;
 use proptest::prelude::*;
@@ -105,7 +105,7 @@ fn copies_change_nothing() {
 fn loop_forms_change_nothing() {
     check_pass(|func| {
         promote_slots(func);
-        establish(func, &mut LoopForest::new(func), Form::SIMPLE | Form::LCSSA)
+        establish(func, Form::SIMPLE | Form::LCSSA)
     });
 }
 

@@ -148,7 +148,7 @@ fn is_invariant(body: &str) -> bool {
     let forest = LoopForest::new(&func);
     let (value, lp) =
         (source.value(&func, clif::Value::from_u32(9)).unwrap(), forest.loops().next().unwrap());
-    Invariance::new(&func, &forest).invariant(value, lp).is_ok()
+    Invariance::new(&func).invariant(value, lp).is_ok()
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn any_loop_can_be_deleted() {
                     .loops()
                     .flat_map(|lp| forest.exit_edges(lp).iter().map(move |&e| (lp, e)));
                 let Some((lp, exit)) = exits.nth(deleted) else { return };
-                func.redirect(Edge::new(forest.preheader(func, lp).unwrap(), 0), func.target(exit));
+                func.redirect(Edge::new(forest.preheader(lp).unwrap(), 0), func.target(exit));
                 remove_unreachable_blocks(func);
                 replace_lost_addresses(func);
                 found = true;

@@ -53,7 +53,7 @@ pub(crate) fn promote(func: &mut Function) {
 
 pub(crate) fn forms(func: &mut Function) {
     let mut forest = LoopForest::new(func);
-    establish(func, &mut forest, Form::SIMPLE | Form::LCSSA);
+    forest.establish(func, Form::SIMPLE | Form::LCSSA);
 }
 
 pub(crate) fn licm(func: &mut Function) {

@@ -8,7 +8,7 @@ use chrec_loops::{Obstacle, show_inst};
 use crate::number::MAX_BITS;
 
 /// Why a loop, or one of its exits, has no exact count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reason {
     /// No edge leaves the loop.
