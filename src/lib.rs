@@ -54,6 +54,9 @@
 //!
 //! What is documented here keeps working in later releases. Answers may get more precise, so do not
 //! rely on a loop staying unknown, or on the form in which an expression is printed.
+//!
+//! The feature `cranelift` stays with `cranelift-codegen` 0.135, whose types are in its API. A later
+//! Cranelift needs a feature of its own.
 
 mod check_counts;
 mod passes;

@@ -1,6 +1,6 @@
 //! The control flow that fusion needs: loops with one exit, their guards, and which follows which.
 
-use chrec_ir::{Block, BlockFlags, Edge, Function, Opcode};
+use chrec_ir::{Block, Edge, Function, Opcode};
 use chrec_loops::{Loop, LoopForest, remove_trivial_phis};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
@@ -109,7 +109,7 @@ impl Member {
                 && [preheader, header]
                     .iter()
                     .chain(func.succs(test))
-                    .all(|&block| is_free(func, block));
+                    .all(|&block| func.is_open(block));
         is_plain.then(|| {
             let after = straight_from(func, func.target(exit));
             let guard = Guard::new(func, preheader, after[after.len() - 1]);
@@ -121,11 +121,11 @@ impl Member {
 
 impl Guard {
     fn new(func: &Function, preheader: Block, last: Block) -> Option<Self> {
-        let join = jump_target(func, last).filter(|&join| is_free(func, join))?;
+        let join = jump_target(func, last).filter(|&join| func.is_open(join))?;
         let (mut before, mut block) = (Path::new(), preheader);
         let enter = loop {
             let &[edge] = func.preds(block) else { return None };
-            before.push(is_free(func, block).then_some(block)?);
+            before.push(func.is_open(block).then_some(block)?);
             match func.opcode(func.terminator(edge.from)) {
                 Opcode::Jump => block = edge.from,
                 Opcode::Branch => break edge,
@@ -138,10 +138,6 @@ impl Guard {
     }
 }
 
-fn is_free(func: &Function, block: Block) -> bool {
-    !func.block_flags(block).intersects(BlockFlags::FIXED_ENTRY | BlockFlags::SEALED)
-}
-
 fn jump_target(func: &Function, block: Block) -> Option<Block> {
     (func.opcode(func.terminator(block)) == Opcode::Jump).then(|| func.succs(block)[0])
 }
@@ -149,7 +145,7 @@ fn jump_target(func: &Function, block: Block) -> Option<Block> {
 /// The block, and those that follow it by jumps and have no other way in.
 fn straight_from(func: &Function, first: Block) -> Path {
     let onward = |&block: &Block| {
-        jump_target(func, block).filter(|&to| func.preds(to).len() == 1 && is_free(func, to))
+        jump_target(func, block).filter(|&to| func.preds(to).len() == 1 && func.is_open(to))
     };
     std::iter::successors(Some(first), onward).collect()
 }

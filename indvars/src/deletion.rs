@@ -48,10 +48,7 @@ impl Finiteness {
         let forest = scev.loops();
         if self.0[lp.index()].is_none() {
             for lp in forest.nest(lp).rev() {
-                let is_bounded = || {
-                    let count = scev.count(lp);
-                    count.symbolic_max.is_some() || count.constant_max.is_some()
-                };
+                let is_bounded = || scev.count(lp).symbolic_max.is_some();
                 let mut inner = forest.children(Some(lp)).filter_map(|child| self.0[child.index()]);
                 self.0[lp.index()] = Some(match effects(scev, lp).promised_to_end {
                     true => Ok(()),
@@ -64,7 +61,7 @@ impl Finiteness {
     }
 }
 
-pub(crate) fn effects(scev: &ScalarEvolution, lp: Loop) -> LoopEffects {
+fn effects(scev: &ScalarEvolution, lp: Loop) -> LoopEffects {
     scev.with_invariance(|invariance, func, forest| invariance.effects(func, forest, lp))
 }
 

@@ -6,7 +6,6 @@ use chrec_loops::{Loop, LoopForest, PoisonCheck, is_never_undef};
 use chrec_scev::{Count, Expr, ScalarEvolution};
 
 use crate::batch::{Batch, Edit};
-use crate::deletion::effects;
 use crate::report::Action;
 use crate::variables::Counter;
 
@@ -37,11 +36,11 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
     let (branch, entry) = (func.terminator(exit.from), func.terminator(forest.preheader(lp)?));
     let idle = idle_counter(func, forest, lp, branch)?;
     // The count says when the loop has ended, which is here unless a call may end it further down.
-    (forest.latch(lp) == Some(exit.from) || effects(scev, lp).stops.is_none()).then_some(())?;
+    (forest.latch(lp) == Some(exit.from) || scev.runs_through(lp)).then_some(())?;
     let count = scev.exit_count(lp, exit.from)?;
     let heir = (func.phis(forest.header(lp)).take(MAX_CANDIDATES).filter(|&phi| phi != idle.phi))
         .filter_map(|phi| Counter::of(func, forest, phi))
-        .find_map(|counter| Heir::new(scev, counter, &count, branch, entry))?;
+        .find_map(|counter| Heir::new(scev, lp, counter, &count, branch, entry))?;
 
     let limit = batch.expand_within(BUDGET, &Request::new(heir.limit, entry))?;
     let predicate = if exit.index == 0 { Predicate::Eq } else { Predicate::Ne };
@@ -81,6 +80,7 @@ fn idle_counter(func: &Function, forest: &LoopForest, lp: Loop, branch: Inst) ->
 impl Heir {
     fn new(
         scev: &ScalarEvolution,
+        lp: Loop,
         counter: Counter,
         count: &Count,
         branch: Inst,
@@ -94,12 +94,16 @@ impl Heir {
         let is_clean = |value, point| PoisonCheck::default().allows(func, forest, value, point);
 
         // The counter must not come to its final value early. One that would be poison had it
-        // wrapped, and is not, has been nowhere twice.
+        // wrapped, and is not, has been nowhere twice; but only a run to the end shows that.
         let period = ty.bits()?.checked_sub(counter.step.trailing_zeros())?;
-        let is_short = count.constant_max.is_some_and(|most| most.unbounded_shr(period) == 0);
+        let is_short =
+            |most: Option<u128>| most.is_some_and(|most| most.unbounded_shr(period) == 0);
+        let runs_to_end = forest.exit_edges(lp).len() == 1 && scev.runs_through(lp);
         let is_flagged = func.flags(counter.increment).intersects(Flags::NUW | Flags::NSW);
         let is_phi_clean = is_clean(counter.phi, branch);
-        (is_short || (is_flagged && is_phi_clean)).then_some(())?;
+        let is_told_by_run = is_short(count.constant_max) || (is_flagged && is_phi_clean);
+        ((runs_to_end && is_told_by_run) || is_short(scev.largest_count(count, entry)))
+            .then_some(())?;
 
         let is_advanced = forest.dominators().is_available(func, counter.next, branch);
         let tested = if is_advanced { counter.next } else { counter.phi };

@@ -41,10 +41,18 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let rivals: SmallVec<[(usize, Expr); MAX_RIVALS]> =
         exits.iter().enumerate().rev().filter_map(bound).take(MAX_RIVALS).collect();
     for (position, &exit) in exits.iter().enumerate() {
-        let comes_first = |count, &(other, bound): &(usize, Expr)| {
+        let comes_first = |count: Expr, &(other, bound): &(usize, Expr)| {
             // In the same iteration the earlier exit wins, so no two exits can remove each other.
             let order = if other < position { Predicate::Ule } else { Predicate::Ult };
-            other != position && is_known(batch.scev(), order, bound, count, entry)
+            let scev = batch.scev();
+            // A later exit's bound may be poison if this one is taken at once.
+            let is_reached = || {
+                let zero = scev.int(count.ty(), 0);
+                zero.is_ok_and(|zero| is_known(scev, Predicate::Ult, zero, count, entry))
+            };
+            other != position
+                && is_known(scev, order, bound, count, entry)
+                && (other < position || is_reached())
         };
         let is_never_taken = match count(batch.scev(), exit).map(|count| count.exact) {
             Some(Ok(count)) => rivals.iter().any(|rival| comes_first(count, rival)),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrec_ir::{Block, Function};
-use chrec_loops::{LoopForest, Remarks};
+use chrec_loops::{LoopForest, Remarks, counted};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
@@ -82,7 +82,7 @@ impl<'r> Report<'r> {
         for (header, Entry { counts, fate }) in self.entries {
             let done = counts.into_iter().zip(WORDING).filter(|&(count, _)| count > 0);
             let clauses = done.map(|(count, (verb, noun, rest))| {
-                format!("{verb} {count} {noun}{}{rest}", if count == 1 { "" } else { "s" })
+                format!("{verb} {}{rest}", counted(count as usize, noun))
             });
             self.remarks.note("indvars", func, header, || {
                 clauses.chain(fate).collect::<Vec<_>>().join(", ")

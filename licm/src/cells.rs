@@ -1,6 +1,6 @@
 //! Keeps a memory cell with an invariant address in a register while its loop runs.
 
-use chrec_ir::{Access, Behavior, Block, BlockFlags, Function, Inst, Opcode, Value};
+use chrec_ir::{Access, Behavior, Block, Function, Inst, Opcode, Value};
 use chrec_loops::{
     CellAccesses, InvarianceCache, Loop, LoopForest, SsaUpdater, accessed_type, can_merge,
 };
@@ -145,7 +145,7 @@ impl Planner<'_> {
         let stores =
             accesses.iter().filter(|&&inst| func.opcode(inst) == Opcode::Store).take(STORE_LIMIT);
         let follows_store = |exit: Block| {
-            !func.block_flags(exit).intersects(BlockFlags::FIXED_ENTRY | BlockFlags::SEALED)
+            func.is_open(exit)
                 && stores
                     .clone()
                     .any(|&store| forest.dominators().dominates(func.block_of(store), exit))

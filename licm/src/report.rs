@@ -1,7 +1,7 @@
 //! Counts what the pass does to each loop, and words its remarks.
 
 use chrec_ir::Function;
-use chrec_loops::{Loop, LoopForest, Remarks};
+use chrec_loops::{Loop, LoopForest, Remarks, counted};
 use cranelift_entity::EntityRef;
 
 const PASS: &str = "licm";
@@ -51,7 +51,7 @@ impl<'a> Report<'a> {
                 let done = counts.iter().zip(WORDING).filter(|&(&count, _)| count > 0);
                 let clauses: Vec<String> = done
                     .map(|(&count, (verb, noun, rest))| {
-                        format!("{verb} {count} {noun}{}{rest}", if count == 1 { "" } else { "s" })
+                        format!("{verb} {}{rest}", counted(count as usize, noun))
                     })
                     .collect();
                 if clauses.is_empty() { "moved nothing".into() } else { clauses.join(", ") }

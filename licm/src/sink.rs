@@ -1,6 +1,6 @@
 //! Moves what is used only after a loop into its exit blocks.
 
-use chrec_ir::{Block, BlockFlags, Function, Inst, Opcode, Use, Value};
+use chrec_ir::{Block, Function, Inst, Opcode, Use, Value};
 use chrec_loops::{InvarianceCache, Loop, LoopForest, is_removable, only_operand};
 use smallvec::SmallVec;
 
@@ -82,8 +82,7 @@ fn destinations(
     }
     found.sort_unstable();
     // Every exit is dedicated, except where the host forbids that.
-    let is_open =
-        |exit| !func.block_flags(exit).intersects(BlockFlags::FIXED_ENTRY | BlockFlags::SEALED);
+    let is_open = |exit| func.is_open(exit);
     let mut exits = found.chunk_by(|a, b| a.0 == b.0).map(|uses| uses[0].0);
     let is_exit = |exit| func.preds(exit).iter().any(|edge| forest.contains(lp, edge.from));
     // Copies of a freeze could disagree.

@@ -31,8 +31,8 @@ pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader}
 pub use invariance::{Invariance, InvarianceCache, MergeRegion, Query};
 pub use names::derived_name;
 pub use obstacle::{Obstacle, show_inst};
-pub use poison::PoisonCheck;
-pub use remarks::{Remark, Remarks};
+pub use poison::{PoisonCheck, stays_poison};
+pub use remarks::{Remark, Remarks, counted};
 pub use rotate::{is_trap, rotate};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
 pub use ssa::{SsaUpdater, can_merge};

@@ -2,11 +2,11 @@
 //!
 //! Equal is not interchangeable: the value taken may be poison only where the value wanted is.
 
-use chrec_ir::{Block, Function, Inst, Opcode, Value};
+use chrec_ir::{Block, Edge, Function, Inst, Opcode, Value};
 use smallvec::SmallVec;
 
-use crate::LoopForest;
 use crate::definedness::{is_never_poison, may_make_poison};
+use crate::{Loop, LoopForest};
 
 /// How many values one question may look at, in each direction.
 const WORK_LIMIT: usize = 48;
@@ -82,6 +82,50 @@ impl PoisonCheck {
     ) -> bool {
         let mut search = Search { func, forest, entered: SmallVec::new() };
         search.is_clean(value, Place::After(block), &self.granted)
+    }
+}
+
+/// Whether a header phi that is poison takes poison along this back edge, or cannot come to it.
+#[doc(hidden)]
+pub fn stays_poison(func: &Function, forest: &LoopForest, phi: Value, edge: Edge) -> bool {
+    let Some(lp) = forest.loop_of_phi(func, phi) else { return false };
+    let mut spread = Spread { func, forest, lp, phi, path: SmallVec::new(), fuel: WORK_LIMIT };
+    spread.reaches(func.incoming(phi, edge))
+        || PoisonCheck::default().allows_after(func, forest, phi, edge.from)
+}
+
+/// Follows the poison of a header phi through one iteration.
+struct Spread<'f> {
+    func: &'f Function,
+    forest: &'f LoopForest,
+    lp: Loop,
+    phi: Value,
+    /// The phis under way. One that is met again is poison by induction over its own cycle.
+    path: SmallVec<[Value; 4]>,
+    fuel: usize,
+}
+
+impl Spread<'_> {
+    fn reaches(&mut self, value: Value) -> bool {
+        let Self { func, forest, lp, .. } = *self;
+        if value == self.phi || self.path.contains(&value) {
+            return true;
+        }
+        let inst =
+            func.def_inst(value).filter(|_| self.fuel > 0 && forest.defines(func, lp, value));
+        let Some(inst) = inst else { return false };
+        self.fuel -= 1;
+        match (func.opcode(inst), func.operands(inst)) {
+            (Opcode::Phi, _) if func.block_of(inst) == forest.header(lp) => false,
+            (Opcode::Phi, all) => {
+                self.path.push(value);
+                let reaches = all.iter().all(|&operand| self.reaches(operand));
+                self.path.pop();
+                reaches
+            }
+            (Opcode::Select, &[_, yes, no]) if self.reaches(yes) && self.reaches(no) => true,
+            _ => propagating_operands(func, inst).iter().any(|&operand| self.reaches(operand)),
+        }
     }
 }
 

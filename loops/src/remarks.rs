@@ -28,6 +28,12 @@ impl fmt::Display for Remark {
     }
 }
 
+/// "1 load", "2 loads".
+#[doc(hidden)]
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Collects [`Remark`]s. The default collects none, and costs nothing.
 ///
 /// ```

@@ -1,6 +1,6 @@
 //! The state of one analysis, and the questions that every layer of it asks.
 //!
-//! The layers, each of which uses only those before it:
+//! The layers, each of which builds on those before it:
 //!
 //! 1. `translate` gives each value a *local* term, in which header phis are leaves.
 //! 2. `facts`, `ranges` and `prover` bound local terms under the conditions that dominate a block.
@@ -8,8 +8,9 @@
 //! 4. `count` solves that loop's exit tests.
 //! 5. `resolve` evolves a term through all loops, and sharpens it with their counts.
 //!
-//! Only the solution of an outer loop's phi looks at counts, those of inner loops, and only a few
-//! levels deep. So no answer depends on another that is under way, nor on the order of queries.
+//! Ranges and proofs draw on counts only if their scope's `Reach` allows, as that of a solver does
+//! not. The solution of an outer loop's phi looks at those of inner loops, a few levels deep.
+//! So no answer depends on another that is under way, nor on the order of queries.
 
 pub(crate) mod condition;
 pub(crate) mod count;

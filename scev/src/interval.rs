@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Neg};
 
-use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, checked_product};
+use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, checked_product, pow2};
 
 /// A bound of this size or more says nothing.
 pub(crate) const INFINITY: Z = Z::from_words(1 << 122, 0);
@@ -133,7 +133,8 @@ impl Interval {
     #[inline]
     pub(crate) fn shift_into(self, sign: Signedness, bits: u32) -> Option<Z> {
         let shift = sign.read(self.lo, bits) - self.lo;
-        (self.hi + shift <= sign.max(bits) && self.hi < INFINITY).then_some(shift)
+        (self.hi + shift <= sign.max(bits) && NEG_INFINITY < self.lo && self.hi < INFINITY)
+            .then_some(shift)
     }
 
     /// The values that an n-bit term with this range has, when read in the given way.
@@ -172,18 +173,24 @@ impl Interval {
     }
 
     fn multiplied(self, factor: Z) -> Self {
-        let (a, b) = (saturating_product(self.lo, factor), saturating_product(self.hi, factor));
-        if factor < 0 { Self { lo: b, hi: a } } else { Self { lo: a, hi: b } }
+        let (least, most) = if factor < 0 { (self.hi, self.lo) } else { (self.lo, self.hi) };
+        Self {
+            lo: checked_product(least, factor).unwrap_or_else(|| huge_product(least, factor).lo),
+            hi: checked_product(most, factor).unwrap_or_else(|| huge_product(most, factor).hi),
+        }
     }
 }
 
-#[inline]
-fn saturating_product(a: Z, b: Z) -> Z {
-    checked_product(a, b).unwrap_or_else(|| match (a == 0 || b == 0, (a < 0) == (b < 0)) {
-        (true, _) => Z::ZERO,
-        (_, true) => INFINITY,
-        (_, false) => NEG_INFINITY,
-    })
+/// Where a product lies that is too large to compute.
+#[cold]
+fn huge_product(a: Z, b: Z) -> Interval {
+    // The factors have 249 bits or more between them.
+    let huge = Interval::new(pow2(247), INFINITY);
+    match (a == 0 || b == 0, (a < 0) == (b < 0)) {
+        (true, _) => Interval::point(Z::ZERO),
+        (_, true) => huge,
+        (_, false) => -huge,
+    }
 }
 
 impl Add for Interval {

@@ -161,8 +161,9 @@ pub(crate) fn odd_inverse(odd: Z) -> Z {
 }
 
 /// `n` choose `k`, for small arguments.
-pub(crate) fn binomial(n: u32, k: u32) -> Z {
-    (0..k).fold(Z::ONE, |so_far, i| so_far * (Z::from(n) - Z::from(i)) / Z::from(i + 1))
+pub(crate) fn binomial(n: impl Into<Z>, k: u32) -> Z {
+    let n = n.into();
+    (0..k).fold(Z::ONE, |so_far, i| so_far * (n - Z::from(i)) / Z::from(i + 1))
 }
 
 pub(crate) fn from_int(int: &Int) -> Option<Z> {

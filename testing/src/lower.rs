@@ -12,7 +12,7 @@ mod expressions;
 mod loops;
 mod recurrences;
 
-use chrec_ir::{Block, Builder, Function, Promises, Type, Value};
+use chrec_ir::{BinaryOp, Block, Builder, CastOp, Flags, Function, Int, Promises, Type, Value};
 
 use self::addressing::Habit;
 use self::loops::OpenLoop;
@@ -29,6 +29,7 @@ pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
         statements: statements.iter(),
         block: func.entry(),
         func,
+        inputs: Vec::new(),
         variables: Vec::new(),
         loops: Vec::new(),
         conditionals: 0,
@@ -37,7 +38,7 @@ pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
         serial: 0,
     };
     let mut head = lowering.next_statement().unwrap_or(Dice::new(&[]));
-    lowering.begin(&mut head.split(48));
+    lowering.begin(&mut head.split(56));
     lowering.body();
     lowering.finish(&mut head);
     lowering.func
@@ -86,6 +87,8 @@ struct Lowering<'p> {
     func: Function,
     /// The unfinished block that code goes to.
     block: Block,
+    /// The integer parameters, and what is computed from them to serve like one.
+    inputs: Vec<Value>,
     /// What is in scope. Every value here is available at the end of `block`.
     variables: Vec<Variable>,
     loops: Vec<OpenLoop<'p>>,
@@ -108,8 +111,17 @@ impl<'p> Lowering<'p> {
             self.func.set_value_name(param, &name);
             let mut promises = Promises::default();
             promises.well_defined = !(dice.percent(25) && self.shape.undef);
+            if dice.percent(35) && self.shape.promises && !promises.well_defined {
+                let (start, end) = dice.pick(&[(1, 0), (1, -1), (2, 0), (0, -1), (1, 7)]);
+                let bound = |number| Int::signed(self.shape.widths[0], number);
+                promises.range = Some((bound(start), bound(end))).filter(|(a, b)| a != b);
+            }
             self.func.set_promises(param, promises);
             self.declare(param, Role::Constant);
+            self.inputs.push(param);
+        }
+        if dice.percent(12) && self.shape.promises {
+            self.add_neighbor(dice);
         }
         if self.shape.memory {
             self.add_pointer_parameters(dice);
@@ -122,6 +134,30 @@ impl<'p> Lowering<'p> {
         if self.shape.memory {
             self.choose_habit(dice);
         }
+    }
+
+    /// Merges two values that are next to a parameter, and poison at the end of its range. Their
+    /// flags tell of that parameter, but only where the merge is needed.
+    fn add_neighbor(&mut self, dice: &mut Dice<'_>) {
+        let (ty, near, other) =
+            (self.main_type(), self.inputs[0], self.inputs[self.inputs.len() - 1]);
+        let op = dice.pick(&[BinaryOp::Sub, BinaryOp::Add]);
+        let flags = dice.pick(&[Flags::NUW, Flags::NSW]);
+        let [far, close] = [2, 1].map(|distance| {
+            let distance = self.func.int(ty, distance);
+            self.build().flags(flags).binary(op, near, distance)
+        });
+        let other = self.build().freeze(other);
+        let is_odd = self.build().cast(CastOp::Trunc, other, Type::BOOL);
+        let (fork, side, join) = (self.block, self.new_block("odd"), self.new_block("join"));
+        self.build().branch(is_odd, side, join);
+        self.switch_to(side);
+        self.build().jump(join);
+        self.switch_to(join);
+        let neighbor = self.func.add_phi(join, ty);
+        self.func.set_incoming_from(neighbor, fork, close);
+        self.func.set_incoming_from(neighbor, side, far);
+        self.inputs.push(neighbor);
     }
 
     /// Returns most of the variables, and removes the phis that merge nothing.

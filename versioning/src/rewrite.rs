@@ -2,7 +2,7 @@
 
 use chrec_expander::{ExpandError, Expander};
 use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop};
+use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, counted};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 
 use crate::PASS;
@@ -104,7 +104,7 @@ impl Version {
     fn describe(&self) -> String {
         let gains = [(self.checks.len(), "range check"), (self.extensions.len(), "extension")];
         let gains: Vec<String> = (gains.into_iter().filter(|&(count, _)| count > 0))
-            .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
+            .map(|(count, noun)| counted(count, noun))
             .collect();
         match self.test {
             Some(_) => format!("added a fast copy without {}", gains.join(" and ")),

@@ -21,11 +21,10 @@ use crate::{Error, ErrorKind, Source};
 /// The code with which a function traps where chrec's IR says `unreachable`.
 pub const UNREACHABLE: TrapCode = TrapCode::unwrap_user(249);
 
-/// The code with which a function traps if a [claim](Opcode::CheckCount) about a loop is false.
+/// The code with which a function traps if a claim that `check-counts` tests is false.
 pub const FALSE_COUNT: TrapCode = TrapCode::unwrap_user(250);
 
-/// The code of a trap that a pass has made: an [opaque terminator](Opcode::OpaqueTerminator) without
-/// operands, results or successors.
+/// The code of a trap that a pass has [made](chrec_ir::Builder::trap).
 pub const TRAP: TrapCode = TrapCode::unwrap_user(248);
 
 /// Where [`export()`] put blocks and values. For those of another function it answers `None`.

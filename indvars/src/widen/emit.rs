@@ -1,9 +1,7 @@
 //! Makes the wide twins of a web, and moves its uses to them.
 
-use std::cmp::Ordering;
-
 use chrec_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, Opcode, Use, Value};
-use chrec_loops::{LoopForest, derived_name, remove_dead};
+use chrec_loops::{LoopForest, derived_name, program_order, remove_dead};
 use chrec_scev::Signedness;
 use rustc_hash::FxHashMap;
 
@@ -21,7 +19,7 @@ pub(super) fn apply(
     report: &mut Report,
 ) {
     let mut members: Vec<_> = web.members().collect();
-    members.sort_unstable_by(|a, b| program_order(func, forest, a.1, b.1));
+    members.sort_unstable_by(|a, b| program_order(func, forest.dominators(), a.1, b.1));
     let (twins, hoisted, suspects) = Default::default();
     let mut emitter = Emitter { func, forest, goal: web.goal, twins, hoisted, suspects };
     for &(value, inst, recipe) in &members {
@@ -62,12 +60,6 @@ pub(super) fn apply(
     }
     let suspects = emitter.suspects;
     remove_dead(func, members.iter().map(|&(_, inst, _)| inst).chain(suspects));
-}
-
-/// An order in which each instruction but a phi comes after its operands.
-fn program_order(func: &Function, forest: &LoopForest, a: Inst, b: Inst) -> Ordering {
-    let rank = |inst| forest.dominators().rank(func.block_of(inst));
-    rank(a).cmp(&rank(b)).then_with(|| func.precedes(b, a).cmp(&func.precedes(a, b)))
 }
 
 struct Emitter<'a> {
@@ -223,7 +215,12 @@ impl Emitter<'_> {
             func.use_edge(operand).map_or(operand.inst, |edge| func.terminator(edge.from))
         };
         uses.sort_by(|&a, &b| {
-            program_order(self.func, self.forest, point(self.func, a), point(self.func, b))
+            program_order(
+                self.func,
+                self.forest.dominators(),
+                point(self.func, a),
+                point(self.func, b),
+            )
         });
         let mut latest: Option<(Block, Value)> = None;
         for &mut operand in uses {

@@ -97,6 +97,12 @@ impl Function {
         self.blocks[block].flags
     }
 
+    /// Whether the host lets the block's entries be changed, and code be put into it.
+    #[doc(hidden)]
+    pub fn is_open(&self, block: Block) -> bool {
+        !self.block_flags(block).intersects(BlockFlags::FIXED_ENTRY | BlockFlags::SEALED)
+    }
+
     /// Whether the block is [expected to run seldom](BlockFlags::COLD).
     pub fn is_cold(&self, block: Block) -> bool {
         self.block_flags(block).contains(BlockFlags::COLD)

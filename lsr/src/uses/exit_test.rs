@@ -12,8 +12,6 @@ use crate::sum::{Form, Sum};
 
 /// The most exits of a loop whose counts are asked for.
 const MAX_EXITS: usize = 16;
-/// A bound on a count that is good enough for any usual step.
-const SMALL_COUNT: u128 = 1 << 40;
 
 /// An equality of recurrences and invariants, or any comparison of them that is a counted exit.
 pub(crate) struct Test {
@@ -71,20 +69,15 @@ impl Count {
         let exit = func.out_edges(block).find(|&edge| !forest.contains(lp, func.target(edge)))?;
         (body.runs_always(branch) && forest.exit_edges(lp).len() <= MAX_EXITS).then_some(())?;
         // The count of a loop's only exit may be that of a run which ends in mid-iteration.
-        (block == body.latch || forest.exiting_blocks(lp).nth(1).is_some() || runs_through(body))
-            .then_some(())?;
+        (block == body.latch
+            || forest.exiting_blocks(lp).nth(1).is_some()
+            || scev.runs_through(lp))
+        .then_some(())?;
         let count = scev.exit_count(lp, block)?;
         let exact = count.exact.ok()?;
         let iteration = from_operands(body, compare, difference, exact)
             .or_else(|| atoms.of_expr(body, exact))?;
-        // The final value is computed from the expression, which may exceed the bound on the run
-        // when a step is poison. But where that bound is no better, a search would be in vain.
-        let mut most = *scev.range(exact).ok()?.unsigned.end();
-        if (most > SMALL_COUNT || most + 1 == 1 << iteration.bits)
-            && count.constant_max < Some(most)
-        {
-            most = scev.unsigned_max_at(exact, body.entry);
-        }
+        let most = scev.largest_count(&count, body.entry)?;
         Some(Self { exit, iteration, most: most.try_into().ok()? })
     }
 
@@ -128,14 +121,6 @@ fn from_operands(body: &Body<'_>, compare: Inst, difference: &Form, count: Expr)
     Some(difference.start.times(-step).offset(excess.to_i128()? as i64))
 }
 
-/// Whether every iteration that starts comes to an exit or a back edge.
-fn runs_through(body: &Body<'_>) -> bool {
-    let effects =
-        body.scev.with_invariance(|cache, func, forest| cache.effects(func, forest, body.lp));
-    let is_flat = body.forest.is_innermost(body.lp) && !body.forest.has_irreducible_cycle(body.lp);
-    effects.stops.is_none() && (is_flat || effects.promised_to_end)
-}
-
 /// Tightens the bound of a loop that is sure to run to its count, by the memory that it walks
 /// through: a pointer stays in one object, and no object fills more than half the address space.
 pub(crate) fn bound_by_accesses(body: &Body<'_>, needs: &mut [Need]) {
@@ -156,7 +141,7 @@ pub(crate) fn bound_by_accesses(body: &Body<'_>, needs: &mut [Need]) {
         if let Kind::Test(Test { count: Some(count), .. }) = &mut need.kind
             && count.most > most
             && count.iteration.as_constant().is_none()
-            && runs_through(body)
+            && body.scev.runs_through(body.lp)
         {
             count.most = most;
         }

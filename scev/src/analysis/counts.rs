@@ -28,7 +28,8 @@ pub struct Count {
     #[doc(alias = "getBackedgeTakenCount", alias = "getExitCount")]
     pub exact: Result<Expr, Reason>,
     /// A bound: the exact count, if there is one. If not, it may be poison in a run that leaves in
-    /// the first iteration, before the test that gives the bound.
+    /// the first iteration, before the test that gives the bound. What is [known](ScalarEvolution::is_known)
+    /// of it need not hold in such a run.
     #[doc(alias = "getSymbolicMaxBackedgeTakenCount")]
     pub symbolic_max: Option<Expr>,
     /// A constant bound. It bounds the run, and not the value of the exact count, which may be
@@ -93,11 +94,14 @@ impl ScalarEvolution<'_> {
         self.with(|session| {
             let solution = session.exit_solution(lp, exiting)?;
             let exact = match solution.hit {
-                Ok(hit) if hit.is_never() => Err(Reason::NeverExits),
+                Ok(hit) if hit.is_never() => Err(hit.reason()),
                 // What shows that the loop is left shows it of its only exit.
                 _ if self.loops.exiting_blocks(lp).nth(1).is_none() => return Some(self.count(lp)),
-                hit => hit
-                    .and_then(|hit| if hit.is_certain() { Ok(hit.count) } else { Err(hit.doubt) }),
+                hit => {
+                    hit.and_then(
+                        |hit| if hit.is_certain() { Ok(hit.count) } else { Err(hit.reason()) },
+                    )
+                }
             };
             let predicated = solution.hit.ok().filter(|hit| exact.is_err() && !hit.taken_if.is(0));
             let predicated = predicated.map(|hit| (hit.count, hit.assuming.and_then(hit.taken_if)));

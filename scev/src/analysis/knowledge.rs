@@ -92,16 +92,6 @@ impl ScalarEvolution<'_> {
         })
     }
 
-    /// The end of the unsigned [`range_at`](Self::range_at), at a quarter of the cost.
-    #[doc(hidden)]
-    pub fn unsigned_max_at(&self, expr: Expr, point: Inst) -> u128 {
-        self.with(|session| {
-            let term = session.own(expr).term;
-            let most = session.upper_bound(term.lift(Unsigned), session.scope_for(&[term], point));
-            Interval::point(most).clamped(term.interval(Unsigned)).hi.as_u128()
-        })
-    }
-
     /// What interval arithmetic alone gives of [`range_at`](Self::range_at), at a small cost.
     #[doc(hidden)]
     pub fn rough_range_at(&self, expr: Expr, point: Inst) -> Range {
@@ -125,7 +115,8 @@ impl ScalarEvolution<'_> {
         })
     }
 
-    /// Whether `a predicate b` is sure to hold just before `point`. "No" may mean "unknown".
+    /// Whether `a predicate b` is sure to hold just before `point`, unless a leaf of either is poison. "No"
+    /// may mean "unknown".
     #[doc(
         alias = "isKnownPredicate",
         alias = "isKnownPredicateAt",
@@ -292,7 +283,7 @@ impl ScalarEvolution<'_> {
 
 impl<'a> Session<'a, '_> {
     /// Facts need resolving only to meet terms that have been.
-    fn scope_for(&self, terms: &[Term<'a>], point: Inst) -> Scope<'a> {
+    pub(super) fn scope_for(&self, terms: &[Term<'a>], point: Inst) -> Scope<'a> {
         let is_resolved = terms.iter().any(|term| term.summary.has_iteration);
         self.before(point).with_reach(if is_resolved { Reach::Resolved } else { Reach::Counted })
     }

@@ -1,11 +1,43 @@
 //! How far an exit lets its loop go.
 
-use chrec_ir::Block;
+use chrec_ir::{Block, Inst};
 use chrec_loops::Loop;
 
-use super::{Predicated, ScalarEvolution};
+use super::{Count, Predicated, ScalarEvolution};
+use crate::interval::Interval;
+use crate::number::Unsigned;
+
+/// A bound on a count that is good enough for any usual step.
+const SMALL_COUNT: u128 = 1 << 40;
 
 impl ScalarEvolution<'_> {
+    /// Whether every iteration that starts comes to an exit or a back edge. A loop that does, and
+    /// has one exit, runs to its count; any other may end before.
+    #[doc(hidden)]
+    pub fn runs_through(&self, lp: Loop) -> bool {
+        self.with(|session| session.runs_through(lp))
+    }
+
+    /// The most that an exact count can be at `entry`. A counter's final value is computed from
+    /// that, and not from the run, which a poison step or another exit may cut short.
+    #[doc(hidden)]
+    pub fn largest_count(&self, count: &Count, entry: Inst) -> Option<u128> {
+        let exact = count.exact.ok()?;
+        self.with(|session| {
+            let term = session.own(exact).term;
+            let range = term.interval(Unsigned);
+            let most = range.hi.as_u128();
+            // Where the bound on the run is no better, a search would be in vain.
+            if (most <= SMALL_COUNT && range.hi < Unsigned.max(term.bits))
+                || count.constant_max >= Some(most)
+            {
+                return Some(most);
+            }
+            let found = session.upper_bound(term.lift(Unsigned), session.scope_for(&[term], entry));
+            Some(Interval::point(found).clamped(range).hi.as_u128())
+        })
+    }
+
     /// An iteration, counted from 0, in which control does not get past `exiting` if the assumption
     /// is true. Unlike a count, which limits back edges, it also limits how often the blocks after
     /// the exit run.

@@ -219,7 +219,7 @@ impl<'a> Session<'a, '_> {
             .max_by_key(|&lp| self.rank_of(lp))?;
         // What is defined after a loop, or in it, cannot be an operand of its recurrence.
         let is_early = |term: Term<'a>| {
-            term.summary.age >> 32 <= u64::from(self.rank_of(lp))
+            term.rank() <= self.rank_of(lp)
                 || (self.is_invariant(term, lp)
                     && term.find(&|_| true, &mut |leaf| self.is_after(leaf, lp)).is_none())
         };
@@ -240,7 +240,7 @@ impl<'a> Session<'a, '_> {
 
     fn is_after(&self, leaf: Term<'a>, lp: Loop) -> bool {
         let is_inside = matches!(leaf.op, Op::Value(value) | Op::Frozen(value) if self.loops.defines(self.func, lp, value));
-        leaf.is_leaf() && !is_inside && leaf.summary.age >> 32 > u64::from(self.rank_of(lp))
+        leaf.is_leaf() && !is_inside && leaf.rank() > self.rank_of(lp)
     }
 
     fn recurrence_operands(&self, typed: Typed<'a>, lp: Loop) -> Option<Vec<Expr>> {

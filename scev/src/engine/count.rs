@@ -44,7 +44,7 @@ pub(crate) struct Hit<'a> {
     /// If this is false, nothing is known.
     pub(crate) assuming: Term<'a>,
     /// Why the last two are not simply true.
-    pub(crate) doubt: Reason,
+    doubt: Reason,
     /// The condition goes on holding in all later iterations.
     pub(crate) persists: bool,
 }
@@ -88,7 +88,7 @@ impl<'a> Hit<'a> {
             most: count.interval(Unsigned).hi,
             taken_if: sure,
             assuming: sure,
-            doubt: Reason::NeverExits,
+            doubt: Reason::InvariantTest,
             persists: false,
         }
     }
@@ -125,13 +125,21 @@ impl<'a> Hit<'a> {
         self.taken_if.is(0) && self.assuming.is(1)
     }
 
-    fn map(self, mut change: impl FnMut(Term<'a>) -> Term<'a>) -> Self {
-        Self {
-            count: change(self.count),
-            taken_if: change(self.taken_if),
-            assuming: change(self.assuming),
+    /// Why there is no exact count. Passes act on `NeverExits`, so nothing else says it.
+    pub(crate) fn reason(self) -> Reason {
+        if self.is_never() { Reason::NeverExits } else { self.doubt }
+    }
+
+    fn try_map(
+        self,
+        change: impl Fn(Term<'a>) -> Result<Term<'a>, Reason>,
+    ) -> Result<Self, Reason> {
+        Ok(Self {
+            count: change(self.count)?,
+            taken_if: change(self.taken_if)?,
+            assuming: change(self.assuming)?,
             ..self
-        }
+        })
     }
 }
 
@@ -233,7 +241,7 @@ impl<'a> Engine<'a, '_> {
                 let bits = hit.count.bits.max(bound.count.bits);
                 Ok(hit.taken_if.select(hit.count.zext(bits), bound.count.zext(bits)))
             }
-            _ => Err(hit.doubt),
+            _ => Err(hit.reason()),
         });
         let predicated = hit
             .ok()
@@ -253,11 +261,16 @@ impl<'a> Engine<'a, '_> {
         let effects = self.effects(lp);
         let must_progress = self.func.dialect().must_progress
             || self.func.block_flags(self.loops.header(lp)).contains(BlockFlags::MUST_PROGRESS);
+        let has_no_progress = must_progress && effects.progress.is_none();
+        (effects.stops.is_none() && (effects.promised_to_end || has_no_progress))
+            || (is_bounded && self.runs_through(lp))
+    }
+
+    /// Whether every iteration that starts comes to an exit or a back edge.
+    pub(crate) fn runs_through(&self, lp: Loop) -> bool {
+        let effects = self.effects(lp);
         let is_flat = self.loops.is_innermost(lp) && !self.loops.has_irreducible_cycle(lp);
-        effects.stops.is_none()
-            && (effects.promised_to_end
-                || (must_progress && effects.progress.is_none())
-                || (is_bounded && is_flat))
+        effects.stops.is_none() && (is_flat || effects.promised_to_end)
     }
 
     fn solve_exits(&self, lp: Loop) -> &'a [(Block, Solution<'a>)] {
@@ -336,6 +349,6 @@ impl<'a> Engine<'a, '_> {
 
     fn never(&self) -> Hit<'a> {
         let no = self.algebra.truth(false);
-        Hit::new(no).only_if(no, Reason::NeverExits).persisting(true)
+        Hit::new(no).only_if(no, Reason::InvariantTest).persisting(true)
     }
 }

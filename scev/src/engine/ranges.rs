@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::engine::condition::{Condition, Operand};
 use crate::engine::facts::{Effort, Reach, Scope};
 use crate::interval::Interval;
-use crate::number::{EXACT, Signedness, Z, pow2};
+use crate::number::{EXACT, Signedness, Z, binomial, pow2};
 
 /// How many terms one walk may visit, and how deep it may go.
 const FUEL: u32 = 24;
@@ -169,8 +169,6 @@ impl<'a, 'e> Walk<'a, 'e> {
 
 /// The values of C(k,order) for `k` up to `last`. It grows with k.
 fn binomials(last: Z, order: u32) -> Option<Interval> {
-    let most =
-        || (0..order).fold(Z::ONE, |so_far, i| so_far * (last - Z::from(i)) / Z::from(i + 1));
     (order == 1 || last < pow2(40))
-        .then(|| Interval::new(0, if order == 1 { last } else { most() }))
+        .then(|| Interval::new(0, if order == 1 { last } else { binomial(last, order) }))
 }

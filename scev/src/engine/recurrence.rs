@@ -89,14 +89,14 @@ impl<'a> Recurrence<'a, '_> {
     }
 
     /// `start` in the first iteration, and in each later one `previous` as of the one before.
-    fn after_first(&self, previous: Term<'a>) -> Term<'a> {
+    fn after_first(&self, previous: Term<'a>) -> Option<Term<'a>> {
         let (engine, later) = (self.engine, previous.shifted(self.lp, false));
         let fits = later.at_iteration(self.lp, self.counter().like(0)) == Some(self.start);
         // Stepping back brings steps into the start, and the phi needs them only later.
-        let later = engine.freeze_beyond(later, &[previous], self.lp);
+        let later = engine.freeze_beyond(later, &[previous], self.lp).ok()?;
         match fits {
-            true => engine.freeze_beyond(later, &[self.start], self.lp),
-            false => self.counter().is_zero().select(self.start, later),
+            true => engine.freeze_beyond(later, &[self.start], self.lp).ok(),
+            false => Some(self.counter().is_zero().select(self.start, later)),
         }
     }
 }
@@ -192,12 +192,12 @@ impl<'a> Engine<'a, '_> {
             // A closed form may be poison only where the phi is. In the first iteration a phi needs
             // nothing but its start, and one of several may not need that in the second.
             Some(match self.dependencies(phi, lp)?.cycle.len() {
-                0 => recurrence.after_first(recurrence.closed(next)?),
+                0 => recurrence.after_first(recurrence.closed(next)?)?,
                 1 => match FAMILIES.iter().find_map(|family| family(&recurrence))? {
                     polynomial if self.as_polynomial(polynomial, lp).is_some() => polynomial,
-                    other => self.freeze_beyond(other, &[start], lp),
+                    other => self.freeze_beyond(other, &[start], lp).ok()?,
                 },
-                _ => self.freeze_beyond(periodic::periodic(&recurrence)?, &[], lp),
+                _ => self.freeze_beyond(periodic::periodic(&recurrence)?, &[], lp).ok()?,
             })
         })
     }

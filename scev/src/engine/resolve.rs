@@ -1,6 +1,6 @@
 //! Takes terms out of loops, and through all the loops around them.
 
-use chrec_ir::{Block, Edge};
+use chrec_ir::{Block, Edge, Value};
 use chrec_loops::{Loop, PoisonCheck};
 use smallvec::SmallVec;
 
@@ -139,7 +139,7 @@ impl<'a> Engine<'a, '_> {
         let guarded = evolved.rewrite(&mut |term| match term.iteration_factor(lp) {
             _ if !term.summary.has_iteration => Some(term),
             Some((_, order)) if term.op == Op::Product && counted.lo < Z::from(order) => {
-                Some(self.freeze_beyond(term, &[evolved, n], lp))
+                Some(self.freeze_leaves(term, &[evolved, n], lp).0)
             }
             _ => None,
         });
@@ -157,9 +157,27 @@ impl<'a> Engine<'a, '_> {
 
     /// Freezes the leaves of a term that may be poison in the loop's first iteration though none of
     /// `basis` is. A term is right for any value of such a leaf, but code for it would not be.
-    pub(crate) fn freeze_beyond(&self, term: Term<'a>, basis: &[Term<'a>], lp: Loop) -> Term<'a> {
+    ///
+    /// The error is such a leaf that is promised a range, or is a phi. The term may rest on what is
+    /// known of it, and that is not true of its frozen value.
+    pub(crate) fn freeze_beyond(
+        &self,
+        term: Term<'a>,
+        basis: &[Term<'a>],
+        lp: Loop,
+    ) -> Result<Term<'a>, Value> {
+        let (frozen, narrowed) = self.freeze_leaves(term, basis, lp);
+        narrowed.map_or(Ok(frozen), Err)
+    }
+
+    fn freeze_leaves(
+        &self,
+        term: Term<'a>,
+        basis: &[Term<'a>],
+        lp: Loop,
+    ) -> (Term<'a>, Option<Value>) {
         if term.summary.leaves == 0 {
-            return term;
+            return (term, None);
         }
         let mut needed = SmallVec::<[Term<'a>; 8]>::new();
         for term in basis {
@@ -173,16 +191,22 @@ impl<'a> Engine<'a, '_> {
         }
         let entry =
             self.func.first_non_phi(self.loops.header(lp)).expect("the header has a terminator");
-        term.rewrite(&mut |leaf| {
+        let mut narrowed = None;
+        let frozen = term.rewrite(&mut |leaf| {
             let Op::Value(value) = leaf.op else { return None };
             let is_safe = needed.contains(&leaf)
                 || PoisonCheck::default().allows(self.func, self.loops, value, entry);
             (!is_safe).then(|| {
+                let is_any = leaf.zeros == 0 && leaf.range.span() == Unsigned.max(leaf.bits);
+                if !is_any || self.phi_block(value).is_some() {
+                    narrowed = Some(value);
+                }
                 self.algebra.leaf(Op::Frozen(value), leaf.bits, || Leaf {
                     is_header_phi: false,
                     ..self.place_of(value)
                 })
             })
-        })
+        });
+        (frozen, narrowed)
     }
 }

@@ -300,3 +300,30 @@ fn a_tested_merge_of_steps_is_traced_to_its_phi() {
     assert!(bound(2).is_some_and(|most| (49..100).contains(&most)), "{:?}", bound(2));
     assert_eq!(bound(0), None);
 }
+
+#[test]
+fn a_ranking_bound_allows_for_the_last_step() {
+    // Steps of 3 stay below 95 for 31 back edges.
+    let func = parse(
+        "define void @f(ptr %p) {; entry:; br label %loop; loop:; %i = phi i32 [ 0, %entry ], [ %next, %latch ]; \
+         %v = load volatile i32, ptr %p; %a = add nsw i32 %i, 3; %b = add nsw i32 %i, 4; %c = add nsw i32 %i, 5; \
+         switch i32 %v, label %latch [ i32 1, label %one i32 2, label %two ]; one:; br label %latch; two:; br label %latch; \
+         latch:; %next = phi i32 [ %a, %loop ], [ %b, %one ], [ %c, %two ]; %ahead = add nsw i32 %next, 5; \
+         %go = icmp slt i32 %ahead, 100; br i1 %go, label %loop, label %exit; exit:; ret void; }",
+    );
+    let scev = ScalarEvolution::new(&func);
+    assert_eq!(scev.count(scev.loops().loops().next().unwrap()).constant_max, Some(31));
+}
+
+#[test]
+fn a_count_rests_on_the_range_of_a_step_only_if_that_is_never_poison() {
+    let stepping = |attributes| {
+        count(&parse(&format!(
+            "define void @f(i8 {attributes} range(i8 1, 10) %s) {{; entry:; br label %loop; loop:; \
+             %i = phi i8 [ 0, %entry ], [ %next, %loop ]; %next = add i8 %i, %s; \
+             %go = icmp ult i8 %i, 100; br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+        )))
+    };
+    assert!(stepping("noundef").contains("/u %s"));
+    assert_eq!(stepping(""), "the count depends on %s, which may be poison");
+}

@@ -19,8 +19,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn parameter(&mut self, ty: Type, dice: &mut Dice<'_>) -> Value {
-        let param = self.func.params()[dice.below(self.shape.parameters)];
-        self.convert(param, ty, dice)
+        let input = dice.pick(&self.inputs);
+        self.convert(input, ty, dice)
     }
 
     /// What a variable starts from.

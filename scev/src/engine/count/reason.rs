@@ -47,6 +47,8 @@ pub enum Reason {
     Coincidence,
     /// The exit test is a function of this phi that no solver can invert.
     UnsolvedTest(Value),
+    /// This step may be poison in a run that does not need it, and the count would rest on its range.
+    MayBePoison(Value),
     /// This comparison is of integers wider than [`MAX_BITS`].
     TooWide(Value),
     /// An expression grew past the limits on size.
@@ -99,6 +101,9 @@ impl Reason {
             Self::UnsolvedTest(phi) => {
                 write!(f, "the exit test is a function of {} that cannot be solved", func.show(phi))
             }
+            Self::MayBePoison(step) => {
+                write!(f, "the count depends on {}, which may be poison", func.show(step))
+            }
             Self::TooWide(test) => {
                 write!(f, "{} compares integers past the limit of {MAX_BITS} bits", func.show(test))
             }
@@ -130,6 +135,7 @@ impl fmt::Display for Reason {
                 "the exit needs several conditions at once, which may never coincide"
             }
             Self::UnsolvedTest(_) => "the exit test cannot be solved",
+            Self::MayBePoison(_) => "the count depends on a value that may be poison",
             Self::TooWide(_) => "the exit test compares integers that are too wide",
             Self::WorkLimit => "an expression reached the work limit",
             Self::Foreign => "the loop belongs to another analysis or function",

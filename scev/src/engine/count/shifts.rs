@@ -55,7 +55,11 @@ impl<'a> Solver<'a, '_> {
             }
             None => self.scanning(leave, doubt)?,
         };
-        let hit = hit.map(|term| if term.bits == 1 { self.simplified(term) } else { term });
+        let hit = Hit {
+            taken_if: self.simplified(hit.taken_if),
+            assuming: self.simplified(hit.assuming),
+            ..hit
+        };
         Some(
             Solution::from(hit)
                 .or_bounded_by(ends_by.and_then(|last| Bound::constant(last, tested))),

@@ -90,10 +90,8 @@ impl<'a, 'e> Solver<'a, 'e> {
             if !is_junction && (position == 0 || !junction.short_circuits) {
                 return self.solve(part);
             }
-            let hit = self.wary().solve(part).hit;
-            hit.map_or_else(Solution::from, |hit| {
-                hit.map(|term| self.engine.freeze_beyond(term, &[], self.lp)).into()
-            })
+            let hit = self.frozen(self.wary().solve(part), &[]).hit;
+            hit.map_or_else(Solution::from, Solution::from)
         };
         let solutions = junction.parts.iter().enumerate().map(solve_part);
         solutions.reduce(junctions::both).unwrap_or_else(|| self.solve_shape(Shape::Constant(true)))
@@ -123,23 +121,33 @@ impl<'a, 'e> Solver<'a, 'e> {
             Some(_) => solution,
         };
         // The test does not need a step in the first iteration, and so its solution must not.
-        let hit = solution.hit.map(|hit| hit.map(|term| engine.freeze_beyond(term, &sides, lp)));
-        let freeze = |term| match solution.hit.ok().zip(hit.ok()) {
-            Some((hit, frozen)) if hit.count == term => frozen.count,
-            _ => engine.freeze_beyond(term, &sides, lp),
-        };
+        let solution = self.frozen(solution, &sides);
         let is_manageable = |hit: &Hit<'a>| {
             hit.count.is_manageable()
                 && hit.taken_if.is_manageable()
                 && hit.assuming.is_manageable()
         };
         Solution {
-            hit: hit.and_then(|hit| Some(hit).filter(is_manageable).ok_or(Reason::WorkLimit)),
-            bound: solution
-                .bound
-                .map(|bound| Bound { count: freeze(bound.count), ..bound })
-                .filter(|bound| bound.count.is_manageable()),
+            hit: solution
+                .hit
+                .and_then(|hit| Some(hit).filter(is_manageable).ok_or(Reason::WorkLimit)),
+            bound: solution.bound.filter(|bound| bound.count.is_manageable()),
         }
+    }
+
+    /// The solution, such that it is poison only where one of `basis` is.
+    fn frozen(self, solution: Solution<'a>, basis: &[Term<'a>]) -> Solution<'a> {
+        let freeze =
+            |term| self.engine.freeze_beyond(term, basis, self.lp).map_err(Reason::MayBePoison);
+        let hit = solution.hit.and_then(|hit| hit.try_map(freeze));
+        let bound = solution.bound.and_then(|bound| {
+            let count = match solution.hit {
+                Ok(own) if own.count == bound.count => hit.ok()?.count,
+                _ => freeze(bound.count).ok()?,
+            };
+            Some(Bound { count, ..bound })
+        });
+        Solution { hit, bound }
     }
 
     /// Solves a test in which only the loop's phis vary. The first certain answer wins.
@@ -168,11 +176,7 @@ impl<'a, 'e> Solver<'a, 'e> {
     /// A condition that holds from the start or never.
     pub(super) fn invariant(self, condition: Term<'a>) -> Hit<'a> {
         let hit = Hit::new(self.engine.algebra.truth(false)).persisting(true);
-        let condition = self.simplified(condition);
-        hit.only_if(
-            condition,
-            if condition.is(0) { Reason::NeverExits } else { Reason::InvariantTest },
-        )
+        hit.only_if(self.simplified(condition), Reason::InvariantTest)
     }
 
     /// Decides the first iteration apart, and solves what the test becomes from the second on.
@@ -185,7 +189,7 @@ impl<'a, 'e> Solver<'a, 'e> {
         engine.evolve(condition, self.lp).find(&|term| term.summary.has_iteration, is_first)?;
         let (first, later) =
             (engine.at_first(condition, self.lp)?, engine.at_next(condition, self.lp)?);
-        // `later` is about the next iteration, where this one's scope need not hold yet.
+        // What this iteration's guards say is not said of the terms of the next.
         let solver = Self {
             may_peel: false,
             scope: engine.at_start(engine.loops.header(self.lp)),
@@ -215,19 +219,7 @@ impl<'a, 'e> Solver<'a, 'e> {
 
     fn prepare(self, term: Term<'a>) -> Term<'a> {
         let (engine, lp) = (self.engine, self.lp);
-        let term = engine.past_inner_loops(term, lp, self.scope.block);
-        let is_choice = &mut |term: Term<'a>| matches!(term.op, Op::Select | Op::Compare(_));
-        let has_choice = term
-            .find(
-                &|term| {
-                    term.summary.has_operator
-                        && term.summary.has_header_phi
-                        && engine.may_touch(lp)(term)
-                },
-                is_choice,
-            )
-            .is_some();
-        if has_choice { engine.simplify(term, self.scope.at_a_glance()) } else { term }
+        engine.choose(engine.past_inner_loops(term, lp, self.scope.block), lp, || self.scope)
     }
 
     /// The integer that an operand stands for, as a local term.

@@ -25,7 +25,13 @@ impl<'a> Prover<'a, '_> {
             }
             (Op::Iteration(lp, 1), _) if !step.wants_lower() => {
                 for limit in self.iteration_limits(lp, step.scope) {
-                    self.try_replacing(step, limit);
+                    // The limit may be poison in a run that stays in iteration 0.
+                    match self.engine.may_trust_poison(limit) {
+                        true => {
+                            self.try_cases(step, [(limit, step.scope), (limit.like(0), step.scope)])
+                        }
+                        false => self.try_replacing(step, limit),
+                    }
                 }
             }
             (Op::Product, _) => self.use_factors(step),
@@ -119,11 +125,9 @@ impl<'a> Prover<'a, '_> {
                 self.use_extremum(step, kind, operands, sign, reads_as(kind.sign))
             }
             (Op::SequentialMin, operands) if sign == Unsigned && !step.wants_lower() => {
-                // Later operands may be poison, and the rules for phis trust that they are not.
-                let is_phi = |leaf: Term<'a>| matches!(leaf.op, Op::Value(value) if engine.phi_block(value).is_some());
+                // Later operands may be poison.
                 for (position, operand) in operands.iter().enumerate().take(MAX_CASES) {
-                    if position == 0 || operand.find(&|_| true, &mut |leaf| is_phi(leaf)).is_none()
-                    {
+                    if position == 0 || !engine.may_trust_poison(*operand) {
                         self.try_replacing(step, operand.lift(Unsigned));
                     }
                 }

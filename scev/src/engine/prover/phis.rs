@@ -1,10 +1,10 @@
 //! Proofs that follow control flow: case by case over a merge, and by induction over a loop.
 
 use chrec_ir::{Block, Edge, Flags, Opcode, Value};
-use chrec_loops::Loop;
+use chrec_loops::{Loop, stays_poison};
 
 use super::{Aim, PROOF_FUEL, Prover, Step};
-use crate::algebra::{Linear, Term};
+use crate::algebra::{Linear, Op, Term};
 use crate::engine::Engine;
 use crate::engine::facts::Scope;
 use crate::number::{EXACT, Signedness, Z};
@@ -45,7 +45,7 @@ impl<'a> Prover<'a, '_> {
                     progress.add_atom(step.atom, -direction);
                     prover.shows(&progress, Z::ZERO, step, scope)
                 },
-            )
+            ) && engine.was_never_poison(phi, lp)
         });
     }
 
@@ -73,7 +73,9 @@ impl<'a> Prover<'a, '_> {
             let hypothesis = step.goal.clone().finish(engine.algebra).plus(-first);
             let cases = later()
                 .map(|(next, scope)| (next, engine.supposing_non_negative(scope, hypothesis)));
-            if self.least_of_cases(&Step { aim, ..*step }, aim, cases) >= first {
+            if self.least_of_cases(&Step { aim, ..*step }, aim, cases) >= first
+                && engine.was_never_poison(phi, lp)
+            {
                 step.best = first;
             }
         }
@@ -81,6 +83,20 @@ impl<'a> Prover<'a, '_> {
 }
 
 impl<'a, 'e> Engine<'a, 'e> {
+    /// Whether a proof could go wrong if the term were poison. The rules for phis trust the flags of
+    /// what arrives, and so learn of other values: a phi that takes `n -nuw 1` shows that `n > 0`.
+    pub(super) fn may_trust_poison(&self, term: Term<'a>) -> bool {
+        let is_phi = &mut |leaf: Term<'a>| matches!(leaf.op, Op::Value(value) if self.phi_block(value).is_some());
+        term.find(&|term| term.summary.leaves != 0, is_phi).is_some()
+    }
+
+    /// Whether a header phi that is not poison never was, so that an induction may start from any
+    /// of its earlier values.
+    fn was_never_poison(&self, phi: Value, lp: Loop) -> bool {
+        let mut edges = self.loops.back_edges(lp).iter();
+        edges.all(|&edge| stays_poison(self.func, self.loops, phi, edge))
+    }
+
     /// The lift of what a phi takes along each reachable edge, and what is known there.
     pub(crate) fn arrivals(
         self,

@@ -42,7 +42,7 @@ pub(super) fn periodic<'a>(r: &Recurrence<'a, '_>) -> Option<Term<'a>> {
 pub(super) fn settling<'a>(r: &Recurrence<'a, '_>) -> Option<Term<'a>> {
     let gain = r.engine.at_next(r.next, r.lp)? - r.next;
     r.is_invariant(gain).then_some(())?;
-    Some(r.after_first(r.engine.at_first(r.next, r.lp)? + gain * r.k()))
+    r.after_first(r.engine.at_first(r.next, r.lp)? + gain * r.k())
 }
 
 /// A counter that wraps before its type does.
@@ -55,7 +55,7 @@ pub(super) fn modular<'a>(r: &Recurrence<'a, '_>) -> Option<Term<'a>> {
     };
     match kept.map(|kept| kept - r.phi.trunc(kept.bits)).filter(|&stride| r.is_invariant(stride)) {
         Some(stride) => {
-            Some(r.after_first(r.next.substitute(r.phi, r.start + stride.zext(r.phi.bits) * r.k())))
+            r.after_first(r.next.substitute(r.phi, r.start + stride.zext(r.phi.bits) * r.k()))
         }
         None => Wheel::of(r).map(|wheel| wheel.position(r.counter()).trunc(r.phi.bits)),
     }

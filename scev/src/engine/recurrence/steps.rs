@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::algebra::{Op, Term};
 use crate::engine::Engine;
+use crate::engine::facts::Scope;
 use crate::engine::translate::View;
 use crate::number::Z;
 
@@ -78,17 +79,24 @@ impl<'a> Engine<'a, '_> {
             if next.constant_distance(own).is_some() {
                 return next;
             }
-            let next = self.past_inner_loops(next, lp, edge.from);
             // The test that leads back may decide a choice in the step.
-            let is_choice = &mut |term: Term<'a>| {
-                matches!(term.op, Op::Select | Op::Compare(_) | Op::Extremum(_))
-            };
-            let has_choice = next
-                .find(&|term| term.summary.has_operator && self.may_touch(lp)(term), is_choice)
-                .is_some();
-            if has_choice { self.simplify(next, self.along(edge).at_a_glance()) } else { next }
+            self.choose(self.past_inner_loops(next, lp, edge.from), lp, || self.along(edge))
         });
         steps.next().filter(|&first| steps.all(|step| step == first))
+    }
+
+    /// The term, without the choices on the loop's values that a glance at the scope decides.
+    pub(crate) fn choose(
+        &self,
+        term: Term<'a>,
+        lp: Loop,
+        scope: impl FnOnce() -> Scope<'a>,
+    ) -> Term<'a> {
+        let may_touch = self.may_touch(lp);
+        let choice = term.find(&|term| term.summary.has_operator && may_touch(term), &mut |term| {
+            matches!(term.op, Op::Select | Op::Compare(_) | Op::Extremum(_))
+        });
+        choice.map_or(term, |_| self.simplify(term, scope().at_a_glance()))
     }
 
     /// The term, as of the end of `block`, with what inner loops have left put in terms of the loop.
