@@ -142,7 +142,7 @@ impl<'p> Lowering<'p> {
         let (ty, near, other) =
             (self.main_type(), self.inputs[0], self.inputs[self.inputs.len() - 1]);
         let op = dice.pick(&[BinaryOp::Sub, BinaryOp::Add]);
-        let flags = dice.pick(&[Flags::NUW, Flags::NSW]);
+        let flags = dice.pick(&[Flags::NUW, Flags::NSW, Flags::NSW]);
         let [far, close] = [2, 1].map(|distance| {
             let distance = self.func.int(ty, distance);
             self.build().flags(flags).binary(op, near, distance)

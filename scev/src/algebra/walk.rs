@@ -151,16 +151,19 @@ impl<'a> Term<'a> {
         }
     }
 
-    /// Calls `visit` on the leaves that make the term poison whenever they are. A select needs only
-    /// one of its arms, and a recurrence does not need its step in the first iteration.
-    pub(crate) fn for_each_needed_leaf(self, visit: &mut impl FnMut(Self)) {
+    /// Calls `visit` on the leaves and selects that make the term poison whenever they are. A select
+    /// needs only one of its arms, and a recurrence does not need its step in the first iteration.
+    pub(crate) fn for_each_needed(self, visit: &mut impl FnMut(Self)) {
         let mut pending = Terms::from_slice(&[self]);
         let mut seen = FxHashSet::default();
         while let Some(term) = pending.pop() {
             match term.op {
                 _ if term.summary.size >= WORTH_REMEMBERING && !seen.insert(term) => {}
                 Op::Value(_) | Op::Symbol(..) => visit(term),
-                Op::Select | Op::SequentialMin => pending.push(term.operands[0]),
+                Op::Select | Op::SequentialMin => {
+                    visit(term);
+                    pending.push(term.operands[0]);
+                }
                 Op::Product
                     if term
                         .operands

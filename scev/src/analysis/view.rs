@@ -146,7 +146,7 @@ impl ScalarEvolution<'_> {
     pub fn needed_leaves(&self, expr: Expr) -> Vec<Value> {
         let mut values = Vec::new();
         self.with(|session| {
-            session.own(expr).term.for_each_needed_leaf(&mut |leaf| {
+            session.own(expr).term.for_each_needed(&mut |leaf| {
                 if let Op::Value(value) = leaf.op {
                     values.push(value)
                 }

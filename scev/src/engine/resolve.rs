@@ -181,11 +181,11 @@ impl<'a> Engine<'a, '_> {
         }
         let mut needed = SmallVec::<[Term<'a>; 8]>::new();
         for term in basis {
-            term.for_each_needed_leaf(&mut |leaf| match self
+            term.for_each_needed(&mut |leaf| match self
                 .own_phi(leaf, lp)
                 .and_then(|phi| self.start_value(phi))
             {
-                Some(start) => self.term(start).for_each_needed_leaf(&mut |leaf| needed.push(leaf)),
+                Some(start) => self.term(start).for_each_needed(&mut |leaf| needed.push(leaf)),
                 None => needed.push(leaf),
             });
         }
@@ -193,7 +193,7 @@ impl<'a> Engine<'a, '_> {
             self.func.first_non_phi(self.loops.header(lp)).expect("the header has a terminator");
         let mut narrowed = None;
         let frozen = term.rewrite(&mut |leaf| {
-            let Op::Value(value) = leaf.op else { return None };
+            let Op::Value(value) = leaf.op else { return needed.contains(&leaf).then_some(leaf) };
             let is_safe = needed.contains(&leaf)
                 || PoisonCheck::default().allows(self.func, self.loops, value, entry);
             (!is_safe).then(|| {

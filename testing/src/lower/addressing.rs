@@ -35,7 +35,7 @@ impl Lowering<'_> {
     pub(super) fn choose_habit(&mut self, dice: &mut Dice<'_>) {
         let integers = usize::from(self.shape.integer_addresses);
         self.habit =
-            dice.weighted(&[(6, Habit::Pointers), (integers, Habit::Integers), (1, Habit::Lanes)]);
+            dice.weighted(&[(5, Habit::Pointers), (integers, Habit::Integers), (1, Habit::Lanes)]);
         if self.habit == Habit::Lanes {
             self.func.set_alias_rules(Arc::new(LanesAreDisjoint));
         }

@@ -96,7 +96,7 @@ impl Lowering<'_> {
         b: Value,
         dice: &mut Dice<'_>,
     ) -> Value {
-        let flags = self.flags(Opcode::Binary(op), 20, dice);
+        let flags = self.flags(Opcode::Binary(op), 15, dice);
         self.build().flags(flags).binary(op, a, b)
     }
 

@@ -34,13 +34,13 @@ proptest! {
 /// The percentage of runs that come to a defined end, and of programs for which most do.
 fn defined_share(shape: Shape) -> (usize, usize) {
     let (mut runs, mut programs) = (0, 0);
-    for func in samples(shape, 400) {
+    for func in samples(shape, 1000) {
         let mut sandbox = Sandbox::new(&func);
         let ends: Vec<_> = Inputs::new(&func, 32).map(|i| sandbox.run(&i).is_defined()).collect();
         let share = 100 * ends.iter().filter(|&&defined| defined).count() / ends.len();
         (runs, programs) = (runs + share, programs + usize::from(share > 50));
     }
-    (runs / 400, programs / 4)
+    (runs / 1000, programs / 10)
 }
 
 #[test]
