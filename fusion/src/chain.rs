@@ -242,7 +242,12 @@ fn run_alike(
     if is_guarded && !(implies(scev, first, second) && implies(scev, second, first)) {
         return Err(Refusal::GuardsDiffer);
     }
-    let count = |it: &Member| scev.count(it.lp).exact.map_err(|_| Refusal::Uncounted(it.header));
+    let count = |it: &Member| {
+        let count = scev.count(it.lp).exact.ok();
+        count
+            .filter(|_| scev.leaves_at_count(it.lp, it.exit.from))
+            .ok_or(Refusal::Uncounted(it.header))
+    };
     if !are_equal(scev, count(first)?, count(second)?, scev.func().terminator(second.preheader)) {
         return Err(Refusal::CountsDiffer);
     }
@@ -265,8 +270,10 @@ fn implies(scev: &ScalarEvolution<'_>, member: &Member, other: &Member) -> bool 
         let skip = it.guard.as_ref()?.skip;
         Some((func.operands(func.terminator(skip.from))[0], skip.index == 1))
     };
+    // Further on, more may be known because a call has ended the other runs.
+    let past_guard = member.guard.as_ref().and_then(|guard| func.first_non_phi(guard.before[0]));
     entry_condition(member).zip(entry_condition(other)).is_some_and(|(known, wanted)| {
         (known.1 == wanted.1 && scev.local_value(known.0) == scev.local_value(wanted.0))
-            || scev.decide(wanted.0, func.terminator(member.preheader)) == Ok(Some(wanted.1))
+            || past_guard.is_some_and(|point| scev.decide(wanted.0, point) == Ok(Some(wanted.1)))
     })
 }

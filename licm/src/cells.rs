@@ -4,7 +4,7 @@ use chrec_ir::{Access, Behavior, Block, Function, Inst, Opcode, Value};
 use chrec_loops::{
     CellAccesses, InvarianceCache, Loop, LoopForest, SsaUpdater, accessed_type, can_merge,
 };
-use chrec_loops::{derived_name, forward_stores, program_order, show_inst};
+use chrec_loops::{derived_name, drop_offset_flags, forward_stores, program_order, show_inst};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
@@ -191,6 +191,10 @@ fn common_access(func: &Function, accesses: &[Inst]) -> Access {
 impl Cell {
     fn promote(&self, func: &mut Function, updater: &mut SsaUpdater) {
         let &[address, sample] = func.operands(self.store) else { return };
+        // This address serves even in runs that come only to the cell's other accesses.
+        if self.accesses.iter().any(|&inst| func.operands(inst)[0] != address) {
+            drop_offset_flags(func, address);
+        }
         let mut definitions = Vec::new();
         if let Some((load, access)) = self.first_load {
             let early = func.at_end(self.preheader).copy(load, &[address]);

@@ -31,16 +31,31 @@ impl Merger {
                 return;
             }
         };
-        // The survivor may be poison only where both were.
-        func.set_flags(kept, func.flags(kept) & func.flags(inst));
-        let mut pairs = func.results(kept).zip(func.results(inst));
-        if pairs.any(|(a, b)| func.promises(a) != func.promises(b)) || func.is_speculated(inst) {
-            func.mark_speculated(kept);
-        }
+        weaken(func, kept, inst);
         for (new, old) in func.results(kept).zip(func.results(inst)) {
             func.replace_all_uses(old, new);
         }
         func.remove_inst(inst);
+    }
+}
+
+/// Lets `kept` be poison only where `other` is too.
+fn weaken(func: &mut Function, kept: Inst, other: Inst) {
+    // A pointer add's flags speak of each partial sum, and the host may add in any order.
+    let has_partial_sums = func.opcode(kept) == Opcode::PtrAdd
+        && func.addressing(kept).offset() != 0
+        && func.operands(kept).len() > 1;
+    func.set_flags(kept, (func.flags(kept) & func.flags(other)).when(!has_partial_sums));
+    let (result, access) = (func.result(kept), func.access(kept));
+    let promises = func.promises(result);
+    let shared = promises.filter(|_| promises == func.promises(func.result(other))).cloned();
+    // The host may have promised more than the IR holds, and forgets all that this way.
+    func.mark_speculated(kept);
+    if let Some(promises) = shared {
+        func.set_promises(result, promises);
+    }
+    if func.opcode(kept) == Opcode::Load && access == func.access(other) {
+        func.set_access(kept, access);
     }
 }
 

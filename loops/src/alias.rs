@@ -9,6 +9,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use self::index::{Entry, Exhausted, Index};
+pub use self::location::drop_offset_flags;
 use self::location::{Base, Location, Range, binding_tag};
 pub(crate) use self::location::{step_back, unsigned_bound};
 use self::provenance::{Provenance, Provenances};

@@ -21,7 +21,7 @@ mod speculation;
 mod ssa;
 mod summary;
 
-pub use alias::{AliasCache, CellAccesses};
+pub use alias::{AliasCache, CellAccesses, drop_offset_flags};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy, copy_loop};

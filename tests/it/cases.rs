@@ -40,6 +40,10 @@ fn rewritten(text: &[u8], pipeline: &Pipeline) -> Option<Vec<u8>> {
     })
 }
 
+fn is_defined(outcome: &Result<Vec<Datum>, Cause>) -> bool {
+    matches!(outcome, Ok(_) | Err(Cause::Exit(_)))
+}
+
 fn check_folder(folder: &str) {
     let alone = Pass::all().iter().map(|pass| Pipeline::default().then(pass.clone()));
     let lists = [Pipeline::for_llvm(), Pipeline::for_cranelift()];
@@ -50,7 +54,7 @@ fn check_folder(folder: &str) {
         let (text, name) = (fs::read(&path).unwrap(), path.display());
         let expected = outcomes(&text);
         let is_interpreted = !path.ends_with(NOT_INTERPRETED);
-        assert_eq!(expected.iter().all(Result::is_ok), is_interpreted, "{name}");
+        assert_eq!(expected.iter().all(is_defined), is_interpreted, "{name}");
         for pipeline in &pipelines {
             let Some(after) = rewritten(&text, pipeline) else { continue };
             for ((input, got), wanted) in inputs().zip(outcomes(&after)).zip(&expected) {

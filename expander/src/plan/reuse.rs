@@ -157,8 +157,15 @@ impl Planner<'_, '_> {
                 .and_then(|()| service.movable(func, loops, original, lp))
                 .ok()?;
             let is_sure = service.sure_to_execute(func, loops, original, lp).is_ok();
-            (is_sure || service.speculatable(func, loops, original, entry).is_ok())
-                .then_some(!is_sure)
+            // A speculated copy keeps no promise, and the expression may rest on one.
+            let is_safe = match is_sure {
+                true => func.effects(original).always_continues(),
+                false => {
+                    func.promises(value).is_none()
+                        && service.speculatable(func, loops, original, entry).is_ok()
+                }
+            };
+            is_safe.then_some(!is_sure)
         });
         let operation =
             Operation::Copy { original, is_speculative: is_speculative.ok_or(missing)? };

@@ -239,13 +239,12 @@ fn copied(body: &str, point: &str) -> Result<String, ExpandError> {
     let copy = expander.expand_code_for(leaf, Type::I64, point)?;
     expander.finish();
     verify(&func).unwrap();
-    assert!(func.promises(copy).is_none(), "the copy runs where nothing was promised");
     Ok(block_name(&func, copy).to_owned())
 }
 
 #[test]
 fn an_invariant_is_copied_out_of_its_loop_only_where_that_is_safe() {
-    let read = "%v = load i64, ptr %p, !noundef !0";
+    let read = "%v = load i64, ptr %p";
     let chain = |length| {
         let link = |k| format!("%v{} = xor i64 %v{k}, %n; ", k + 1);
         let links: String = (0..length).map(link).collect();
@@ -255,6 +254,7 @@ fn an_invariant_is_copied_out_of_its_loop_only_where_that_is_safe() {
         assert_eq!(copied(body, point).as_deref(), Ok("before"), "{body}");
     }
     let refused = [
+        ("%v = load i64, ptr %p, !noundef !0", "next"),
         (read, "far"),
         (read, "near"),
         ("%v = load i64, ptr %q", "next"),
@@ -265,4 +265,20 @@ fn an_invariant_is_copied_out_of_its_loop_only_where_that_is_safe() {
     for (body, point) in refused {
         assert!(matches!(copied(body, point), Err(ExpandError::NotAvailable(_))), "{body}");
     }
+}
+
+#[test]
+fn a_call_is_copied_out_of_its_loop_only_if_it_returns() {
+    let is_copied = |attributes| {
+        let mut func = parse(&format!(
+            "define void @f(ptr %p, i64 %n, i1 %c) {{; entry:; br label %loop; \
+             loop:; store i64 0, ptr %p; %v = call i64 @g(i64 %n); br i1 %c, label %loop, label %exit; \
+             exit:; ret void; }}; declare i64 @g(i64) memory(none) {attributes}"
+        ));
+        let (wanted, point) = (value(&func, "v"), func.terminator(func.entry()));
+        let expander = Expander::new(&mut func);
+        expander.is_safe_to_expand(expander.scev().leaf(wanted).unwrap(), point)
+    };
+    assert!(is_copied("nounwind willreturn"));
+    assert!(!is_copied("nounwind"));
 }

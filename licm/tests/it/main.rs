@@ -118,3 +118,13 @@ fn a_loop_with_nothing_to_move_is_no_change() {
     assert!(!chrec_licm::run(&mut func, &mut remarks));
     assert_eq!(remarks.as_slice()[0].message, "moved nothing");
 }
+
+#[test]
+fn the_survivor_of_a_merge_keeps_no_promise_that_only_the_host_knows() {
+    let outcome = licm(
+        "%x = load i8, ptr @h, !range !0\n%y = load i8, ptr @h, !range !0\n\
+         call void @use(i8 %x)\ncall void @use(i8 %y)",
+    );
+    assert_eq!(outcome.depths(Opcode::Load), [0]);
+    assert!(outcome.func.is_speculated(outcome.inst("x")));
+}

@@ -40,6 +40,18 @@ pub(crate) fn step_back(func: &Function, address: Value) -> Option<Step> {
     }
 }
 
+/// Drops the flags of the additions that lead from its base to an address, so that it is poison only
+/// where every address of the same bytes is.
+#[doc(hidden)]
+pub fn drop_offset_flags(func: &mut Function, mut address: Value) {
+    for _ in 0..STEP_LIMIT {
+        let step = step_back(func, address).filter(|step| !step.is_indexed);
+        let Some((step, inst)) = step.zip(func.def_inst(address)) else { return };
+        func.set_flags(inst, Flags::NONE);
+        address = step.base;
+    }
+}
+
 /// The largest value of an index that its last two operations show to be no negative number.
 pub(crate) fn unsigned_bound(func: &Function, index: Value) -> Option<u64> {
     let all_ones = |value| u64::MAX.checked_shr(64u32.checked_sub(func.ty(value).bits()?)?);

@@ -194,11 +194,10 @@ impl ScalarEvolution<'_> {
     ) -> Result<Expr, Error> {
         self.with(|session| {
             let leave = |term, lp| {
-                let term = session.past_inner_loops(
-                    term,
-                    lp,
-                    exiting.unwrap_or(self.loops.common_latch_dominator(lp)),
-                );
+                // The last iteration is sure to come only as far as its first chance to leave.
+                let common = |a, b| self.loops.dominators().common_dominator(a, b);
+                let reached = exiting.or_else(|| self.loops.exiting_blocks(lp).reduce(common));
+                let term = reached.map_or(term, |block| session.past_inner_loops(term, lp, block));
                 if session.is_invariant(term, lp) {
                     return Some(term);
                 }

@@ -59,7 +59,15 @@ impl ScalarEvolution<'_> {
             _ => return Err(Error::NoClosedForm),
         };
 
-        let mut steps = self.count(lp).exact.or(Err(Error::NoClosedForm))?;
+        // A run may need neither the step nor the count, and then any values of them will do.
+        let frozen = |expr| {
+            self.with(|session| {
+                let (term, basis) = (session.own(expr).term, [session.own(first).term]);
+                session.publish(session.freeze_leaves(term, &basis, lp).0)
+            })
+        };
+        let step = frozen(step);
+        let mut steps = frozen(self.count(lp).exact.or(Err(Error::NoClosedForm))?);
         let count_bits = tracked_bits(steps.ty())?;
         if count_bits > bits {
             // After 2^n steps the addresses repeat.

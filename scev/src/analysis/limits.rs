@@ -18,6 +18,17 @@ impl ScalarEvolution<'_> {
         self.with(|session| session.runs_through(lp))
     }
 
+    /// Whether control does not get past the only exit of a loop that has an exact count, in the
+    /// iteration with that number. If it may, something further down ends the run.
+    #[doc(hidden)]
+    pub fn leaves_at_count(&self, lp: Loop, exiting: Block) -> bool {
+        self.loops.latch(lp) == Some(exiting)
+            || self.runs_through(lp)
+            || self.with(|session| {
+                session.solve_exit(lp, exiting).hit.is_ok_and(|hit| hit.is_certain())
+            })
+    }
+
     /// The most that an exact count can be at `entry`. A counter's final value is computed from
     /// that, and not from the run, which a poison step or another exit may cut short.
     #[doc(hidden)]

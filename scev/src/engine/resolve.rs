@@ -170,7 +170,8 @@ impl<'a> Engine<'a, '_> {
         narrowed.map_or(Ok(frozen), Err)
     }
 
-    fn freeze_leaves(
+    /// The same, for a term that may be anything in a run where such a leaf is poison.
+    pub(crate) fn freeze_leaves(
         &self,
         term: Term<'a>,
         basis: &[Term<'a>],

@@ -126,7 +126,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn select(&mut self) -> Result<Plan> {
-        self.skip_flags();
+        // Fast-math flags make poison that the engine does not know of.
+        let flags = self.flags(Opcode::Select);
         let condition = self.typed_operand()?;
         self.parser.comma()?;
         let ty = self.value_type()?;
@@ -134,7 +135,7 @@ impl Reader<'_> {
         self.parser.comma()?;
         self.operand_of(ty)?;
         let is_scalar = self.parser.types.scalar(condition) == condition;
-        Ok(Self::model(Opcode::Select, is_scalar.then_some(Flags::NONE), ty))
+        Ok(Self::model(Opcode::Select, flags.filter(|_| is_scalar), ty))
     }
 
     pub(super) fn freeze(&mut self) -> Result<Plan> {

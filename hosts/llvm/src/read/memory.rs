@@ -1,6 +1,8 @@
 //! Reads the instructions that compute addresses or touch memory.
 
-use chrec_ir::{Access, Addressing, Behavior, Effects, Opcode, Promises, Regions, Resources, Type};
+use chrec_ir::{
+    Access, Addressing, Behavior, Effects, Flags, Opcode, Promises, Regions, Resources, Type,
+};
 use smallvec::SmallVec;
 
 use super::Reader;
@@ -21,6 +23,8 @@ struct Path {
     scales: SmallVec<[i64; 2]>,
     /// Whether every step has a fixed size and a modelled index.
     is_affine: bool,
+    /// Whether one constant step goes against those before it.
+    turns_back: bool,
     /// The type of any operand that is a vector.
     lanes: Ty,
 }
@@ -39,7 +43,15 @@ impl Reader<'_> {
         let (base, space) = self.pointer_operand()?;
         let bits = self.parser.types.modelled(base).bits();
         let (scales, is_affine) = (SmallVec::new(), bits.is_some());
-        let mut path = Path { element, current: None, offset: 0, scales, is_affine, lanes: base };
+        let mut path = Path {
+            element,
+            current: None,
+            offset: 0,
+            scales,
+            is_affine,
+            turns_back: false,
+            lanes: base,
+        };
         let bits = bits.unwrap_or(64);
         while self.eat_operand_comma() {
             self.index(&mut path, bits)?;
@@ -50,9 +62,15 @@ impl Reader<'_> {
             _ => types.intern(Shape::Pointer { pointee: path.current.unwrap_or(element), space }),
         };
         let ty = types.with_lanes_of(path.lanes, pointer);
-        let plan = Self::model(Opcode::PtrAdd, flags.filter(|_| path.is_affine), ty);
+        let mut plan = Self::model(Opcode::PtrAdd, flags.filter(|_| path.is_affine), ty);
         if plan.opcode != Opcode::PtrAdd {
             return Ok(plan);
+        }
+        // The flags speak of each step, but the engine sees only the sum, which may be in bounds.
+        if path.turns_back {
+            plan.flags = Flags::NONE;
+            let holes = self.own_holes().iter_mut().filter(|hole| matches!(hole.fill, Fill::Flags));
+            holes.for_each(|hole| hole.fill = Fill::Omitted);
         }
         Ok(plan.with_detail(Detail::Address(Addressing::new(wrap(path.offset, bits), path.scales))))
     }
@@ -95,7 +113,10 @@ impl Reader<'_> {
         })?;
         path.current = Some(member);
         match (distance, literal) {
-            (Some(distance), Some(_)) => path.offset = path.offset.wrapping_add(distance),
+            (Some(distance), Some(_)) => {
+                path.turns_back |= path.offset.signum() * distance.signum() < 0;
+                path.offset = path.offset.wrapping_add(distance);
+            }
             (Some(scale), None) => path.scales.push(wrap(scale, bits)),
             (None, _) => path.is_affine = false,
         }

@@ -220,3 +220,31 @@ fn source_locations() {
     assert_eq!(source.location(&func, func.terminator(header)).unwrap().to_string(), "a b.c:9");
     assert_eq!(source.location(&func, func.terminator(func.entry())), None);
 }
+
+#[test]
+fn a_select_with_fast_math_flags_is_opaque() {
+    let func = parse(
+        "define float @f(i1 %c, float %x) {
+           %plain = select i1 %c, float %x, float 1.0
+           %fast = select nnan i1 %c, float %x, float %plain
+           ret float %fast }",
+    );
+    let opcodes = ["plain", "fast"].map(|name| func.opcode(inst(&func, name)));
+    assert_eq!(opcodes, [Opcode::Select, Opcode::Opaque]);
+}
+
+#[test]
+fn an_address_that_turns_back_loses_its_flags() {
+    let text = "define void @f(ptr %p) {
+  %on = getelementptr inbounds [4 x i8], ptr %p, i64 1, i64 2
+  %back = getelementptr inbounds [4 x i8], ptr %p, i64 -1, i64 2
+  ret void
+}";
+    let func = parse(text);
+    assert_eq!(["on", "back"].map(|name| func.flags(inst(&func, name)).is_empty()), [false, true]);
+    let written = crate::edited(text, |_| {});
+    assert!(
+        written.contains("%on = getelementptr inbounds [")
+            && written.contains("%back = getelementptr [")
+    );
+}

@@ -110,6 +110,14 @@ impl<'a> Engine<'a, '_> {
             if !is_next_checked && !phis.iter().all(|&phi| is_checked(phi)) {
                 return None;
             }
+            // Nor must a phi that gives the limit.
+            let is_doubtful = &mut |leaf: Term<'a>| {
+                matches!(leaf.op, Op::Value(value)
+                    if self.phi_block(value).is_some() && !phis.contains(&value) && !is_checked(value))
+            };
+            if measure.find(&|_| true, is_doubtful).is_some() {
+                return None;
+            }
             let by_next = is_next_checked.then(|| self.lower_bound(next, scope) + pace);
             floor = floor.min(by_next.into_iter().fold(self.lower_bound(measure, scope), Z::max));
         }

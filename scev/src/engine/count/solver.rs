@@ -196,7 +196,8 @@ impl<'a, 'e> Solver<'a, 'e> {
             ..self.wary()
         };
         let hit = solver.solve(Condition::Term(later)).hit.ok()?;
-        let bits = if hit.most < Unsigned.max(hit.count.bits) {
+        // `most` bounds the run, and not the expression.
+        let bits = if hit.count.interval(Unsigned).hi < Unsigned.max(hit.count.bits) {
             hit.count.bits
         } else {
             (hit.count.bits + 1).next_power_of_two().max(8)
@@ -246,13 +247,15 @@ impl<'a, 'e> Solver<'a, 'e> {
         self.engine.simplify(term, self.scope)
     }
 
-    /// Whether the condition at hand is the only way out, and every iteration that starts tests it.
+    /// Whether the condition at hand is the only way out, and every iteration that starts tests it
+    /// and, if it stays, goes on to the next.
     pub(super) fn decides_alone(self) -> bool {
         let Engine { func, loops, cache } = self.engine;
         let branch = func.terminator(self.scope.block);
         self.is_trusted
             && self.nesting == MAX_NESTING
             && loops.exiting_blocks(self.lp).nth(1).is_none()
+            && (loops.latch(self.lp) == Some(self.scope.block) || self.engine.runs_through(self.lp))
             && cache.invariance.borrow_mut().sure_to_execute(func, loops, branch, self.lp).is_ok()
     }
 

@@ -92,7 +92,7 @@ impl<'a, 'e> Engine<'a, 'e> {
 
     /// Whether a header phi that is not poison never was, so that an induction may start from any
     /// of its earlier values.
-    fn was_never_poison(&self, phi: Value, lp: Loop) -> bool {
+    pub(crate) fn was_never_poison(&self, phi: Value, lp: Loop) -> bool {
         let mut edges = self.loops.back_edges(lp).iter();
         edges.all(|&edge| stays_poison(self.func, self.loops, phi, edge))
     }

@@ -89,6 +89,7 @@ impl<'a> Engine<'a, '_> {
         let step = std::iter::once(step.lift(Signed))
             .chain((!step.is_const()).then(|| step.lift(Unsigned)))
             .find(fits)?;
+        self.own_phis(narrow, lp).iter().all(|&phi| self.was_never_poison(phi, lp)).then_some(())?;
         let start = self.at_first(lifted, lp)?;
         let start = if start.is_const() {
             start

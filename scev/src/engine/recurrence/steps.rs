@@ -173,7 +173,14 @@ impl<'a> Engine<'a, '_> {
 
     /// A local term in the loop's first iteration.
     pub(crate) fn at_first(&self, term: Term<'a>, lp: Loop) -> Option<Term<'a>> {
-        self.replace_phis(term, lp, |phi, view| Some(self.view(self.start_value(phi)?, view)))
+        self.replace_phis(term, lp, |phi, view| {
+            let start = self.start_value(phi)?;
+            Some(match view {
+                // The flags of a start say nothing to a phi that can recover from poison.
+                Some(sign) if !self.was_never_poison(phi, lp) => self.term(start).lift(sign),
+                _ => self.view(start, view),
+            })
+        })
     }
 
     /// A local term in the next iteration, in terms of this one.
