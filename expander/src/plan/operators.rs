@@ -1,6 +1,7 @@
 //! Total code for the operators of expressions.
 
 use chrec_ir::{BinaryOp, CastOp, Inst, Opcode, Predicate, Type, UnaryOp};
+use chrec_loops::is_well_defined;
 use chrec_scev::Signedness::{self, Signed, Unsigned};
 use chrec_scev::{Expr, Operator};
 use smallvec::SmallVec;
@@ -113,8 +114,9 @@ impl Planner<'_, '_> {
         } else {
             *range.unsigned.start() > 0
         };
-        // A range says nothing of a value that had to be frozen.
-        if defined == b && is_harmless {
+        // A range says nothing of what a freeze made of poison, here or anywhere in the divisor.
+        let is_defined = |leaf| is_well_defined(self.func, leaf);
+        if is_harmless && defined == b && self.scev.leaves(divisor)?.into_iter().all(is_defined) {
             return self.binary(op, a, b, at);
         }
         if sign == Unsigned {

@@ -2,7 +2,8 @@
 
 use chrec_expander::{ExpandError, Expander, Request};
 use chrec_ir::{BinaryOp, Function, Opcode, Type, verify};
-use chrec_scev::{Expr, ScalarEvolution};
+use chrec_scev::{Expr, Operator, ScalarEvolution, Signedness};
+use chrec_testing::same_behavior;
 
 use crate::{block_name, inst, parse, value};
 
@@ -80,6 +81,32 @@ fn a_flagged_twin_is_reused_only_where_its_poison_does_no_harm() {
     let mut expander = Expander::new(&mut func);
     let request = Request::new(expander.scev().value(old).unwrap(), point).replacing(old);
     assert_eq!(expander.expand(&request), Ok(sum));
+}
+
+#[test]
+fn a_divisor_is_guarded_unless_its_promised_range_is_sure() {
+    for (promise, guards) in [("noundef range(i8 1, 0)", 0), ("range(i8 1, 0)", 1)] {
+        for is_short_circuit in [false, true] {
+            let before = parse(&format!(
+                "define i8 @f(i8 noundef range(i8 1, 0) %a, i8 {promise} %m) {{; \
+                 %here = add i8 %a, 1; ret i8 %here; }}"
+            ));
+            let mut func = before.clone();
+            // Either way `%m` is frozen before the division sees it, and may then be zero.
+            expand(&mut func, "here", |scev| {
+                let (a, m) = (expr(scev, "a"), expr(scev, "m"));
+                let least = scev.apply(Operator::ShortCircuitMin, &[a, m]).unwrap();
+                let operands = if is_short_circuit {
+                    [scev.scale(a, 3).unwrap(), least]
+                } else {
+                    [scev.add(a, m).unwrap(), m]
+                };
+                scev.apply(Operator::Div(Signedness::Unsigned), &operands).unwrap()
+            });
+            assert_eq!(count(&func, |opcode| opcode == Opcode::Binary(BinaryOp::UMax)), guards);
+            same_behavior(&before, &func).unwrap();
+        }
+    }
 }
 
 #[test]
