@@ -26,6 +26,8 @@ pub struct Source {
     pub(crate) slots: FxHashMap<Value, clif::StackSlot>,
     /// The loads that keep their `can_move` flag.
     pub(crate) movable_loads: EntitySet<clif::Inst>,
+    /// Those of them that are `readonly`, and so give the same value anywhere.
+    pub(crate) constant_loads: EntitySet<clif::Inst>,
     /// The meaning of each [`Type::Opaque`].
     pub(crate) types: Vec<clif::Type>,
     /// How many instructions the import made.
@@ -56,6 +58,7 @@ impl Source {
             host_values: Map::new(),
             slots: FxHashMap::default(),
             movable_loads: EntitySet::new(),
+            constant_loads: EntitySet::new(),
             types: Vec::new(),
             inst_count: 0,
             owner: func.owner(),

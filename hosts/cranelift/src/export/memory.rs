@@ -1,6 +1,6 @@
 //! Loads, stores and stack slots.
 
-use chrec_ir::{Behavior, CastOp, Inst, Type};
+use chrec_ir::{Behavior, CastOp, Inst, Opcode, Type};
 use cranelift_codegen::ir::{self as clif, InstructionData as Data, MemFlagsData, Opcode as Op};
 
 use super::Exporter;
@@ -50,8 +50,8 @@ impl Exporter<'_> {
 
     /// The flags of an access: those of its origin, without what a pass has taken back.
     ///
-    /// A speculated load keeps its alias region. Its value matters only where it did, and without
-    /// the region Cranelift would not see that the region's stores change it.
+    /// A store that lost its tag may stand for stores to several regions, so it gets none. A load
+    /// keeps its own: without it, Cranelift would not see that the region's stores change it.
     fn flags(&mut self, inst: Inst) -> clif::MemFlags {
         let (access, dfg) = (self.func.access(inst), &mut self.target.dfg);
         let original = self.origin.and_then(|origin| self.originals[origin].memflags());
@@ -59,7 +59,8 @@ impl Exporter<'_> {
         let may_trap = self.func.effects(inst).behavior.contains(Behavior::MAY_TRAP);
         let fresh_code = may_trap.then_some(clif::TrapCode::HEAP_OUT_OF_BOUNDS);
         let tagged = access.tag.map(|tag| clif::AliasRegion::from_u32(tag.0));
-        let region = old.map_or(tagged, MemFlagsData::alias_region);
+        let is_load = self.func.opcode(inst) == Opcode::Load;
+        let region = old.filter(|_| is_load).map_or(tagged, MemFlagsData::alias_region);
         let mut flags = MemFlagsData::new()
             .with_trap_code(old.map_or(fresh_code, MemFlagsData::trap_code))
             .with_alias_region(region.filter(|_| self.plan.keeps_regions));

@@ -25,7 +25,7 @@ pub(super) struct Plan<'a> {
     /// The origins of the imported instructions that are still there.
     survivors: EntitySet<clif::Inst>,
     /// Cranelift takes a load without an alias region to be unaffected by stores that have one. So
-    /// if a pass has made such a load, no access may have a region.
+    /// if a pass has made a load that may read any region, no access may have one.
     pub(super) keeps_regions: bool,
 }
 
@@ -97,8 +97,10 @@ impl<'a> Plan<'a> {
                 format!("cannot write `{}` as Cranelift IR: {reason}", func.show_inst(inst));
             return Err(Error::new(ErrorKind::Inexpressible, message));
         }
-        if func.opcode(inst) == Opcode::Load && func.origin(inst).is_none() {
-            self.keeps_regions &= func.access(inst).tag.is_some();
+        if func.opcode(inst) == Opcode::Load && func.access(inst).tag.is_none() {
+            self.keeps_regions &= origin_of(func, inst).is_some_and(|origin| {
+                !func.is_speculated(inst) || self.source.constant_loads.contains(origin)
+            });
         }
         self.survivors.extend(origin_of(func, inst).filter(|_| self.source.is_imported(inst)));
         needed.extend(self.inputs(inst));

@@ -18,17 +18,6 @@ impl AliasRules for AliasRegions {
     }
 }
 
-/// Whether a load's `can_move` can be relied on. It promises safety wherever the operands are
-/// available, so a check may hide in how the address is computed, and a pass may simplify it away.
-/// That cannot happen to a parameter or a loaded value.
-fn is_movable(original: &clif::Function, address: clif::Value, flags: MemFlagsData) -> bool {
-    flags.can_move()
-        && match original.dfg.value_def(address) {
-            clif::ValueDef::Param(block, _) => original.layout.entry_block() == Some(block),
-            def => def.inst().is_some_and(|inst| original.dfg.insts[inst].opcode() == Op::Load),
-        }
-}
-
 fn access(ty: clif::Type, flags: MemFlagsData) -> Access {
     let mut access = Access::of_size(ty.bytes().into());
     access.align = if flags.aligned() { ty.bytes().into() } else { 1 };
@@ -76,8 +65,10 @@ impl Importer<'_> {
         let (ty, mut access) = (self.translate_type(moved), access(moved, flags));
         access.immutable = flags.readonly();
         let mut value = self.build().load(ty, address, access);
-        let movable = is_movable(self.original, self.original.dfg.inst_args(self.inst)[0], flags);
+        let base = self.original.dfg.inst_args(self.inst)[0];
+        let movable = flags.can_move() && self.hides_no_check(base);
         self.source.movable_loads.extend(movable.then_some(self.inst));
+        self.source.constant_loads.extend((movable && flags.readonly()).then_some(self.inst));
         let mut effects = Effects::PURE.with(match flags.notrap() {
             true => Behavior::MAY_BE_UNDEFINED.when(!(movable && flags.readonly())),
             false => Behavior::MAY_TRAP,
@@ -92,6 +83,16 @@ impl Importer<'_> {
                 self.build().cast(if signed { CastOp::SExt } else { CastOp::ZExt }, value, wide);
         }
         self.define_result(value);
+    }
+
+    /// `can_move` promises safety wherever the address is available, so a check may hide in how or
+    /// where that is computed, and a pass may simplify it away. Neither matters for a parameter, or
+    /// for a constant that may itself be loaded anywhere.
+    fn hides_no_check(&self, address: clif::Value) -> bool {
+        match self.original.dfg.value_def(address) {
+            clif::ValueDef::Param(block, _) => self.original.layout.entry_block() == Some(block),
+            def => def.inst().is_some_and(|inst| self.source.constant_loads.contains(inst)),
+        }
     }
 
     fn store(

@@ -84,6 +84,27 @@ fn a_new_load_without_a_region_takes_all_regions_away() {
 }
 
 #[test]
+fn an_access_that_stands_for_two_regions_claims_neither() {
+    for (body, left) in [
+        ("store notrap region0 v4, v0\n store notrap region0 v3, v0\n v5 = iadd v4, v4", 2),
+        ("store notrap region0 v4, v0\n store notrap v3, v0\n v5 = iadd v4, v4", 1),
+        ("v6 = load.i32 notrap region0 v0\n v7 = load.i32 notrap region0 v0\n v5 = iadd v6, v7", 2),
+        ("v6 = load.i32 notrap region0 v0\n v7 = load.i32 notrap region1 v0\n v5 = iadd v6, v7", 0),
+    ] {
+        let before = parse(&format!(
+            "function %f(i64, i32) -> i32 {{ region0 = 0 \"a\"\n region1 = 1 \"b\"
+            block0(v0: i64, v1: i32):\n store notrap region0 v1, v0+8\n jump block1(v1)
+            block1(v3: i32):\n v4 = ushr v3, v1\n {body}\n v8 = isub v3, v5
+                brif v8, block1(v8), block2
+            block2:\n return v5 }}"
+        ));
+        let licm: chrec::Pipeline = "licm".parse().unwrap();
+        let after = rewritten(&before, |func| licm.run(func, &mut Default::default()));
+        assert_eq!((count(&after, "notrap"), count(&after, "notrap region")), (2, left), "{after}");
+    }
+}
+
+#[test]
 fn an_extending_load_serves_as_a_shift_count_too() {
     let before = parse(
         "function %f(i64, i32) -> i32, i32 { block0(v0: i64, v1: i32):
@@ -98,9 +119,10 @@ fn can_move_stays_only_where_no_pass_can_undermine_it() {
     let before = parse(
         "function %f(i64, i64) -> i64, i64 { block0(v0: i64, v1: i64):
         v2 = load.i64 notrap readonly can_move v0+8\n v3 = load.i64 notrap readonly can_move v2
-        v4 = umin v0, v1\n v5 = load.i64 notrap readonly can_move v4\n return v3, v5 }",
+        v4 = umin v0, v1\n v5 = load.i64 notrap readonly can_move v4
+        v6 = load.i64 notrap v0\n v7 = load.i64 notrap readonly can_move v6\n return v3, v5 }",
     );
-    let expected = before.to_string().replace("can_move v4", "v4");
+    let expected = before.to_string().replace("can_move v4", "v4").replace("can_move v6", "v6");
     assert_eq!(rewritten(&before, |_| ()).to_string(), expected);
 }
 
