@@ -1,6 +1,7 @@
 //! Translates a function into chrec's IR, and remembers where each part came from.
 
 mod control;
+mod descriptors;
 mod effects;
 mod integers;
 mod memory;

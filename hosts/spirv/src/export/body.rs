@@ -2,7 +2,7 @@
 
 use chrec_ir::{Block, Function, Inst, Opcode, Origin, Type, Value};
 use cranelift_entity::SecondaryMap;
-use rspirv::spirv::Op;
+use rspirv::spirv::{LoopControl, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::Declarations;
@@ -227,17 +227,35 @@ impl Emitter<'_> {
     fn write_merge(&mut self, Head { merge, continue_target, offset }: Head) {
         let mut operands: Vec<u32> =
             [merge].into_iter().chain(continue_target).map(|b| self.labels[b]).collect();
-        operands.extend(
-            offset.map_or(&[0][..], |offset| self.module.at(offset).rest(operands.len() + 1)),
-        );
-        self.emit(
-            if continue_target.is_some() { Op::LoopMerge } else { Op::SelectionMerge },
-            &operands,
-        );
+        let control =
+            offset.map_or(&[0][..], |offset| self.module.at(offset).rest(operands.len() + 1));
+        if continue_target.is_some() {
+            operands.extend(lasting_loop_control(control));
+            self.emit(Op::LoopMerge, &operands);
+        } else {
+            operands.extend(control);
+            self.emit(Op::SelectionMerge, &operands);
+        }
     }
 
     #[cold]
     pub(super) fn inexpressible(&self, inst: Inst) -> WriteError {
         WriteError::inexpressible(format!("`{}`", self.func.show_inst(inst)))
     }
+}
+
+/// A loop's control, without the promises that break when a pass makes the loop leave sooner.
+fn lasting_loop_control(control: &[u32]) -> Vec<u32> {
+    let mut words = control.to_vec();
+    let Some(&mask) = control.first() else { return words };
+    // From `DependencyLength` on, each bit has one operand, in the order of the bits.
+    for promise in [LoopControl::ITERATION_MULTIPLE.bits(), LoopControl::MIN_ITERATIONS.bits()] {
+        let earlier = mask & (promise - LoopControl::DEPENDENCY_LENGTH.bits());
+        let position = 1 + earlier.count_ones() as usize;
+        if mask & promise != 0 && position < words.len() {
+            words[0] &= !promise;
+            words.remove(position);
+        }
+    }
+    words
 }

@@ -39,6 +39,13 @@ impl Emitter<'_> {
             };
             words[position] = self.keep_non_uniform(old, value, id, ty);
         }
+        // An access that stands for several may promise less than its original.
+        if matches!(func.opcode(inst), Opcode::Load | Opcode::Store)
+            && let [mask, align, ..] = &mut words[if original.is(Op::Load) { 4 } else { 3 }..]
+            && *mask & MemoryAccess::ALIGNED.bits() != 0
+        {
+            *align = func.access(inst).align as u32;
+        }
         self.body.words.extend(words);
         Ok(())
     }

@@ -12,7 +12,7 @@ const PARTIAL: Effects = Effects::PURE.with(Behavior::MAY_BE_UNDEFINED);
 
 /// The result depends on the invocations that run it together, and those change from iteration to
 /// iteration. So it may not move even where it is sure to run.
-const COLLECTIVE: Effects =
+pub(super) const COLLECTIVE: Effects =
     PARTIAL.with(Behavior::CONVERGENT).with(Behavior::PINNED).with(Behavior::NONDETERMINISTIC);
 
 fn touching(reads: Regions, writes: Regions) -> Effects {
@@ -82,10 +82,11 @@ fn core_effects(op: Op) -> Effects {
     let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
     match op {
         UDiv | SDiv | UMod | SRem | SMod | FRem | FMod => PARTIAL,
+        ConvertFToU | ConvertFToS => PARTIAL,
         VectorExtractDynamic | VectorInsertDynamic | ArrayLength | ImageTexelPointer => PARTIAL,
         AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => PARTIAL,
         CopyLogical | SampledImage | Image | ImageSparseTexelsResident => Effects::PURE,
-        _ if within(VectorShuffle, Transpose) || within(ConvertFToU, BitCount) => Effects::PURE,
+        _ if within(VectorShuffle, Transpose) || within(ConvertSToF, BitCount) => Effects::PURE,
 
         // Nothing writes to a sampled image, but its descriptor may be missing.
         ImageSampleExplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjExplicitLod => PARTIAL,

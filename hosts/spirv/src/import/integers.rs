@@ -76,7 +76,9 @@ impl Reader<'_> {
         };
         let positions: Positions = (first as u16..inst.words.len() as u16).collect();
         let operands = self.operands(inst, &positions)?;
-        if !operands.iter().all(|&operand| self.func.ty(operand).is_int()) {
+        if !operands.iter().all(|&operand| self.func.ty(operand).is_int())
+            || self.module.is_decorated(inst.word(2), Decoration::SaturatedConversion)
+        {
             return Ok(false);
         }
         let first_part = self.func.inst_capacity();

@@ -104,8 +104,10 @@ impl Reader<'_> {
     pub(super) fn describe_parameter(&mut self, inst: Instruction, value: Value) {
         let module = self.module;
         let Some((class, pointee)) = module.types.pointer(inst.word(1)) else { return };
-        let mut place = module.place(inst.word(2), module.qualifiers(inst.word(2)));
-        place.elements_overlap = module.types.get(pointee).core != pointee
+        let info = module.types.get(pointee);
+        let mut place =
+            module.place(inst.word(2), module.qualifiers(inst.word(2)).union(info.qualifiers));
+        place.elements_overlap = info.core != pointee
             && matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer));
         if class == Some(StorageClass::Function)
             && !module.loosely_called.contains(&self.source.definition.id())
@@ -113,7 +115,7 @@ impl Reader<'_> {
         {
             let mut promises = Promises::default();
             promises.no_alias = true;
-            promises.dereferenceable = module.types.get(pointee).size.unwrap_or(0);
+            promises.dereferenceable = info.size.unwrap_or(0);
             self.func.set_promises(value, promises);
             place.exists = true;
         }
@@ -223,7 +225,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn restrain(&mut self, inst: Inst, behavior: Behavior) {
+    pub(super) fn restrain(&mut self, inst: Inst, behavior: Behavior) {
         self.func.set_effects(inst, self.func.effects(inst).with(behavior));
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrec_ir::{Block, Builder, Function, Inst, Int, Opcode, Origin, SymbolData, Type, Value};
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::memory::{Place, StorageRules};
@@ -24,6 +24,8 @@ pub(crate) struct Reader<'m> {
     pub(super) block: Block,
     /// What is known about the memory behind pointers, beyond their storage class.
     pub(super) places: FxHashMap<Value, Place>,
+    /// The pointers and handles that come from a descriptor picked at run time.
+    pub(super) picked: FxHashSet<Value>,
     /// The phis, whose operands are read last.
     pub(super) phis: Vec<(Value, Instruction<'m>)>,
     /// The `DebugDeclare` of each variable.
@@ -81,8 +83,19 @@ impl<'m> Reader<'m> {
         };
         let mut settings = Settings::default();
         settings[Setting::Line as usize] = line;
-        let (places, phis, declarations) = Default::default();
-        Self { module, func, source, block, places, phis, declarations, settings, last_line: line }
+        let (places, picked, phis, declarations) = Default::default();
+        Self {
+            module,
+            func,
+            source,
+            block,
+            places,
+            picked,
+            phis,
+            declarations,
+            settings,
+            last_line: line,
+        }
     }
 
     fn read_parameter(&mut self, inst: Instruction) {
@@ -199,6 +212,7 @@ impl<'m> Reader<'m> {
         if let Some((id, value)) = inst.result().zip(func.results(made).next()) {
             self.define(id, value);
         }
+        self.pin_picked_descriptor(inst, made);
     }
 
     /// [`record`](Self::record) for the instruction that has just given `value`.

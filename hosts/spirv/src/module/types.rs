@@ -155,9 +155,12 @@ impl Module {
     fn describe_struct(&self, inst: Instruction) -> TypeInfo {
         let (id, mut members) = (inst.word(1), Vec::new());
         let (mut size, mut is_plain, mut qualifiers) = (Some(0), true, None);
+        // Transform feedback gives offsets to some members only, which may collide with packed ones.
+        let is_laid_out = (0..inst.rest(2).len() as u32)
+            .all(|index| self.annotations.member(id, index).offset.is_some());
         for (index, &ty) in (0..).zip(inst.rest(2)) {
             let (info, member) = (self.types.get(ty), self.annotations.member(id, index));
-            let offset = member.offset.map(u64::from).or(size);
+            let offset = member.offset.filter(|_| is_laid_out).map(u64::from).or(size);
             let end = offset.zip(info.size).map(|(offset, size)| offset + size);
             size = size.zip(end).map(|(size, end)| end.max(size)).filter(|&size| size <= MAX_SIZE);
             is_plain &= info.is_plain;

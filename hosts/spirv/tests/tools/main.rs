@@ -6,6 +6,7 @@ mod edits;
 mod loops;
 mod passes;
 mod programs;
+mod promises;
 mod random;
 mod shaders;
 mod vulkan;
