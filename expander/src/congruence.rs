@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::definiteness::is_as_definite;
 use crate::expander::Edit;
-use crate::increments::Chain;
+use crate::increments::{Chain, Link};
 use crate::{ExpandError, Expander};
 
 impl Expander<'_> {
@@ -168,9 +168,13 @@ impl Expander<'_> {
         let start_is_safe = at_start.allows(func, loops, start, entry)
             && (is_never_undef(func, start)
                 || (twin_chain.is_some() && is_as_definite(func, loops, start, &[twin_start])));
+        // Each use of an undef step may differ, so the twin must use it in the same way.
+        let steps_alike = twin_chain.as_ref().is_some_and(|other| {
+            matches!((&chain.links[..], &other.links[..]), (&[ours], &[theirs])
+                if self.are_alike(ours, theirs) && self.steps_of(ours).eq(self.steps_of(theirs)))
+        });
         let is_safe_step = |step| {
-            later.allows(func, loops, step, entry)
-                && (is_never_undef(func, step) || twin_steps().any(|other| other == step))
+            later.allows(func, loops, step, entry) && (steps_alike || is_never_undef(func, step))
         };
         let is_plain =
             |inst| !matches!(func.opcode(inst), Opcode::Cast(CastOp::ZExt | CastOp::SExt));
@@ -202,11 +206,15 @@ impl Expander<'_> {
             return Flags::NONE;
         };
         let (&[ours], &[theirs]) = (&chain.links[..], &other.links[..]) else { return Flags::NONE };
-        let is_alike = func.opcode(ours.inst) == func.opcode(theirs.inst)
+        func.flags(theirs.inst).when(self.are_alike(ours, theirs))
+    }
+
+    fn are_alike(&self, ours: Link, theirs: Link) -> bool {
+        let func = self.func();
+        func.opcode(ours.inst) == func.opcode(theirs.inst)
             && (func.opcode(ours.inst) != Opcode::PtrAdd
                 || (func.addressing(ours.inst) == func.addressing(theirs.inst)
-                    && self.steps_of(ours).eq(self.steps_of(theirs))));
-        func.flags(theirs.inst).when(is_alike)
+                    && self.steps_of(ours).eq(self.steps_of(theirs))))
     }
 
     fn truncated(&mut self, wide: Value, like: Value, point: Inst) -> Value {

@@ -17,6 +17,8 @@ pub struct Dialect {
     pub must_progress: bool,
     /// The function is promised to return, so every loop in it ends.
     pub will_return: bool,
+    /// A call may return a second time, as `setjmp` does, so code may run again after later code.
+    pub returns_twice: bool,
     /// An object may lie at address zero.
     pub null_is_valid: bool,
     /// The most significant byte comes first in memory.
@@ -42,6 +44,7 @@ impl Default for Dialect {
             has_poison: true,
             must_progress: false,
             will_return: false,
+            returns_twice: false,
             null_is_valid: false,
             big_endian: false,
             int_widths: None,

@@ -100,7 +100,9 @@ impl Speculation {
                         .min(dominators.rank(outermost().map_or(block, |lp| forest.header(lp))));
                 }
             }
-            if first == u32::MAX || forest.irreducible_entries().is_empty() { first } else { 0 }
+            let is_ranked =
+                forest.irreducible_entries().is_empty() && !func.dialect().returns_twice;
+            if first == u32::MAX || is_ranked { first } else { 0 }
         });
         dominators.rank(func.block_of(point)) >= first
     }

@@ -90,12 +90,10 @@ impl Atoms {
             _ => (expr, None, None),
         };
         self.intern(expr, || {
-            body.scev
-                .leaves(expr)
-                .ok()?
-                .into_iter()
-                .all(|leaf| body.is_at_hand(leaf))
-                .then_some(())?;
+            let is_usable = |leaf| {
+                body.is_at_hand(leaf) && (expr.ty().is_ptr() || is_address(body.func.ty(leaf)))
+            };
+            body.scev.leaves(expr).ok()?.into_iter().all(is_usable).then_some(())?;
             let planned =
                 || Some(body.expander.cost(&Request::new(expr, body.entry)).ok()?.weight());
             Some(AtomData { expr, leaf, work: work.or_else(planned)? })
@@ -168,11 +166,15 @@ impl Atoms {
         form.try_map(|sum| self.truncated(body, sum, bits))
     }
 
-    /// Whether the atom may be read as an integer. Pointers of other address spaces may be moved
-    /// by a garbage collector, or be more than an address.
+    /// Whether the atom may be read as an integer.
     pub(crate) fn has_address(&self, atom: Atom) -> bool {
-        !matches!(self[atom].expr.ty(), Type::Ptr { space: 1.., .. })
+        is_address(self[atom].expr.ty())
     }
+}
+
+/// Pointers of other address spaces may be moved by a garbage collector, or be more than an address.
+fn is_address(ty: Type) -> bool {
+    !matches!(ty, Type::Ptr { space: 1.., .. })
 }
 
 /// The expression of a sum, given those of its atoms.

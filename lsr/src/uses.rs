@@ -201,7 +201,10 @@ impl Collector<'_> {
         };
         let (to, branch) = (func.target(edge), func.terminator(edge.from));
         let has_room = match func.preds(to) {
-            [_] => func.first_insertion_point(to).is_some(),
+            [_] => {
+                func.first_insertion_point(to).is_some()
+                    && (func.is_phi(operand.inst) || func.can_insert_before(operand.inst))
+            }
             _ => {
                 func.is_phi(operand.inst)
                     && func.opcode(branch) == Opcode::Branch

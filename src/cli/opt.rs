@@ -20,7 +20,7 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<
             let changed = pipeline.run(func, &mut remarks);
             clock.lap(Stage::Engine);
             let refusal = changed.then(|| source.replace(func).err()).flatten();
-            let stderr = if args.remarks { show(func, &remarks, refusal) } else { String::new() };
+            let stderr = show(func, &remarks, refusal);
             clock.lap(Stage::Write);
             Report { stderr, ..Report::default() }
         })?;
@@ -37,7 +37,7 @@ fn show(func: &Function, remarks: &Remarks, refusal: Option<String>) -> String {
     };
     let refusal = refusal.map(|reason| {
         format!(
-            "@{name}: left as it was, as the result cannot be written: {}\n",
+            "warning: @{name}: left as it was, as the result cannot be written: {}\n",
             printable(&reason)
         )
     });

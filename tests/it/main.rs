@@ -5,6 +5,7 @@ mod check_counts;
 mod errors;
 mod files;
 mod hosts;
+mod llvm_rules;
 mod misuse;
 mod opt;
 mod reports;

@@ -23,7 +23,7 @@ const RUST: &[u8] = b"
         (0..=n).rev().step_by(3).fold(sum, |sum, j| sum.rotate_left(j))
     }";
 
-/// The output of a command that must succeed without a warning.
+/// The output of a command that must succeed. It may warn only that no check can stand in a funclet.
 fn run(program: &str, args: &str, input: &[u8]) -> String {
     let mut command = Command::new(program);
     command.args(args.split_whitespace());
@@ -32,7 +32,11 @@ fn run(program: &str, args: &str, input: &[u8]) -> String {
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && complaint.is_empty(), "{program} {args}: {complaint}");
+    let is_expected = |line: &str| args.contains("check-counts") && line.contains("funclets");
+    assert!(
+        output.status.success() && complaint.lines().all(is_expected),
+        "{program} {args}: {complaint}"
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 

@@ -23,9 +23,9 @@ pub(crate) enum Attribute {
     MustProgress,
     NullIsValid,
     PresplitCoroutine,
-    /// `noduplicate` or `returns_twice` on a call; `swifterror`, `inalloca` or `preallocated` on
-    /// an argument.
+    /// `noduplicate` on a call; `swifterror`, `inalloca` or `preallocated` on an argument.
     Immovable,
+    ReturnsTwice,
     NoCapture,
     NoUndef,
     NonNull,
@@ -276,9 +276,8 @@ fn simple_attribute(word: &[u8]) -> Option<Attribute> {
         b"mustprogress" => MustProgress,
         b"null_pointer_is_valid" => NullIsValid,
         b"presplitcoroutine" => PresplitCoroutine,
-        b"noduplicate" | b"returns_twice" | b"swifterror" | b"inalloca" | b"preallocated" => {
-            Immovable
-        }
+        b"noduplicate" | b"swifterror" | b"inalloca" | b"preallocated" => Immovable,
+        b"returns_twice" => ReturnsTwice,
         b"nocapture" => NoCapture,
         b"noundef" => NoUndef,
         b"nonnull" => NonNull,

@@ -20,6 +20,8 @@ pub(crate) enum Intrinsic {
     },
     /// It must stand just before a return.
     Deoptimize,
+    /// It returns twice.
+    SetJump,
     /// Any other, with these effects.
     Call(Effects),
     /// Any other, known by its attributes.
@@ -70,6 +72,7 @@ impl Intrinsic {
             ("memcpy", Self::Fill { has_source: true }),
             ("memmove", Self::Fill { has_source: true }),
             ("experimental.deoptimize", Self::Deoptimize),
+            ("eh.sjlj.setjmp", Self::SetJump),
             ("experimental.guard", Self::Call(guard)),
             ("masked.load", Self::Call(touches(Regions::OPERANDS, Regions::NONE))),
             ("masked.store", Self::Call(touches(Regions::NONE, Regions::OPERANDS))),

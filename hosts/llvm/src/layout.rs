@@ -15,6 +15,7 @@ pub(crate) struct DataLayout {
     pub(crate) big_endian: bool,
     pub(crate) native_widths: Vec<u32>,
     pub(crate) aggregate_align: u64,
+    pub(crate) is_guess: bool,
     /// That of space 0 comes first.
     pointers: Vec<PointerLayout>,
     non_integral: Vec<u32>,
@@ -33,6 +34,7 @@ impl DataLayout {
             big_endian: false,
             native_widths: Vec::new(),
             aggregate_align: 1,
+            is_guess: false,
             pointers: vec![PointerLayout { space: 0, bits: 64, index_bits: 64, align: 8 }],
             non_integral: Vec::new(),
             aligns: vec![(b'i', 8, 1), (b'i', 16, 2), (b'i', 32, 4), (b'i', 64, 4)],
@@ -48,27 +50,12 @@ impl DataLayout {
         Some(layout)
     }
 
-    /// The layout string for a module that has a triple and no layout, for which LLVM too asks
-    /// the target. For a target that is not listed, it is LLVM's default.
-    pub(crate) fn implied_by(triple: &str) -> &'static str {
-        match triple.split('-').next().unwrap_or_default() {
-            "x86_64" if triple.ends_with("x32") => "p:32:32-i64:64-i128:128-n8:16:32:64",
-            "x86_64" | "amd64" => "i64:64-i128:128-n8:16:32:64",
-            "aarch64" | "arm64" | "riscv64" | "powerpc64le" | "wasm64" | "loongarch64" => {
-                "i64:64-i128:128-n32:64"
-            }
-            "i386" | "i486" | "i586" | "i686" if triple.contains("windows") => "p:32:32-i64:64",
-            "i386" | "i486" | "i586" | "i686" => "p:32:32-i128:128-f64:32-f80:32",
-            "wasm32" => "p:32:32-i64:64-i128:128-n32:64",
-            "powerpc64" | "aarch64_be" | "mips64" | "sparcv9" => "E-i64:64-i128:128-n32:64",
-            "s390x" => "E-i64:64-f128:64-v128:64-n32:64",
-            "powerpc" | "mips" | "sparc" | "armeb" => "E-p:32:32-i64:64-n32",
-            "riscv32" | "mipsel" | "hexagon" => "p:32:32-i64:64-n32",
-            arch if arch.starts_with("arm") || arch.starts_with("thumb") => {
-                "p:32:32-i64:64-v128:64-n32"
-            }
-            _ => "",
-        }
+    /// The layout for a module that has a triple and no layout, for which LLVM too asks the target.
+    /// For a target that is not listed it is LLVM's default, and a guess.
+    pub(crate) fn implied_by(triple: &str) -> Option<Self> {
+        let text = implied_text(triple);
+        let layout = Self::parse(text.unwrap_or_default().as_bytes())?;
+        Some(Self { is_guess: text.is_none(), ..layout })
     }
 
     fn apply(&mut self, part: &[u8]) -> Option<()> {
@@ -129,4 +116,27 @@ impl DataLayout {
         let listed = self.aligns.iter().find(|entry| (entry.0, entry.1) == (kind, bits));
         listed.map_or_else(|| bits.div_ceil(8).next_power_of_two(), |entry| entry.2)
     }
+}
+
+fn implied_text(triple: &str) -> Option<&'static str> {
+    let (arch, system) = triple.split_once('-').unwrap_or((triple, ""));
+    let is_any = |names: &[&str]| names.iter().any(|name| system.contains(name));
+    let is_arm = (arch.starts_with("arm") || arch.starts_with("thumb")) && !arch.contains("64");
+    let is_plain = is_any(&["linux", "none", "freebsd"]) || system.is_empty();
+    Some(match arch {
+        _ if is_any(&["x32", "ilp32", "abin32", "emscripten", "nacl", "lv2"]) => return None,
+        "" | "unknown" => "",
+        "x86_64" | "x86_64h" | "amd64" => "i64:64-i128:128-n8:16:32:64",
+        "aarch64" | "arm64" | "arm64e" | "arm64ec" | "riscv64" | "powerpc64le" | "mips64el"
+        | "wasm64" | "loongarch64" => "i64:64-i128:128-n32:64",
+        "powerpc64" | "aarch64_be" | "mips64" | "sparcv9" if is_plain => "E-i64:64-i128:128-n32:64",
+        "s390x" if is_plain => "E-i64:64-f128:64-v128:64-n32:64",
+        "i386" | "i486" | "i586" | "i686" if is_any(&["msvc"]) => "p:32:32-i64:64-i128:128",
+        "i386" | "i486" | "i586" | "i686" if is_plain => "p:32:32-i128:128-f64:32-f80:32",
+        "wasm32" => "p:32:32-i64:64-i128:128-n32:64",
+        "powerpc" | "mips" if is_plain => "E-p:32:32-i64:64-n32",
+        "riscv32" | "mipsel" => "p:32:32-i64:64-n32",
+        _ if is_arm && is_plain && !arch.contains("eb") => "p:32:32-i64:64-v128:64-n32",
+        _ => return None,
+    })
 }

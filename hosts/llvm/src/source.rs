@@ -39,6 +39,10 @@ pub(crate) enum Fill {
     Incoming(Block),
     /// The number after `align`, which was 2 to this power.
     Align(u32),
+    /// The place for an `align` that the text leaves out, and that was 2 to this power.
+    ImpliedAlign(u32),
+    /// An attachment which promises that a loop's iterations are independent.
+    Parallel,
     /// An attribute or attachment that may hold only where the instruction stood.
     Promise,
     /// An attachment that gives the alias class.
@@ -59,8 +63,6 @@ pub(crate) enum Form {
     Plain,
     /// It must stand just before a return.
     TailCall,
-    /// It starts a funclet.
-    FuncletPad,
     /// It has no text. It makes the struct that an overflow intrinsic returns from its results.
     Pair,
     /// It has no text. It defines the result of the `callbr` after it, which LLVM, unlike the
@@ -129,6 +131,7 @@ pub(crate) struct Tables<'m> {
     pub(crate) loop_attachments: FxHashMap<Node, LoopAttachment>,
     pub(crate) subprogram: Option<Range<usize>>,
     pub(crate) result: Ty,
+    pub(crate) has_funclets: bool,
 }
 
 pub(crate) struct LoopAttachment {

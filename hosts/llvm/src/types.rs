@@ -201,6 +201,13 @@ impl<'a> Types<'a> {
         }
     }
 
+    /// Whether no phi may have the type. Which of a target's types are so depends on the version.
+    #[inline]
+    pub(crate) fn is_like_token(&self, ty: Ty) -> bool {
+        ty == Ty::TOKEN
+            || matches!(self.shape(ty), Some(Shape::Unknown(text)) if text.starts_with(b"target"))
+    }
+
     pub(crate) fn is_struct(&self, ty: Ty) -> bool {
         matches!(self.shape(ty), Some(Shape::Struct { .. }))
     }

@@ -89,6 +89,12 @@ impl Source<'_> {
     }
 
     fn write(&self, func: &Function) -> Result<Rewrite> {
+        // Sizes and offsets have become numbers, which would be wrong for the real layout.
+        if self.types.layout.is_guess {
+            let message = "the module has no data layout, and that of its target is not known";
+            let remedy = "add `target datalayout`, as `opt -S` does";
+            return Err(self.error(ErrorKind::Inexpressible, message, remedy));
+        }
         Writer::new(self, func).function().map_err(|error| error.locate(self.module.text))
     }
 
@@ -116,6 +122,7 @@ struct Writer<'w> {
     func: &'w Function,
     names: names::Names<'w>,
     dominators: OnceCell<Dominators>,
+    keeps_iterations: OnceCell<bool>,
     has_typed_pointers: bool,
     phi_casts: values::PhiCasts,
     /// For each block, the last phi whose text had an entry for it, and that entry's place.
@@ -137,6 +144,7 @@ impl<'w> Writer<'w> {
             func,
             names: names::Names::assign(&source.tables, func),
             dominators: OnceCell::new(),
+            keeps_iterations: OnceCell::new(),
             has_typed_pointers: source.module.has_typed_pointers(),
             phi_casts: Default::default(),
             listed: vec![None; func.block_capacity()],
@@ -196,7 +204,7 @@ impl<'w> Writer<'w> {
             Form::Pair => return self.pair(inst),
             Form::Outputs => return self.check_outputs(inst),
             Form::TailCall => self.check_tail_call(inst)?,
-            Form::Plain | Form::FuncletPad => {}
+            Form::Plain => {}
         }
         self.line.clear();
         match record.filter(|record| self.fits(inst, record)) {

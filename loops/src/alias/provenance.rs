@@ -176,7 +176,9 @@ impl Provenances {
                     }
                     Some(result) if steps(result) => pending.push(result),
                     _ if captures(func, operand) => {
-                        earliest = earliest.min(self.time(forest, func.block_of(operand.inst)));
+                        let time = self.time(forest, func.block_of(operand.inst));
+                        earliest =
+                            if func.dialect().returns_twice { 0 } else { earliest.min(time) };
                     }
                     _ => {}
                 }

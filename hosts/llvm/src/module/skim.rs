@@ -182,9 +182,7 @@ impl<'a> Index<'a> {
         let triple = self.triple.as_ref().map(|triple| names::display(triple.bytes()));
         let layout = match self.layout.as_ref().filter(|layout| layout.bytes() != b"\"\"") {
             Some(layout) => DataLayout::parse(&names::unquote(layout.bytes())),
-            None => DataLayout::parse(
-                DataLayout::implied_by(triple.as_deref().unwrap_or("")).as_bytes(),
-            ),
+            None => DataLayout::implied_by(triple.as_deref().unwrap_or("")),
         };
         let span = self.layout.as_ref().map_or(0..0, Lexer::span);
         let layout =

@@ -36,6 +36,9 @@ impl Reader<'_> {
                     Fill::Immutable
                 }
                 b"fpmath" | b"annotation" | b"srcloc" | b"prof" => continue,
+                b"llvm.access.group" | b"llvm.mem.parallel_loop_access" => Fill::Parallel,
+                // The engine would not know that it makes a modelled intrinsic poison.
+                b"range" if !takes_promises(plan) => Fill::Omitted,
                 _ => {
                     self.promise(plan, name, node);
                     Fill::Promise
@@ -60,7 +63,7 @@ impl Reader<'_> {
     fn promise(&self, plan: &mut Plan, name: &[u8], node: Node) {
         let (module, ty) = (self.parser.module, self.parser.types.modelled(plan.ty));
         let number = || module.tuple(node).and_then(|tuple| tuple.first()?.unsigned()).unwrap_or(0);
-        if !matches!(plan.opcode, Opcode::Load | Opcode::Call | Opcode::OpaqueTerminator) {
+        if !takes_promises(plan) {
             return;
         }
         let mut promises = plan.promises.take().unwrap_or_default();
@@ -76,6 +79,10 @@ impl Reader<'_> {
         }
         plan.promises = Some(promises).filter(|promises| **promises != Promises::default());
     }
+}
+
+fn takes_promises(plan: &Plan) -> bool {
+    matches!(plan.opcode, Opcode::Load | Opcode::Call | Opcode::OpaqueTerminator)
 }
 
 /// One range that covers those of a `!range` node. They are sorted and do not overlap, so the

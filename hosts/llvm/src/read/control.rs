@@ -7,7 +7,7 @@ use chrec_ir::{Behavior, Block, BlockFlags, Effects, Inst, Opcode, Regions, Reso
 use super::Reader;
 use super::emit::Plan;
 use crate::error::{Error, Result};
-use crate::source::{Fill, Form};
+use crate::source::Fill;
 use crate::span::Span;
 use crate::types::Ty;
 
@@ -239,7 +239,8 @@ impl Reader<'_> {
         self.operand(Ty::TOKEN)?;
         self.operand_list(b'[', b']')?;
         let effects = Effects::UNKNOWN.with(Behavior::LEADS_BLOCK);
-        Ok(Plan { form: Form::FuncletPad, ..Plan::opaque(Ty::TOKEN, effects) })
+        self.tables.has_funclets = true;
+        Ok(Plan::opaque(Ty::TOKEN, effects))
     }
 
     /// Reads operands with their types, in brackets.

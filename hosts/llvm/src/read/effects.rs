@@ -116,8 +116,12 @@ impl Reader<'_> {
             effects.writes |= Regions::HIDDEN;
             effects.writes_resources = Resources::ALL;
         }
+        let returns_twice =
+            call.attributes.has(Attribute::ReturnsTwice) || intrinsic == Some(Intrinsic::SetJump);
+        self.func.dialect_mut().returns_twice |= returns_twice;
         // A coroutine may go on in another thread, where even a pure call has another result.
-        let is_pinned = call.attributes.has(Attribute::Immovable)
+        let is_pinned = returns_twice
+            || call.attributes.has(Attribute::Immovable)
             || self.attributes.has(Attribute::PresplitCoroutine);
         let demands = call.demands || result.demands() && intrinsic != Some(Intrinsic::VScale);
         effects.with(

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Reader;
 use crate::error::Result;
 use crate::module::metadata::Node;
-use crate::source::{DebugRecord, Fill, Form, Record};
+use crate::source::{DebugRecord, Fill, Form, Hole, Record};
 use crate::span::Span;
 use crate::types::Ty;
 
@@ -142,8 +142,13 @@ impl Reader<'_> {
         let Plan { ty, flags, form, access, .. } = plan;
         self.func.set_flags(inst, flags);
         if let Some(mut effects) = plan.effects {
-            let is_token = |fill| matches!(fill, Fill::Mention { value: Some(_), .. });
-            if ty == Ty::TOKEN || self.tables.holes(holes).iter().any(|hole| is_token(hole.fill)) {
+            let types = &self.parser.types;
+            let is_tied = |hole: &Hole| match hole.fill {
+                Fill::Mention { value, .. } => value.is_some(),
+                Fill::Operand { ty, .. } => types.is_like_token(ty),
+                _ => false,
+            };
+            if types.is_like_token(ty) || self.tables.holes(holes).iter().any(is_tied) {
                 effects = effects.with(Behavior::PINNED);
             }
             if effects.behavior.contains(Behavior::LEADS_BLOCK) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrec_ir::{BlockFlags, Dominators, VerifyError};
+use chrec_ir::{Behavior, BlockFlags, Dominators, Opcode, VerifyError};
 use rustc_hash::FxHashSet;
 
 use super::Reader;
@@ -17,6 +17,7 @@ impl Reader<'_> {
         let verdict = chrec_ir::verify_imported(&self.func);
         let dominators = verdict.map_err(|fault| self.invalid(&fault, definition))?;
         self.remove_unused_pairs();
+        self.pin_calls_beside_funclets();
         self.fix_taken_blocks(definition);
         self.find_loop_nodes(&dominators);
         if !self.rules.is_empty() {
@@ -39,6 +40,19 @@ impl Reader<'_> {
             if record.form == Form::Pair && !self.func.is_used(self.func.result(inst)) {
                 self.func.remove_inst(inst);
             }
+        }
+    }
+
+    /// A call names the funclet that it stands in, and LLVM drops one that names another or none.
+    fn pin_calls_beside_funclets(&mut self) {
+        if !self.tables.has_funclets {
+            return;
+        }
+        let func = &self.func;
+        let insts = func.blocks().flat_map(|block| func.insts(block));
+        let calls: Vec<_> = insts.filter(|&inst| func.opcode(inst) == Opcode::Call).collect();
+        for call in calls {
+            self.func.set_effects(call, self.func.effects(call).with(Behavior::PINNED));
         }
     }
 

@@ -11,8 +11,8 @@ use crate::attributes::Attribute;
 use crate::error::{Error, Result};
 use crate::lexer::{Token, decimal};
 use crate::literals::wrap;
-use crate::source::Fill;
-use crate::types::{Shape, Ty, address_space};
+use crate::source::{Fill, Hole};
+use crate::types::{Shape, Size, Ty, address_space};
 
 /// How far the indices of a `getelementptr` have led.
 struct Path {
@@ -153,18 +153,21 @@ impl Reader<'_> {
             self.parser.lexer.eat_word("inalloca") | self.parser.lexer.eat_word("swifterror");
         let element = self.value_type()?;
         let size = self.parser.types.size(element);
-        let (mut count, mut align, mut space) = (Some(1), size.map_or(1, |size| size.align), 0);
+        let (mut count, mut align, mut space) = (Some(1), None, 0);
+        let mut before_align = self.parser.lexer.previous_end;
         while self.eat_operand_comma() {
             if self.parser.lexer.word() == b"align" {
-                align = self.alignment()?;
+                align = Some(self.alignment()?);
             } else if let Some(named) = address_space(&mut self.parser.lexer)? {
                 space = named;
             } else {
                 self.typed_operand()?;
                 let constant = self.operands.last().and_then(|&count| self.func.as_const(count));
                 count = constant.and_then(|count| u64::try_from(count.to_u128()?).ok());
+                before_align = self.parser.lexer.previous_end;
             }
         }
+        let align = align.unwrap_or_else(|| self.implied_alignment(before_align, size));
         let ty = self.stack_pointer(element, space);
         let bytes = size.zip(count).and_then(|(size, count)| size.stride.checked_mul(count));
         let is_static = self.block == self.func.entry() && !is_special;
@@ -196,6 +199,14 @@ impl Reader<'_> {
         lexer.advance();
         self.hole(start, Fill::Align(align.ilog2()));
         Ok(align)
+    }
+
+    /// The alignment of a type, where the text gives none. Another could be written at `place`.
+    fn implied_alignment(&mut self, place: usize, size: Option<Size>) -> u64 {
+        let align = size.map_or(1, |size| size.align);
+        let (span, fill) = ((place..place).into(), Fill::ImpliedAlign(align.ilog2()));
+        self.tables.holes.push(Hole { span, fill });
+        align
     }
 
     pub(super) fn load(&mut self) -> Result<Plan> {
@@ -241,8 +252,11 @@ impl Reader<'_> {
         let size = self.parser.types.size(moved);
         let mut access = Access::default();
         access.size = size.map(|size| size.stored);
-        access.align =
-            if self.eat_operand_comma() { self.alignment()? } else { size.map_or(1, |s| s.align) };
+        access.align = if self.eat_operand_comma() {
+            self.alignment()?
+        } else {
+            self.implied_alignment(self.parser.lexer.previous_end, size)
+        };
         plan.access = Some(access);
 
         let is_store = plan.opcode == Opcode::Store;

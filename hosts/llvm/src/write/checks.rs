@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use super::Writer;
 use crate::error::Result;
 use crate::names::write_string;
-use crate::source::Form;
 use crate::text::Text;
 
 pub(crate) const HOOK: &str = "chrec_check_count";
@@ -51,9 +50,7 @@ impl Writer<'_> {
 
     pub(super) fn check_count(&mut self, inst: Inst, header: Block, exact: bool) -> Result<()> {
         let func = self.func;
-        if self.loop_names.is_empty()
-            && self.tables.records.iter().any(|r| r.form == Form::FuncletPad)
-        {
+        if self.loop_names.is_empty() && self.tables.has_funclets {
             return Err(
                 self.refuse(inst, "a call in a function with funclets must name its funclet")
             );

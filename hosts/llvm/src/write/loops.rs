@@ -40,6 +40,16 @@ impl<'w> Writer<'w> {
         placed
     }
 
+    /// Whether each loop still has its header. Rotation and fusion, which move accesses from one
+    /// iteration into another, take one away.
+    pub(super) fn keeps_iterations(&self) -> bool {
+        let is_header = |&block: &Block| {
+            self.func.has_block(block)
+                && self.func.preds(block).iter().any(|edge| self.is_back_edge(edge.from, block))
+        };
+        *self.keeps_iterations.get_or_init(|| self.tables.loops.keys().all(is_header))
+    }
+
     fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.dominators().is_reachable(from) && self.dominators().dominates(to, from)
     }

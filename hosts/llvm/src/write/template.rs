@@ -89,13 +89,14 @@ impl Writer<'_> {
             }
             Fill::Mention { value, .. } => value.is_none(),
             Fill::Flags | Fill::Regular => func.flags(inst) == record.flags,
-            Fill::Align(align) => match func.opcode(inst) {
+            Fill::Align(align) | Fill::ImpliedAlign(align) => match func.opcode(inst) {
                 Opcode::Load | Opcode::Store | Opcode::StackSlot => {
                     func.access(inst).align == 1 << align
                 }
                 _ => true,
             },
             Fill::Promise => !func.is_speculated(inst) && keeps_promises(),
+            Fill::Parallel => !func.is_speculated(inst) && self.keeps_iterations(),
             Fill::Alias => !func.is_speculated(inst) && func.access(inst).tag == record.tag,
             Fill::Immutable => func.access(inst).immutable,
             Fill::Location(_) => !func.is_speculated(inst),
@@ -132,6 +133,7 @@ impl Writer<'_> {
                 "false"
             }),
             Fill::Align(_) => self.line.put(func.access(inst).align),
+            Fill::ImpliedAlign(_) => self.line.put((", align ", func.access(inst).align)),
             Fill::Location(_) if func.opcode(inst) == Opcode::Call => self.put_no_line(),
             _ => {}
         }

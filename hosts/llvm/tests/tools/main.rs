@@ -147,3 +147,31 @@ fn llvm_accepts_new_traps() {
         assert!(String::from_utf8(text).unwrap().contains("call void @llvm.trap(), !dbg"));
     }
 }
+
+#[test]
+fn a_triple_implies_the_layout_that_llvm_gives_it_or_none() {
+    let known = "x86_64-unknown-linux-gnu x86_64h-apple-darwin x86_64-pc-windows-msvc \
+        i686-pc-linux-gnu i686-pc-windows-msvc aarch64 aarch64_be arm64e-apple-ios \
+        arm64ec-pc-windows-msvc armv7-unknown-linux-gnueabihf thumbv7m-none-unknown-eabi riscv32 \
+        riscv64 wasm32 wasm64 powerpc powerpc64 powerpc64le loongarch64 s390x mips mipsel mips64 \
+        mips64el sparcv9";
+    let unknown =
+        "x86_64-pc-linux-gnux32 i686-apple-darwin arm64_32 thumbeb armv7-apple-ios nvptx64";
+    let types = ["ptr", "i16", "i64", "i128", "double", "fp128", "<2 x i32>", "<4 x i32>"];
+    let probes = types.map(|ty| format!("getelementptr {{ i8, {ty} }}, ptr %p, i32 1\n")).concat();
+    let read = |text: &[u8]| {
+        let module = Module::parse(text).unwrap();
+        let (func, source) = module.import(&module.definitions()[0]).unwrap();
+        let insts = func.insts(func.entry()).take(types.len());
+        let offsets: Vec<_> = insts.map(|inst| func.addressing(inst).offset()).collect();
+        source.rewrite(&func).ok().map(|_| (offsets, func.dialect().big_endian))
+    };
+    let module = |triple| {
+        format!("target triple = \"{triple}\"\ndefine void @f(ptr %p) {{\n{probes}ret void }}")
+    };
+    for triple in known.split_whitespace() {
+        let text = module(triple).into_bytes();
+        assert_eq!(read(&text), Some(read(&run("opt-22 -S", &text)).unwrap()), "{triple}");
+    }
+    assert!(unknown.split(' ').all(|triple| read(module(triple).as_bytes()).is_none()));
+}
