@@ -46,8 +46,9 @@ pub(super) fn improve(formula: &Formula) -> Option<Formula> {
         .with_node_limit(NODE_LIMIT)
         .with_iter_limit(ITERATION_LIMIT)
         .with_time_limit(Duration::MAX)
-        .with_expr(&term)
-        .run(&*RULES);
+        .with_expr(&term);
+    // egg times each step, and its real clock spins for up to 200 ms when first read, to calibrate.
+    let runner = quanta::with_clock(&quanta::Clock::mock().0, || runner.run(&*RULES));
     let (_, best) = Extractor::new(&runner.egraph, Price).find_best(runner.roots[0]);
     Some(decode(&best, best.root(), &leaves))
 }
