@@ -264,12 +264,13 @@ impl Planner<'_, '_> {
     /// Plans an instruction as far out as its operands allow, unless an equal one is there.
     fn operation(&mut self, operation: Operation, operands: &[Id], ty: Type, at: Inst) -> Planned {
         let dialect = self.func.dialect();
-        let is_writable = |ty: Type| {
-            if let Type::Int(bits) = ty {
-                dialect.has_width(bits)
-            } else {
-                dialect.pointer_arithmetic
+        let reads_address = matches!(operation, Operation::Plain(Opcode::Cast(_), _));
+        let is_writable = |ty: Type| match ty {
+            Type::Int(bits) => dialect.has_width(bits),
+            Type::Ptr { space, .. } if dialect.non_integral_spaces.contains(&space) => {
+                dialect.pointer_arithmetic && !reads_address
             }
+            _ => dialect.pointer_arithmetic,
         };
         let types = operands.iter().map(|&operand| self.ty(operand)).chain([ty]);
         if let Some(ty) = types

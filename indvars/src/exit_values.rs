@@ -28,13 +28,16 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
         if is_needed && !moving.contains(value) {
             continue;
         }
-        let mut uses: SmallVec<[(Option<Edge>, Use); 4]> =
-            uses_after(batch.func(), batch.loops(), lp, value)
-                .map(|operand| (exit_towards(batch.func(), batch.loops(), lp, operand), operand))
-                .collect();
+        // Parallel edges share their exit value, as some hosts demand.
+        let (func, forest) = (batch.func(), batch.loops());
+        let by_ends = |operand| {
+            let exit = exit_towards(func, forest, lp, operand);
+            (exit.map(|exit| (exit.from, func.target(exit))), exit, operand)
+        };
+        let mut uses: SmallVec<[_; 4]> = uses_after(func, forest, lp, value).map(by_ends).collect();
         uses.sort_unstable();
         for uses in uses.chunk_by(|a, b| a.0 == b.0).take(MAX_EXITS) {
-            let form = match uses[0].0 {
+            let form = match uses[0].1 {
                 Some(exit) => batch.scev().exit_value(value, exit),
                 None => batch.scev().last_value(value, lp),
             };
@@ -43,7 +46,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
                 false => batch.expand_cheaply(form, value, entry),
             });
             if let Some(new) = new {
-                uses.iter().for_each(|&(_, operand)| batch.set_operand(operand, new));
+                uses.iter().for_each(|&(.., operand)| batch.set_operand(operand, new));
                 batch.count(lp, Action::ExitValue);
             }
         }

@@ -9,6 +9,8 @@
 pub struct Dialect {
     /// Phis and selects may yield pointers, and pointers may be compared and offset by bytes.
     pub pointer_arithmetic: bool,
+    /// The address spaces whose pointers may not be turned into integers.
+    pub non_integral_spaces: Vec<u32>,
     /// Control flow must keep the shape of its structured constructs.
     pub structured: bool,
     /// Parameters, loads and calls may yield poison or undef unless promised otherwise.
@@ -40,6 +42,7 @@ impl Default for Dialect {
     fn default() -> Self {
         Self {
             pointer_arithmetic: true,
+            non_integral_spaces: Vec::new(),
             structured: false,
             has_poison: true,
             must_progress: false,

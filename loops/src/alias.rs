@@ -113,7 +113,9 @@ impl AliasCache {
         lp: Loop,
     ) -> Result<CellAccesses, Option<Inst>> {
         let mut location = Location::of_access(func, forest, &mut self.provenances, store);
-        let bytes = Some(location.exact).filter(|bytes| bytes.is_bounded()).ok_or(None)?;
+        // An access of no bytes would not even meet itself.
+        let bytes =
+            Some(location.exact).filter(|b| b.is_bounded() && b.start < b.end).ok_or(None)?;
         loop {
             let writer = self
                 .find(func, forest, (lp, Mode::Writes), &location, |_, other| other.exact != bytes);

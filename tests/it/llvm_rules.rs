@@ -1,4 +1,4 @@
-//! Rules of LLVM's that the interpreter does not check, on the files of `tests/cases/llvm`.
+//! The files of `tests/cases/llvm`, whose faults runs on plain numbers would not show.
 
 use crate::{FILL, assert_says, chrec};
 
@@ -92,4 +92,35 @@ fn a_module_whose_layout_is_not_known_is_not_rewritten() {
     assert_says(&outcome.stderr, &["no data layout"]);
     let text = format!("target datalayout = \"p:16:8\"\n{text}");
     assert_ne!(after("licm", &text), text);
+}
+
+#[test]
+fn a_closed_form_recovers_from_a_poison_start_where_its_phi_does() {
+    let text = after("indvars", &case("reset_of_poison"));
+    assert!(!text.contains("phi"), "{text}");
+    assert_eq!(chrec("run - f poison 0 0", &text).text(), "7\n");
+}
+
+#[test]
+fn the_fast_copy_keeps_its_constant_operands() {
+    let text = after("version", &case("constant_operand"));
+    assert_eq!(text.matches("\"i\"(i64 ptrtoint").count(), 2, "{text}");
+}
+
+#[test]
+fn no_pass_needs_the_address_of_a_non_integral_pointer() {
+    let text = case("non_integral");
+    assert!(!after("version,indvars", &text).contains("ptrtoint"));
+    assert!(after("version", &text.replace("-ni:2", "")).contains("ptrtoint"));
+}
+
+#[test]
+fn parallel_exits_get_one_exit_value() {
+    let text = after("indvars", &case("parallel_exits"));
+    assert!(block(&text, "entry").contains("add i64 %k, 7"), "{text}");
+}
+
+#[test]
+fn a_store_of_no_bytes_is_no_cell() {
+    assert!(block(&after("licm", &case("empty_store")), "l").contains("store"));
 }

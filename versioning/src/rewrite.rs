@@ -1,7 +1,7 @@
 //! Emits tests and wide indices, copies the nests, and simplifies the copies.
 
 use chrec_expander::{ExpandError, Expander};
-use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value};
+use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value, ValueDef};
 use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, counted};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 
@@ -76,7 +76,11 @@ impl Version {
         for inst in insts {
             for index in 0..func.operands(inst).len() {
                 let operand = func.operands(inst)[index];
-                if let Some(&(_, frozen)) = self.frozen.iter().find(|&&(old, _)| old == operand) {
+                // The host may need a constant here, as inline assembly does.
+                let is_constant =
+                    !matches!(func.def(operand), ValueDef::Result(..) | ValueDef::Param(_));
+                let found = self.frozen.iter().find(|&&(old, _)| old == operand && !is_constant);
+                if let Some(&(_, frozen)) = found {
                     func.set_operand(inst, index, frozen);
                 }
             }

@@ -147,7 +147,9 @@ impl Planner<'_, '_> {
             [step] => self.expr(step, entry)?,
             ref steps => {
                 let recurrence = self.scev.recurrence(lp, steps)?;
-                self.phi(recurrence, lp, steps, at)?
+                // A truncation of a reused phi goes to the top, which is above any point.
+                let top = self.func.first_insertion_point(self.expander.loops().header(lp));
+                self.phi(recurrence, lp, steps, top.unwrap_or(at))?
             }
         };
         // Every iteration uses the step anew.

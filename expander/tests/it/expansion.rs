@@ -110,6 +110,22 @@ fn a_divisor_is_guarded_unless_its_promised_range_is_sure() {
 }
 
 #[test]
+fn a_step_that_is_cut_from_a_wider_phi_stands_above_the_point() {
+    let mut func = parse(
+        "define void @f(i8 noundef %a) {; entry:; br label %loop; loop:; \
+         %i = phi i32 [ 1, %entry ], [ %next, %body ]; %here = icmp ult i32 %i, 9; \
+         br i1 %here, label %body, label %exit; body:; %next = add i32 %i, 1; br label %loop; \
+         exit:; ret void; }",
+    );
+    expand(&mut func, "here", |scev| {
+        let (lp, one) = (scev.loops().loops().next().unwrap(), scev.int(Type::I8, 1).unwrap());
+        scev.recurrence(lp, &[expr(scev, "a"), one, one]).unwrap()
+    });
+    let mut header = func.insts(func.block_of(inst(&func, "here")));
+    assert!(header.any(|inst| matches!(func.opcode(inst), Opcode::Cast(_))), "{func}");
+}
+
+#[test]
 fn a_recurrence_reuses_a_phi_or_gets_one() {
     let mut func = parse(NEST);
     assert_eq!(expand(&mut func, "early", |scev| expr(scev, "j")), value(&func, "j"));

@@ -18,7 +18,7 @@ pub(crate) struct DataLayout {
     pub(crate) is_guess: bool,
     /// That of space 0 comes first.
     pointers: Vec<PointerLayout>,
-    non_integral: Vec<u32>,
+    pub(crate) non_integral: Vec<u32>,
     /// The kind (`i`, `f` or `v`), the width in bits and the alignment in bytes; sorted, with the
     /// integers first.
     aligns: Vec<(u8, u64, u64)>,

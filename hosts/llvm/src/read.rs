@@ -77,6 +77,7 @@ impl<'m> Reader<'m> {
         dialect.must_progress = attributes.has(Attribute::MustProgress) || dialect.will_return;
         dialect.null_is_valid = attributes.has(Attribute::NullIsValid);
         dialect.big_endian = parser.types.layout.big_endian;
+        dialect.non_integral_spaces.clone_from(&parser.types.layout.non_integral);
         dialect.native_widths.clone_from(&parser.types.layout.native_widths);
         let tables = Tables {
             records: Vec::with_capacity(insts),

@@ -90,7 +90,7 @@ impl Emitter<'_> {
             }
             Recipe::Decrement(step) => {
                 let a = self.input(inst, 0);
-                self.advance(a, step, inst)
+                self.advance(a, step, Flags::NSW, inst)
             }
             Recipe::Binary(op) => {
                 let (a, b, flags) =
@@ -112,9 +112,9 @@ impl Emitter<'_> {
         }
     }
 
-    fn advance(&mut self, wide: Value, step: i128, point: Inst) -> Value {
+    fn advance(&mut self, wide: Value, step: i128, flags: Flags, point: Inst) -> Value {
         let step = self.func.int(self.goal.ty, step);
-        self.func.before(point).flags(Flags::NSW).add(wide, step)
+        self.func.before(point).flags(flags).add(wide, step)
     }
 
     fn complete_phi(&mut self, phi: Value, inst: Inst, recipe: Recipe) {
@@ -122,7 +122,12 @@ impl Emitter<'_> {
         for index in 0..self.func.operands(inst).len() {
             let incoming = match recipe {
                 Recipe::Counter(counter) if self.func.operands(inst)[index] == counter.next => {
-                    let next = self.advance(twin, counter.step, counter.increment);
+                    // The last step may leave the narrow range, and so fill the one spare bit.
+                    let narrow = self.func.ty(phi).bits();
+                    let has_room =
+                        self.goal.is_signed() || narrow.map(|bits| bits + 1) < self.goal.ty.bits();
+                    let flags = Flags::NSW.when(has_room);
+                    let next = self.advance(twin, counter.step, flags, counter.increment);
                     self.name(next, counter.next, "wide");
                     next
                 }

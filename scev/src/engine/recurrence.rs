@@ -195,7 +195,11 @@ impl<'a> Engine<'a, '_> {
                 0 => recurrence.after_first(recurrence.closed(next)?)?,
                 1 => match FAMILIES.iter().find_map(|family| family(&recurrence))? {
                     polynomial if self.as_polynomial(polynomial, lp).is_some() => polynomial,
-                    other => self.freeze_beyond(other, &[start], lp).ok()?,
+                    other if self.was_never_poison(phi, lp) => {
+                        self.freeze_beyond(other, &[start], lp).ok()?
+                    }
+                    // A phi that is overwritten recovers from a start that is poison.
+                    other => self.freeze_beyond(other, &[], lp).ok()?,
                 },
                 _ => self.freeze_beyond(periodic::periodic(&recurrence)?, &[], lp).ok()?,
             })
