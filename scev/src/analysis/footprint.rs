@@ -1,6 +1,6 @@
 //! The bytes that a load or a store touches during one run of a loop.
 
-use chrec_ir::{Inst, Int, Opcode, Predicate};
+use chrec_ir::{Block, Inst, Int, Opcode, Predicate};
 use chrec_loops::Loop;
 
 use super::{Error, Expr, Operator, ScalarEvolution, tracked_bits};
@@ -20,7 +20,7 @@ pub struct Footprint {
 
 impl ScalarEvolution<'_> {
     /// A stretch that holds each byte which a load or a store touches during one run of a loop
-    /// around it. It allows for an access in every trip, the last included.
+    /// around it. It allows for an access in every trip that may come to it, and for at least one.
     ///
     /// # Errors
     ///
@@ -68,6 +68,10 @@ impl ScalarEvolution<'_> {
         };
         let step = frozen(step);
         let mut steps = frozen(self.count(lp).exact.or(Err(Error::NoClosedForm))?);
+        if self.is_past_the_exit(func.block_of(access), lp) {
+            let one = self.int(steps.ty(), 1)?;
+            steps = self.sub(self.apply(Operator::Max(Unsigned), &[steps, one])?, one)?;
+        }
         let count_bits = tracked_bits(steps.ty())?;
         if count_bits > bits {
             // After 2^n steps the addresses repeat.
@@ -84,6 +88,18 @@ impl ScalarEvolution<'_> {
             start: self.add(first, self.mul(descent, steps)?)?,
             span: self.apply(Operator::Select, &[fits, exact, unsigned(all)?])?,
         })
+    }
+
+    /// Whether the last trip of a counted loop leaves before it comes to the block.
+    fn is_past_the_exit(&self, block: Block, lp: Loop) -> bool {
+        let (loops, mut exiting) = (&self.loops, self.loops.exiting_blocks(lp));
+        let (Some(exit), None) = (exiting.next(), exiting.next()) else { return false };
+        // In an inner cycle, the test could be passed before it fails in the same trip.
+        exit != block
+            && loops.loop_of(exit) == Some(lp)
+            && !loops.has_irreducible_cycle(lp)
+            && loops.dominators().dominates(exit, block)
+            && self.leaves_at_count(lp, exit)
     }
 
     /// An `i1` that says whether two footprints share a byte. Expand it to test at run time.

@@ -327,3 +327,33 @@ fn a_count_rests_on_the_range_of_a_step_only_if_that_is_never_poison() {
     assert!(stepping("noundef").contains("/u %s"));
     assert_eq!(stepping(""), "the count depends on %s, which may be poison");
 }
+
+#[test]
+fn a_footprint_has_the_last_trip_only_for_an_access_before_the_exit() {
+    let func = chrec_llvm::parse_function(
+        "define void @f(ptr %p) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %next, %body ]
+          %cell = getelementptr i32, ptr %p, i64 %i
+          %early = load i32, ptr %cell
+          %more = icmp ult i64 %i, 10
+          br i1 %more, label %body, label %exit
+        body:
+          %late = load i32, ptr %cell
+          %next = add i64 %i, 1
+          br label %loop
+        exit:
+          ret void
+        }",
+    )
+    .unwrap();
+    let scev = ScalarEvolution::new(&func);
+    let span = |name| {
+        let load = func.def_inst(func.value_named(name).unwrap()).unwrap();
+        let read = scev.footprint(load, scev.loops().loops().next().unwrap()).unwrap();
+        scev.show(read.span).to_string()
+    };
+    assert_eq!(["early", "late"].map(span), ["43", "39"]);
+}
