@@ -38,7 +38,7 @@ pub(crate) struct Common {
     #[arg(long = "function", short, global = true, value_name = "NAME")]
     pub(crate) functions: Vec<String>,
     /// Work on this many functions at once [default: all cores]
-    #[arg(long, short, global = true, value_name = "N")]
+    #[arg(long, short, global = true, value_name = "N", value_parser = positive)]
     pub(crate) jobs: Option<NonZeroUsize>,
     /// End standard error with the seconds spent reading, in the engine, and writing
     #[arg(long, global = true)]
@@ -107,7 +107,7 @@ pub(crate) struct ScevArgs {
 pub(crate) struct OptArgs {
     /// LLVM text, CLIF or SPIR-V; - is standard input
     pub(crate) file: PathBuf,
-    /// The passes, in order; none copies the file [default: the best list for the format]
+    /// The passes, in order; --passes= copies the file [default: the best list for the format]
     #[arg(long, short, value_name = "A,B", value_parser = pipeline)]
     pub(crate) passes: Option<Pipeline>,
     /// Replace this file, and only on success [default: standard output]
@@ -176,6 +176,10 @@ pub(crate) fn integer(text: &str, bits: u32) -> Result<Int, String> {
         (Some(_), ..) => Err(format!("{text} does not fit in {bits} bits")),
         _ => Err(format!("`{}` is no integer", text.escape_debug())),
     }
+}
+
+fn positive(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give a number of 1 or more")
 }
 
 fn pipeline(names: &str) -> Result<Pipeline, String> {

@@ -44,6 +44,10 @@ fn execute(command: &Command, common: &Common, clock: &mut Clock) -> Result<(), 
         Command::Trips(args) => trips::execute(args, &open(&args.file, common, clock)?, clock),
         Command::Scev(args) => evolutions::execute(&open(&args.file, common, clock)?, clock),
         Command::Opt(args) => opt::execute(args, &open(&args.file, common, clock)?, clock),
+        Command::Run(_) if !common.functions.is_empty() => {
+            Err(Failure::bad_usage("`run` takes no --function")
+                .with_remedy("name the function after the file"))
+        }
         Command::Run(args) => run::execute(args, &open(&args.file, common, clock)?, clock),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -98,3 +98,10 @@ fn bad_usage_has_its_own_status() {
         chrec(args, FILL).assert_fails(2, &["error:"]);
     }
 }
+
+#[test]
+fn a_shader_or_a_misplaced_option_gets_its_own_remedy() {
+    chrec("trips -", "#version 450\n").assert_fails(1, &["GLSL", "glslangValidator"]);
+    chrec("trips - -j0", LOOPS).assert_fails(2, &["1 or more"]);
+    chrec("run - triangle 10 -f find", LOOPS).assert_fails(2, &["`run` takes no --function"]);
+}

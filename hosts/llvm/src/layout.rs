@@ -54,7 +54,8 @@ impl DataLayout {
     /// For a target that is not listed it is LLVM's default, and a guess.
     pub(crate) fn implied_by(triple: &str) -> Option<Self> {
         let text = implied_text(triple);
-        let layout = Self::parse(text.unwrap_or_default().as_bytes())?;
+        let whole = [text.unwrap_or_default(), implied_spaces(triple)].join("-");
+        let layout = Self::parse(whole.as_bytes())?;
         Some(Self { is_guess: text.is_none(), ..layout })
     }
 
@@ -139,4 +140,16 @@ fn implied_text(triple: &str) -> Option<&'static str> {
         _ if is_arm && is_plain && !arch.contains("eb") => "p:32:32-i64:64-v128:64-n32",
         _ => return None,
     })
+}
+
+/// The address spaces of a listed target whose pointers are unlike those of space 0.
+fn implied_spaces(triple: &str) -> &'static str {
+    let is_any = |names: &[&str]| names.iter().any(|name| triple.starts_with(name));
+    if is_any(&["x86_64", "amd64", "i386", "i486", "i586", "i686", "aarch64", "arm64"]) {
+        "p270:32:32-p271:32:32-p272:64:64"
+    } else if is_any(&["wasm"]) {
+        "p10:8:8-p20:8:8-ni:1:10:20"
+    } else {
+        ""
+    }
 }

@@ -57,6 +57,10 @@ pub(super) fn not_an_item(lexer: &Lexer<'_>) -> Error {
         let remedy = "compile it first: `rustc -O --emit=llvm-ir FILE.rs`";
         return lexer.error("this looks like Rust source, not LLVM IR", remedy);
     }
+    if rest.starts_with(b"#version") {
+        let remedy = "compile it to SPIR-V first: `glslangValidator -V FILE`";
+        return lexer.error("this looks like GLSL source, not LLVM IR", remedy);
+    }
     if is_among(C_WORDS) || matches!(lexer.token, Token::Hash | Token::Mark(b'/' | b'#')) {
         let remedy = "compile it first: `clang -O1 -S -emit-llvm FILE.c`";
         return lexer.error("this looks like C or C++ source, not LLVM IR", remedy);

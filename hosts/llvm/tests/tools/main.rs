@@ -157,8 +157,11 @@ fn a_triple_implies_the_layout_that_llvm_gives_it_or_none() {
         mips64el sparcv9";
     let unknown =
         "x86_64-pc-linux-gnux32 i686-apple-darwin arm64_32 thumbeb armv7-apple-ios nvptx64";
-    let types = ["ptr", "i16", "i64", "i128", "double", "fp128", "<2 x i32>", "<4 x i32>"];
-    let probes = types.map(|ty| format!("getelementptr {{ i8, {ty} }}, ptr %p, i32 1\n")).concat();
+    let scalars = ["ptr", "i16", "i64", "i128", "double", "fp128", "<2 x i32>", "<4 x i32>"];
+    let pointers = [10, 20, 270, 271, 272].map(|space| format!("ptr addrspace({space})"));
+    let types: Vec<&str> = scalars.into_iter().chain(pointers.iter().map(String::as_str)).collect();
+    let probes: String =
+        types.iter().map(|ty| format!("getelementptr {{ i8, {ty} }}, ptr %p, i32 1\n")).collect();
     let read = |text: &[u8]| {
         let module = Module::parse(text).unwrap();
         let (func, source) = module.import(&module.definitions()[0]).unwrap();

@@ -2,7 +2,7 @@
 
 use chrec::Pipeline;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Form, LoopForest, Remarks, establish, promote_slots, remove_unreachable_blocks};
+use chrec_loops::{Form, LoopForest, Remarks, promote_slots, remove_unreachable_blocks};
 use chrec_spirv::{Error, Module};
 
 pub(crate) type Pass = fn(&mut Function);
