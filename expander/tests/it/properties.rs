@@ -76,6 +76,8 @@ impl Observer for Watcher<'_> {
     fn inst(&mut self, frame: &Frame<'_>, inst: Inst) {
         for (_, value, tree) in self.expansions.iter().filter(|(point, ..)| *point == inst) {
             match (tree.evaluate(frame, &self.iterations), read(frame, *value)) {
+                // The code may pick another value than the oracle, but must not be poison.
+                (Ok(_), Ok(_)) if tree.has_choice(frame, &self.iterations) => {}
                 (Ok(expected), actual)
                     if actual != Ok(expected) && actual != Err(Undefined::Unknown) =>
                 {

@@ -85,6 +85,15 @@ impl Tree {
         Self { kind, bits: expr.ty().bits().unwrap(), operands, symbol, text: String::new() }
     }
 
+    /// Whether a frozen leaf is poison. `evaluate` then picks one of the values that it may have.
+    #[allow(dead_code, reason = "the expander's tests use it")]
+    pub(crate) fn has_choice(&self, frame: &Frame<'_>, iterations: &Iterations) -> bool {
+        self.operands.iter().any(|operand| match self.kind {
+            Kind::Frozen(_) => operand.evaluate(frame, iterations) == Err(Undefined::Poison),
+            _ => operand.has_choice(frame, iterations),
+        })
+    }
+
     pub(crate) fn evaluate(&self, frame: &Frame<'_>, iterations: &Iterations) -> Outcome {
         let operand = |position: usize| self.operands[position].evaluate(frame, iterations);
         let mut all = (0..self.operands.len()).map(operand);
