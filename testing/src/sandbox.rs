@@ -63,8 +63,15 @@ impl<O: Observer> Observer for Recorder<'_, O> {
             && func.effects(inst).behavior.contains(Behavior::ORDERED)
         {
             let kind = if func.opcode(inst) == Opcode::Load { "load" } else { "store" };
-            let operands = func.operands(inst).iter().filter_map(|&v| frame.get(v).cloned());
-            let (name, operands) = (format!("a volatile {kind}"), operands.collect());
+            let mut operands: Vec<Datum> =
+                func.operands(inst).iter().filter_map(|&v| frame.get(v).cloned()).collect();
+            // As a pointer, an address may move with its stack slot.
+            if let Some(Datum::Int(int)) = operands.first()
+                && let Some(address) = int.to_u128()
+            {
+                operands[0] = Datum::Ptr(frame.memory().pointer_to(address as u64));
+            }
+            let name = format!("a volatile {kind}");
             self.log.borrow_mut().push(Event { name, operands, seen: Vec::new() });
         }
         self.inner.inst(frame, inst);

@@ -195,3 +195,20 @@ fn a_rewrite_that_is_much_longer_is_not_taken_for_endless() {
     (check.step_limit, check.undefined_inputs) = (4, false);
     assert_eq!(check.compare(&chain(0), &chain(500)).unwrap().compared, 256);
 }
+
+#[test]
+fn a_volatile_access_at_an_integer_address_may_move_with_its_slot() {
+    let program = |slots: usize, is_volatile: bool| {
+        let (mut func, access) = (Function::new("f"), chrec_ir::Access::of_size(1));
+        let mut at = func.at_end(func.entry());
+        let slots: Vec<Value> = (0..slots).map(|_| at.stack_slot(Type::PTR, access)).collect();
+        let address = at.cast(CastOp::PtrToInt, slots[slots.len() - 1], Type::I64);
+        let zero = at.func().int(Type::I8, 0);
+        let store = at.store(address, zero, access);
+        at.ret(&[]);
+        func.set_effects(store, func.effects(store).with(Behavior::ORDERED.when(is_volatile)));
+        func
+    };
+    same_behavior(&program(2, true), &program(1, true)).unwrap();
+    same_behavior(&program(2, true), &program(1, false)).unwrap_err();
+}
