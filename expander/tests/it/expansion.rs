@@ -126,6 +126,24 @@ fn a_step_that_is_cut_from_a_wider_phi_stands_above_the_point() {
 }
 
 #[test]
+fn the_copy_of_a_load_is_marked_if_the_loop_may_not_come_to_it() {
+    for (other, is_speculated) in [("%latch", true), ("%body", false)] {
+        let mut func = parse(&format!(
+            "define void @f(ptr dereferenceable(1) %p, i1 noundef %c) {{; entry:; \
+             %here = xor i1 %c, true; br label %loop; loop:; br i1 %c, label %body, label {other}; \
+             body:; %n = load i8, ptr %p; br label %latch; \
+             latch:; br i1 %here, label %loop, label %exit; exit:; ret void; }}"
+        ));
+        let point = func.terminator(func.entry());
+        let mut expander = Expander::new(&mut func);
+        let n = expr(expander.scev(), "n");
+        let copy = expander.expand(&Request::new(n, point)).unwrap();
+        expander.finish();
+        assert_eq!(func.is_speculated(func.def_inst(copy).unwrap()), is_speculated);
+    }
+}
+
+#[test]
 fn a_recurrence_reuses_a_phi_or_gets_one() {
     let mut func = parse(NEST);
     assert_eq!(expand(&mut func, "early", |scev| expr(scev, "j")), value(&func, "j"));

@@ -2,7 +2,7 @@
 
 use chrec_ir::interpreter::{Datum, Frame, Observer};
 use chrec_ir::{Edge, Function, Inst, Value};
-use chrec_loops::{LoopForest, PoisonCheck};
+use chrec_loops::{LoopForest, PoisonCheck, stays_poison};
 use chrec_testing::{Inputs, Sandbox, Shape, test_programs};
 
 use crate::{block, insts, parse, value};
@@ -183,4 +183,35 @@ fn no_run_finds_poison_in_a_clean_value() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn a_phi_stays_poison_only_if_every_way_round_needs_it() {
+    let stays = |body: &str| {
+        let text = format!(
+            "define void @f(i8 %a, i1 noundef %c) {{; entry:; br label %loop; loop:; \
+             %x = phi i8 [ %a, %entry ], [ %next, %latch ]; \
+             %y = phi i8 [ %a, %entry ], [ %x, %latch ]; {body}; br label %latch; \
+             latch:; br i1 %c, label %loop, label %end; end:; ret void; }}"
+        );
+        let func = parse(&text.replace("; ", "\n"));
+        let back_edge = Edge::new(block(&func, "latch"), 0);
+        stays_poison(&func, &LoopForest::new(&func), value(&func, "x"), back_edge)
+    };
+    let chosen = |other| format!("%u = add i8 %x, 1; %next = select i1 %c, i8 %u, i8 {other}");
+    let merged = |other| {
+        format!(
+            "br i1 %c, label %arm, label %join; arm:; %u = add i8 %x, 1; br label %join; \
+             join:; %next = phi i8 [ %u, %arm ], [ {other}, %loop ]"
+        )
+    };
+    assert!(stays("%next = add i8 %x, 1") && !stays("%next = add i8 %a, 1"));
+    assert!(stays(&chosen("%x")) && !stays(&chosen("7")));
+    assert!(stays(&merged("%x")) && !stays(&merged("7")));
+    assert!(!stays("%next = freeze i8 %x"));
+    assert!(!stays("%next = add i8 %y, 1"));
+    // A run in which the phi is poison does not get past the branch.
+    assert!(stays(
+        "%odd = trunc i8 %x to i1; br i1 %odd, label %on, label %end; on:; %next = add i8 %a, 1"
+    ));
 }
