@@ -9,7 +9,7 @@ use chrec_scev::Expr;
 
 use crate::prepare::prepared_loops;
 
-const NAME: &str = "check-counts";
+pub(crate) const NAME: &str = "check-counts";
 
 /// What is claimed of the number of back edges taken, in expressions or in the values for them.
 #[derive(Clone, Copy)]
@@ -54,6 +54,7 @@ pub(crate) fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
             emit(&mut func.before(point), loops.header(*lp), taken, claim);
         }
     }
+    func.dialect_mut().will_return &= checks.is_empty();
     !checks.is_empty()
 }
 

@@ -90,6 +90,11 @@ impl Pass {
         known.cloned().ok_or_else(|| UnknownPass { name: name.to_owned() })
     }
 
+    /// Whether it only makes code faster. Checks, and users' passes, may be needed for more.
+    pub(crate) fn is_optional(&self) -> bool {
+        matches!(self.body, Body::Builtin(_)) && self.name != check_counts::NAME
+    }
+
     pub(crate) fn run(&self, func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool {
         match &self.body {
             Body::Builtin(run) => run(func, target, remarks),

@@ -83,16 +83,25 @@ impl Pipeline {
     ///
     /// If none did, the function may still differ in form, and is not worth writing back.
     ///
+    /// chrec's optimising passes skip a function that has [opted out](crate::ir::Dialect::opted_out),
+    /// with a remark. `check-counts` and your own passes do not.
+    ///
     /// # Panics
     ///
     /// In debug builds, if a pass leaves a function that does not [verify].
     pub fn run(&self, func: &mut Function, remarks: &mut Remarks) -> bool {
-        if self.passes.is_empty() {
-            return false;
+        let opted_out = func.dialect().opted_out;
+        let is_skipped = |pass: &Pass| opted_out && pass.is_optional();
+        if !self.passes.iter().all(is_skipped) {
+            promote_slots(func);
         }
-        promote_slots(func);
         let mut changed = false;
         for pass in &self.passes {
+            if is_skipped(pass) {
+                let message = || "skipped the function, which is marked `optnone`".into();
+                remarks.note(pass.name(), func, func.entry(), message);
+                continue;
+            }
             changed |= pass.run(func, &self.target, remarks);
             if cfg!(debug_assertions)
                 && let Err(error) = verify(func)

@@ -30,8 +30,8 @@ pub fn analyze(func: &mut Function) -> ScalarEvolution<'_> {
 
 /// Promotes stack slots, and gives a preheader to each loop whose phis differ between its entries.
 ///
-/// The function behaves as before, and its loops keep their headers. A debugger no longer finds
-/// the variables of the promoted slots. Call it before you make an [`Expander`](crate::Expander).
+/// The function behaves as before, and its loops keep their headers. Call it before you make an
+/// [`Expander`](crate::Expander).
 ///
 /// ```
 /// # let mut func = chrec::llvm::parse_function(include_str!("../examples/loops.ll"))?;

@@ -232,13 +232,21 @@ fn starts_afresh(
     Ok(())
 }
 
-/// Whether the loops are entered under equal conditions, and then take equally many back edges.
+/// Whether the loops have equal hints, are entered under equal conditions, and then take equally many
+/// back edges.
 fn run_alike(
     scev: &ScalarEvolution<'_>,
     first: &Member,
     second: &Member,
     is_guarded: bool,
 ) -> Result<(), Refusal> {
+    let [hints, others] = [first, second].map(|it| scev.func().loop_hints(it.header));
+    if !hints.agree_with(others) {
+        return Err(Refusal::HintsDiffer);
+    }
+    if hints.keep_shape {
+        return Err(Refusal::HintsForbid);
+    }
     if is_guarded && !(implies(scev, first, second) && implies(scev, second, first)) {
         return Err(Refusal::GuardsDiffer);
     }

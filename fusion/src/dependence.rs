@@ -38,11 +38,12 @@ impl Access {
     pub(crate) fn new(scev: &ScalarEvolution<'_>, inst: Inst, member: Option<&Member>) -> Self {
         let (func, forest) = (scev.func(), scev.loops());
         let (block, lp) = (func.block_of(inst), member.map(|member| member.lp));
+        let effects = func.effects(inst);
         let is_past = |it: &Member| forest.dominators().strictly_dominates(it.exit.from, block);
         Self {
             inst,
             lp,
-            writes: !func.effects(inst).writes.is_empty(),
+            writes: !effects.writes.is_empty() || effects.synchronizes(),
             in_tail: member.is_some_and(is_past),
             is_sure: lp.is_some_and(|lp| {
                 forest.loop_of(block) == Some(lp) && forest.dominates_latches(lp, block)
@@ -85,7 +86,7 @@ impl Access {
         };
         (self.writes || later.writes)
             && scev.with_invariance(|invariance, func, forest| {
-                invariance.aliases.may_conflict(func, forest, self.inst, later.inst, &over)
+                invariance.aliases.may_depend(func, forest, self.inst, later.inst, &over)
             })
             && self.footprint.zip(later.footprint).and_then(are_apart) != Some(true)
     }
@@ -97,6 +98,7 @@ impl Footprint {
         let effects = func.effects(inst);
         if !matches!(func.opcode(inst), Opcode::Load | Opcode::Store)
             || effects.reads | effects.writes != Regions::OPERANDS
+            || effects.synchronizes()
         {
             return None;
         }

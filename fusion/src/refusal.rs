@@ -14,6 +14,8 @@ pub(crate) enum Refusal {
     Uncounted(Block),
     CountsDiffer,
     GuardsDiffer,
+    HintsDiffer,
+    HintsForbid,
     /// The instruction would run before this operand has its final value.
     Uses(Inst, Value),
     /// The second access would overtake the first, and may touch the same bytes.
@@ -49,6 +51,8 @@ impl Refusal {
             Self::Uncounted(header) => format!("{} has no exact count", func.show_block(header)),
             Self::CountsDiffer => "their counts may differ".into(),
             Self::GuardsDiffer => "their guards may differ".into(),
+            Self::HintsDiffer => "their hints differ".into(),
+            Self::HintsForbid => "their hints forbid it".into(),
             Self::Uses(user, value) => {
                 format!("{} uses {}, which is known only afterwards", show(user), func.show(value))
             }

@@ -117,10 +117,9 @@ fn merge_loops(func: &mut Function, members: &[&Member]) {
         );
     }
     // A promise to end must not spread to an inner loop that made none.
-    let promise = (members.iter())
-        .fold(BlockFlags::MUST_PROGRESS, |all, member| all & func.block_flags(member.header));
-    members.iter().for_each(|member| func.set_block_flags(member.header, BlockFlags::NONE));
-    func.set_block_flags(first.header, promise);
+    let promises = |it: &&&Member| func.block_flags(it.header).contains(BlockFlags::MUST_PROGRESS);
+    let weakest = members.iter().find(|member| !promises(member)).unwrap_or(&first);
+    func.move_loop_annotations(weakest.header, first.header);
 
     let tails: Vec<(Block, Edge)> = (members.iter().filter(|member| member.stay != member.back))
         .map(|member| (func.split_edge(member.stay), member.back))

@@ -1,6 +1,6 @@
 //! What a piece of code does, and whether another piece may overtake it.
 
-use chrec_ir::{Behavior, Effects, Inst, Opcode, Resources};
+use chrec_ir::{Behavior, Effects, Inst, Opcode, Regions, Resources};
 use chrec_scev::ScalarEvolution;
 
 use crate::dependence::Access;
@@ -134,13 +134,14 @@ impl Work {
             (Trait::Stops, !effects.always_continues()),
             (Trait::Observable, effects.is_observable()),
             (Trait::Partial, !is_total),
-            (Trait::Ordered, effects.behavior.contains(Behavior::ORDERED)),
+            // Hidden memory is where input and output go.
+            (Trait::Ordered, effects.is_ordered() || effects.writes.contains(Regions::HIDDEN)),
             (Trait::DeclaresScope, declares),
             (Trait::Tagged, declares || func.access(inst).tag.is_some()),
         ];
         traits.into_iter().filter(|&(_, has)| has).for_each(|(it, _)| self.note(it, inst));
         self.add_resources((inst, effects.reads_resources, effects.writes_resources));
-        if (effects.reads | effects.writes).is_empty() {
+        if (effects.reads | effects.writes).is_empty() && !effects.synchronizes() {
             return Ok(());
         }
         self.add_access(scev, Access::new(scev, inst, member))

@@ -21,6 +21,10 @@ pub struct Dialect {
     pub will_return: bool,
     /// A call may return a second time, as `setjmp` does, so code may run again after later code.
     pub returns_twice: bool,
+    /// A sanitizer watches the accesses, and would report a load that the source does not make.
+    pub sanitized: bool,
+    /// The function's author has opted out of optimisation, so chrec's optimising passes skip it.
+    pub opted_out: bool,
     /// An object may lie at address zero.
     pub null_is_valid: bool,
     /// The most significant byte comes first in memory.
@@ -48,6 +52,8 @@ impl Default for Dialect {
             must_progress: false,
             will_return: false,
             returns_twice: false,
+            sanitized: false,
+            opted_out: false,
             null_is_valid: false,
             big_endian: false,
             int_widths: None,

@@ -2,10 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rustc_hash::FxHashMap;
-
+use crate::Value;
 use crate::{Behavior, Block, BlockFlags, Effects, Flags, Function, Inst, Opcode, Regions};
-use crate::{Value, ValueDef};
 
 const FLAG_WORDS: [(Flags, &str); 8] = [
     (Flags::IN_BOUNDS, "inbounds"),
@@ -24,7 +22,7 @@ const BLOCK_WORDS: [(BlockFlags, &str); 3] = [
     (BlockFlags::SEALED, "sealed"),
 ];
 
-const BEHAVIOR_WORDS: [(Behavior, &str); 9] = [
+const BEHAVIOR_WORDS: [(Behavior, &str); 10] = [
     (Behavior::MAY_TRAP, "may_trap"),
     (Behavior::MAY_NOT_RETURN, "may_not_return"),
     (Behavior::MAY_BE_UNDEFINED, "may_be_undefined"),
@@ -34,6 +32,7 @@ const BEHAVIOR_WORDS: [(Behavior, &str); 9] = [
     (Behavior::LEADS_BLOCK, "leads_block"),
     (Behavior::NONDETERMINISTIC, "nondeterministic"),
     (Behavior::MAY_FREE, "may_free"),
+    (Behavior::SYNCHRONIZES, "synchronizes"),
 ];
 
 const REGION_WORDS: [(Regions, &str); 3] =
@@ -41,7 +40,7 @@ const REGION_WORDS: [(Regions, &str); 3] =
 
 /// Prints the function for people to read, even if it does not [verify](crate::verify).
 ///
-/// Values or blocks that share a name are told apart by their ids, as in `%i#7`.
+/// Values or blocks that share a name are told apart by a number, as in `%i#2`.
 ///
 /// ```
 /// # mod chrec { pub use chrec_ir as ir; }
@@ -56,7 +55,7 @@ const REGION_WORDS: [(Regions, &str); 3] =
 /// ```
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let printer = Printer::new(self);
+        let printer = Printer { func: self };
         printer.write_signature(f)?;
         self.blocks().try_for_each(|block| printer.write_block(f, block))?;
         f.write_str("}\n")
@@ -64,31 +63,14 @@ impl Display for Function {
 }
 
 impl Function {
-    /// The instruction as the function's text shows it. Takes time linear in the function, so it
-    /// is for reports of errors.
+    /// The instruction as the function's text shows it.
     pub fn show_inst(&self, inst: Inst) -> impl Display + '_ {
-        fmt::from_fn(move |f| Printer::new(self).write_inst(f, inst))
+        fmt::from_fn(move |f| Printer { func: self }.write_inst(f, inst))
     }
 }
 
-pub(crate) struct Printer<'f> {
+struct Printer<'f> {
     func: &'f Function,
-    /// For each name, whether several values have it.
-    shared_values: FxHashMap<String, bool>,
-    shared_blocks: FxHashMap<String, bool>,
-}
-
-fn find_shared<T: Display>(names: impl Iterator<Item = T>) -> FxHashMap<String, bool> {
-    let mut shared = FxHashMap::default();
-    for name in names {
-        shared.entry(name.to_string()).and_modify(|again| *again = true).or_insert(false);
-    }
-    shared
-}
-
-fn unique(shared: &FxHashMap<String, bool>, name: impl Display, id: u32) -> String {
-    let name = name.to_string();
-    if shared.get(&name) == Some(&true) { format!("{name}#{id}") } else { name }
 }
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
@@ -100,30 +82,14 @@ fn words<T: Copy>(table: &[(T, &str)], present: impl Fn(T) -> bool) -> String {
     table.iter().filter(|(flag, _)| present(*flag)).flat_map(|(_, word)| [" ", word]).collect()
 }
 
-impl<'f> Printer<'f> {
-    pub(crate) fn new(func: &'f Function) -> Self {
-        let results = func.blocks().flat_map(|b| func.insts(b)).flat_map(|i| func.results(i));
-        let values = func.params().iter().copied().chain(results);
-        Self {
-            func,
-            shared_values: find_shared(values.map(|value| func.show(value))),
-            shared_blocks: find_shared(func.blocks().map(|block| func.show_block(block))),
-        }
+impl Printer<'_> {
+    fn value(&self, value: Value) -> String {
+        let removed = if self.func.has_value(value) { "" } else { "#removed" };
+        format!("{}{removed}", self.func.show(value))
     }
 
-    pub(crate) fn value(&self, value: Value) -> String {
-        let name = self.func.show(value);
-        match self.func.def(value) {
-            ValueDef::Result(..) if !self.func.has_value(value) => format!("{name}#removed"),
-            ValueDef::Param(_) | ValueDef::Result(..) => {
-                unique(&self.shared_values, name, value.as_u32())
-            }
-            _ => name.to_string(),
-        }
-    }
-
-    pub(crate) fn block(&self, block: Block) -> String {
-        unique(&self.shared_blocks, self.func.show_block(block), block.as_u32())
+    fn block(&self, block: Block) -> String {
+        self.func.show_block(block).to_string()
     }
 
     fn typed(&self, value: Value) -> String {
@@ -186,6 +152,7 @@ impl<'f> Printer<'f> {
             Opcode::Phi => f.write_str("phi"),
             Opcode::Select => f.write_str("select"),
             Opcode::Freeze => f.write_str("freeze"),
+            Opcode::BlackBox => f.write_str("black_box"),
             Opcode::PtrAdd => f.write_str("ptradd"),
             Opcode::StackSlot => f.write_str("alloca"),
             Opcode::Load => f.write_str("load"),

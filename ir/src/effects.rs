@@ -37,6 +37,11 @@ flag_set! {
         NONDETERMINISTIC = 1 << 7;
         /// It may end the lifetime of an object, as `free` does.
         MAY_FREE = 1 << 8;
+        /// It may order memory between threads: a fence, a barrier, an atomic access that is
+        /// stronger than relaxed, or a call that may do any of these. Whatever its
+        /// [`reads`](Effects::reads) and [`writes`](Effects::writes), it shows others all memory
+        /// that they can ever reach, and shows this thread what they have written there.
+        SYNCHRONIZES = 1 << 9;
     }
 }
 
@@ -123,7 +128,8 @@ impl Effects {
         behavior: Behavior::MAY_TRAP
             .union(Behavior::MAY_NOT_RETURN)
             .union(Behavior::MAY_BE_UNDEFINED)
-            .union(Behavior::MAY_FREE),
+            .union(Behavior::MAY_FREE)
+            .union(Behavior::SYNCHRONIZES),
         reads_resources: Resources::ALL,
         writes_resources: Resources::ALL,
         ..Self::PURE
@@ -147,6 +153,19 @@ impl Effects {
         !self.always_continues()
             || !self.writes.is_empty()
             || !self.writes_resources.is_empty()
-            || self.behavior.intersects(Behavior::ORDERED | Behavior::PINNED)
+            || self.is_ordered()
+            || self.behavior.contains(Behavior::PINNED)
+    }
+
+    /// Whether it may order memory between threads.
+    #[inline]
+    pub fn synchronizes(self) -> bool {
+        self.behavior.contains(Behavior::SYNCHRONIZES)
+    }
+
+    /// Whether it is volatile or atomic, or may synchronise. Such instructions keep their order.
+    #[inline]
+    pub fn is_ordered(self) -> bool {
+        self.behavior.intersects(Behavior::ORDERED | Behavior::SYNCHRONIZES)
     }
 }

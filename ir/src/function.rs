@@ -1,20 +1,24 @@
 //! The tables of a function. Each submodule reads and edits one of them.
 
 mod blocks;
+mod debug;
 mod edges;
 mod insts;
 mod layout;
 mod names;
 mod operands;
 mod revision;
+mod salvage;
+mod spellings;
 mod values;
 
 use std::sync::Arc;
 
 pub use names::Name;
+use rustc_hash::FxHashMap;
 
 use crate::{Access, Addressing, AliasRules, Block, Dialect, Inst, Owner, Symbol, SymbolData};
-use crate::{Id, Table, Value};
+use crate::{Id, LoopHints, Table, Value};
 
 /// One function in SSA form.
 ///
@@ -46,6 +50,10 @@ pub struct Function {
     accesses: Vec<Access>,
     addressings: Vec<Addressing>,
     names: String,
+    spellings: spellings::Spellings,
+    debug: Option<Box<debug::DebugInfo>>,
+    /// The hints of the loops that have any, by header.
+    hints: FxHashMap<Block, LoopHints>,
     revision: revision::Revision,
     may_have_assume: bool,
 }
@@ -72,6 +80,9 @@ impl Function {
             accesses: Vec::new(),
             addressings: Vec::new(),
             names: String::new(),
+            spellings: spellings::Spellings::default(),
+            debug: None,
+            hints: FxHashMap::default(),
             revision: revision::Revision::first(owner),
             may_have_assume: false,
         }

@@ -26,6 +26,7 @@
 //! ```
 
 mod builder;
+mod debug;
 mod dialect;
 mod display;
 mod dominators;
@@ -34,6 +35,7 @@ mod entities;
 mod evaluate;
 mod flags;
 mod function;
+mod hints;
 mod ids;
 mod int;
 pub mod interpreter;
@@ -46,6 +48,7 @@ mod value;
 mod verify;
 
 pub use builder::Builder;
+pub use debug::{DebugExpr, DebugKind, DebugRecord};
 pub use dialect::Dialect;
 pub use dominators::Dominators;
 pub use effects::{Behavior, Effects, Regions, Resource, Resources};
@@ -53,6 +56,7 @@ pub use entities::{Block, Edge, Inst, Origin, Symbol, Use, Value};
 pub use evaluate::NoValue;
 pub use flags::{BlockFlags, Flags};
 pub use function::{Function, Name};
+pub use hints::LoopHints;
 pub use ids::{Id, Owner, Table};
 pub use int::Int;
 pub use location::Location;

@@ -78,6 +78,14 @@ pub trait AliasRules: Debug + Send + Sync {
     /// The scopes in `renewed` may have been declared anew between the two accesses, so they
     /// prove nothing.
     fn are_disjoint(&self, a: AliasTag, b: AliasTag, renewed: &[AliasScope]) -> bool;
+
+    /// Whether a load with the first tag never reads what a store with the second has written.
+    ///
+    /// That is all that the types of C show. It does not make the two disjoint: the store may come
+    /// later, and give the memory its own type.
+    fn never_reads(&self, _load: AliasTag, _store: AliasTag) -> bool {
+        false
+    }
 }
 
 /// What a [`Symbol`](crate::Symbol) stands for.

@@ -25,6 +25,9 @@ pub enum Opcode {
     Select,
     /// The operand, or some fixed value if the operand is poison or undef.
     Freeze,
+    /// The operand, of which no analysis may know anything. What is computed from it stays as it
+    /// is, so it is right even on a path that the processor has mispredicted.
+    BlackBox,
     /// `base, index...`: a pointer plus scaled indices; see [`Addressing`](crate::Addressing).
     PtrAdd,
     /// The address of a fresh, uninitialised object in the stack frame. Its size and alignment are

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::display::Printer;
 use crate::{Behavior, BinaryOp, Block, BlockFlags, CastOp, Dominators, Flags, Function, Inst};
 use crate::{Opcode, Type, UnaryOp, Use, Value};
 
@@ -234,7 +233,7 @@ impl Verifier<'_> {
                 matches!(types, ([Type::BOOL, a, b], [r]) if a == b && a == r),
                 "an i1, then two operands and a result of one type",
             ),
-            Opcode::Freeze => {
+            Opcode::Freeze | Opcode::BlackBox => {
                 (matches!(types, ([a], [r]) if a == r), "an operand and a result of one type")
             }
             Opcode::PtrAdd => (
@@ -290,8 +289,7 @@ impl Verifier<'_> {
                 || (is_phi && !dominators.is_reachable(func.use_block(operand)))
                 || dominators.dominates_use(func, value, operand);
             if !is_dominated {
-                let printer = Printer::new(func);
-                let (value, home) = (printer.value(value), printer.block(home));
+                let (value, home) = (func.show(value), func.show_block(home));
                 let why = format!("is not dominated by the definition of {value} in {home}");
                 return Err(self.error(block, Some(inst), &why));
             }
@@ -303,7 +301,7 @@ impl Verifier<'_> {
     fn error(&self, block: Block, inst: Option<Inst>, why: &str) -> VerifyError {
         let func = self.func;
         let subject = inst.map(|inst| format!("`{}` ", func.show_inst(inst))).unwrap_or_default();
-        let (name, place) = (func.name().escape_debug(), Printer::new(func).block(block));
+        let (name, place) = (func.name().escape_debug(), func.show_block(block));
         VerifyError { block, inst, message: format!("in @{name}, block {place}: {subject}{why}") }
     }
 }

@@ -8,6 +8,7 @@ use chrec_loops::{derived_name, drop_offset_flags, forward_stores, program_order
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
+use crate::open_loops;
 use crate::report::{Action, Report};
 
 /// How many stores of a cell are tried as the one that precedes an exit.
@@ -41,8 +42,9 @@ pub(crate) fn run(
             insts.filter(|&inst| func.opcode(inst) == Opcode::Store && is_plain(func, inst))
         {
             let is_outside = |&lp: &Loop| !forest.defines(func, lp, func.operands(store)[0]);
-            candidates
-                .extend(forest.ancestors(innermost).take_while(is_outside).map(|lp| (lp, store)));
+            candidates.extend(
+                open_loops(func, forest, innermost).take_while(is_outside).map(|lp| (lp, store)),
+            );
         }
     }
     candidates.sort_by_key(|&(lp, _)| lp);
@@ -117,6 +119,13 @@ impl Planner<'_> {
         if let Some(&other) = accesses.iter().find(|&&inst| !is_alike(inst)) {
             return Err(Refusal::Shared(other));
         }
+        let is_held = |&&inst: &&Inst| {
+            let innermost = forest.loop_of(func.block_of(inst));
+            !innermost.is_some_and(|it| open_loops(func, forest, it).any(|open| open == lp))
+        };
+        if let Some(&held) = accesses.iter().find(is_held) {
+            return Err(Refusal::Shared(held));
+        }
         let loads = || accesses.iter().copied().filter(|&inst| func.opcode(inst) == Opcode::Load);
         let exits = other_reader
             .map_or_else(|| self.exits_after_store(&accesses), |_| None)
@@ -140,19 +149,25 @@ impl Planner<'_> {
     }
 
     /// The exit blocks, if the loop cannot be left before a store, nor anywhere else.
+    ///
+    /// Another write may have a type that the cell's loads never read, and still hit the cell. If it
+    /// precedes, in program order, an access of the cell that dominates the exit, then every path
+    /// from it to the exit passes that access: a store undoes it, and a load shows that it missed.
     fn exits_after_store(&mut self, accesses: &[Inst]) -> Option<Vec<Block>> {
         let (func, forest, lp) = (self.func, self.forest, self.lp);
+        let exits = forest.exit_edges(lp);
+        if exits.len() > EXIT_LIMIT {
+            return None;
+        }
         let stores =
             accesses.iter().filter(|&&inst| func.opcode(inst) == Opcode::Store).take(STORE_LIMIT);
-        let follows_store = |exit: Block| {
-            func.is_open(exit)
-                && stores
-                    .clone()
-                    .any(|&store| forest.dominators().dominates(func.block_of(store), exit))
-        };
-        let exits = forest.exit_edges(lp);
-        let is_covered =
-            exits.len() <= EXIT_LIMIT && exits.iter().all(|&edge| follows_store(func.target(edge)));
+        let is_covered = exits.iter().map(|&edge| func.target(edge)).all(|exit| {
+            let precedes =
+                |inst: &&Inst| forest.dominators().dominates(func.block_of(**inst), exit);
+            let Some(store) = stores.clone().find(precedes) else { return false };
+            let last = accesses.iter().rev().take(STORE_LIMIT).find(precedes).unwrap_or(store);
+            func.is_open(exit) && !self.invariance.aliases.may_overwrite(func, forest, *last, lp)
+        });
         // Whoever catches a trap can see the cell, unless it is in this frame alone.
         let is_safe = is_covered
             && (self.invariance.effects(func, forest, lp).stops.is_none()

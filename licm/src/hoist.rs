@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 
 use crate::merge::Merger;
 use crate::report::{Action, Report};
-use crate::selects;
+use crate::{open_loops, selects};
 
 /// How many instructions before a trap are searched for an effect that must come first.
 const PREFIX_LIMIT: usize = 128;
@@ -187,8 +187,8 @@ impl Planner<'_> {
             selects::can_replace(func, phi, &region).then_some(())?;
             inputs.extend(region.conditions(func));
         }
-        let loops =
-            self.forest.ancestors(innermost).take_while(|&lp| self.are_outside(&inputs, phi, lp));
+        let loops = open_loops(func, self.forest, innermost)
+            .take_while(|&lp| self.are_outside(&inputs, phi, lp));
         let preheader = loops.filter_map(|lp| self.forest.preheader(lp)).last()?;
         Some(Move { preheader, speculated: true, weakened: true })
     }

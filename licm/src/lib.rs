@@ -9,7 +9,7 @@ mod selects;
 mod sink;
 
 use chrec_ir::Function;
-use chrec_loops::{Form, InvarianceCache, LoopForest, Remarks, Watermark, promote_slots};
+use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark, promote_slots};
 
 use crate::report::Report;
 
@@ -53,4 +53,13 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     let changed = report.finish(func);
     watermark.tidy(func);
     changed
+}
+
+/// The loop and those around it, up to the first whose hints keep invariant code in it.
+fn open_loops<'a>(
+    func: &'a Function,
+    forest: &'a LoopForest,
+    lp: Loop,
+) -> impl Iterator<Item = Loop> + 'a {
+    forest.ancestors(lp).take_while(|&lp| !func.loop_hints(forest.header(lp)).keep_invariants)
 }

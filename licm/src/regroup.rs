@@ -5,6 +5,7 @@ use chrec_loops::{Loop, LoopForest};
 use smallvec::{SmallVec, smallvec};
 
 use crate::merge::Merger;
+use crate::open_loops;
 use crate::report::{Action, Report};
 
 /// How many pointer adds and index sums one address is taken apart into.
@@ -19,7 +20,8 @@ type Nodes = SmallVec<[Inst; 4]>;
 pub(crate) fn run(func: &mut Function, forest: &LoopForest, report: &mut Report) {
     let mut merger = Merger::default();
     for lp in forest.loops() {
-        let Some(preheader) = forest.preheader(lp) else { continue };
+        let open = open_loops(func, forest, lp).next();
+        let Some(preheader) = open.and_then(|lp| forest.preheader(lp)) else { continue };
         let mut regrouper = Regrouper { func, forest, lp, preheader, merger: &mut merger };
         for &block in forest.own_blocks(lp) {
             let mut next = regrouper.func.first_non_phi(block);
@@ -229,7 +231,7 @@ impl Regrouper<'_> {
     fn outermost_point(&self, operands: &[Value]) -> Inst {
         let is_outside =
             |&lp: &Loop| operands.iter().all(|&value| !self.forest.defines(self.func, lp, value));
-        let loops = self.forest.ancestors(self.lp).take_while(is_outside);
+        let loops = open_loops(self.func, self.forest, self.lp).take_while(is_outside);
         let preheader = loops.filter_map(|lp| self.forest.preheader(lp)).last();
         self.func.terminator(preheader.unwrap_or(self.preheader))
     }

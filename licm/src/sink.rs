@@ -51,6 +51,7 @@ fn can_wait(
     lp: Loop,
 ) -> bool {
     invariance.movable(func, forest, inst, lp).is_ok()
+        && invariance.aliases.reads_unchanged_after(func, forest, inst, lp).is_ok()
         && (!func.access(inst).immutable || invariance.effects(func, forest, lp).progress.is_none())
 }
 

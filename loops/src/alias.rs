@@ -1,4 +1,16 @@
-//! Which accesses may touch the same memory.
+//! Which accesses may touch the same memory, and which must keep their order.
+//!
+//! Two things go beyond addresses. An instruction that synchronises counts as reading and writing
+//! all memory that is not private for good. And the types of C show only that a load does not read
+//! an earlier store: in
+//!
+//! ```c
+//! sum += *(int *)p;
+//! *(float *)q = 1;
+//! ```
+//!
+//! `p` may well equal `q`, since a store gives allocated memory a new type. So types let a load move
+//! up past a store, or a store down past a load, and never the other way.
 
 mod index;
 mod location;
@@ -13,7 +25,7 @@ pub use self::location::drop_offset_flags;
 use self::location::{Base, Location, Range, binding_tag};
 pub(crate) use self::location::{step_back, unsigned_bound};
 use self::provenance::{Provenance, Provenances};
-use crate::{Loop, LoopForest, Obstacle};
+use crate::{Loop, LoopForest, Obstacle, program_order};
 
 /// Alias queries that borrow nothing, and compute nothing until they are asked.
 ///
@@ -45,9 +57,38 @@ enum Mode {
     All,
 }
 
-type Locations = SmallVec<[Location; 2]>;
+/// What is asked of a query and the accesses that it meets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Question {
+    /// Whether they touch the same byte, in any order.
+    Overlap,
+    /// Whether the query, a read, sees what they wrote earlier.
+    QueryReads,
+    /// Whether they read what the query, a write, stored earlier.
+    QueryWrites,
+}
+
+type Locations = SmallVec<[Location; 3]>;
 
 impl AliasCache {
+    /// See [`Invariance::may_depend`](crate::Invariance::may_depend).
+    pub fn may_depend(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        earlier: Inst,
+        later: Inst,
+        over: &[Loop],
+    ) -> bool {
+        if !func.effects(later).writes.is_empty() || func.effects(later).synchronizes() {
+            return self.may_conflict(func, forest, earlier, later, over);
+        }
+        let read = locations(func, forest, &mut self.provenances, later, Mode::All);
+        let written = locations(func, forest, &mut self.provenances, earlier, Mode::Writes);
+        any_overlap(func, forest, &read, &written, Question::QueryReads, over)
+            && !self.have_disjoint_tags(func, forest, [later, earlier], Question::QueryReads, over)
+    }
+
     /// See [`Invariance::may_conflict`](crate::Invariance::may_conflict).
     pub fn may_conflict(
         &mut self,
@@ -61,9 +102,9 @@ impl AliasCache {
             let written = locations(func, forest, &mut self.provenances, writer, Mode::Writes);
             !written.is_empty() && {
                 let touched = locations(func, forest, &mut self.provenances, other, Mode::All);
-                any_overlap(func, forest, &written, &touched, over)
+                any_overlap(func, forest, &written, &touched, Question::Overlap, over)
             }
-        }) && !self.have_disjoint_tags(func, forest, [a, b], over)
+        }) && !self.have_disjoint_tags(func, forest, [a, b], Question::Overlap, over)
     }
 
     /// See [`Invariance::may_alias`](crate::Invariance::may_alias).
@@ -77,11 +118,12 @@ impl AliasCache {
     ) -> bool {
         let [first, second] =
             [a, b].map(|inst| locations(func, forest, &mut self.provenances, inst, Mode::All));
-        any_overlap(func, forest, &first, &second, over)
-            && !self.have_disjoint_tags(func, forest, [a, b], over)
+        any_overlap(func, forest, &first, &second, Question::Overlap, over)
+            && !self.have_disjoint_tags(func, forest, [a, b], Question::Overlap, over)
     }
 
-    /// Whether the loop leaves alone what `reader` reads, given that its operands are invariant.
+    /// Whether `reader` reads the same in each iteration and before the loop, given that its
+    /// operands are invariant.
     pub fn reads_unchanged(
         &mut self,
         func: &Function,
@@ -89,12 +131,36 @@ impl AliasCache {
         reader: Inst,
         lp: Loop,
     ) -> Result<(), Obstacle> {
+        self.find_clobber(func, forest, reader, lp, Question::QueryReads)
+    }
+
+    /// Whether `reader` would read the same after the loop. Its last run may be followed by a store
+    /// of another type.
+    pub fn reads_unchanged_after(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        reader: Inst,
+        lp: Loop,
+    ) -> Result<(), Obstacle> {
+        self.find_clobber(func, forest, reader, lp, Question::Overlap)
+    }
+
+    fn find_clobber(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        reader: Inst,
+        lp: Loop,
+        question: Question,
+    ) -> Result<(), Obstacle> {
         if func.access(reader).immutable {
             return Ok(());
         }
         for location in locations(func, forest, &mut self.provenances, reader, Mode::All) {
             if !location.provenance.is_constant(func) {
-                let found = self.find(func, forest, (lp, Mode::Writes), &location, |_, _| true);
+                let found =
+                    self.find(func, forest, (lp, Mode::Writes), (&location, question), |_, _| true);
                 if let Some(writer) = found.map_err(|Exhausted| Obstacle::WorkLimit(reader))? {
                     return Err(Obstacle::Clobbered { reader, writer });
                 }
@@ -104,7 +170,7 @@ impl AliasCache {
     }
 
     /// The loop's accesses to just the bytes of a store whose address is invariant. The error is
-    /// another instruction that may write them, if one is known.
+    /// another instruction whose write they may read, if one is known.
     pub fn cell(
         &mut self,
         func: &Function,
@@ -117,8 +183,9 @@ impl AliasCache {
         let bytes =
             Some(location.exact).filter(|b| b.is_bounded() && b.start < b.end).ok_or(None)?;
         loop {
-            let writer = self
-                .find(func, forest, (lp, Mode::Writes), &location, |_, other| other.exact != bytes);
+            let is_other = |_, other: &Location| other.exact != bytes;
+            let query = (&location, Question::QueryReads);
+            let writer = self.find(func, forest, (lp, Mode::Writes), query, is_other);
             writer.map_err(|Exhausted| None)?.map_or(Ok(()), |writer| Err(Some(writer)))?;
             let (mut cell, mut tags_agree) = (CellAccesses::default(), true);
             let visit = |inst, other: &Location| {
@@ -130,12 +197,32 @@ impl AliasCache {
                 }
                 false
             };
-            self.find(func, forest, (lp, Mode::All), &location, visit).map_err(|Exhausted| None)?;
+            let query = (&location, Question::QueryWrites);
+            self.find(func, forest, (lp, Mode::All), query, visit).map_err(|Exhausted| None)?;
             // A tag speaks only for the accesses that carry it.
             if tags_agree || location.tag.take().is_none() {
                 return Ok(cell);
             }
         }
+    }
+
+    /// Whether a write to the bytes of a [`cell`](Self::cell), other than its own stores, may come
+    /// later in program order than `last`. Whatever its type, it would then have the last word.
+    pub fn may_overwrite(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        last: Inst,
+        lp: Loop,
+    ) -> bool {
+        let cell = Location::of_access(func, forest, &mut self.provenances, last);
+        let is_later = |inst, other: &Location| {
+            other.exact != cell.exact
+                && program_order(func, forest.dominators(), inst, last).is_gt()
+        };
+        let found =
+            self.find(func, forest, (lp, Mode::Writes), (&cell, Question::Overlap), is_later);
+        !matches!(found, Ok(None))
     }
 
     /// Whether the load or store is to writable memory that, while the loop runs, no other thread
@@ -152,10 +239,11 @@ impl AliasCache {
         func: &Function,
         forest: &LoopForest,
         pair: [Inst; 2],
+        question: Question,
         over: &[Loop],
     ) -> bool {
         let [a, b] = pair.map(|inst| binding_tag(func, inst));
-        tags_differ(func, a, b, &[]) && !self.plainly_overlap(func, forest, pair) && {
+        tags_differ(func, a, b, question, &[]) && !self.plainly_overlap(func, forest, pair) && {
             let all = func.blocks().flat_map(|block| func.insts(block));
             let declarations = (self.declarations).get_or_insert_with(|| {
                 all.filter(|&inst| declared_scope(func, inst).is_some()).collect()
@@ -171,7 +259,7 @@ impl AliasCache {
                 .copied()
                 .filter(may_intervene)
                 .filter_map(|inst| declared_scope(func, inst));
-            tags_differ(func, a, b, &sorted(renewed.collect()))
+            tags_differ(func, a, b, question, &sorted(renewed.collect()))
         }
     }
 
@@ -186,14 +274,14 @@ impl AliasCache {
         func: &Function,
         forest: &LoopForest,
         (lp, mode): (Loop, Mode),
-        query: &Location,
+        query: (&Location, Question),
         accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
         self.indices.resize(forest.len(), [None, None]);
         let index = self.indices[lp.index()][mode as usize].get_or_insert_with(|| {
             let (mut insts, mut renewed) = (Vec::new(), Vec::new());
             forest.insts(func, lp).for_each(|inst| {
-                if !regions(func, inst, mode).is_empty() {
+                if !regions(func, inst, mode).is_empty() || func.effects(inst).synchronizes() {
                     insts.push(inst);
                 } else if let Some(scope) = declared_scope(func, inst) {
                     renewed.push(scope);
@@ -235,6 +323,9 @@ fn locations(
             locations.push(Location::anywhere(func, forest, cache, inst, provenance));
         }
     }
+    if func.effects(inst).synchronizes() {
+        locations.push(Location::anywhere(func, forest, cache, inst, Provenance::Shared));
+    }
     locations
 }
 
@@ -264,6 +355,7 @@ fn any_overlap(
     forest: &LoopForest,
     a: &[Location],
     b: &[Location],
+    question: Question,
     over: &[Loop],
 ) -> bool {
     let is_fixed = |range: Range| match range.base {
@@ -272,7 +364,7 @@ fn any_overlap(
     };
     let are_apart = |a: Range, b: Range| a.is_apart_from(b) && is_fixed(a);
     let overlap = |a: &Location, b: &Location| {
-        a.provenance.may_meet(a.time, b.provenance, b.time)
+        a.may_share_object(b, question)
             && !are_apart(a.exact, b.exact)
             && !are_apart(a.wide, b.wide)
     };
@@ -294,9 +386,18 @@ fn sorted(mut scopes: Vec<AliasScope>) -> Vec<AliasScope> {
 
 fn tags_differ(
     func: &Function,
-    a: Option<AliasTag>,
-    b: Option<AliasTag>,
+    query: Option<AliasTag>,
+    other: Option<AliasTag>,
+    question: Question,
     renewed: &[AliasScope],
 ) -> bool {
-    matches!((a, b, func.alias_rules()), (Some(a), Some(b), Some(rules)) if rules.are_disjoint(a, b, renewed))
+    let (Some(query), Some(other), Some(rules)) = (query, other, func.alias_rules()) else {
+        return false;
+    };
+    rules.are_disjoint(query, other, renewed)
+        || match question {
+            Question::Overlap => false,
+            Question::QueryReads => rules.never_reads(query, other),
+            Question::QueryWrites => rules.never_reads(other, query),
+        }
 }

@@ -37,7 +37,7 @@ pub fn remove_dead(func: &mut Function, suspects: impl IntoIterator<Item = Inst>
         }
     }
     closure.retain(|&inst| dead.contains(inst));
-    closure.iter().for_each(|&inst| func.remove_inst(inst));
+    func.remove_insts(&closure);
     !closure.is_empty()
 }
 

@@ -36,6 +36,7 @@ impl LoopCopy {
                 self.values.insert(func.result(inst), phi);
                 continue;
             }
+            func.copy_debug_records(inst, block, |value| self.value(value));
             let operands: SmallVec<[Value; 4]> =
                 func.operands(inst).iter().map(|&v| self.value(v)).collect();
             let copy = if next.is_some() {
@@ -87,6 +88,7 @@ pub fn copy_loop(func: &mut Function, forest: &LoopForest, lp: Loop) -> Option<L
     for &original in &blocks {
         let block = func.add_block_before(forest.header(lp));
         func.set_block_flags(block, func.block_flags(original));
+        func.set_loop_hints(block, func.loop_hints(original));
         func.set_block_origin(block, func.block_origin(original));
         if let Some(name) = derived_name(func.block_name(original), "copy") {
             func.set_block_name(block, &name);

@@ -122,14 +122,16 @@ impl<'f> Invariance<'f> {
     /// Whether the instruction would compute the same before the loop, given its operands there,
     /// and would disturb nothing in the loop: it must write no resource that the loop uses. To run
     /// there it must also be [`speculatable`](Self::speculatable) or
-    /// [`sure_to_execute`](Self::sure_to_execute).
+    /// [`sure_to_execute`](Self::sure_to_execute). Nothing moves out of a loop whose
+    /// [hints](chrec_ir::LoopHints) forbid it.
     pub fn movable(&mut self, inst: Inst, lp: Loop) -> Result<(), Obstacle> {
         self.check(&[], &[inst], &[lp])?;
         self.cache.movable(self.func, &self.forest, inst, lp)
     }
 
     /// Whether the instruction could run just before `point`, given its operands there, with no
-    /// effect, no trap and no undefined behaviour. Its result may be poison.
+    /// effect, no trap, no undefined behaviour and no report from a sanitizer. Its result may be
+    /// poison.
     #[doc(alias = "isSafeToSpeculativelyExecute")]
     pub fn speculatable(&mut self, inst: Inst, point: Inst) -> Result<(), Obstacle> {
         self.check(&[], &[inst, point], &[])?;
@@ -162,7 +164,8 @@ impl<'f> Invariance<'f> {
     /// of time in which only the loops `over`, and those in them, take back edges.
     ///
     /// Name the loop around both to ask across its iterations, or two adjacent loops to ask between
-    /// them. With no loop, it asks about one pass through the code.
+    /// them. With no loop, it asks about one pass through the code. An instruction that
+    /// [synchronises](chrec_ir::Behavior::SYNCHRONIZES) touches all that another thread can ever reach.
     pub fn may_alias(&mut self, a: Inst, b: Inst, over: &[Loop]) -> bool {
         self.check(&[], &[a, b], over).is_err()
             || self.cache.aliases.may_alias(self.func, &self.forest, a, b, over)
@@ -172,6 +175,14 @@ impl<'f> Invariance<'f> {
     pub fn may_conflict(&mut self, a: Inst, b: Inst, over: &[Loop]) -> bool {
         self.check(&[], &[a, b], over).is_err()
             || self.cache.aliases.may_conflict(self.func, &self.forest, a, b, over)
+    }
+
+    /// Like [`may_conflict`](Self::may_conflict), for runs of `later` that follow those of `earlier`:
+    /// whether it would matter if they changed places. Only this question can draw on the types of
+    /// C, which show that a load does not read an earlier store.
+    pub fn may_depend(&mut self, earlier: Inst, later: Inst, over: &[Loop]) -> bool {
+        self.check(&[], &[earlier, later], over).is_err()
+            || self.cache.aliases.may_depend(self.func, &self.forest, earlier, later, over)
     }
 
     fn check(&self, values: &[Value], insts: &[Inst], loops: &[Loop]) -> Result<(), Obstacle> {

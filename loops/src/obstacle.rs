@@ -43,6 +43,9 @@ pub enum Obstacle {
     /// Control may stop or turn away at this instruction.
     #[error("control may turn away")]
     Diversion(Inst),
+    /// The loop's hints ask that invariant code stay in it.
+    #[error("the loop's hints keep invariant code in it")]
+    Hint,
     /// The answer lies deeper than the caller allowed.
     #[error("the depth limit was reached")]
     DepthLimit,
@@ -97,6 +100,7 @@ impl Obstacle {
                     write!(f, "{}, which {risk} in {}", func.show(operand), show(inst))
                 }
                 Self::Diversion(inst) => write!(f, "{}, where control may turn away", show(inst)),
+                Self::Hint => f.write_str("a hint that keeps invariant code in the loop"),
                 Self::Foreign => f.write_str("an id that is not the function's"),
                 Self::DepthLimit => f.write_str("operands beyond the depth limit"),
                 Self::WorkLimit(inst) => {
@@ -118,6 +122,8 @@ fn effect_of(func: &Function, inst: Inst) -> &'static str {
     match phrases.iter().find(|(behavior, _)| effects.behavior.intersects(*behavior)) {
         Some((_, phrase)) => phrase,
         None if !effects.writes.is_empty() => "may write to memory",
+        None if effects.synchronizes() => "may synchronise with other threads",
+        None if !effects.reads.is_empty() && func.dialect().sanitized => "a sanitizer watches",
         None if !effects.always_continues() => "may trap or never return",
         None => "is safe only where it stands",
     }

@@ -2,7 +2,7 @@
 
 mod plan;
 
-use chrec_ir::{Block, BlockFlags, Dominators, Edge, Function, Inst, Opcode, Use, Value};
+use chrec_ir::{Block, DebugRecord, Dominators, Edge, Function, Inst, Opcode, Use, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -81,7 +81,10 @@ fn rotate_batch(
     // A guard may use values of the loops before and around it, so those are mended later.
     let dominators = Dominators::new(func);
     let (mut updater, mut phis) = (SsaUpdater::new(func, &dominators), Vec::new());
-    rotations.iter().rev().for_each(|rotation| rotation.mend_uses(func, &mut updater, &mut phis));
+    let watchers = debug_points(func);
+    for rotation in rotations.iter().rev() {
+        rotation.mend_uses(func, &mut updater, &watchers, &mut phis);
+    }
     let copies = rotations.iter().flat_map(|rotation| &rotation.copies);
     let suspects: Vec<Inst> = copies
         .flat_map(|copy| [copy.original, copy.value])
@@ -92,6 +95,20 @@ fn rotate_batch(
     rotations.iter().for_each(|rotation| rotation.move_test_down(func));
     *forest = LoopForest::new(func);
     true
+}
+
+/// For each value, the instructions before which a debug record names it.
+type DebugPoints = FxHashMap<Value, Vec<Inst>>;
+
+fn debug_points(func: &Function) -> DebugPoints {
+    let mut points = DebugPoints::default();
+    let blocks = func.blocks().take_while(|_| func.has_debug_records());
+    for inst in blocks.flat_map(|block| func.insts(block)) {
+        for value in func.debug_records(inst).flat_map(DebugRecord::values) {
+            points.entry(value).or_default().push(inst);
+        }
+    }
+    points
 }
 
 /// What a value of the test is in the guard.
@@ -121,11 +138,7 @@ impl Rotation {
             body if func.preds(body).len() > 1 => func.split_edge(last),
             body => body,
         };
-        let promise = func.block_flags(header) & BlockFlags::MUST_PROGRESS;
-        func.set_block_flags(header, func.block_flags(header) - promise);
-        // The block may once have headed a loop of its own, whose promise does not bind this one.
-        let others = func.block_flags(new_header) - BlockFlags::MUST_PROGRESS;
-        func.set_block_flags(new_header, others | promise);
+        func.move_loop_annotations(header, new_header);
 
         let (mut guard, mut entering) = (self.preheader, Edge::new(self.preheader, 0));
         for onward in self.test.clone() {
@@ -139,9 +152,13 @@ impl Rotation {
             }
             let mut next = func.first_non_phi(onward.from);
             while let Some(inst) = next.filter(|&inst| !func.opcode(inst).is_terminator()) {
+                func.copy_debug_records(inst, guard, |value| self.rename(value));
                 self.copy_inst(func, inst, guard);
                 next = func.next_inst(inst);
             }
+            func.copy_debug_records(func.terminator(onward.from), guard, |value| {
+                self.rename(value)
+            });
             guard = self.copy_branch(func, onward, guard, (onward == last).then_some(new_header));
             entering = onward;
         }
@@ -209,7 +226,13 @@ impl Rotation {
     }
 
     /// Beyond the test, each of its values is either the guard's or that of the iteration before.
-    fn mend_uses(&self, func: &mut Function, updater: &mut SsaUpdater, phis: &mut Vec<Value>) {
+    fn mend_uses(
+        &self,
+        func: &mut Function,
+        updater: &mut SsaUpdater,
+        watchers: &DebugPoints,
+        phis: &mut Vec<Value>,
+    ) {
         let is_in_test = |block| self.test.iter().any(|edge| edge.from == block);
         for &Copied { original, value, block } in &self.copies {
             let mut uses: Vec<Use> =
@@ -223,6 +246,15 @@ impl Rotation {
                 );
                 uses.into_iter().for_each(|operand| updater.rewrite_use(func, operand));
                 phis.extend(updater.added_phis());
+                for &point in watchers.get(&original).into_iter().flatten() {
+                    let block = Some(func.block_of(point)).filter(|&block| !is_in_test(block));
+                    if let Some(new) = block.and_then(|block| updater.known_at_entry(block)) {
+                        func.rename_in_debug_records(
+                            point,
+                            |it| if it == original { new } else { it },
+                        );
+                    }
+                }
             }
         }
         phis.extend(func.phis(self.test[0].from));

@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use chrec_ir::{Behavior, Dominators, Function, Inst, Opcode, Type, Value};
+use chrec_ir::{Behavior, DebugKind, DebugRecord, Dominators, Function, Inst, Opcode, Type, Value};
 
 use crate::{SsaUpdater, remove_trivial_phis};
 
 /// Turns each stack slot of the entry block that is only loaded and stored, whole and as one type,
-/// into SSA values. Returns whether there was any. The control flow stays as it is.
+/// into SSA values. Returns whether there was any. The control flow stays as it is, and a debugger
+/// still finds the variables.
 ///
 /// ```
 /// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_ir as ir; }
@@ -58,7 +59,7 @@ pub fn promote_slots(func: &mut Function) -> bool {
 }
 
 fn is_promotable(func: &Function, slot: Inst) -> bool {
-    let special = Behavior::ORDERED | Behavior::PINNED;
+    let special = Behavior::ORDERED | Behavior::SYNCHRONIZES | Behavior::PINNED;
     if func.opcode(slot) != Opcode::StackSlot || func.effects(slot).behavior.intersects(special) {
         return false;
     }
@@ -110,6 +111,32 @@ fn replace_loads(
     let name = func.value_name(func.result(slot));
     updater.start(ty, name.map(|name| name.trim_end_matches(".addr")), &definitions);
     forward_stores(func, updater, accesses);
+    track_variables(func, updater, slot, accesses);
+}
+
+/// Tells a debugger the value of each variable that lived in the slot, wherever that changes.
+fn track_variables(func: &mut Function, updater: &SsaUpdater, slot: Inst, accesses: &[Inst]) {
+    // Nothing ever writes the rest of a slot that is used in part. A debugger shows the low bytes.
+    let is_partial = |&inst: &Inst| func.access(inst).size < func.access(slot).size;
+    let is_misplaced = func.dialect().big_endian
+        && accesses.iter().any(|inst| func.opcode(*inst) == Opcode::Store && is_partial(inst));
+    for home in func.debug_homes(func.result(slot)).into_iter().filter(|_| !is_misplaced) {
+        for &store in accesses {
+            if let (Opcode::Store, &[_, value]) = (func.opcode(store), func.operands(store)) {
+                func.add_debug_record(
+                    store,
+                    DebugRecord::new(home.origin, DebugKind::Value, [value]),
+                );
+            }
+        }
+        for phi in updater.added_phis() {
+            let block = func.def_block(phi).expect("a phi is in a block");
+            func.prepend_debug_record(
+                block,
+                DebugRecord::new(home.origin, DebugKind::Value, [phi]),
+            );
+        }
+    }
 }
 
 /// Gives the uses of each load the value of the updater's variable, which the other `accesses`

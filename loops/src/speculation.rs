@@ -27,11 +27,12 @@ impl Speculation {
         point: Inst,
     ) -> Result<(), Obstacle> {
         let (opcode, effects) = (func.opcode(inst), func.effects(inst));
-        let tied =
-            Behavior::ORDERED | Behavior::PINNED | Behavior::LEADS_BLOCK | Behavior::CONVERGENT;
+        let tied = Behavior::PINNED | Behavior::LEADS_BLOCK | Behavior::CONVERGENT;
         if opcode.is_terminator()
             || matches!(opcode, Opcode::Phi | Opcode::StackSlot | Opcode::DeclareScope(_))
             || effects.behavior.intersects(tied | Behavior::MAY_NOT_RETURN)
+            || effects.is_ordered()
+            || (func.dialect().sanitized && !effects.reads.is_empty())
             || !effects.writes.is_empty()
             || !effects.writes_resources.is_empty()
         {
@@ -58,6 +59,9 @@ impl Speculation {
         access: Inst,
         point: Inst,
     ) -> bool {
+        if func.dialect().sanitized {
+            return false;
+        }
         let wanted = func.access(access);
         let Some((root, offset)) = aligned_offset(func, func.operands(access)[0], wanted.align)
         else {

@@ -97,6 +97,17 @@ impl<'d> SsaUpdater<'d> {
         value
     }
 
+    /// Like [`value_at_entry`](Self::value_at_entry), if that takes no further phi.
+    pub(crate) fn known_at_entry(&self, block: Block) -> Option<Value> {
+        match self.sites[self.closest_site(block)?] {
+            Site { block: own, needs_phi: true, phi, .. } if own == block => phi,
+            _ => {
+                let site = self.sites[self.closest_site(self.dominators.idom(block)?)?];
+                site.defined.or(site.phi)
+            }
+        }
+    }
+
     /// The variable's value where the block ends.
     pub fn value_at_end(&mut self, func: &mut Function, block: Block) -> Value {
         self.value_at_end_given(func, block, |_| None)

@@ -1,6 +1,6 @@
 //! What each loop does besides computing values.
 
-use chrec_ir::{Behavior, BlockFlags, Function, Inst, Opcode, Resources};
+use chrec_ir::{BlockFlags, Function, Inst, Opcode, Resources};
 use cranelift_entity::EntityRef;
 
 use crate::{Loop, LoopForest};
@@ -34,7 +34,7 @@ impl LoopEffects {
                 func.opcode(inst),
                 Opcode::Call | Opcode::Opaque | Opcode::OpaqueTerminator
             );
-            let is_progress = is_call || effects.behavior.contains(Behavior::ORDERED);
+            let is_progress = is_call || effects.is_ordered();
             self.observable = self.observable.or(Some(inst));
             self.stops = self.stops.or((!effects.always_continues()).then_some(inst));
             self.progress = self.progress.or(is_progress.then_some(inst));

@@ -39,11 +39,16 @@ impl Valuation {
         let mut valuation = Self::default();
         let values = func.values();
         for value in values.filter(|&value| func.has_value(value) && func.ty(value).is_int()) {
-            let name = match func.def(value) {
-                ValueDef::Symbol(symbol, 0) => Some(bare(&func.symbol(symbol).name)),
-                _ => func.value_name(value),
+            let is_named = match func.def(value) {
+                ValueDef::Symbol(_, offset) => offset == 0,
+                _ => func.value_name(value).is_some(),
             };
-            let binding = bindings.iter().rfind(|binding| Some(binding.name.as_str()) == name);
+            // Values may share a name, but not as they are printed.
+            let printed = is_named.then(|| func.show(value).to_string());
+            let is_meant = |binding: &&Binding| {
+                printed.as_deref().is_some_and(|printed| bare(printed) == binding.name)
+            };
+            let binding = bindings.iter().rfind(is_meant);
             if let Some((Binding { name, number }, bits)) = binding.zip(func.ty(value).bits()) {
                 valuation.found.insert(name.clone());
                 match integer(number, bits) {

@@ -104,7 +104,8 @@ fn measure(func: &Function, forest: &LoopForest, sites: &[Vec<Site>]) -> Vec<Nes
         size: forest.own_blocks(lp).iter().map(|&block| func.insts(block).count()).sum(),
         height: 1,
         has_sites: !sites[lp.index()].is_empty(),
-        can_copy: forest.own_blocks(lp).iter().all(|&block| can_copy(func, block)),
+        can_copy: !func.loop_hints(forest.header(lp)).keep_shape
+            && forest.own_blocks(lp).iter().all(|&block| can_copy(func, block)),
         score: (0, 0),
         plan: None,
     };

@@ -104,7 +104,7 @@ fn function(blocks: &str, result: &str) -> Function {
         @a = global [512 x i8] zeroinitializer
         @b = global [512 x i8] zeroinitializer
         @cell = global i8 0
-        declare void @use(i4) memory(inaccessiblemem: readwrite) nounwind willreturn
+        declare void @use(i4) memory(inaccessiblemem: readwrite) nosync nounwind willreturn
         declare void @check(i4) memory(none)
         declare void @barrier() memory(none) nounwind willreturn convergent"
     );

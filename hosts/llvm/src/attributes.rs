@@ -23,6 +23,9 @@ pub(crate) enum Attribute {
     MustProgress,
     NullIsValid,
     PresplitCoroutine,
+    OptNone,
+    /// Any of the `sanitize_*`.
+    Sanitized,
     /// `noduplicate` on a call; `swifterror`, `inalloca` or `preallocated` on an argument.
     Immovable,
     ReturnsTwice,
@@ -277,6 +280,8 @@ fn simple_attribute(word: &[u8]) -> Option<Attribute> {
         b"null_pointer_is_valid" => NullIsValid,
         b"presplitcoroutine" => PresplitCoroutine,
         b"noduplicate" | b"swifterror" | b"inalloca" | b"preallocated" => Immovable,
+        b"optnone" => OptNone,
+        _ if word.starts_with(b"sanitize_") => Sanitized,
         b"returns_twice" => ReturnsTwice,
         b"nocapture" => NoCapture,
         b"noundef" => NoUndef,

@@ -39,6 +39,8 @@ pub struct Module<'a> {
     pub(crate) owner: Owner,
     pub(crate) types: Types<'a>,
     pub(crate) groups: Vec<(u64, Attributes)>,
+    /// Where each group's number stands, in the order of the text.
+    group_starts: Vec<usize>,
     pub(crate) globals: Vec<Global>,
     pub(crate) global_ids: FxHashMap<Key<'a>, GlobalId>,
     /// The numbered metadata nodes, sorted.
@@ -48,6 +50,7 @@ pub struct Module<'a> {
     triple: Option<Cow<'a, str>>,
     semantic_interposition: OnceLock<bool>,
     typed_pointers: OnceLock<bool>,
+    unoptimized: OnceLock<bool>,
     version: OnceLock<u64>,
     block_addresses: OnceLock<Vec<BlockAddress>>,
 }

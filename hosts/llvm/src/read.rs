@@ -76,6 +76,8 @@ impl<'m> Reader<'m> {
         dialect.will_return = attributes.has(Attribute::WillReturn);
         dialect.must_progress = attributes.has(Attribute::MustProgress) || dialect.will_return;
         dialect.null_is_valid = attributes.has(Attribute::NullIsValid);
+        dialect.sanitized = attributes.has(Attribute::Sanitized);
+        dialect.opted_out = attributes.has(Attribute::OptNone) && !parser.module.is_unoptimized();
         dialect.big_endian = parser.types.layout.big_endian;
         dialect.non_integral_spaces.clone_from(&parser.types.layout.non_integral);
         dialect.native_widths.clone_from(&parser.types.layout.native_widths);
@@ -150,10 +152,7 @@ impl<'m> Reader<'m> {
         self.first_hole = self.tables.holes.len();
         let mut plan = match lexer.token {
             Token::Word => self.operation()?,
-            Token::Hash if lexer.name().starts_with(b"dbg_") => {
-                lexer.advance();
-                self.debug_arguments()?
-            }
+            Token::Hash if lexer.name().starts_with(b"dbg_") => self.debug_record()?,
             Token::Label | Token::Mark(b'}') if name.is_none() => return Err(self.unterminated()),
             _ => return Err(lexer.expected("an instruction")),
         };

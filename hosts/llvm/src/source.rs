@@ -7,8 +7,10 @@
 use std::fmt;
 use std::ops::Range;
 
-use chrec_ir::{AliasTag, Block, Flags, Function, Inst, Location, Owner, Value};
-use rustc_hash::FxHashMap;
+use chrec_ir::{
+    AliasTag, Block, DebugKind, Flags, Function, Inst, Location, LoopHints, Owner, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::module::metadata::Node;
 use crate::span::Span;
@@ -45,6 +47,10 @@ pub(crate) enum Fill {
     Parallel,
     /// An attribute or attachment that may hold only where the instruction stood.
     Promise,
+    /// Such an attachment that also speaks of the very operands.
+    TiedToOperand,
+    /// An attachment whose meaning is not known.
+    Unknown,
     /// An attachment that gives the alias class.
     Alias,
     /// The attachment `!invariant.load`.
@@ -90,7 +96,18 @@ pub(crate) struct DebugRecord {
     pub(crate) holes: Span,
     /// The instruction that followed it.
     pub(crate) next: Inst,
-    pub(crate) variable: Option<Node>,
+    pub(crate) arguments: DebugArguments,
+}
+
+/// The parts of a debug record that a pass may make untrue.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DebugArguments {
+    pub(crate) kind: DebugKind,
+    /// The `value` of `#dbg_value`, or its like.
+    pub(crate) word: Span,
+    /// A value, or a list of them.
+    pub(crate) location: Span,
+    pub(crate) expression: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -126,8 +143,8 @@ pub(crate) struct Tables<'m> {
     pub(crate) spelled_names: usize,
     /// The label of each block as spelled, or else its number.
     pub(crate) labels: Vec<Label<'m>>,
-    /// If any loop has an `!llvm.loop` node: every header, with the node on all its back edges.
-    pub(crate) loops: FxHashMap<Block, Option<Node>>,
+    /// The header of every loop, if any has an `!llvm.loop` node.
+    pub(crate) headers: FxHashSet<Block>,
     pub(crate) loop_attachments: FxHashMap<Node, LoopAttachment>,
     pub(crate) subprogram: Option<Range<usize>>,
     pub(crate) result: Ty,
@@ -137,6 +154,7 @@ pub(crate) struct Tables<'m> {
 pub(crate) struct LoopAttachment {
     /// From the comma on.
     pub(crate) span: Span,
+    pub(crate) hints: LoopHints,
     pub(crate) must_progress: bool,
 }
 
@@ -185,8 +203,8 @@ impl Source<'_> {
     #[doc(alias = "getStartLoc")]
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
         (func.owner() == self.owner && func.has_block(header)).then_some(())?;
-        let origin = func.block_origin(header).map(|origin| func.id(origin.as_u32()));
-        let node = origin.and_then(|origin| *self.tables.loops.get(&origin)?);
+        let node = func.loop_hints(header).origin.map(|origin| Node(origin.as_u32()));
+        let node = node.filter(|node| self.tables.loop_attachments.contains_key(node));
         let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));
         let start = properties.find_map(|node| self.module.location(node));
         start.or_else(|| func.insts(header).find_map(|inst| self.location(func, inst)))

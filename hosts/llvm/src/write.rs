@@ -1,8 +1,10 @@
 //! Writes the body of a function that passes have changed.
 
 mod address;
+mod attributes;
 mod checks;
 mod debug;
+mod dwarf;
 mod fresh;
 mod loops;
 mod module;
@@ -38,6 +40,8 @@ pub struct Rewrite {
     /// Declarations and globals that the module lacks, a line each.
     pub(crate) additions: Vec<Vec<u8>>,
     pub(crate) calls_hook: bool,
+    /// The function does what its attributes may deny.
+    pub(crate) gains_effects: bool,
     /// The key of each block whose address is taken, and its new name; sorted.
     pub(crate) taken_blocks: Vec<(Vec<u8>, Vec<u8>)>,
 }
@@ -161,12 +165,12 @@ impl<'w> Writer<'w> {
 
     fn function(mut self) -> Result<Rewrite> {
         let (func, definition) = (self.func, self.source.definition);
-        let (debug, loop_nodes) = (self.place_debug_records(), self.place_loop_nodes());
+        let loop_nodes = self.place_loop_nodes();
         self.out.put("{\n");
         for block in func.blocks() {
             self.label(block);
             for inst in func.insts(block) {
-                self.debug_records(&debug, inst);
+                self.debug_records(inst);
                 let mut loop_node = None;
                 if func.opcode(inst).is_terminator() {
                     self.cast_for_phis(block)?;
@@ -184,6 +188,7 @@ impl<'w> Writer<'w> {
             body: self.out,
             additions: self.additions,
             calls_hook: !self.loop_names.is_empty(),
+            gains_effects: attributes::gains_effects(func),
             taken_blocks,
         })
     }

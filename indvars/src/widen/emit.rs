@@ -1,6 +1,6 @@
 //! Makes the wide twins of a web, and moves its uses to them.
 
-use chrec_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, Opcode, Use, Value};
+use chrec_ir::{BinaryOp, Block, CastOp, DebugExpr, Flags, Function, Inst, Opcode, Use, Value};
 use chrec_loops::{LoopForest, derived_name, program_order, remove_dead};
 use chrec_scev::Signedness;
 use rustc_hash::FxHashMap;
@@ -58,7 +58,13 @@ pub(super) fn apply(
             emitter.replace_increment(counter, emitter.twins[&value]);
         }
     }
-    let suspects = emitter.suspects;
+    let Emitter { suspects, twins, .. } = emitter;
+    for &(value, ..) in &members {
+        if let Some((wide, narrow)) = web.goal.ty.bits().zip(func.ty(value).bits()) {
+            let low_part = DebugExpr::Value(twins[&value]).resized(CastOp::ZExt, wide, narrow);
+            func.replace_debug_uses(value, &low_part);
+        }
+    }
     remove_dead(func, members.iter().map(|&(_, inst, _)| inst).chain(suspects));
 }
 

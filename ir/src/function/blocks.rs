@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Function;
 use super::names::Span;
-use crate::{Block, BlockFlags, Edge, Inst, Origin};
+use crate::{Block, BlockFlags, Edge, Inst, LoopHints, Origin};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct BlockData {
@@ -78,11 +78,9 @@ impl Function {
     /// Removes blocks that no other block branches to. Remaining uses of their values become
     /// poison.
     pub fn remove_blocks(&mut self, blocks: &[Block]) {
-        for &block in blocks {
-            while let Some(inst) = self.blocks[block].last.expand() {
-                self.remove_inst(inst);
-            }
-        }
+        self.end_debug_records(blocks);
+        let insts: Vec<Inst> = blocks.iter().flat_map(|&block| self.insts_rev(block)).collect();
+        self.remove_insts(&insts);
         for &block in blocks {
             assert!(self.blocks[block].preds.is_empty(), "{block} is still branched to");
             self.unlink_block(block);
@@ -111,6 +109,31 @@ impl Function {
     /// Replaces what the host says about the block.
     pub fn set_block_flags(&mut self, block: Block, flags: BlockFlags) {
         self.blocks[block].flags = flags;
+    }
+
+    /// What is asked of the loop that has this header.
+    pub fn loop_hints(&self, header: Block) -> LoopHints {
+        self.hints.get(&header).copied().unwrap_or_default()
+    }
+
+    /// Replaces what is asked of the loop that has this header.
+    pub fn set_loop_hints(&mut self, header: Block, hints: LoopHints) {
+        if hints == LoopHints::default() {
+            self.hints.remove(&header);
+        } else {
+            self.hints.insert(header, hints);
+        }
+    }
+
+    /// Makes `to` the header that has the hints of `from`, and its promise of progress. What `to`
+    /// had for a loop of its own does not bind this one.
+    pub fn move_loop_annotations(&mut self, from: Block, to: Block) {
+        let (hints, promise) = (self.loop_hints(from), BlockFlags::MUST_PROGRESS);
+        let promised = self.block_flags(from) & promise;
+        self.set_loop_hints(from, LoopHints::default());
+        self.set_block_flags(from, self.block_flags(from) - promise);
+        self.set_loop_hints(to, hints);
+        self.set_block_flags(to, (self.block_flags(to) - promise) | promised);
     }
 
     /// The host's id for the block; `None` if a pass made it.

@@ -192,6 +192,17 @@ impl Function {
     /// Removes an instruction, and a terminator's edges. Remaining uses of its results become
     /// poison.
     pub fn remove_inst(&mut self, inst: Inst) {
+        self.remove_insts(&[inst]);
+    }
+
+    /// Removes instructions that may use each other. Taken together, they can still be described
+    /// to a debugger by what remains.
+    pub fn remove_insts(&mut self, insts: &[Inst]) {
+        self.salvage_debug_uses(insts);
+        insts.iter().for_each(|&inst| self.discard(inst));
+    }
+
+    fn discard(&mut self, inst: Inst) {
         if self.opcode(inst).is_terminator() {
             self.remove_edges(self.block_of(inst));
         }
@@ -202,6 +213,7 @@ impl Function {
                 self.replace_all_uses(result, poison);
             }
         }
+        self.leave_debug_records(inst);
         self.unlink_inst(inst);
     }
 

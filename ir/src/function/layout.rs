@@ -100,6 +100,7 @@ impl Function {
     /// Moves an instruction other than a terminator to just before `point`.
     pub fn move_before(&mut self, inst: Inst, point: Inst) {
         if inst != point {
+            self.leave_debug_records(inst);
             self.unlink_inst(inst);
             self.link_inst(inst, self.block_of(point), Some(point));
         }
@@ -116,7 +117,10 @@ impl Function {
         }
         match next {
             Some(next) => self.insts[next].prev = inst.into(),
-            None => self.blocks[block].last = inst.into(),
+            None => {
+                self.blocks[block].last = inst.into();
+                self.adopt_debug_records(inst, block);
+            }
         }
         if self.is_phi(inst) && !next.is_some_and(|next| self.is_phi(next)) {
             self.blocks[block].last_phi = inst.into();

@@ -26,7 +26,8 @@ enum Subject {
 }
 
 impl Function {
-    /// The value's name, without sigil or quotes. Names need not be unique.
+    /// The value's name, without sigil or quotes. Names need not be unique, but those that
+    /// [`show`](Self::show) prints are.
     pub fn value_name(&self, value: Value) -> Option<&str> {
         self.text(self.values[value].name)
     }
@@ -40,6 +41,7 @@ impl Function {
     #[inline]
     pub fn set_value_name(&mut self, value: Value, name: &str) {
         self.values[value].name = self.add_text(name);
+        self.spellings.rename_value(value);
     }
 
     /// The block's name, without sigil or quotes. Names need not be unique.
@@ -50,9 +52,11 @@ impl Function {
     /// Names a block.
     pub fn set_block_name(&mut self, block: Block, name: &str) {
         self.blocks[block].name = self.add_text(name);
+        self.spellings.rename_block(block);
     }
 
-    /// The value as messages show it.
+    /// The value as messages show it. Of several with one name the oldest has it as it is, and
+    /// the others are `%n#2`, `%n#3` and so on.
     pub fn show(&self, value: Value) -> Name<'_> {
         Name { func: self, subject: Subject::Value(value) }
     }
@@ -78,7 +82,9 @@ impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let func = self.func;
         let value = match self.subject {
-            Subject::Block(block) => return write_local(f, func.block_name(block), block),
+            Subject::Block(block) => {
+                return write_local(f, func.block_name(block), block, func.block_ordinal(block));
+            }
             Subject::Value(value) => value,
         };
         match func.def(value) {
@@ -91,7 +97,7 @@ impl fmt::Display for Name<'_> {
             ValueDef::Undef => f.write_str("undef"),
             ValueDef::Poison => f.write_str("poison"),
             ValueDef::Param(_) | ValueDef::Result(..) => {
-                write_local(f, func.value_name(value), value)
+                write_local(f, func.value_name(value), value, func.value_ordinal(value))
             }
         }
     }
@@ -103,13 +109,19 @@ impl fmt::Debug for Name<'_> {
     }
 }
 
-/// Quotes a name that is more than a word, and escapes what could break a line or steer a terminal.
 fn write_local(
     f: &mut fmt::Formatter<'_>,
     name: Option<&str>,
     id: impl fmt::Display,
+    ordinal: u32,
 ) -> fmt::Result {
     let Some(name) = name else { return write!(f, "%{id}") };
+    write_name(f, name)?;
+    if ordinal > 1 { write!(f, "#{ordinal}") } else { Ok(()) }
+}
+
+/// Quotes a name that is more than a word, and escapes what could break a line or steer a terminal.
+fn write_name(f: &mut fmt::Formatter<'_>, name: &str) -> fmt::Result {
     if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-$._".contains(&byte)) {
         return write!(f, "%{name}");
     }

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 
 use super::Function;
-use crate::{Inst, Owner, Use, Value};
+use crate::{DebugExpr, Inst, Owner, Use, Value};
 
 /// Ends a use list.
 pub(super) const NO_SLOT: u32 = u32::MAX;
@@ -99,6 +99,7 @@ impl Function {
             self.occupy(slot, new);
         }
         self.values[old].replacement = new.into();
+        self.replace_debug_uses(old, &DebugExpr::Value(new));
     }
 
     pub(super) fn add_operands(&mut self, user: Inst, values: &[Value]) -> Slots {

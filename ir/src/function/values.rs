@@ -119,7 +119,7 @@ impl Function {
     }
 
     /// The value that took all the uses of this one, if any did. It may have been removed or
-    /// replaced in turn. A host follows it to keep debug information.
+    /// replaced in turn.
     pub fn replacement(&self, value: Value) -> Option<Value> {
         self.values[value].replacement.expand()
     }

@@ -87,6 +87,10 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
                 let frozen = self.choices.freeze(func.ty(operands[0]), datum);
                 self.define(at, func.result(inst), frozen)
             }
+            Opcode::BlackBox => {
+                let datum = read(&self.registers, at, operands[0])?.clone();
+                self.define(at, func.result(inst), datum)
+            }
             Opcode::StackSlot => {
                 let (access, result) = (func.access(inst), func.result(inst));
                 let (ty, size) = (func.ty(result), access.size.ok_or_else(unsupported)?);

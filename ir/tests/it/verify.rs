@@ -43,11 +43,11 @@ fn a_sound_function_verifies_and_prints() {
 block0:
   switch i8 %n, default %body, i8 0: %block2
 body:
-  %i#4 = phi i8 [0, %block0], [%i#7, %body]
-  %v6 = ptradd nuw ptr %"a b", i8 %i#4 * 4, 2
-  store ptr %v6, i8 %i#4, size 1
-  %i#7 = add nsw i8 %i#4, 1
-  %v8 = icmp slt i8 %i#7, %n
+  %i = phi i8 [0, %block0], [%i#2, %body]
+  %v6 = ptradd nuw ptr %"a b", i8 %i * 4, 2
+  store ptr %v6, i8 %i, size 1
+  %i#2 = add nsw i8 %i, 1
+  %v8 = icmp slt i8 %i#2, %n
   br i1 %v8, label %body, label %block2
 block2:
   ret i8 %n
@@ -103,7 +103,7 @@ fn faults_of_type_are_named() {
 
 #[test]
 fn uses_must_be_dominated_where_they_can_be_reached() {
-    let complaint = "is not dominated by the definition of %i#7 in %body";
+    let complaint = "is not dominated by the definition of %i#2 in %body";
     rejects(complaint, |s| s.func.at_end(s.exit).freeze(s.next));
     rejects(complaint, |s| s.func.set_incoming_from(s.i, s.entry, s.next));
     rejects(complaint, |s| s.func.set_operand(s.func.def_inst(s.next).unwrap(), 0, s.next));

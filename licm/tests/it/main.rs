@@ -28,7 +28,7 @@ fn in_loop(body: &str, after: &str) -> Function {
         }}
         @g = global [64 x i8] zeroinitializer
         @h = global i8 0
-        declare void @use(i8) memory(inaccessiblemem: readwrite) nounwind willreturn
+        declare void @use(i8) memory(inaccessiblemem: readwrite) nosync nounwind willreturn
         declare void @check(i8) memory(none)
         declare i8 @risky(i8) memory(none)
         declare i8 @pure(i8) memory(none) nounwind willreturn

@@ -3,7 +3,7 @@
 use chrec_ir::{AliasScope, Function, Inst};
 
 use super::location::{Base, Location};
-use super::tags_differ;
+use super::{Question, tags_differ};
 
 /// How many classes and accesses one query may look at in vain.
 const WORK_LIMIT: usize = 512;
@@ -54,7 +54,7 @@ impl Index {
     pub(super) fn find(
         &mut self,
         func: &Function,
-        query: &Location,
+        (query, question): (&Location, Question),
         mut locate: impl FnMut(Inst, &mut Vec<Entry>),
         mut accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
@@ -66,7 +66,8 @@ impl Index {
                 continue;
             };
             if !query.is_apart_from(location)
-                && (query.plainly_overlaps(location) || self.may_meet(func, query, location))
+                && (query.plainly_overlaps(location)
+                    || self.may_meet(func, query, location, question))
                 && accept(*inst, location)
             {
                 return Ok(Some(*inst));
@@ -78,7 +79,7 @@ impl Index {
             self.located = self.insts.len();
             self.sort();
         }
-        self.find_sorted(func, query, accept)
+        self.find_sorted(func, query, question, accept)
     }
 
     fn sort(&mut self) {
@@ -101,6 +102,7 @@ impl Index {
         &self,
         func: &Function,
         query: &Location,
+        question: Question,
         mut accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
         let mut budget = WORK_LIMIT;
@@ -115,7 +117,7 @@ impl Index {
             let window =
                 before(query.exact.start.saturating_sub(class.largest))..before(query.exact.end);
             let (lower, higher) = (&entries[..before(i64::MIN)], &entries[before(i64::MAX)..]);
-            let may_meet = self.may_meet(func, query, &entries[0].0);
+            let may_meet = self.may_meet(func, query, &entries[0].0, question);
             if !may_meet && base == Base::Unknown {
                 continue;
             }
@@ -133,9 +135,8 @@ impl Index {
         Ok(None)
     }
 
-    fn may_meet(&self, func: &Function, a: &Location, b: &Location) -> bool {
-        a.provenance.may_meet(a.time, b.provenance, b.time)
-            && !tags_differ(func, a.tag, b.tag, &self.renewed)
+    fn may_meet(&self, func: &Function, a: &Location, b: &Location, question: Question) -> bool {
+        a.may_share_object(b, question) && !tags_differ(func, a.tag, b.tag, question, &self.renewed)
     }
 
     /// All classes but those of a single object other than the query's.

@@ -1,10 +1,10 @@
 //! The bytes that an access touches, as offsets from a base.
 
 use chrec_ir::{
-    AliasTag, Behavior, BinaryOp, CastOp, Flags, Function, Inst, Opcode, Regions, Symbol, Value,
-    ValueDef,
+    AliasTag, BinaryOp, CastOp, Flags, Function, Inst, Opcode, Symbol, Value, ValueDef,
 };
 
+use super::Question;
 use super::provenance::{Provenance, Provenances, Time};
 use crate::LoopForest;
 
@@ -153,10 +153,7 @@ fn index_spread(func: &Function, inst: Inst) -> Option<i64> {
 /// The tag that covers all that an instruction may touch. That of an atomic access speaks only for
 /// its own bytes, not for the memory that it orders.
 pub(super) fn binding_tag(func: &Function, inst: Inst) -> Option<AliasTag> {
-    func.access(inst).tag.filter(|_| {
-        let effects = func.effects(inst);
-        !(effects.behavior.contains(Behavior::ORDERED) && effects.writes.contains(Regions::OTHER))
-    })
+    func.access(inst).tag.filter(|_| !func.effects(inst).synchronizes())
 }
 
 /// Memory that an instruction may touch.
@@ -172,6 +169,15 @@ pub(super) struct Location {
 }
 
 impl Location {
+    /// Whether this query and the other access may be to one object.
+    pub(super) fn may_share_object(&self, other: &Self, question: Question) -> bool {
+        let theirs = match question {
+            Question::QueryReads => other.provenance.as_writer_of(self.provenance),
+            _ => other.provenance,
+        };
+        self.provenance.may_meet(self.time, theirs, other.time)
+    }
+
     /// Whether the offsets prove that no byte is shared, as long as the bases keep their values.
     pub(super) fn is_apart_from(&self, other: &Self) -> bool {
         self.exact.is_apart_from(other.exact) || self.wide.is_apart_from(other.wide)

@@ -16,11 +16,21 @@ const USE_LIMIT: usize = 2048;
 /// A coarse clock. Nothing that runs at a later time can be followed by something earlier.
 pub(super) type Time = u32;
 
+/// When an object escapes that is private for good: no other thread can ever reach it.
+const NEVER: Time = Time::MAX;
+/// When an object escapes that only the caller gets to know.
+const ON_RETURN: Time = NEVER - 1;
+
 /// What an address is derived from. Variants that name one object sort last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Provenance {
     /// Anything at all.
     Any,
+    /// Any object that another thread can ever reach, now or later: what synchronisation orders.
+    ///
+    /// That an object has not escaped yet is not enough. A thread that has acquired from a release
+    /// may learn of the object afterwards, and must then see all that was stored before the release.
+    Shared,
     /// Any object but a local one that has not escaped: what a load or a call may yield.
     Escaped,
     /// An object that the caller can name, other than through a `no_alias` parameter.
@@ -43,9 +53,21 @@ impl Provenance {
             if self <= other { (self, time, other) } else { (other, other_time, self) };
         match (low, high) {
             _ if low == high => true,
+            (Shared, Local { escapes, .. }) => escapes != NEVER,
+            (Shared, _) => true,
             (_, Hidden) | (Caller, Local { .. }) => false,
             (Escaped, Local { escapes, .. }) => escapes <= low_time,
             _ => !low.is_one_object(),
+        }
+    }
+
+    /// What a later read of `object` must take an access of this provenance to write. No other
+    /// thread can have written an object that has yet to escape, so its reads may move up past
+    /// synchronisation, though nothing of it may move down.
+    pub(super) fn as_writer_of(self, object: Self) -> Self {
+        match (self, object) {
+            (Self::Shared, Self::Local { .. }) => Self::Escaped,
+            _ => self,
         }
     }
 
@@ -161,7 +183,8 @@ impl Provenances {
 
     /// The earliest time at which an address in the object goes where `of` cannot follow it.
     fn escape_time(&mut self, func: &Function, forest: &LoopForest, object: Value) -> Time {
-        let (mut earliest, mut merges, mut work) = (Time::MAX, FxHashSet::default(), 0);
+        let mut earliest = if func.def_inst(object).is_some() { NEVER } else { ON_RETURN };
+        let (mut merges, mut work) = (FxHashSet::default(), 0);
         let mut pending: SmallVec<[Value; 16]> = smallvec![object];
         while let Some(address) = pending.pop() {
             for operand in func.uses(address) {
@@ -175,6 +198,9 @@ impl Provenances {
                         pending.extend(merges.insert(result).then_some(result));
                     }
                     Some(result) if steps(result) => pending.push(result),
+                    _ if func.opcode(operand.inst) == Opcode::Return => {
+                        earliest = earliest.min(ON_RETURN);
+                    }
                     _ if captures(func, operand) => {
                         let time = self.time(forest, func.block_of(operand.inst));
                         earliest =
@@ -191,10 +217,10 @@ impl Provenances {
     }
 }
 
-/// The values of which `value` is one, if it is a phi, a select or a freeze.
+/// The values of which `value` is one, if it is a phi or a select, or only passes one on.
 fn merged(func: &Function, value: Value) -> Option<&[Value]> {
     match func.operation(value)? {
-        (Opcode::Phi | Opcode::Freeze, operands) => Some(operands),
+        (Opcode::Phi | Opcode::Freeze | Opcode::BlackBox, operands) => Some(operands),
         (Opcode::Select, operands) => Some(&operands[1..]),
         _ => None,
     }
@@ -212,7 +238,7 @@ fn points_nowhere(func: &Function, value: Value) -> bool {
 
 fn captures(func: &Function, Use { inst, index }: Use) -> bool {
     match func.opcode(inst) {
-        Opcode::Load | Opcode::Lifetime | Opcode::Compare(_) | Opcode::Return => false,
+        Opcode::Load | Opcode::Lifetime | Opcode::Compare(_) => false,
         Opcode::Store => index == 1,
         _ => func.effects(inst).uncaptured_operands.unbounded_shr(index as u32) & 1 == 0,
     }

@@ -78,6 +78,9 @@ impl InvarianceCache {
         lp: Loop,
     ) -> Result<(), Obstacle> {
         let effects = func.effects(inst);
+        if func.loop_hints(forest.header(lp)).keep_invariants {
+            return Err(Obstacle::Hint);
+        }
         if func.is_phi(inst) || (func.opcode(inst) != Opcode::Freeze && !is_repeatable(func, inst))
         {
             return Err(Obstacle::Effect(inst));
@@ -153,12 +156,12 @@ impl InvarianceCache {
 #[inline]
 pub(super) fn is_repeatable(func: &Function, inst: Inst) -> bool {
     let (opcode, effects) = (func.opcode(inst), func.effects(inst));
-    let unique = Behavior::ORDERED
-        | Behavior::PINNED
+    let unique = Behavior::PINNED
         | Behavior::LEADS_BLOCK
         | Behavior::CONVERGENT
         | Behavior::NONDETERMINISTIC;
     effects.writes.is_empty()
+        && !effects.is_ordered()
         && !effects.behavior.intersects(unique)
         && !opcode.is_terminator()
         && !matches!(opcode, Opcode::DeclareScope(_))

@@ -10,9 +10,8 @@ fn is_unchanged(before: &str, body: &str, after: &str) -> bool {
     let func = in_loop(before, body, after);
     let forest = LoopForest::new(&func);
     let (lp, mut invariance) = (headed_by(&func, &forest, "loop"), Invariance::new(&func));
-    let conflicts = forest
-        .insts(&func, lp)
-        .any(|other| invariance.may_conflict(inst(&func, "v"), other, &[lp]));
+    let conflicts =
+        forest.insts(&func, lp).any(|other| invariance.may_depend(other, inst(&func, "v"), &[lp]));
     assert_eq!(invariance.is_invariant(value(&func, "v"), lp), !conflicts, "{body}");
     !conflicts
 }

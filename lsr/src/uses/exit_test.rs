@@ -1,6 +1,6 @@
 //! Comparisons that another counter could make, and when it may.
 
-use chrec_ir::{Behavior, Edge, Inst, Opcode, Predicate};
+use chrec_ir::{Edge, Inst, Opcode, Predicate};
 use chrec_scev::{Expr, Signedness};
 use smallvec::{SmallVec, smallvec};
 
@@ -129,7 +129,7 @@ pub(crate) fn bound_by_accesses(body: &Body<'_>, needs: &mut [Need]) {
             site.size > 0
                 && body.runs_always(site.place)
                 && body.func.effects(site.place).always_continues()
-                && !body.func.effects(site.place).behavior.contains(Behavior::ORDERED)
+                && !body.func.effects(site.place).is_ordered()
         };
         let walks = matches!(need.kind, Kind::Address)
             && need.form.start.base.is_some()

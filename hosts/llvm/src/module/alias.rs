@@ -96,11 +96,21 @@ impl Rules {
     }
 }
 
+impl Rules {
+    fn classes(&self, tags: [AliasTag; 2]) -> Option<(&Class, &Class)> {
+        let [a, b] = tags.map(|tag| self.classes.get(tag.0 as usize));
+        a.zip(b)
+    }
+}
+
 impl AliasRules for Rules {
     fn are_disjoint(&self, a: AliasTag, b: AliasTag, renewed: &[AliasScope]) -> bool {
-        let class = |tag: AliasTag| self.classes.get(tag.0 as usize);
-        let (Some(a), Some(b)) = (class(a), class(b)) else { return false };
-        types_differ(a, b) || excludes(a, b, renewed) || excludes(b, a, renewed)
+        self.classes([a, b])
+            .is_some_and(|(a, b)| excludes(a, b, renewed) || excludes(b, a, renewed))
+    }
+
+    fn never_reads(&self, load: AliasTag, store: AliasTag) -> bool {
+        self.classes([load, store]).is_some_and(|(a, b)| types_differ(a, b))
     }
 }
 

@@ -1,10 +1,11 @@
 //! Finds metadata nodes, and reads their operands and source locations.
 
-use chrec_ir::Location;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use chrec_ir::Int;
+use chrec_ir::{Int, Location, LoopHints, Origin};
 use smallvec::SmallVec;
 
+use crate::annotations::{LoopProperty, loop_property};
 use crate::error::Result;
 use crate::lexer::{Lexer, Token, decimal};
 use crate::literals::integer;
@@ -15,7 +16,7 @@ use crate::{Module, names};
 pub(crate) struct Node(pub(crate) u32);
 
 /// An operand of a tuple.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operand<'a> {
     Node(Node),
     /// With its quotes.
@@ -49,7 +50,7 @@ impl<'a> Module<'a> {
     }
 
     /// A lexer on the `!` of a tuple or the name of a specialised node.
-    fn open(&self, node: Node) -> Lexer<'a> {
+    pub(crate) fn open(&self, node: Node) -> Lexer<'a> {
         let mut lexer = Lexer::new(self.text, node.0 as usize);
         if decimal(lexer.name()).is_some() {
             lexer.advance();
@@ -114,9 +115,30 @@ impl<'a> Module<'a> {
         self.tuple(node).into_iter().flatten().skip(1).filter_map(|operand| operand.node())
     }
 
-    /// Whether an `!llvm.loop` node says that the loop must make progress.
-    pub(crate) fn must_progress(&self, node: Node) -> bool {
-        let wanted = [Operand::String(b"\"llvm.loop.mustprogress\"")];
-        self.loop_properties(node).any(|node| self.tuple(node).is_some_and(|t| t[..] == wanted))
+    /// What an `!llvm.loop` node asks for, and whether it says that the loop must make progress.
+    pub(crate) fn loop_hints(&self, node: Node) -> (LoopHints, bool) {
+        let (mut hints, mut must_progress) = (LoopHints::default(), false);
+        hints.origin = Some(Origin::from_u32(node.0));
+        // Locations are no tuples.
+        for property in self.loop_properties(node).filter_map(|node| self.tuple(node)) {
+            let name = match property.first() {
+                Some(&Operand::String(name)) => name,
+                _ => b"",
+            };
+            match loop_property(name) {
+                LoopProperty::MustProgress => {
+                    must_progress = true;
+                    continue;
+                }
+                LoopProperty::KeepInvariants => hints.keep_invariants = true,
+                LoopProperty::KeepShape => hints.keep_shape = true,
+                LoopProperty::Other => {}
+            }
+            // A sum, so that their order does not matter.
+            hints.class = hints
+                .class
+                .wrapping_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(&property));
+        }
+        (hints, must_progress)
     }
 }

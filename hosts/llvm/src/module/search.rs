@@ -2,7 +2,9 @@
 
 use memchr::{memchr2, memmem, memrchr};
 
-use super::Module;
+use super::globals::Details;
+use super::{Definition, Module};
+use crate::attributes::Attribute;
 use crate::lexer::{Lexer, Token, is_name_byte, skip_inert};
 use crate::module::GlobalId;
 use crate::span::Span;
@@ -71,6 +73,25 @@ impl Module<'_> {
             lexer.at(b'*') || self.clang_version().is_some_and(|version| version < 15)
         };
         !self.types.has_ptr && *self.typed_pointers.get_or_init(search)
+    }
+
+    /// Whether every definition is `optnone`. That is plain `-O0` output, in which nobody has
+    /// singled a function out.
+    pub(crate) fn is_unoptimized(&self) -> bool {
+        let opts_out = |definition: &Definition<'_>| {
+            matches!(self.details(definition.global),
+                Ok(Details::Function(callee)) if callee.function.has(Attribute::OptNone))
+        };
+        *self.unoptimized.get_or_init(|| self.definitions().iter().all(opts_out))
+    }
+
+    /// The attributes of a group, with their braces.
+    pub(crate) fn group_text(&self, number: u64) -> Option<&[u8]> {
+        let mut starts = self.group_starts.iter().map(|&start| Lexer::new(self.text, start));
+        let mut lexer =
+            starts.find(|it| crate::lexer::decimal(it.name()) == Some(number))?.peek().peek();
+        let start = lexer.start;
+        lexer.skip().ok().map(|()| &self.text[lexer.since(start)])
     }
 
     /// The major version of the clang that wrote the module.

@@ -198,17 +198,19 @@ impl<'a> Index<'a> {
         if let Some([_, (_, again)]) = self.nodes.array_windows().find(|[a, b]| a.0 == b.0) {
             return Err(Lexer::new(text, again.0 as usize).redefined());
         }
-        let Self { globals, global_ids, nodes, definitions, .. } = self;
+        let Self { globals, global_ids, nodes, definitions, group_starts, .. } = self;
         Ok(Module {
             text,
             owner: chrec_ir::Owner::fresh(),
             types,
             groups,
+            group_starts,
             globals,
             global_ids,
             nodes,
             definitions,
             triple,
+            unoptimized: Default::default(),
             alias_cache: Default::default(),
             semantic_interposition: Default::default(),
             typed_pointers: Default::default(),

@@ -4,6 +4,7 @@ use chrec_ir::{Access, Int, Opcode, Promises, Type};
 
 use super::Reader;
 use super::emit::Plan;
+use crate::annotations::{Fate, fate};
 use crate::error::Result;
 use crate::lexer::Token;
 use crate::module::alias::Attachments;
@@ -21,28 +22,31 @@ impl Reader<'_> {
             let name = &lexer.expect_token(Token::Metadata, "an attachment, such as `!dbg`")?[1..];
             let node = self.parser.module.node_at(lexer)?;
             lexer.skip_metadata()?;
-            let mut alias = |slot: fn(&mut Attachments) -> &mut Option<Node>| {
-                *slot(&mut aliasing) = Some(node);
-                Fill::Alias
-            };
-            let fill = match name {
-                b"dbg" => Fill::Location(node),
-                b"tbaa" => alias(|attachments| &mut attachments.tbaa),
-                b"alias.scope" => alias(|attachments| &mut attachments.scopes),
-                b"noalias" => alias(|attachments| &mut attachments.excluded),
-                b"llvm.loop" if plan.opcode.is_terminator() => self.loop_attachment(start, node),
-                b"invariant.load" if let Some(access) = &mut plan.access => {
+            let fill = match fate(name) {
+                Fate::Kept => continue,
+                Fate::Location => Fill::Location(node),
+                Fate::Alias => {
+                    *match name {
+                        b"tbaa" => &mut aliasing.tbaa,
+                        b"alias.scope" => &mut aliasing.scopes,
+                        _ => &mut aliasing.excluded,
+                    } = Some(node);
+                    Fill::Alias
+                }
+                Fate::Loop if plan.opcode.is_terminator() => self.loop_attachment(start, node),
+                Fate::Immutable if let Some(access) = &mut plan.access => {
                     access.immutable = plan.opcode == Opcode::Load;
                     Fill::Immutable
                 }
-                b"fpmath" | b"annotation" | b"srcloc" | b"prof" => continue,
-                b"llvm.access.group" | b"llvm.mem.parallel_loop_access" => Fill::Parallel,
+                Fate::Parallel => Fill::Parallel,
                 // The engine would not know that it makes a modelled intrinsic poison.
-                b"range" if !takes_promises(plan) => Fill::Omitted,
-                _ => {
+                Fate::Promise if name == b"range" && !takes_promises(plan) => Fill::Omitted,
+                Fate::Promise | Fate::Immutable => {
                     self.promise(plan, name, node);
                     Fill::Promise
                 }
+                Fate::TiedToOperand => Fill::TiedToOperand,
+                Fate::Loop | Fate::Unknown => Fill::Unknown,
             };
             self.hole(start, fill);
         }
@@ -56,7 +60,10 @@ impl Reader<'_> {
     fn loop_attachment(&mut self, start: usize, node: Node) -> Fill {
         let (module, span) = (self.parser.module, self.parser.lexer.since(start).into());
         let entry = self.tables.loop_attachments.entry(node);
-        entry.or_insert_with(|| LoopAttachment { span, must_progress: module.must_progress(node) });
+        entry.or_insert_with(|| {
+            let (hints, must_progress) = module.loop_hints(node);
+            LoopAttachment { span, hints, must_progress }
+        });
         Fill::Loop(node)
     }
 

@@ -82,17 +82,18 @@ impl<'m> Call<'m> {
         effects.reads_resources =
             Resources::ALL.when(reaches_state(effects.reads) || self.is_assembly);
         effects.writes_resources = Resources::ALL.when(reaches_state(effects.writes));
-        // To LLVM an acquiring load is a write, so a call that only reads cannot synchronise. One
-        // that may write anything needs no further mark.
+        // To LLVM an acquiring load is a write, so a call that only reads does not synchronise,
+        // unless it may wait for another thread or meets others at a barrier.
         let writes = !effects.writes.is_empty();
-        let may_synchronize = writes && effects.writes != Regions::ALL && lacks(Attribute::NoSync);
         let may_stay = lacks(Attribute::WillReturn) && lacks(Attribute::Speculatable);
+        let may_wait = (may_stay && !effects.reads.is_empty()) || !lacks(Attribute::Convergent);
+        let may_synchronize = (writes || may_wait) && lacks(Attribute::NoSync);
         effects.with(
             Behavior::MAY_TRAP.when(lacks(Attribute::NoUnwind))
                 | Behavior::MAY_NOT_RETURN.when(may_stay || !lacks(Attribute::NoReturn))
                 | Behavior::MAY_BE_UNDEFINED.when(lacks(Attribute::Speculatable))
                 | Behavior::MAY_FREE.when(writes && lacks(Attribute::NoFree))
-                | Behavior::ORDERED.when(may_synchronize),
+                | Behavior::SYNCHRONIZES.when(may_synchronize),
         )
     }
 }

@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use crate::error::Result;
-use crate::module::metadata::Node;
-use crate::source::{DebugRecord, Fill, Form, Hole, Record};
+use crate::source::{DebugArguments, DebugRecord, Fill, Form, Hole, Record};
 use crate::span::Span;
 use crate::types::Ty;
 
@@ -31,8 +30,8 @@ pub(super) enum Detail {
     Address(Addressing),
     /// No instruction: another name for a value.
     Synonym(Value),
-    /// No instruction: a debug record for this variable.
-    Debug(Option<Node>),
+    /// No instruction: a debug record.
+    Debug(DebugArguments),
 }
 
 impl Plan {
@@ -69,13 +68,13 @@ impl Reader<'_> {
                     self.func.def_inst(value).is_some() && self.func.value_name(value).is_none();
                 return Ok(Some((value, is_new)));
             }
-            Detail::Debug(variable) => {
+            Detail::Debug(arguments) => {
                 let next = self.func.id(self.tables.records.len() as u32);
                 self.tables.debug_records.push(DebugRecord {
                     span: span.into(),
                     holes,
                     next,
-                    variable,
+                    arguments,
                 });
                 return Ok(None);
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrec_ir::{Behavior, BlockFlags, Dominators, Opcode, VerifyError};
+use chrec_ir::{Behavior, Block, BlockFlags, Dominators, LoopHints, Opcode, VerifyError};
 use rustc_hash::FxHashSet;
 
 use super::Reader;
@@ -16,6 +16,7 @@ impl Reader<'_> {
         self.fill_phis()?;
         let verdict = chrec_ir::verify_imported(&self.func);
         let dominators = verdict.map_err(|fault| self.invalid(&fault, definition))?;
+        self.place_debug_records();
         self.remove_unused_pairs();
         self.pin_calls_beside_funclets();
         self.fix_taken_blocks(definition);
@@ -84,16 +85,30 @@ impl Reader<'_> {
             let mut nodes = (func.preds(header).iter().map(|edge| edge.from))
                 .filter(|&from| dominators.is_reachable(from) && dominators.dominates(header, from))
                 .map(|latch| self.tables.loop_node(func, func.terminator(latch)));
-            let progresses = |node: Option<_>| {
-                node.is_some_and(|node| self.tables.loop_attachments[&node].must_progress)
+            let Some(first) = nodes.clone().next() else { continue };
+            let attachments = nodes.clone().map(|node| Some(&self.tables.loop_attachments[&node?]));
+            let must_progress = attachments.clone().all(|it| it.is_some_and(|it| it.must_progress));
+            let all = attachments.flatten().map(|it| it.hints);
+            let hints = match nodes.all(|node| node == first) {
+                true => { all }.next().unwrap_or_default(),
+                false => mixed_hints(header, all),
             };
-            let Some(first) = nodes.next() else { continue };
-            let must_progress = progresses(first) && nodes.clone().all(progresses);
-            let shared = first.filter(|_| nodes.all(|node| node == first));
-            self.tables.loops.insert(header, shared);
+            self.func.set_loop_hints(header, hints);
+            self.tables.headers.insert(header);
             self.add_block_flags(header, BlockFlags::MUST_PROGRESS.when(must_progress));
         }
     }
+}
+
+/// The hints of a loop whose back edges have different nodes. They agree with no other loop's.
+fn mixed_hints(header: Block, all: impl Iterator<Item = LoopHints>) -> LoopHints {
+    let mut mixed = LoopHints::default();
+    mixed.class = u64::from(header.as_u32());
+    for hints in all {
+        mixed.keep_invariants |= hints.keep_invariants;
+        mixed.keep_shape |= hints.keep_shape;
+    }
+    mixed
 }
 
 impl<'m> Label<'m> {

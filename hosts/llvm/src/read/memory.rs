@@ -267,7 +267,7 @@ impl Reader<'_> {
         }
         (effects.reads, effects.writes) = (region.when(!is_store), region.when(is_store));
         if synchronizes {
-            effects = ANY_ACCESS;
+            effects = ANY_ACCESS.with(Behavior::SYNCHRONIZES);
         }
         // The frame of a coroutine may be gone once it has suspended.
         let is_pinned = self.attributes.has(Attribute::PresplitCoroutine);
@@ -312,15 +312,15 @@ impl Reader<'_> {
             let fields = [ty, Ty::BOOL].into_iter().collect();
             ty = self.parser.types.intern(Shape::Struct { name: None, packed: false, fields });
         }
-        self.orderings()?;
+        let synchronizes = Behavior::SYNCHRONIZES.when(self.orderings()?);
         if self.eat_operand_comma() {
             self.alignment()?;
         }
-        Ok(Plan::opaque(ty, ANY_ACCESS))
+        Ok(Plan::opaque(ty, ANY_ACCESS.with(synchronizes)))
     }
 
     pub(super) fn fence(&mut self) -> Result<Plan> {
-        self.orderings().map(|_| Plan::opaque(Ty::VOID, ANY_ACCESS))
+        self.orderings().map(|_| Plan::opaque(Ty::VOID, ANY_ACCESS.with(Behavior::SYNCHRONIZES)))
     }
 
     pub(super) fn va_arg(&mut self) -> Result<Plan> {

@@ -1,155 +1,170 @@
-//! Writes debug records back. A variable may lose its value, but never shows a wrong one.
+//! Writes debug records. A variable may lose its value, but never shows a wrong one.
 
-use chrec_ir::{Block, Inst, Value, ValueDef};
-use memchr::memmem;
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use std::ops::Range;
+
+use chrec_ir::{DebugExpr, DebugKind, DebugRecord, Inst, Value};
 
 use super::Writer;
-use crate::module::metadata::Node;
-use crate::source::{DebugRecord, Fill, Record};
+use super::dwarf::{Expression, Program};
+use crate::source::{self, Fill};
 use crate::text::Text;
+use crate::types::Ty;
 
-/// Chains of replacements are short, but a pass may have closed one into a cycle.
-const MOST_REPLACEMENTS: usize = 64;
+const VALUE_INTRINSIC: &str = "llvm.dbg.value";
 
-#[derive(Default)]
-pub(super) struct Placement<'w> {
-    /// The records before each instruction, and whether they only end the variable's last value.
-    before: FxHashMap<Inst, SmallVec<[(&'w DebugRecord, bool); 2]>>,
-    /// Variables that lost a record with its block, so that an earlier value could seem to last.
-    lost: FxHashSet<Node>,
+/// A value that a record's text names.
+struct Mention {
+    span: Range<usize>,
+    ty: Ty,
+    /// What it is now; `None` if it is a constant, whose text is still good.
+    operand: Option<DebugExpr>,
 }
 
-impl<'w> Writer<'w> {
-    pub(super) fn place_debug_records(&self) -> Placement<'w> {
-        let mut placement = Placement::default();
-        let (mut rest, mut first) = (&self.tables.debug_records[..], 0);
-        let mut by_block = FxHashMap::default();
-        for block in self.tables.records.chunk_by(|a, b| a.block == b.block) {
-            if rest.is_empty() {
-                break;
-            }
-            let end = first + block.len() as u32;
-            let own = rest.split_off(..rest.partition_point(|record| record.next.as_u32() < end));
-            if let Some(own @ [_, ..]) = own {
-                self.place_in_block(&mut placement, own, block, first);
-                by_block.insert(block[0].block, own);
-            }
-            first = end;
-        }
-        if !by_block.is_empty() {
-            self.end_values_in_copies(&mut placement, &by_block);
-        }
-        placement
-    }
+/// The new text of a record's first and third argument.
+type Arguments = (Vec<u8>, Option<String>);
 
-    /// Places the records of one block of the text, whose instructions are numbered from `first`,
-    /// among those instructions that have not left it.
-    fn place_in_block(
-        &self,
-        placement: &mut Placement<'w>,
-        own: &'w [DebugRecord],
-        block: &[Record],
-        first: u32,
-    ) {
-        let (func, home) = (self.func, block[0].block);
-        let insts = (first..first + block.len() as u32).map(|number| func.id(number));
-        let place = |inst: Inst| func.has_inst(inst).then(|| func.block_of(inst));
-        let tail = insts.clone().next_back().and_then(place);
-        let has_stayed = |&inst: &Inst| {
-            place(inst).is_some_and(|now| now == home || Some(now) == tail)
-                && func.can_insert_before(inst)
-        };
-        let stayed: Vec<Inst> = insts.filter(has_stayed).collect();
-        let after_all = match stayed.last() {
-            Some(&last) => func.next_inst(last),
-            None => func.has_block(home).then(|| func.first_insertion_point(home)).flatten(),
-        };
-        for record in own {
-            let next = stayed.get(stayed.partition_point(|&inst| inst < record.next));
-            match next.copied().or(after_all) {
-                Some(point) => placement.before.entry(point).or_default().push((record, false)),
-                None => placement.lost.extend(record.variable),
-            }
-        }
-    }
-
-    /// A copy of a block changes the same variables, but with values that are not known here.
-    fn end_values_in_copies(
-        &self,
-        placement: &mut Placement<'w>,
-        by_block: &FxHashMap<Block, &'w [DebugRecord]>,
-    ) {
-        let func = self.func;
-        for block in func.blocks() {
-            let terminator = func.terminator(block);
-            let is_copy = func
-                .origin(terminator)
-                .is_some_and(|origin| origin.as_u32() != terminator.as_u32());
-            let record = self.tables.record(func, terminator).filter(|_| is_copy);
-            let Some(records) = record.and_then(|record| by_block.get(&record.block)) else {
-                continue;
-            };
-            let is_new = block.as_u32() as usize >= self.tables.labels.len();
-            let point = func.first_insertion_point(block).filter(|_| is_new).unwrap_or(terminator);
-            let assigns = |record: &&DebugRecord| {
-                let head = self.text[record.span.range()].split(|&byte| byte == b'(').next();
-                record.variable.is_some()
-                    && head.is_some_and(|head| memmem::find(head, b"declare").is_none())
-            };
-            let endings = records.iter().filter(assigns).map(|record| (record, true));
-            placement.before.entry(point).or_default().extend(endings);
-        }
-    }
-
+impl Writer<'_> {
     /// Writes the records that stand before an instruction.
     #[inline]
-    pub(super) fn debug_records(&mut self, placement: &Placement<'_>, point: Inst) {
-        for &(record, is_ending) in placement.before.get(&point).into_iter().flatten() {
-            let is_lost =
-                is_ending || record.variable.is_some_and(|node| placement.lost.contains(&node));
-            let mut copied = record.span.start as usize;
-            self.line.clear();
-            for hole in self.tables.holes(record.holes) {
-                let Fill::Mention { value, ty } = hole.fill else { continue };
-                if value.is_none() && !is_lost {
-                    continue;
-                }
-                self.line.put(&self.text[copied..hole.span.start as usize]);
-                copied = hole.span.end as usize;
-                let length = self.line.len();
-                let value = value.filter(|_| !is_lost).and_then(|value| self.survivor(value));
-                let value = value.filter(|&value| self.is_visible(value, point));
-                if value.is_none_or(|value| self.put_typed(point, value).is_err()) {
-                    self.line.truncate(length);
-                    self.source.types.print(&mut self.line, ty);
-                    self.line.put(" poison");
-                }
+    pub(super) fn debug_records(&mut self, point: Inst) {
+        let func = self.func;
+        for record in func.debug_records(point) {
+            if let Some(text) = self.tables.debug_records.get(record.origin.as_u32() as usize) {
+                self.debug_record(record, text, point);
             }
-            let indent = if self.text[record.span.start as usize] == b'#' { "    " } else { "  " };
-            self.out.put((
-                indent,
-                &self.line[..],
-                &self.text[copied..record.span.end as usize],
-                "\n",
-            ));
         }
     }
 
-    /// The value itself, or what took its place once it was removed.
-    pub(super) fn survivor(&self, value: Value) -> Option<Value> {
-        let func = self.func;
-        let chain = std::iter::successors(Some(value), |&value| func.replacement(value));
-        let survives =
-            |&value: &Value| func.has_value(value) && func.def(value) != ValueDef::Poison;
-        chain.take(MOST_REPLACEMENTS).find(survives)
+    fn debug_record(&mut self, record: &DebugRecord, text: &source::DebugRecord, point: Inst) {
+        let source::DebugArguments { kind, word, location, expression } = text.arguments;
+        let mut mentions = self.mentions(record, text, point);
+        // An assignment's address follows its value.
+        let inside = mentions.partition_point(|it| it.span.start < location.end as usize);
+        let others = mentions.split_off(inside);
+        let described = self.describe(record.kind, text, &mentions, point);
+        let (new_location, new_expression) = match (described, record.kind) {
+            (Some(arguments), _) => arguments,
+            (None, DebugKind::Home) => return,
+            (None, DebugKind::Marker) => (self.unknown(&mentions), None),
+            (None, _) => (self.unknown(&mentions), Some(self.expression(text).fragment_only())),
+        };
+
+        let mut edits = vec![(location.range(), new_location)];
+        edits.extend(new_expression.map(|new| (expression.range(), new.into_bytes())));
+        for other in &others {
+            let spelled = self.spell_plainly(other, point);
+            let spelled = spelled.unwrap_or_else(|| self.unknown(std::slice::from_ref(other)));
+            edits.push((other.span.clone(), spelled));
+        }
+        let is_call = self.text[text.span.start as usize] != b'#';
+        if kind == DebugKind::Home && record.kind != kind {
+            edits.insert(0, (word.range(), b"value".to_vec()));
+            if is_call && self.source.module.global_named(VALUE_INTRINSIC.as_bytes()).is_none() {
+                let line = format!("declare void @{VALUE_INTRINSIC}(metadata, metadata, metadata)");
+                self.additions.push(line.into_bytes());
+            }
+        }
+
+        self.out.put(if is_call { "  " } else { "    " });
+        let mut copied = text.span.start as usize;
+        for (span, new) in edits {
+            self.out.put((&self.text[copied..span.start], &new[..]));
+            copied = span.end;
+        }
+        self.out.put((&self.text[copied..text.span.end as usize], "\n"));
     }
 
-    fn is_visible(&self, value: Value, point: Inst) -> bool {
-        let dominators = self.dominators();
-        !dominators.is_reachable(self.func.block_of(point))
-            || dominators.is_available(self.func, value, point)
+    fn mentions(
+        &self,
+        record: &DebugRecord,
+        text: &source::DebugRecord,
+        point: Inst,
+    ) -> Vec<Mention> {
+        let mut operands = record.operands.iter();
+        let mention = |hole: &source::Hole| {
+            let Fill::Mention { value, ty } = hole.fill else { return None };
+            let now = |operand| self.func.debug_operand(operand, point, self.dominators());
+            let operand = value.map(|_| operands.next().map_or(DebugExpr::Unknown, now));
+            Some(Mention { span: hole.span.range(), ty, operand })
+        };
+        self.tables.holes(text.holes).iter().filter_map(mention).collect()
+    }
+
+    /// The arguments for what a record says now, unless that cannot be told.
+    fn describe(
+        &mut self,
+        kind: DebugKind,
+        text: &source::DebugRecord,
+        mentions: &[Mention],
+        point: Inst,
+    ) -> Option<Arguments> {
+        if kind == DebugKind::End {
+            return None;
+        }
+        let is_promoted = text.arguments.kind != kind;
+        let plain: Option<Vec<_>> =
+            mentions.iter().map(|it| self.spell_plainly(it, point)).collect();
+        if let Some(spelled) = plain {
+            let span = text.arguments.location.range();
+            let (mut location, mut copied) = (Vec::new(), span.start);
+            for (mention, new) in mentions.iter().zip(spelled) {
+                location.put((&self.text[copied..mention.span.start], &new[..]));
+                copied = mention.span.end;
+            }
+            location.put(&self.text[copied..span.end]);
+            let expression = match is_promoted {
+                true => Some(self.expression(text).of_contents()?.to_string()),
+                false => None,
+            };
+            return Some((location, expression));
+        }
+
+        let mut expression = self.expression(text);
+        if is_promoted {
+            expression = expression.of_contents()?;
+        }
+        let word = self.source.types.modelled(Ty::Ptr(0)).bits()?;
+        let mut program = Program::new(self.func, word, self.source.module.version());
+        for mention in mentions {
+            program.add_operand(mention.operand.as_ref(), &self.text[mention.span.clone()])?;
+        }
+        let (inputs, expression) = program.finish(&expression, kind)?;
+        let mut spelled = Vec::new();
+        for input in inputs {
+            spelled
+                .push(input.map_or_else(|text| Some(text.to_vec()), |it| self.spell(it, point))?);
+        }
+        let location = match &spelled[..] {
+            [only] if !expression.is_variadic() => only.clone(),
+            all => [b"!DIArgList(", &all.join(&b", "[..])[..], b")"].concat(),
+        };
+        Some((location, Some(expression.to_string())))
+    }
+
+    fn expression(&self, text: &source::DebugRecord) -> Expression {
+        Expression::read(self.source.module, text.arguments.expression)
+    }
+
+    /// `type value`, if a debugger need compute nothing.
+    fn spell_plainly(&mut self, mention: &Mention, point: Inst) -> Option<Vec<u8>> {
+        match mention.operand {
+            None => Some(self.text[mention.span.clone()].to_vec()),
+            Some(DebugExpr::Value(value)) => self.spell(value, point),
+            Some(DebugExpr::Const(ref int)) => Some(format!("i{} {int}", int.bits()).into_bytes()),
+            Some(_) => None,
+        }
+    }
+
+    fn spell(&mut self, value: Value, point: Inst) -> Option<Vec<u8>> {
+        self.line.clear();
+        self.put_typed(point, value).ok().map(|()| self.line.clone())
+    }
+
+    fn unknown(&self, mentions: &[Mention]) -> Vec<u8> {
+        let mut spelled = Vec::new();
+        self.source.types.print(&mut spelled, mentions.first().map_or(Ty::BOOL, |it| it.ty));
+        spelled.put(" poison");
+        spelled
     }
 
     /// In a function with debug information, a call needs a location even if it has no line.

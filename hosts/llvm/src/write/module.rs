@@ -5,20 +5,24 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::attributes::Weakener;
 use crate::lexer::{Lexer, Token};
 use crate::module::GlobalId;
 use crate::module::find_in_code;
 use crate::module::globals::GlobalKind;
 use crate::write::{HOOK, TRAP, TRAP_DECLARATION, hook_definition};
-use crate::{Module, Rewrite, names};
+use crate::{Definition, Module, Rewrite, names};
 
 /// A range of some text, and what takes its place.
 type Edit<'e> = (Range<usize>, &'e [u8]);
 
+type OwnedEdit = (Range<usize>, Vec<u8>);
+
 impl Module<'_> {
     /// Writes the module with the functions of these rewrites replaced, followed by the
     /// declarations that they need. All else is copied byte for byte, except for what a rewrite
-    /// would make wrong: the labels in `blockaddress`es, and `uselistorder` directives.
+    /// would make wrong: the labels in `blockaddress`es, `uselistorder` directives, and attributes
+    /// such as `willreturn` on all that leads to a new trap.
     ///
     /// The order of the rewrites does not matter. It writes in large pieces.
     ///
@@ -54,15 +58,43 @@ impl Module<'_> {
         let defines_hook = rewrites.iter().any(|rewrite| rewrite.calls_hook)
             && hook.is_none_or(|hook| hook.kind == GlobalKind::Declaration);
 
+        let (weakened, groups) = self.weaken_attributes(&rewrites);
+        // Of two edits of one body, the first counts.
         let mut edits: Vec<Edit<'_>> =
-            rewrites.iter().map(|r| (r.replaces.clone(), &r.body[..])).collect();
+            weakened.iter().map(|(span, text)| (span.clone(), &text[..])).collect();
+        edits.extend(rewrites.iter().map(|it| (it.replaces.clone(), &it.body[..])));
         edits.extend(hook.filter(|_| defines_hook).map(|hook| (hook.span.clone(), &b""[..])));
         edits.extend(use_list_orders(self.text).map(|directive| (directive, &b""[..])));
         edits.sort_by_key(|edit| edit.0.start);
         let renaming = rewrites.iter().filter(|rewrite| !rewrite.taken_blocks.is_empty());
         let renaming = renaming.map(|&rewrite| (rewrite.function, rewrite)).collect();
         splice(self.text, &edits, |piece| self.write_renaming(piece, &renaming, &mut out))?;
-        self.write_additions(&rewrites, defines_hook, &mut out)
+        self.write_additions(&rewrites, &groups, defines_hook, &mut out)
+    }
+
+    /// New text for the headers and bodies whose attributes the sorted rewrites make untrue, and
+    /// the attribute groups that it needs.
+    fn weaken_attributes(&self, rewrites: &[&Rewrite]) -> (Vec<OwnedEdit>, Vec<Vec<u8>>) {
+        let changed: Vec<_> =
+            rewrites.iter().filter(|it| it.gains_effects).map(|it| it.function).collect();
+        if changed.is_empty() {
+            return Default::default();
+        }
+        let body_of = |definition: &Definition<'_>| {
+            let rewrite = rewrites.binary_search_by_key(&definition.global, |it| it.function);
+            let old = &self.text[definition.body..definition.span().end];
+            (definition.global, rewrite.map_or(old, |position| &rewrites[position].body))
+        };
+        let bodies: Vec<_> = self.definitions().iter().map(body_of).collect();
+        let (mut weakener, mut edits) = (Weakener::new(self, changed, &bodies), Vec::new());
+        for (definition, &(function, body)) in self.definitions().iter().zip(&bodies) {
+            if weakener.affects(function) {
+                let header = definition.span().start..definition.body;
+                edits.push((header.clone(), weakener.header(&self.text[header])));
+                edits.push((definition.body..definition.span().end, weakener.body(body)));
+            }
+        }
+        (edits, weakener.additions)
     }
 
     /// Writes text in which block addresses have their old labels.
@@ -88,11 +120,12 @@ impl Module<'_> {
     fn write_additions(
         &self,
         rewrites: &[&Rewrite],
+        groups: &[Vec<u8>],
         defines_hook: bool,
         out: &mut impl Write,
     ) -> io::Result<()> {
         let (mut text, mut written) = (Vec::new(), FxHashSet::default());
-        for line in rewrites.iter().flat_map(|rewrite| &rewrite.additions) {
+        for line in rewrites.iter().flat_map(|rewrite| &rewrite.additions).chain(groups) {
             if written.insert(&line[..]) {
                 text.extend([&line[..], b"\n"].concat());
             }

@@ -1,6 +1,6 @@
 //! Writes an instruction from its original text, with what has changed filled in.
 
-use chrec_ir::{Block, Flags, Inst, Opcode, Promises};
+use chrec_ir::{Block, Flags, Inst, Opcode, Promises, Value, ValueDef};
 use smallvec::SmallVec;
 
 use super::Writer;
@@ -96,6 +96,19 @@ impl Writer<'_> {
                 _ => true,
             },
             Fill::Promise => !func.is_speculated(inst) && keeps_promises(),
+            Fill::TiedToOperand => {
+                let is_same = |hole: &Hole| match hole.fill {
+                    Fill::Operand { index, value, .. } => {
+                        func.operands(inst)[index as usize] == value
+                    }
+                    _ => true,
+                };
+                !func.is_speculated(inst) && self.tables.holes(record.holes).iter().all(is_same)
+            }
+            Fill::Unknown => {
+                let is_original = func.origin(inst).is_some_and(|it| it.as_u32() == inst.as_u32());
+                is_original && !func.is_speculated(inst) && func.block_of(inst) == record.block
+            }
             Fill::Parallel => !func.is_speculated(inst) && self.keeps_iterations(),
             Fill::Alias => !func.is_speculated(inst) && func.access(inst).tag == record.tag,
             Fill::Immutable => func.access(inst).immutable,
@@ -119,7 +132,10 @@ impl Writer<'_> {
                 self.put_value(inst, value, Wanted::Exactly(ty))?;
             }
             Fill::Mention { value, ty } => {
-                let token = value.and_then(|token| self.survivor(token));
+                let chain = std::iter::successors(value, |&token| func.replacement(token));
+                let survives =
+                    |&token: &Value| func.has_value(token) && func.def(token) != ValueDef::Poison;
+                let token = chain.take(func.value_capacity()).find(survives);
                 let token = token.ok_or_else(|| self.refuse(inst, "its token was removed"))?;
                 self.put_value(inst, token, Wanted::Exactly(ty))?;
             }
@@ -142,7 +158,7 @@ impl Writer<'_> {
 
     /// Looks through the phis that passes made to carry one value out of loops. Lifetime markers
     /// and `swifterror` arguments must name their `alloca` itself.
-    fn through_copies(&self, mut value: chrec_ir::Value) -> chrec_ir::Value {
+    fn through_copies(&self, mut value: Value) -> Value {
         let func = self.func;
         while let Some(phi) =
             func.def_inst(value).filter(|&inst| func.is_phi(inst) && func.origin(inst).is_none())

@@ -87,7 +87,10 @@ fn calls_have_the_effects_that_their_attributes_leave() {
     let mixed = effects_of("memory(read, argmem: write) nosync nofree #0", "");
     assert_eq!((mixed.reads, mixed.writes), (Regions::ALL - Regions::OPERANDS, Regions::OPERANDS));
     assert_eq!(mixed.behavior, Behavior::MAY_BE_UNDEFINED);
-    assert!(effects_of("argmemonly #0", "").behavior.contains(Behavior::ORDERED));
+    assert!(effects_of("argmemonly #0", "").synchronizes());
+    assert!(!effects_of("memory(argmem: read) #0", "").synchronizes());
+    assert!(effects_of("memory(argmem: read) nounwind", "").synchronizes());
+    assert!(effects_of("memory(none) convergent #0", "").synchronizes());
     assert!(effects_of("returns_twice", "").behavior.contains(Behavior::PINNED));
     assert_eq!(effects_of("readnone", "[ \"deopt\"() ]").reads, Regions::ALL);
 }
@@ -188,9 +191,10 @@ fn alias_metadata() {
     let disjoint = |a, b, renewed: &[AliasScope]| {
         func.alias_rules().unwrap().are_disjoint(tag(a), tag(b), renewed)
     };
-    for (a, b) in [("int", "float"), ("first", "second"), ("first", "float"), ("inside", "outside")]
-    {
-        assert!(disjoint(a, b, &[]) && disjoint(b, a, &[]), "{a} {b}");
+    let never_reads = |a, b| func.alias_rules().unwrap().never_reads(tag(a), tag(b));
+    assert!(disjoint("inside", "outside", &[]) && disjoint("outside", "inside", &[]));
+    for (a, b) in [("int", "float"), ("first", "second"), ("first", "float")] {
+        assert!(never_reads(a, b) && never_reads(b, a) && !disjoint(a, b, &[]), "{a} {b}");
     }
     for (a, b) in [
         ("char", "second"),
@@ -200,6 +204,7 @@ fn alias_metadata() {
         ("both", "outside"),
     ] {
         assert!(!disjoint(a, b, &[]) && !disjoint(b, a, &[]), "{a} {b}");
+        assert!(!never_reads(a, b) && !never_reads(b, a), "{a} {b}");
     }
     let Opcode::DeclareScope(scope) = func.opcode(insts(&func)[0]) else { panic!() };
     assert!(!disjoint("inside", "outside", &[scope]));

@@ -162,7 +162,11 @@ fn debug_records_follow_replacements_and_never_lie() {
     });
     assert_has(
         &text,
-        &["#dbg_value(i8 7, !3", "#dbg_value(i8 %i, !3", "!DIArgList(i8 poison, i8 %n)"],
+        &[
+            "#dbg_value(i8 7, !3",
+            "#dbg_value(i8 %i, !3",
+            "DW_OP_LLVM_arg, 0, DW_OP_constu, 3, DW_OP_mul",
+        ],
     );
     let without_loop = edited(LOOP, |func| {
         let header = func.succs(func.entry())[0];

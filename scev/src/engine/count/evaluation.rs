@@ -1,6 +1,6 @@
 //! Runs loops whose state is all constant.
 
-use chrec_ir::{Behavior, Opcode, Value, ValueDef};
+use chrec_ir::{Opcode, Value, ValueDef};
 use chrec_loops::Loop;
 use smallvec::SmallVec;
 
@@ -127,7 +127,7 @@ impl<'a> Engine<'a, '_> {
         let load = func
             .def_inst(value)
             .filter(|&inst| func.opcode(inst) == Opcode::Load && func.ty(value).is_int())?;
-        let is_plain = !func.effects(load).behavior.contains(Behavior::ORDERED)
+        let is_plain = !func.effects(load).is_ordered()
             && func.access(load).size.map(|size| 8 * size) == self.width(value).map(u64::from);
         let address = func.operands(load)[0];
         (is_plain
