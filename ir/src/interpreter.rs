@@ -27,10 +27,12 @@
 //!
 //! Aliasing promises (`no_alias`, `read_only`, alias tags, immutable loads) and the
 //! [`Effects`](crate::Effects) of calls are taken on trust. A run that breaks them, or that loops
-//! for ever where it must progress, is not reported as undefined.
+//! for ever where it must progress, is not reported as undefined. Only the types that tags stand
+//! for are checked, [on request](Interpreter::set_checks_types).
 
 mod builtins;
 mod choices;
+mod contents;
 mod datum;
 mod environment;
 mod linker;
@@ -44,9 +46,10 @@ use cranelift_entity::EntityRef;
 
 pub use builtins::Builtin;
 pub use choices::{Choice, Choices};
+pub use contents::Contents;
 pub use datum::{Candidates, Datum, Pointer};
 pub use environment::{Data, Definition, Environment, Relocation, Reply, Request};
-pub use memory::Memory;
+pub use memory::{Memory, ObjectId};
 pub use outcome::{Cause, Fault, Stop};
 
 use self::linker::Linker;
@@ -67,6 +70,7 @@ pub struct Interpreter<'f, E = ()> {
     linker: Linker<'f>,
     step_limit: u64,
     steps: u64,
+    checks_types: bool,
     /// The values of all frames, the innermost last.
     registers: Vec<Option<Datum>>,
     callers: Vec<Activation<'f>>,
@@ -138,6 +142,7 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
             linker: Linker::default(),
             step_limit: 10_000_000,
             steps: 0,
+            checks_types: false,
             registers: Vec::new(),
             callers: Vec::new(),
             in_transit: Vec::new(),
@@ -147,6 +152,13 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
     /// Sets how many instructions, besides phis, one run may execute.
     pub fn set_step_limit(&mut self, limit: u64) {
         self.step_limit = limit;
+    }
+
+    /// Sets whether it is undefined behaviour for a load to read what it
+    /// [never reads](crate::AliasRules::never_reads). All functions that run must then number their
+    /// tags alike.
+    pub fn set_checks_types(&mut self, checks: bool) {
+        self.checks_types = checks;
     }
 
     /// How many instructions, besides phis, the last run executed.

@@ -5,7 +5,7 @@ use std::fmt;
 use chrec_ir::interpreter::{Cause, Choice, Datum, Frame, Observer};
 use chrec_ir::{Behavior, BlockFlags, Edge, Function, Inst, Type, verify};
 
-use crate::world::all_refine;
+use crate::event::all_refine;
 use crate::{Input, Inputs, Run, Sandbox};
 
 /// How many runs of the original may be tried, to find choices that explain one of the rewrite.
@@ -259,13 +259,17 @@ impl Pair<'_> {
         if !ends_alike {
             return contrast(&ending(before, old), &ending(after, new));
         }
-        let agreed = new.events.iter().zip(&old.events).take_while(|(a, b)| a.refines(b)).count();
-        if agreed < old.events.len().max(new.events.len()) {
-            let [old, new] = [old, new].map(|run| match run.events.get(agreed) {
-                Some(event) => format!("has as event {agreed} {event}"),
-                None => format!("has only {agreed} events"),
-            });
-            return contrast(&old, &new);
+        for number in 0..old.events.len().max(new.events.len()) {
+            let has = |event: &dyn fmt::Display| format!("has as event {number} {event}");
+            let difference = match [old, new].map(|run| run.events.get(number)) {
+                [Some(old), Some(new)] => new.difference(old).map(|both| both.map(|it| has(&it))),
+                both => Some(both.map(|event| {
+                    event.map_or_else(|| format!("has only {number} events"), |it| has(it))
+                })),
+            };
+            if let Some([old, new]) = difference {
+                return contrast(&old, &new);
+            }
         }
         if let Some(at) = self.rewrite.memory().first_difference(self.original.memory()) {
             let [old, new] = [&self.original, &self.rewrite].map(|sandbox| {

@@ -29,19 +29,21 @@
 mod campaign;
 mod check;
 mod dice;
+mod event;
 mod inputs;
 mod lower;
 mod program;
 mod sandbox;
 mod shape;
+mod sharing;
 mod tally;
 mod world;
 
 pub use campaign::{Outcome, Summary, config, test_pass, test_pass_on, test_programs};
 pub use check::{Check, Coverage, Mismatch, same_behavior};
+pub use event::Event;
 pub use inputs::{Input, Inputs};
 pub use program::{Program, programs};
 pub use sandbox::{Run, Sandbox};
 pub use shape::Shape;
 pub use tally::Tally;
-pub use world::Event;

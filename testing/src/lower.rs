@@ -9,8 +9,10 @@ mod control;
 mod counters;
 mod effects;
 mod expressions;
+mod kernels;
 mod loops;
 mod recurrences;
+mod threads;
 
 use chrec_ir::{BinaryOp, Block, Builder, CastOp, Flags, Function, Int, Promises, Type, Value};
 
@@ -33,6 +35,7 @@ pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
         variables: Vec::new(),
         loops: Vec::new(),
         conditionals: 0,
+        kernels: Vec::new(),
         places: effects::Places::default(),
         habit: Habit::Pointers,
         serial: 0,
@@ -40,6 +43,7 @@ pub(crate) fn lower(shape: &Shape, statements: &[Statement]) -> Function {
     let mut head = lowering.next_statement().unwrap_or(Dice::new(&[]));
     lowering.begin(&mut head.split(56));
     lowering.body();
+    std::mem::take(&mut lowering.kernels).into_iter().for_each(|dice| lowering.kernel(dice));
     lowering.finish(&mut head);
     lowering.func
 }
@@ -79,6 +83,10 @@ enum Kind {
     Store,
     Call,
     RangeCheck,
+    Synchronize,
+    Publish,
+    /// One or two whole loops over a buffer.
+    Kernel,
 }
 
 struct Lowering<'p> {
@@ -94,6 +102,8 @@ struct Lowering<'p> {
     loops: Vec<OpenLoop<'p>>,
     /// How many conditionals are open.
     conditionals: usize,
+    /// The kernels that are to follow all other statements.
+    kernels: Vec<Dice<'p>>,
     places: effects::Places,
     habit: Habit,
     /// Tells names and traps apart.
@@ -163,7 +173,8 @@ impl<'p> Lowering<'p> {
     /// Returns most of the variables, and removes the phis that merge nothing.
     fn finish(&mut self, dice: &mut Dice<'_>) {
         let locals = self.variables[self.shape.parameters..].iter().rev();
-        let results: Vec<_> = locals.filter(|_| dice.percent(70)).map(|v| v.value).collect();
+        let mut results: Vec<_> = locals.filter(|_| dice.percent(70)).map(|v| v.value).collect();
+        results.extend(self.places.heap_array.filter(|_| dice.percent(60)));
         self.build().ret(&results);
         while let Some((phi, only)) = self.find_trivial_phi() {
             self.func.replace_all_uses(phi, only);
@@ -200,6 +211,9 @@ impl<'p> Lowering<'p> {
                 Kind::Store => self.store_statement(&mut dice),
                 Kind::Call => self.call_statement(&mut dice),
                 Kind::RangeCheck => self.range_check(&mut dice),
+                Kind::Synchronize => self.synchronize(&mut dice),
+                Kind::Publish => self.publish_statement(&mut dice),
+                Kind::Kernel => self.kernel_statement(dice),
             }
         }
         None
@@ -225,8 +239,12 @@ impl<'p> Lowering<'p> {
             (12 * usize::from(shape.memory), Store),
             (5 * usize::from(shape.calls), Call),
             (4 * usize::from(shape.traps), RangeCheck),
+            (2 * usize::from(shape.memory && shape.threads), Synchronize),
+            (usize::from(shape.memory && shape.threads), Publish),
+            (9 * usize::from(shape.memory && shape.depth > 0), Kernel),
         ]);
         let kind = match kind {
+            _ if shape.only_kernels && shape.memory => Kernel,
             End | Next if self.loops.len() + self.conditionals == 0 => Loop,
             Break | Continue if self.loops.is_empty() => Loop,
             _ => kind,

@@ -1,9 +1,11 @@
 //! Runs one function on many inputs, each time from a fresh start.
 
-use chrec_ir::interpreter::{Cause, Choices, Datum, Frame, Interpreter, Memory, Observer};
-use chrec_ir::{Behavior, Edge, Function, Inst, Opcode, Resources};
+use chrec_ir::interpreter::{Cause, Choices, Datum, Interpreter, Memory, Observer};
+use chrec_ir::{Function, Inst, Resources};
 
-use crate::world::{Log, World};
+use crate::event::Log;
+use crate::sharing::Sharing;
+use crate::world::World;
 use crate::{Event, Input};
 
 /// What one run did.
@@ -30,6 +32,10 @@ impl Run {
 /// An interpreter for one function, whose globals hold random bytes, and whose calls and opaque
 /// instructions do arbitrary but repeatable things within their [`Effects`](chrec_ir::Effects).
 ///
+/// An instruction that [synchronises](chrec_ir::Behavior::SYNCHRONIZES) sees every object that
+/// another thread can ever reach in the run, and overwrites those that one can reach by then. A load
+/// that reads what it [never reads](chrec_ir::AliasRules::never_reads) is undefined behaviour.
+///
 /// ```
 /// # mod chrec { pub use chrec_testing as testing; }
 /// use chrec::testing::{Inputs, Program, Sandbox, Shape};
@@ -44,40 +50,6 @@ pub struct Sandbox<'f> {
     interpreter: Interpreter<'f, World>,
 }
 
-/// Logs volatile and atomic accesses, and passes everything on.
-struct Recorder<'a, O> {
-    log: Log,
-    inner: &'a mut O,
-}
-
-impl<O: Observer> Observer for Recorder<'_, O> {
-    #[inline]
-    fn edge(&mut self, frame: &Frame<'_>, edge: Edge) {
-        self.inner.edge(frame, edge);
-    }
-
-    #[inline]
-    fn inst(&mut self, frame: &Frame<'_>, inst: Inst) {
-        let func = frame.func();
-        if matches!(func.opcode(inst), Opcode::Load | Opcode::Store)
-            && func.effects(inst).behavior.contains(Behavior::ORDERED)
-        {
-            let kind = if func.opcode(inst) == Opcode::Load { "load" } else { "store" };
-            let mut operands: Vec<Datum> =
-                func.operands(inst).iter().filter_map(|&v| frame.get(v).cloned()).collect();
-            // As a pointer, an address may move with its stack slot.
-            if let Some(Datum::Int(int)) = operands.first()
-                && let Some(address) = int.to_u128()
-            {
-                operands[0] = Datum::Ptr(frame.memory().pointer_to(address as u64));
-            }
-            let name = format!("a volatile {kind}");
-            self.log.borrow_mut().push(Event { name, operands, seen: Vec::new() });
-        }
-        self.inner.inst(frame, inst);
-    }
-}
-
 impl<'f> Sandbox<'f> {
     /// The default limit on the steps of a run.
     pub const STEP_LIMIT: u64 = 4_000;
@@ -86,6 +58,7 @@ impl<'f> Sandbox<'f> {
     pub fn new(func: &'f Function) -> Self {
         let mut interpreter = Interpreter::new(World::default());
         interpreter.set_step_limit(Self::STEP_LIMIT);
+        interpreter.set_checks_types(true);
         Self { func, interpreter }
     }
 
@@ -103,17 +76,19 @@ impl<'f> Sandbox<'f> {
     pub fn run_observed(&mut self, input: &Input, observer: &mut impl Observer) -> Run {
         let (func, interpreter) = (self.func, &mut self.interpreter);
         interpreter.memory_mut().reset();
-        interpreter.environment_mut().reset();
-        let mut recorder = Recorder { log: interpreter.environment().log.clone(), inner: observer };
         let mut stopped_at = None;
         let outcome = interpreter.link(func).and_then(|()| {
             let arguments = input.place(func, interpreter.memory_mut())?;
-            interpreter.run_observed(func, &arguments, &mut recorder).map_err(|stop| {
+            let sharing = Sharing::new(func, &arguments, interpreter.memory());
+            *interpreter.environment_mut() = World::new(Log::new(sharing));
+            interpreter.run_observed(func, &arguments, observer).map_err(|stop| {
                 stopped_at = stop.inst;
                 stop.cause
             })
         });
-        Run { outcome, stopped_at, events: recorder.log.take(), steps: interpreter.steps() }
+        let log = std::mem::take(&mut interpreter.environment_mut().log);
+        let events = log.finish(outcome.as_deref().unwrap_or_default(), interpreter.memory());
+        Run { outcome, stopped_at, events, steps: interpreter.steps() }
     }
 
     /// The memory, as the last run left it.

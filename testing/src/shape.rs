@@ -20,16 +20,21 @@ pub struct Shape {
     pub promises: bool,
     /// Undef, poison constants, freeze, and parameters that may be undefined.
     pub undef: bool,
-    /// Pointers, and loads and stores, some of which have alias tags.
+    /// Pointers, and loads and stores, some of which have alias tags or reuse a buffer at another type.
     pub memory: bool,
     /// Loads and stores whose address is an integer, if there is memory.
     pub integer_addresses: bool,
     /// Calls, volatile accesses and a pinned register.
     pub calls: bool,
+    /// Fences, atomic accesses, locks, and local objects that are published, if there is memory.
+    pub threads: bool,
     /// Range checks and divisions that trap.
     pub traps: bool,
     /// Cycles with two entries.
     pub irreducible: bool,
+    /// Nothing but short loops over a buffer that is shared with other threads or reused at another
+    /// type, if there is memory. By default these are one kind of statement among many.
+    pub only_kernels: bool,
 }
 
 impl Default for Shape {
@@ -44,8 +49,10 @@ impl Default for Shape {
             memory: true,
             integer_addresses: true,
             calls: true,
+            threads: true,
             traps: true,
             irreducible: true,
+            only_kernels: false,
         }
     }
 }
@@ -53,7 +60,13 @@ impl Default for Shape {
 impl Shape {
     /// Programs on integers alone, with no memory, calls or traps.
     pub fn arithmetic() -> Self {
-        Self { memory: false, calls: false, traps: false, ..Self::default() }
+        Self { memory: false, calls: false, threads: false, traps: false, ..Self::default() }
+    }
+
+    /// Small programs that tempt a pass to reorder accesses across synchronisation, or across a
+    /// change of type.
+    pub fn memory_order() -> Self {
+        Self { only_kernels: true, statements: 2, ..Self::default() }
     }
 
     /// This shape with other [`widths`](Self::widths).

@@ -3,52 +3,13 @@
 //! What an instruction yields or writes is a hash of its identity and of what it reads. If any of
 //! that is not well defined, it is poison, so refining what is read refines what is done.
 
-use std::cell::RefCell;
-use std::fmt;
-use std::rc::Rc;
-
 use chrec_ir::interpreter::{Builtin, Cause, Data, Datum, Definition, Environment, Fault, Memory};
 use chrec_ir::interpreter::{Pointer, Reply, Request};
-use chrec_ir::{Behavior, Effects, Regions, Resource, SymbolData, Type};
+use chrec_ir::{Behavior, Effects, Opcode, Regions, Resource, SymbolData, Type};
 
+use crate::Event;
 use crate::dice::{hash, random_bytes};
-
-/// How much of each global variable an unknown instruction reads or writes.
-const REACH: u64 = 256;
-
-/// Something that the outside world sees: a call with effects, or a volatile or atomic access.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Event {
-    /// The callee, or the kind of instruction.
-    pub name: String,
-    /// The operands.
-    pub operands: Vec<Datum>,
-    /// The memory and the registers that it could see.
-    pub seen: Vec<Datum>,
-}
-
-pub(crate) fn all_refine(new: &[Datum], original: &[Datum]) -> bool {
-    new.len() == original.len() && new.iter().zip(original).all(|(new, old)| new.refines(old))
-}
-
-impl Event {
-    pub(crate) fn refines(&self, original: &Self) -> bool {
-        self.name == original.name
-            && all_refine(&self.operands, &original.operands)
-            && all_refine(&self.seen, &original.seen)
-    }
-}
-
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} with {:?}", self.name, self.operands)?;
-        if self.seen.is_empty() { Ok(()) } else { write!(f, ", which sees {:?}", self.seen) }
-    }
-}
-
-/// The events of a run, which both the world and an observer add to.
-pub(crate) type Log = Rc<RefCell<Vec<Event>>>;
+use crate::event::Log;
 
 #[derive(Debug, Default)]
 pub(crate) struct World {
@@ -80,21 +41,25 @@ fn datum_of(ty: Type, bits: Option<u64>) -> Datum {
     }
 }
 
-/// The pointer operands, each with its bit in the masks of [`Effects`].
+/// The operands besides a callee, each with its bit in the masks of [`Effects`], and its type.
+fn operands<'a>(request: &Request<'a>) -> impl Iterator<Item = (u16, Type, &'a Datum)> + use<'a> {
+    let Request { func, inst, arguments, .. } = *request;
+    let values = func.operands(inst);
+    (values.len() - arguments.len()..).zip(arguments).map(move |(position, datum)| {
+        (1u16.unbounded_shl(position as u32), func.ty(values[position]), datum)
+    })
+}
+
+/// The pointer operands, each with its bit.
 fn pointers(request: &Request<'_>) -> Result<Vec<(u16, Pointer)>, Cause> {
-    let operands = request.func.operands(request.inst);
-    let skipped = operands.len() - request.arguments.len();
-    let typed = (skipped..).zip(request.arguments);
-    (typed.filter(|&(position, _)| request.func.ty(operands[position]).is_ptr()))
-        .map(|(position, datum)| {
-            Ok((1u16.unbounded_shl(position as u32), datum.as_pointer().ok_or(Fault::Poison)?))
-        })
+    (operands(request).filter(|(_, ty, _)| ty.is_ptr()))
+        .map(|(bit, _, datum)| Ok((bit, datum.as_pointer().ok_or(Fault::Poison)?)))
         .collect()
 }
 
 impl World {
-    pub(crate) fn reset(&mut self) {
-        self.registers.fill(None);
+    pub(crate) fn new(log: Log) -> Self {
+        Self { log, ..Self::default() }
     }
 
     pub(crate) fn register(&self, resource: Resource) -> Datum {
@@ -112,6 +77,13 @@ impl World {
         Ok(seen)
     }
 
+    fn change_shared(&self, memory: &mut Memory, effects: Effects) -> Result<(), Cause> {
+        if effects.synchronizes() || effects.writes.contains(Regions::OTHER) {
+            self.log.sharing.overwrite(memory, self.log.len() as u64)?;
+        }
+        Ok(())
+    }
+
     fn write(
         &mut self,
         request: &mut Request<'_>,
@@ -121,12 +93,7 @@ impl World {
         for resource in effects.writes_resources.iter() {
             self.registers[resource.number()] = Some(datum_of(Type::I64, state));
         }
-        if effects.writes.contains(Regions::OTHER) {
-            let seed = self.log.borrow().len() as u64;
-            for (start, size) in request.memory.variables().collect::<Vec<_>>() {
-                request.memory.store_bytes(start, &random_bytes(seed, size.min(REACH)))?;
-            }
-        }
+        self.change_shared(request.memory, effects)?;
         if effects.writes.contains(Regions::OPERANDS) {
             for (bit, pointer) in pointers(request)? {
                 if effects.unwritten_operands & bit == 0 {
@@ -136,14 +103,6 @@ impl World {
         }
         Ok(())
     }
-}
-
-/// The global variables, four bytes at a time.
-fn snapshot(memory: &Memory) -> impl Iterator<Item = Datum> + '_ {
-    memory.variables().flat_map(move |(start, size)| {
-        let words = (0..size.min(REACH) as i64).step_by(4);
-        words.filter_map(move |offset| memory.load(Type::I32, start.offset(offset)).ok())
-    })
 }
 
 impl<'f> Environment<'f> for World {
@@ -168,16 +127,19 @@ impl<'f> Environment<'f> for World {
         let effects = func.effects(inst);
         let origin = || format!("opaque.{}", func.origin(inst).map_or(0, |o| o.as_u32()));
         let name = callee.map_or_else(origin, str::to_owned);
-        let mut seen = self.read(&request, effects)?;
+        let seen = self.read(&request, effects)?;
         let is_event = effects.writes.intersects(Regions::HIDDEN | Regions::OTHER)
-            || effects.behavior.intersects(Behavior::MAY_NOT_RETURN | Behavior::ORDERED);
-        let history = if is_event { self.log.borrow().len() as u64 } else { 0 };
+            || effects.behavior.contains(Behavior::MAY_NOT_RETURN)
+            || effects.is_ordered();
+        let history = if is_event { self.log.len() as u64 } else { 0 };
         let state = hash_data(hash(hash_text(&name), history), arguments.iter().chain(&seen));
         if is_event {
-            if effects.reads.contains(Regions::OTHER) {
-                seen.extend(snapshot(request.memory));
-            }
-            self.log.borrow_mut().push(Event { name, operands: arguments.to_vec(), seen });
+            // To keep a copy of a pointer, it must write somewhere.
+            let captured = operands(&request).filter(|&(bit, ..)| {
+                effects.uncaptured_operands & bit == 0 && !effects.writes.is_empty()
+            });
+            captured.for_each(|(_, _, datum)| self.log.sharing.publish(datum));
+            self.log.record(Event::new(name, arguments.to_vec(), seen), effects, request.memory);
         }
         if ends_block || effects.behavior.contains(Behavior::MAY_TRAP) {
             // Where control goes must not depend on poison.
@@ -192,5 +154,19 @@ impl<'f> Environment<'f> for World {
         self.write(&mut request, effects, state)?;
         let result = |(n, value)| datum_of(func.ty(value), state.map(|state| hash(state, n)));
         Ok(Reply::Results((1..).zip(func.results(inst)).map(result).collect()))
+    }
+
+    fn before_ordered_access(&mut self, request: Request<'_>) -> Result<(), Cause> {
+        let Request { func, inst, arguments, memory, .. } = request;
+        let (effects, mut operands) = (func.effects(inst), arguments.to_vec());
+        // As a pointer, an address may move with its stack slot.
+        if let Some(address) = operands[0].as_int().and_then(|int| int.to_u128()) {
+            operands[0] = memory.pointer_to(address as u64).into();
+        }
+        let manner = if effects.synchronizes() { "synchronising" } else { "volatile" };
+        let kind = if func.opcode(inst) == Opcode::Load { "load" } else { "store" };
+        let event = Event::new(format!("a {manner} {kind}"), operands, Vec::new());
+        self.log.record(event, effects, memory);
+        self.change_shared(memory, effects)
     }
 }

@@ -46,6 +46,12 @@ impl Pointer {
         self.address
     }
 
+    /// The object that it was derived from.
+    #[doc(hidden)]
+    pub fn object(self) -> Option<ObjectId> {
+        self.object
+    }
+
     /// The pointer `bytes` further on, derived from the same object.
     #[inline]
     pub fn offset(self, bytes: i64) -> Self {

@@ -21,6 +21,16 @@ pub trait Environment<'f> {
     fn execute(&mut self, _request: Request<'_>) -> Result<Reply, Cause> {
         Ok(Reply::Unknown)
     }
+
+    /// Hears of a load or store that [is ordered](crate::Effects::is_ordered), just before the
+    /// interpreter runs it. This is where a device or another thread can act.
+    ///
+    /// # Errors
+    ///
+    /// If that ends the run.
+    fn before_ordered_access(&mut self, _request: Request<'_>) -> Result<(), Cause> {
+        Ok(())
+    }
 }
 
 impl Environment<'_> for () {}
@@ -76,7 +86,7 @@ impl Relocation {
     }
 }
 
-/// An instruction that the interpreter leaves to its [`Environment`].
+/// An instruction that the interpreter leaves to its [`Environment`], or tells it of.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Request<'a> {

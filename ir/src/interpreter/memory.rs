@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::scalars::Byte;
 use super::{Candidates, Cause, Data, Datum, Fault, Pointer};
-use crate::Type;
+use crate::{AliasTag, Type};
 
 /// How many bytes all live objects may hold together.
 const MAX_BYTES: u64 = 64 << 20;
@@ -23,8 +23,9 @@ pub(super) enum Region {
 }
 
 /// A region, and a serial number that is not used again in it.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct ObjectId(u32);
+pub struct ObjectId(u32);
 
 impl ObjectId {
     #[inline]
@@ -44,6 +45,8 @@ struct Object {
     size: u64,
     state: State,
     bytes: Vec<Byte>,
+    /// For each byte, the tag of the store that last wrote it. Empty until there is any.
+    tags: Vec<Option<AliasTag>>,
     /// The first contents of a global that has been written.
     initial: Option<Vec<Byte>>,
 }
@@ -69,6 +72,11 @@ impl Arena {
     #[inline]
     fn position(&self, id: ObjectId) -> Option<usize> {
         self.objects.binary_search_by_key(&id, |object| object.id).ok()
+    }
+
+    fn writable(&self) -> impl Iterator<Item = (Pointer, u64)> + '_ {
+        (self.objects.iter().filter(|object| object.state == State::Writable))
+            .map(|object| (Pointer { address: object.start, object: Some(object.id) }, object.size))
     }
 }
 
@@ -122,6 +130,7 @@ impl Memory {
             if let Some(initial) = &object.initial {
                 object.bytes.copy_from_slice(initial);
             }
+            object.tags.clear();
             self.live_bytes += object.bytes.len() as u64;
         }
         for arena in others {
@@ -134,10 +143,13 @@ impl Memory {
     /// The start and size of each global variable that may be written.
     #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = (Pointer, u64)> + '_ {
-        let globals = self.arenas[Region::Globals as usize].objects.iter();
-        globals
-            .filter(|object| object.state == State::Writable)
-            .map(|object| (Pointer { address: object.start, object: Some(object.id) }, object.size))
+        self.arenas[Region::Globals as usize].writable()
+    }
+
+    /// The start and size of each object that may be written.
+    #[doc(hidden)]
+    pub fn objects(&self) -> impl Iterator<Item = (Pointer, u64)> + '_ {
+        self.arenas.iter().flat_map(Arena::writable)
     }
 
     /// The pointer with this address, derived from the object that lies or ends there, if any.
@@ -186,8 +198,8 @@ impl Memory {
         let start = region as u64 * quarter + arena.used - size;
         let id = ObjectId((region as u32) << SERIAL_BITS | arena.next_serial);
         arena.next_serial += 1;
-        let (state, bytes) = (State::Unknown, Vec::new());
-        arena.objects.push(Object { id, start, size, state, bytes, initial: None });
+        let (state, bytes, tags) = (State::Unknown, Vec::new(), Vec::new());
+        arena.objects.push(Object { id, start, size, state, bytes, tags, initial: None });
         Ok(Pointer { address: start, object: Some(id) })
     }
 
@@ -277,7 +289,27 @@ impl Memory {
         if object.id.region() == Region::Globals as usize && object.initial.is_none() {
             object.initial = Some(object.bytes.clone());
         }
+        object.tags.get_mut(range.clone()).unwrap_or_default().fill(None);
         Ok(&mut object.bytes[range])
+    }
+
+    /// Notes the tag of the store that has just written these bytes.
+    pub(super) fn set_tag(&mut self, at: Pointer, size: u64, tag: AliasTag) -> Result<(), Cause> {
+        let object = self.object_mut(at)?;
+        let range = object.range(at, size)?;
+        object.tags.resize(object.bytes.len(), None);
+        object.tags[range].fill(Some(tag));
+        Ok(())
+    }
+
+    /// The tags of the stores whose bytes these are.
+    pub(super) fn tags(
+        &self,
+        at: Pointer,
+        size: u64,
+    ) -> Result<impl Iterator<Item = AliasTag>, Cause> {
+        let object = self.object(at)?;
+        Ok(object.tags.get(object.range(at, size)?).unwrap_or_default().iter().flatten().copied())
     }
 
     #[inline]

@@ -70,7 +70,7 @@ impl Cause {
     /// This cause at an instruction that traps where it would otherwise be undefined.
     pub(super) fn or_trap(self, may_trap: bool) -> Self {
         match self {
-            Self::Undefined(Fault::Poison | Fault::Undef) => self,
+            Self::Undefined(Fault::Poison | Fault::Undef | Fault::WrongType) => self,
             Self::Undefined(fault) if may_trap => Self::Trap(fault),
             _ => self,
         }
@@ -105,6 +105,9 @@ pub enum Fault {
     /// An address is less aligned than its access promises.
     #[error("misaligned access")]
     Misaligned,
+    /// A load reads what a store has written at a type that it never reads.
+    #[error("read of memory that has another type")]
+    WrongType,
     /// A constant object is written.
     #[error("write to a constant")]
     ReadOnly,

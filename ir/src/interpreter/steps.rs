@@ -98,15 +98,8 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
                     self.memory.add_object(Region::Stack, ty, size, access.align, Byte::Undef)?;
                 self.define(at, result, slot.to_datum(ty))
             }
-            Opcode::Load => {
-                let (address, result) = (self.address(at)?, func.result(inst));
-                let bytes = self.memory.bytes(address, at.access_size(func.ty(result))?)?;
-                self.define(at, result, self.memory.decode(func.ty(result), bytes))
-            }
-            Opcode::Store => {
-                let (address, size) = (self.address(at)?, at.access_size(func.ty(operands[1]))?);
-                self.memory.write(address, read(&self.registers, at, operands[1])?, size)
-            }
+            Opcode::Load => self.load(at),
+            Opcode::Store => self.store(at),
             Opcode::Lifetime => self.forget_contents(at),
             Opcode::Assume if self.integer(at, operands[0])?.is_zero() => {
                 Err(Fault::FalseAssumption.into())
@@ -121,6 +114,44 @@ impl<'f, E: Environment<'f>> Interpreter<'f, E> {
             }
             _ => self.compute(at),
         }
+    }
+
+    #[inline]
+    fn load(&mut self, at: &Activation<'f>) -> Result<(), Cause> {
+        self.announce(at)?;
+        let (func, address, result) = (at.func, self.address(at)?, at.func.result(at.inst));
+        let size = at.access_size(func.ty(result))?;
+        if self.checks_types
+            && let Some((tag, rules)) = func.access(at.inst).tag.zip(func.alias_rules())
+            && self.memory.tags(address, size)?.any(|stored| rules.never_reads(tag, stored))
+        {
+            return Err(Fault::WrongType.into());
+        }
+        let bytes = self.memory.bytes(address, size)?;
+        self.define(at, result, self.memory.decode(func.ty(result), bytes))
+    }
+
+    #[inline]
+    fn store(&mut self, at: &Activation<'f>) -> Result<(), Cause> {
+        self.announce(at)?;
+        let (func, address, value) = (at.func, self.address(at)?, at.func.operands(at.inst)[1]);
+        let size = at.access_size(func.ty(value))?;
+        self.memory.write(address, read(&self.registers, at, value)?, size)?;
+        match func.access(at.inst).tag {
+            Some(tag) if self.checks_types => self.memory.set_tag(address, size, tag),
+            _ => Ok(()),
+        }
+    }
+
+    /// Tells the environment of a load or store, if it is ordered.
+    #[inline]
+    fn announce(&mut self, at: &Activation<'f>) -> Result<(), Cause> {
+        if !at.func.effects(at.inst).is_ordered() {
+            return Ok(());
+        }
+        let (arguments, memory) = (&self.operands(at)?, &mut self.memory);
+        let request = Request { func: at.func, inst: at.inst, callee: None, arguments, memory };
+        self.environment.before_ordered_access(request)
     }
 
     #[inline]

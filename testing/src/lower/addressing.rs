@@ -1,7 +1,8 @@
 //! Accesses as some hosts make them: through integers, or with alias tags.
 //!
-//! The interpreter checks neither where an integer came from nor what a tag claims. So these
-//! addresses stay inside their object, and the tags are true, by construction.
+//! The interpreter checks neither where an integer came from nor that tags are disjoint. So these
+//! addresses stay inside their object, and lanes keep apart, by construction. Types it does check, so
+//! a load may have any.
 
 use std::sync::Arc;
 
@@ -20,25 +21,38 @@ pub(super) enum Habit {
     Integers,
     /// The even and the odd bytes of one array, each with a tag of its own.
     Lanes,
+    /// Pointers, with a tag for one of two types, as in C.
+    Types,
 }
 
-#[derive(Debug)]
-struct LanesAreDisjoint;
+const LANES: [AliasTag; 2] = [AliasTag(0), AliasTag(1)];
+const TYPES: [AliasTag; 2] = [AliasTag(2), AliasTag(3)];
 
-impl AliasRules for LanesAreDisjoint {
+#[derive(Debug)]
+struct Rules;
+
+impl AliasRules for Rules {
     fn are_disjoint(&self, a: AliasTag, b: AliasTag, _: &[AliasScope]) -> bool {
-        a != b
+        [[a, b], [b, a]].contains(&LANES)
     }
+
+    fn never_reads(&self, load: AliasTag, store: AliasTag) -> bool {
+        [[load, store], [store, load]].contains(&TYPES)
+    }
+}
+
+/// The tag of the type that most loads have, or of the other.
+pub(super) fn type_tag(is_other: bool) -> AliasTag {
+    TYPES[usize::from(is_other)]
 }
 
 impl Lowering<'_> {
     pub(super) fn choose_habit(&mut self, dice: &mut Dice<'_>) {
+        use Habit::*;
         let integers = usize::from(self.shape.integer_addresses);
         self.habit =
-            dice.weighted(&[(5, Habit::Pointers), (integers, Habit::Integers), (1, Habit::Lanes)]);
-        if self.habit == Habit::Lanes {
-            self.func.set_alias_rules(Arc::new(LanesAreDisjoint));
-        }
+            dice.weighted(&[(8, Pointers), (2 * integers, Integers), (3, Lanes), (1, Types)]);
+        self.func.set_alias_rules(Arc::new(Rules));
     }
 
     /// A counter that is cut down to at most 31, or else nothing.
@@ -63,7 +77,7 @@ impl Lowering<'_> {
     /// One byte of a lane. Now and then the access lacks its tag.
     pub(super) fn lane(&mut self, dice: &mut Dice<'_>) -> (Value, Access) {
         let (lane, mut access) = (dice.below(2) as u32, Access::of_size(1));
-        access.tag = (!dice.percent(15)).then_some(AliasTag(lane));
+        access.tag = (!dice.percent(15)).then_some(LANES[lane as usize]);
         let array = self.symbol("@lanes", LANES_SIZE, 0);
         let address = match self.small_subscript(dice) {
             Some(subscript) => self.build().ptr_add(array, lane.into(), &[(subscript, 2)]),

@@ -3,17 +3,21 @@
 use chrec_ir::{Access, Behavior, BinaryOp, Builder, CastOp, Effects, Flags, Inst, Object, Opcode};
 use chrec_ir::{Origin, Predicate, Promises, Regions, Resource, SymbolData, Type, Value};
 
-use super::addressing::Habit;
+use super::addressing::{Habit, type_tag};
 use super::expressions::width;
+use super::threads::ATOMIC;
 use super::{Lowering, Role};
 use crate::dice::Dice;
 use crate::inputs::{BYTES_AFTER, BYTES_BEFORE};
+
+const ARRAY_SIZE: u64 = BYTES_BEFORE + BYTES_AFTER;
 
 /// The objects and symbols that the function has used so far.
 #[derive(Debug, Default)]
 pub(super) struct Places {
     parameters: Vec<Value>,
     stack_array: Option<Value>,
+    pub(super) heap_array: Option<Value>,
     stack_cell: Option<Value>,
     symbols: Vec<(&'static str, chrec_ir::Symbol)>,
 }
@@ -22,7 +26,7 @@ fn access(ty: Type) -> Access {
     Access::of_size(width(ty).div_ceil(8).into())
 }
 
-fn effects(reads: Regions, writes: Regions, behavior: Behavior) -> Effects {
+pub(super) fn effects(reads: Regions, writes: Regions, behavior: Behavior) -> Effects {
     let mut effects = Effects::PURE.with(behavior);
     (effects.reads, effects.writes, effects.uncaptured_operands) = (reads, writes, u16::MAX);
     effects
@@ -59,23 +63,47 @@ impl Lowering<'_> {
 
     /// A pointer with room on both sides.
     pub(super) fn array(&mut self, dice: &mut Dice<'_>) -> Value {
-        let size = BYTES_BEFORE + BYTES_AFTER;
-        match (dice.below(8), self.places.stack_array) {
-            (choice @ 0..5, _) => self.places.parameters[choice / 3],
-            (5 | 6, _) => self.symbol("@table", size, BYTES_BEFORE as i64),
-            (_, Some(array)) => array,
-            (_, None) => {
-                let slot = self.at_entry().stack_slot(Type::PTR, Access::of_size(size));
-                let (fill, size) =
-                    (self.func.int(Type::I8, 3), self.func.int(Type::I64, size.into()));
-                let operands = [self.symbol("@memset", 0, 0), slot, fill, size];
-                let call = self.at_entry().inst(Opcode::Call, &operands, &[]);
-                let writes = effects(Regions::NONE, Regions::OPERANDS, Behavior::MAY_BE_UNDEFINED);
-                self.func.set_effects(call, writes);
-                let middle = self.at_entry().ptr_add(slot, BYTES_BEFORE as i64, &[]);
-                *self.places.stack_array.insert(middle)
-            }
+        match dice.below(8) {
+            choice @ 0..5 => self.places.parameters[choice / 3],
+            5 | 6 => self.symbol("@table", ARRAY_SIZE, BYTES_BEFORE as i64),
+            _ => self.own_array(dice),
         }
+    }
+
+    /// Such a pointer into an object that the function makes.
+    pub(super) fn own_array(&mut self, dice: &mut Dice<'_>) -> Value {
+        if dice.percent(40) && self.shape.calls { self.heap_array() } else { self.stack_array() }
+    }
+
+    fn stack_array(&mut self) -> Value {
+        if let Some(array) = self.places.stack_array {
+            return array;
+        }
+        let slot = self.at_entry().stack_slot(Type::PTR, Access::of_size(ARRAY_SIZE));
+        let (fill, size) =
+            (self.func.int(Type::I8, 3), self.func.int(Type::I64, ARRAY_SIZE.into()));
+        let operands = [self.symbol("@memset", 0, 0), slot, fill, size];
+        let call = self.at_entry().inst(Opcode::Call, &operands, &[]);
+        let writes = effects(Regions::NONE, Regions::OPERANDS, Behavior::MAY_BE_UNDEFINED);
+        self.func.set_effects(call, writes);
+        let middle = self.at_entry().ptr_add(slot, BYTES_BEFORE as i64, &[]);
+        *self.places.stack_array.insert(middle)
+    }
+
+    fn heap_array(&mut self) -> Value {
+        if let Some(array) = self.places.heap_array {
+            return array;
+        }
+        let [count, size] = [ARRAY_SIZE, 1].map(|number| self.func.int(Type::I64, number.into()));
+        let operands = [self.symbol("@calloc", 0, 0), count, size];
+        let call = self.at_entry().inst(Opcode::Call, &operands, &[Type::PTR]);
+        let allocates = effects(Regions::HIDDEN, Regions::HIDDEN, Behavior::NONDETERMINISTIC);
+        self.func.set_effects(call, allocates);
+        let (start, mut promises) = (self.func.result(call), Promises::default());
+        promises.no_alias = true;
+        self.func.set_promises(start, promises);
+        let middle = self.at_entry().ptr_add(start, BYTES_BEFORE as i64, &[]);
+        *self.places.heap_array.insert(middle)
     }
 
     /// An address that no loop changes, with room for four bytes.
@@ -153,40 +181,49 @@ impl Lowering<'_> {
         self.convert(byte, ty, &mut Dice::new(&[]))
     }
 
-    /// The type, the address and the extent of an access, and whether it is volatile.
-    fn target(&mut self, dice: &mut Dice<'_>) -> (Type, Value, Access, bool) {
+    /// The type, the address and the extent of an access, and how it is ordered.
+    fn target(&mut self, is_store: bool, dice: &mut Dice<'_>) -> (Type, Value, Access, Behavior) {
         let ty = dice.weighted(&[(7, Type::I8), (2, Type::I16), (1, Type::I32)]);
-        let volatile = dice.percent(6) && self.shape.calls;
+        let order = dice.weighted(&[
+            (46, Behavior::NONE),
+            (1, ATOMIC.when(self.shape.threads)),
+            (3, Behavior::ORDERED.when(self.shape.calls)),
+        ]);
         let (size, dice) = ((width(ty) / 8).into(), &mut dice.split(24));
         match self.habit {
             Habit::Integers if !dice.percent(25) => {
-                (ty, self.integer_address(size, dice), access(ty), volatile)
+                (ty, self.integer_address(size, dice), access(ty), order)
             }
             Habit::Lanes if !dice.percent(25) => {
                 let (address, access) = self.lane(dice);
-                (Type::I8, address, access, volatile)
+                (Type::I8, address, access, order)
             }
-            _ => (ty, self.address(size, dice), access(ty), volatile),
+            Habit::Types if !dice.percent(15) => {
+                let mut access = access(ty);
+                access.tag = Some(type_tag(dice.percent(if is_store { 50 } else { 10 })));
+                (ty, self.address(size, dice), access, order)
+            }
+            _ => (ty, self.address(size, dice), access(ty), order),
         }
     }
 
-    fn set_volatile(&mut self, inst: Inst, volatile: bool) {
-        self.func.set_effects(inst, self.func.effects(inst).with(Behavior::ORDERED.when(volatile)));
+    pub(super) fn add_behavior(&mut self, inst: Inst, behavior: Behavior) {
+        self.func.set_effects(inst, self.func.effects(inst).with(behavior));
     }
 
     pub(super) fn load_statement(&mut self, dice: &mut Dice<'_>) {
-        let (ty, address, extent, volatile) = self.target(dice);
+        let (ty, address, extent, order) = self.target(false, dice);
         let loaded = self.build().load(ty, address, extent);
-        self.set_volatile(self.func.def_inst(loaded).expect("it was just built"), volatile);
+        self.add_behavior(self.func.def_inst(loaded).expect("it was just built"), order);
         self.use_result(loaded, dice);
     }
 
     pub(super) fn store_statement(&mut self, dice: &mut Dice<'_>) {
-        let (ty, address, extent, volatile) = self.target(dice);
+        let (ty, address, extent, order) = self.target(true, dice);
         let mut value = self.operand(ty, dice);
         if dice.percent(50) {
             let (source, extent) = match dice.percent(40) {
-                _ if extent.tag.is_some() => self.lane(dice),
+                _ if extent.tag.is_some() && self.habit == Habit::Lanes => self.lane(dice),
                 true => (self.address(1, dice), access(ty)),
                 false => (address, extent),
             };
@@ -194,7 +231,7 @@ impl Lowering<'_> {
             value = self.build().add(old, value);
         }
         let store = self.build().store(address, value, extent);
-        self.set_volatile(store, volatile);
+        self.add_behavior(store, order);
     }
 
     fn use_result(&mut self, value: Value, dice: &mut Dice<'_>) {

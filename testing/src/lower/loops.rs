@@ -42,16 +42,18 @@ impl<'p> Lowering<'p> {
     pub(super) fn loop_chain(&mut self, mut dice: Dice<'p>) {
         let form = dice.split(20);
         let counting = self.counting(&mut dice.split(36));
-        while let Some(next) = self.one_loop(counting, form.clone(), dice) {
+        while let Some(next) = self.one_loop(counting, form.clone(), dice, Self::body) {
             dice = next;
         }
     }
 
-    fn one_loop(
+    /// Gives what `body` does: the dice of a loop that is to follow.
+    pub(super) fn one_loop(
         &mut self,
         counting: Counting,
         mut form: Dice<'p>,
         mut own: Dice<'p>,
+        body: impl FnOnce(&mut Self) -> Option<Dice<'p>>,
     ) -> Option<Dice<'p>> {
         use Test::*;
         let test = form.weighted(&[(7, Top), (9, Bottom), (2, BottomOnOldValue), (2, Middle)]);
@@ -73,7 +75,7 @@ impl<'p> Lowering<'p> {
         if test == Top {
             self.test(None, None, &mut form);
         }
-        let next = self.body();
+        let next = body(self);
         if test == Middle {
             self.test(None, None, &mut form);
         }

@@ -66,7 +66,7 @@ fn lost_effects_are_caught() {
     let report = caught(remove_if(|func, inst| {
         func.opcode(inst) == Opcode::Call && func.effects(inst).writes == chrec_ir::Regions::HIDDEN
     }));
-    assert!(report.contains("has only 0 events"), "{report}");
+    assert!(report.contains("but the rewrite has only"), "{report}");
     let report = caught(each(|func, inst| {
         if func.opcode(inst) == Opcode::OpaqueTerminator {
             func.set_origin(inst, None);

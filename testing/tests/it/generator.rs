@@ -13,7 +13,7 @@ use crate::{insts, samples};
 #[test]
 fn programs_of_every_shape_verify() {
     let widths: [&[u32]; 5] = [&[4, 6, 8], &[2], &[8, 3], &[32, 64, 16], &[130, 64]];
-    for shape in [Shape::default(), Shape::arithmetic()] {
+    for shape in [Shape::default(), Shape::arithmetic(), Shape::memory_order()] {
         for widths in widths {
             for func in samples(shape.clone().with_widths(widths), 500) {
                 verify(&func).unwrap_or_else(|error| panic!("{error}\n{func}"));
@@ -45,7 +45,7 @@ fn defined_share(shape: Shape) -> (usize, usize) {
 
 #[test]
 fn most_programs_end_without_undefined_behavior() {
-    for shape in [Shape::default(), Shape::arithmetic()] {
+    for shape in [Shape::default(), Shape::arithmetic(), Shape::memory_order()] {
         let (runs, programs) = defined_share(shape);
         assert!(runs >= 70 && programs >= 70, "{runs}% of runs, {programs}% of programs");
     }
@@ -144,7 +144,7 @@ impl Observer for Accesses {
     }
 }
 
-/// The interpreter does not check tags, so they must be true as they are made.
+/// The interpreter does not check that tags are disjoint, so that must be true as they are made.
 #[test]
 fn some_addresses_are_integers_and_no_tag_lies() {
     let (mut with_integers, mut with_two_tags) = (0, 0);
@@ -152,9 +152,10 @@ fn some_addresses_are_integers_and_no_tag_lies() {
         let (mut sandbox, mut seen) = (Sandbox::new(&func), Accesses::default());
         Inputs::new(&func, 4).for_each(|input| drop(sandbox.run_observed(&input, &mut seen)));
         let pairs = || seen.tags.iter().zip(seen.tags.iter().skip(1));
-        assert!(pairs().all(|(a, b)| a.0 != b.0), "{func}");
+        let are_disjoint = |a, b| func.alias_rules().unwrap().are_disjoint(a, b, &[]);
+        assert!(pairs().all(|(a, b)| a.0 != b.0 || !are_disjoint(a.1, b.1)), "{func}");
         with_integers += usize::from(seen.by_integer > 0);
-        with_two_tags += usize::from(pairs().any(|(a, b)| a.1 != b.1));
+        with_two_tags += usize::from(pairs().any(|(a, b)| are_disjoint(a.1, b.1)));
     }
     assert!(with_integers > 40 && with_two_tags > 8, "{with_integers} and {with_two_tags}");
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod generator;
+mod order;
 
 use chrec_ir::{Function, Inst};
 use chrec_testing::{Shape, config, programs};
