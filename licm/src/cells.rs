@@ -187,7 +187,9 @@ impl Planner<'_> {
         let &model = sure.or_else(|| accesses.iter().find(is_readable))?;
         let mut access = common_access(func, accesses);
         access.align = func.access(model).align;
-        access.tag = access.tag.filter(|_| sure.is_some());
+        // Unless the loop starts by reading the cell, that may have another type until it is stored to.
+        let is_read_first = sure == accesses.first() && func.opcode(model) == Opcode::Load;
+        access.tag = access.tag.filter(|_| is_read_first);
         Some(access)
     }
 }

@@ -343,3 +343,24 @@ fn a_call_is_copied_out_of_its_loop_only_if_it_returns() {
     assert!(is_copied("nounwind willreturn"));
     assert!(!is_copied("nounwind"));
 }
+
+#[test]
+fn a_load_is_repeated_before_its_loop_only_if_it_reads_the_same_there() {
+    let is_copied = |before, address, effect| {
+        let mut func = parse(&format!(
+            "define void @f(ptr %p, ptr %q, ptr noalias %own, i1 %c) {{; entry:; {before}; br label %loop; \
+             loop:; {effect}; %v = load i64, ptr {address}, !tbaa !3; br i1 %c, label %loop, label %exit; exit:; ret void; }}; \
+             declare void @lock(ptr) memory(inaccessiblemem: readwrite) nounwind willreturn; !0 = !{{!\"root\"}}; \
+             !1 = !{{!\"a\", !0, i64 0}}; !2 = !{{!\"b\", !0, i64 0}}; !3 = !{{!1, !1, i64 0}}; !4 = !{{!2, !2, i64 0}}"
+        ));
+        let (wanted, point) = (value(&func, "v"), func.terminator(func.entry()));
+        let expander = Expander::new(&mut func);
+        expander.is_safe_to_expand(expander.scev().leaf(wanted).unwrap(), point)
+    };
+    assert!(is_copied("", "%p", "call void @lock(ptr %q) nosync"));
+    assert!(!is_copied("", "%p", "call void @lock(ptr %q)"));
+    assert!(is_copied("", "%own", "fence acquire"));
+    assert!(!is_copied("store ptr %own, ptr %q", "%own", "fence acquire"));
+    assert!(is_copied("", "%p", "store i64 0, ptr %q, !tbaa !4"));
+    assert!(!is_copied("", "%p", "store i64 0, ptr %q, !tbaa !3"));
+}

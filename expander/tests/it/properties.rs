@@ -2,11 +2,12 @@
 
 use chrec_expander::{Expander, Request};
 use chrec_ir::interpreter::{Frame, Observer};
-use chrec_ir::{Function, Inst, Predicate, Value, verify};
+use chrec_ir::{Function, Inst, Opcode, Predicate, Value, verify};
 use chrec_loops::LoopForest;
 use chrec_scev::Signedness::{Signed, Unsigned};
 use chrec_scev::{Expr, Operator, ScalarEvolution};
-use chrec_testing::{Inputs, Sandbox, Shape, config, programs, same_behavior, test_pass};
+use chrec_testing::{Inputs, Sandbox, Shape, config, programs, same_behavior};
+use chrec_testing::{test_pass, test_pass_on};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -198,6 +199,27 @@ fn values_can_be_replaced_by_their_expansions() {
         }
         expander.finish();
     });
+}
+
+#[test]
+fn loads_can_be_replaced_by_their_repetitions_before_the_loop() {
+    let summary = test_pass_on(Shape::memory_order(), 500, |func| {
+        let insts = func.blocks().flat_map(|block| func.insts(block));
+        let loads: Vec<_> = insts.filter(|&inst| func.opcode(inst) == Opcode::Load).collect();
+        let mut expander = Expander::new(func);
+        for load in loads {
+            let (old, block) = (expander.func().result(load), expander.func().block_of(load));
+            if let Some(lp) = expander.loops().loop_of(block)
+                && let Ok(point) = expander.before_loop(lp)
+                && let Ok(leaf) = expander.scev().leaf(old)
+                && let Ok(new) = expander.expand(&Request::new(leaf, point))
+            {
+                expander.replace_later(old, new).unwrap();
+            }
+        }
+        expander.finish();
+    });
+    assert!(10 * summary.changed > summary.programs, "{summary:?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests of loop fusion. Each case is also run before and after.
 
 mod between;
+mod memory_order;
 mod order;
 mod random;
 mod shapes;
@@ -104,9 +105,17 @@ fn function(blocks: &str, result: &str) -> Function {
         @a = global [512 x i8] zeroinitializer
         @b = global [512 x i8] zeroinitializer
         @cell = global i8 0
+        @mailbox = global ptr null
+        declare ptr @calloc(i64, i64) memory(inaccessiblemem: readwrite) nosync nounwind willreturn
+        declare void @lock(ptr) memory(argmem: readwrite) nofree nounwind willreturn
         declare void @use(i4) memory(inaccessiblemem: readwrite) nosync nounwind willreturn
         declare void @check(i4) memory(none)
-        declare void @barrier() memory(none) nounwind willreturn convergent"
+        declare void @barrier() memory(none) nounwind willreturn convergent
+        !0 = !{{!\"root\"}}
+        !1 = !{{!\"int\", !0, i64 0}}
+        !2 = !{{!\"float\", !0, i64 0}}
+        !3 = !{{!1, !1, i64 0}}
+        !4 = !{{!2, !2, i64 0}}"
     );
     chrec_llvm::parse_function(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }

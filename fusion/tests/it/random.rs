@@ -20,6 +20,13 @@ fn any_program_keeps_its_behavior() {
     tally.assert_fired(1);
 }
 
+#[test]
+fn kernels_keep_their_behavior() {
+    let tally = Tally::of(fuse);
+    test_programs(Shape::memory_order(), 500, |program| tally.check(&program.function()));
+    tally.assert_fired(10);
+}
+
 /// A statement that may use the index `%#.w` and the byte `%#.s`. Its own names start with `%?`.
 fn statement() -> impl Strategy<Value = String> {
     let (array, ty) = (select(&["@a", "@a", "@b"][..]), select(&["i8", "i8", "i16", "i32"][..]));

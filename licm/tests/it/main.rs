@@ -2,6 +2,7 @@
 
 mod cells;
 mod hoist;
+mod order;
 mod phis;
 mod regroup;
 mod sink;
@@ -11,9 +12,15 @@ use chrec_loops::{LoopForest, Remarks};
 
 /// A function whose loop, headed by `%loop` and counted by `%i`, holds `body`. `after` ends it.
 fn in_loop(body: &str, after: &str) -> Function {
+    between("", body, after)
+}
+
+/// The same, where `before` starts it.
+fn between(before: &str, body: &str, after: &str) -> Function {
     let text = format!(
         "define i8 @f(ptr noalias %p, i8 %a, i8 %b, i1 %c, i1 %d) {{
         entry:
+          {before}
           br label %loop
         loop:
           %i = phi i8 [ 0, %entry ], [ %i.next, %latch ]
@@ -28,13 +35,21 @@ fn in_loop(body: &str, after: &str) -> Function {
         }}
         @g = global [64 x i8] zeroinitializer
         @h = global i8 0
+        @mailbox = global ptr null
+        declare void @lock(ptr) memory(argmem: readwrite) nofree nounwind willreturn
+        declare void @wait() memory(inaccessiblemem: readwrite) nofree nounwind willreturn
         declare void @use(i8) memory(inaccessiblemem: readwrite) nosync nounwind willreturn
         declare void @check(i8) memory(none)
         declare i8 @risky(i8) memory(none)
         declare i8 @pure(i8) memory(none) nounwind willreturn
         declare i8 @ballot(i8) memory(none) nounwind willreturn convergent
         !0 = !{{i8 1, i8 0}}
-        !1 = !{{}}"
+        !1 = !{{}}
+        !2 = !{{!\"int\", !6, i64 0}}
+        !3 = !{{!\"float\", !6, i64 0}}
+        !4 = !{{!2, !2, i64 0}}
+        !5 = !{{!3, !3, i64 0}}
+        !6 = !{{!\"root\"}}"
     );
     chrec_llvm::parse_function(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }

@@ -7,6 +7,7 @@ mod forest;
 mod forms;
 mod graphs;
 mod invariance;
+mod order;
 mod poison;
 mod rotate;
 mod slots;

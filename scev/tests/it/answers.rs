@@ -84,6 +84,33 @@ fn a_loaded_bound_counts_only_if_nothing_writes_it() {
     );
 }
 
+#[test]
+fn a_loaded_bound_counts_only_if_no_other_thread_may_write_it() {
+    let is_counted = |before: &str, address, effect| {
+        let body = format!(
+            "%end = load i8, ptr {address}; {effect}; %next = add i8 %i, 1; %go = icmp ne i8 %i, %end"
+        );
+        count(&guarded(&format!("{before}; %ok = icmp ne i8 %s, 0"), &body)) == "%end"
+    };
+    assert!(is_counted("", "%q", "%flag = load atomic i8, ptr %p monotonic, align 1"));
+    assert!(!is_counted("", "%q", "%flag = load atomic i8, ptr %p acquire, align 1"));
+    assert!(is_counted("", "%p", "fence acquire"));
+    assert!(!is_counted("store ptr %p, ptr %q", "%p", "fence acquire"));
+}
+
+#[test]
+fn a_loaded_bound_survives_a_store_of_another_type() {
+    let is_counted = |tag| {
+        count(&parse(&format!(
+            "define void @f(ptr %p, ptr %q) {{; entry:; br label %loop; loop:; %i = phi i8 [ 0, %entry ], [ %next, %loop ]; \
+             %end = load i8, ptr %p, !tbaa !3; store i8 1, ptr %q, !tbaa {tag}; %next = add i8 %i, 1; %go = icmp ne i8 %i, %end; \
+             br i1 %go, label %loop, label %exit; exit:; ret void; }}; !0 = !{{!\"root\"}}; !1 = !{{!\"a\", !0, i64 0}}; \
+             !2 = !{{!\"b\", !0, i64 0}}; !3 = !{{!1, !1, i64 0}}; !4 = !{{!2, !2, i64 0}}"
+        ))) == "%end"
+    };
+    assert!(is_counted("!4") && !is_counted("!3"));
+}
+
 /// As rustc's `step_by` does: the truncated counter wraps only in an iteration that leaves anyway.
 #[test]
 fn an_earlier_condition_keeps_a_later_one_from_wrapping() {

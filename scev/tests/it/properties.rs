@@ -23,6 +23,11 @@ fn claims_hold_with_casts_memory_and_calls() {
 }
 
 #[test]
+fn claims_hold_beside_other_threads_and_types() {
+    test_programs(Shape::memory_order(), 400, |program| check(&program.function(), 8));
+}
+
+#[test]
 fn claims_hold_on_wide_types() {
     test_programs(Shape::arithmetic().with_widths(&[8, 32, 64, 128]), 100, |program| {
         check(&program.function(), 24)
