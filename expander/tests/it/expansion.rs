@@ -359,8 +359,8 @@ fn a_load_is_repeated_before_its_loop_only_if_it_reads_the_same_there() {
     };
     assert!(is_copied("", "%p", "call void @lock(ptr %q) nosync"));
     assert!(!is_copied("", "%p", "call void @lock(ptr %q)"));
-    assert!(is_copied("", "%own", "fence acquire"));
-    assert!(!is_copied("store ptr %own, ptr %q", "%own", "fence acquire"));
+    assert!(is_copied("", "%own", "call void @lock(ptr %q)"));
+    assert!(!is_copied("store ptr %own, ptr %q", "%own", "call void @lock(ptr %q)"));
     assert!(is_copied("", "%p", "store i64 0, ptr %q, !tbaa !4"));
     assert!(!is_copied("", "%p", "store i64 0, ptr %q, !tbaa !3"));
 }

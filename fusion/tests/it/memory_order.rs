@@ -46,7 +46,7 @@ fn a_store_passes_a_release_only_if_its_object_is_never_published() {
 
 #[test]
 fn a_load_passes_an_acquire_until_its_object_is_published() {
-    let loops = ["fence acquire", &load("%own", 1, 0)];
+    let loops = ["call void @lock(ptr @cell)", &load("%own", 1, 0)];
     assert!(fuses("", loops, PUBLISH));
     assert!(!fuses(PUBLISH, loops, ""));
 }

@@ -71,7 +71,7 @@ fn a_store_passes_a_release_only_if_its_object_is_never_published() {
 
 #[test]
 fn a_load_passes_an_acquire_until_its_object_is_published() {
-    let body = "fence acquire\n%v = load i8, ptr %own\ncall void @use(i8 %v)";
+    let body = "call void @wait()\n%v = load i8, ptr %own\ncall void @use(i8 %v)";
     let lent = "%own = getelementptr i8, ptr %p, i64 1";
     for object in [ALLOCATE, lent] {
         assert_eq!(around(object, body, PUBLISH).depth("v"), 0);

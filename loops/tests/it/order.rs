@@ -3,8 +3,10 @@
 use chrec_ir::Opcode;
 use chrec_loops::Invariance;
 
-use crate::{block, in_loop};
+use crate::{all, block, in_loop, parse};
 
+/// Unlike a fence, it does not say that it writes the memory that it orders.
+const WAIT: &str = "call void @unknown() memory(inaccessiblemem: readwrite)";
 const PUBLISH: &str = "store ptr %slot, ptr %q";
 
 /// Whether the second instruction of a loop may depend on the first.
@@ -48,9 +50,26 @@ fn a_release_shows_all_that_is_ever_published() {
 }
 
 #[test]
+fn a_release_shows_what_is_returned() {
+    for (result, is_shown) in [("%fresh", true), ("null", false)] {
+        let func = parse(&format!(
+            "declare noalias ptr @allocate()
+            define ptr @f() {{
+              %fresh = call ptr @allocate()
+              store i8 0, ptr %fresh
+              fence release
+              ret ptr {result}
+            }}"
+        ));
+        let [store, fence] = [Opcode::Store, Opcode::Opaque].map(|opcode| all(&func, opcode)[0]);
+        assert_eq!(Invariance::new(&func).may_depend(store, fence, &[]), is_shown);
+    }
+}
+
+#[test]
 fn an_acquire_changes_only_what_is_published_by_then() {
     for object in ["%slot", "%own"] {
-        let pair = ["fence acquire", &format!("%v = load i32, ptr {object}")];
+        let pair = [WAIT, &format!("%v = load i32, ptr {object}")];
         let publish = PUBLISH.replace("%slot", object);
         assert!(!depends("", pair, &publish));
         assert!(depends(&publish, pair, ""));

@@ -47,6 +47,17 @@ fn guards_order_bound_and_divide() {
 }
 
 #[test]
+fn an_assume_holds_from_the_next_instruction_on() {
+    let func = parse(
+        "define void @f(i8 %n) {; entry:; %a = icmp ult i8 %n, 100; call void @llvm.assume(i1 %a); \
+         %b = icmp ult i8 %n, 10; call void @llvm.assume(i1 %b); ret void; }",
+    );
+    let scev = ScalarEvolution::new(&func);
+    let most = |point| *scev.value_range(named(&func, "n"), point).unwrap().unsigned.end();
+    assert_eq!(func.insts(func.entry()).map(most).collect::<Vec<_>>(), [255, 255, 99, 99, 9]);
+}
+
+#[test]
 fn a_guard_gives_a_stride_its_sign() {
     let body = "%next = add nsw i8 %i, %s; %go = icmp slt i8 %i, %n";
     assert!(count(&guarded("%ok = icmp sgt i8 %s, 0", body)).contains("/u %s"));
@@ -86,16 +97,18 @@ fn a_loaded_bound_counts_only_if_nothing_writes_it() {
 
 #[test]
 fn a_loaded_bound_counts_only_if_no_other_thread_may_write_it() {
-    let is_counted = |before: &str, address, effect| {
-        let body = format!(
-            "%end = load i8, ptr {address}; {effect}; %next = add i8 %i, 1; %go = icmp ne i8 %i, %end"
-        );
-        count(&guarded(&format!("{before}; %ok = icmp ne i8 %s, 0"), &body)) == "%end"
+    let is_counted = |before, address, attribute| {
+        count(&parse(&format!(
+            "define void @f(ptr noalias %p, ptr %q) {{; entry:; {before}; br label %loop; loop:; %i = phi i8 [ 0, %entry ], [ %next, %loop ]; \
+             %end = load i8, ptr {address}; call void @wait(); %next = add i8 %i, 1; %go = icmp ne i8 %i, %end; \
+             br i1 %go, label %loop, label %exit; exit:; ret void; }}; \
+             declare void @wait() memory(inaccessiblemem: readwrite) nounwind willreturn {attribute}"
+        ))) == "%end"
     };
-    assert!(is_counted("", "%q", "%flag = load atomic i8, ptr %p monotonic, align 1"));
-    assert!(!is_counted("", "%q", "%flag = load atomic i8, ptr %p acquire, align 1"));
-    assert!(is_counted("", "%p", "fence acquire"));
-    assert!(!is_counted("store ptr %p, ptr %q", "%p", "fence acquire"));
+    assert!(is_counted("", "%q", "nosync"));
+    assert!(!is_counted("", "%q", ""));
+    assert!(is_counted("", "%p", ""));
+    assert!(!is_counted("store ptr %p, ptr %q", "%p", ""));
 }
 
 #[test]
