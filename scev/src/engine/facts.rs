@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::iter::successors;
 
 use chrec_ir::{Block, Edge, Inst, Opcode, Value, ValueDef};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use implications::allowed_values;
@@ -125,6 +126,8 @@ pub(crate) struct Guards<'a> {
     at_end: RefCell<Vec<Option<Scope<'a>>>>,
     /// For the first two edges out of each block.
     on_edges: RefCell<Vec<[Option<&'a Guard<'a>>; 2]>>,
+    /// For each block that has assumes: each of them in order, with what holds just before it.
+    assumes: RefCell<FxHashMap<Block, Vec<(Inst, Scope<'a>)>>>,
 }
 
 type Tests<'a> = SmallVec<[Test<'a>; 2]>;
@@ -145,7 +148,7 @@ impl<'a> Engine<'a, '_> {
             dominators.ancestors(block).take_while(|&block| known[slot(block)].is_none()).collect();
         for &block in missing.iter().rev() {
             let above = dominators.idom(block).and_then(|idom| known[slot(idom)]);
-            known[slot(block)] = Some(self.with_assumes(self.entering(block, above), None));
+            known[slot(block)] = Some(self.with_assumes(self.entering(block, above)));
         }
         known[slot(block)].expect("it was just filled in")
     }
@@ -159,9 +162,10 @@ impl<'a> Engine<'a, '_> {
     pub(crate) fn before(&self, inst: Inst) -> Scope<'a> {
         let block = self.func.block_of(inst);
         let end = self.at_end(block);
-        // The guards that the end has beyond the start are the block's assumes.
-        let has_assumes = end.guards.is_some_and(|guard| guard.outer.block == block);
-        if has_assumes { self.with_assumes(self.at_start(block), Some(inst)) } else { end }
+        let assumes = self.guards.assumes.borrow();
+        let Some(assumes) = assumes.get(&block) else { return end };
+        let passed = assumes.partition_point(|&(assume, _)| self.func.precedes(assume, inst));
+        assumes.get(passed).map_or(end, |&(_, scope)| scope)
     }
 
     /// What holds while control passes along an edge.
@@ -217,15 +221,18 @@ impl<'a> Engine<'a, '_> {
         }
     }
 
-    fn with_assumes(&self, scope: Scope<'a>, until: Option<Inst>) -> Scope<'a> {
-        let func = self.func;
+    /// Goes from the start of the scope's block to its end, and notes the scopes on the way.
+    fn with_assumes(&self, mut scope: Scope<'a>) -> Scope<'a> {
+        let (func, block) = (self.func, scope.block);
         if !func.may_have_assume() {
             return scope;
         }
-        let insts = func.insts(scope.block).take_while(|&inst| Some(inst) != until);
-        insts.filter(|&inst| func.opcode(inst) == Opcode::Assume).fold(scope, |scope, assume| {
-            self.stated(scope, Source::Condition(Condition::Value(func.operands(assume)[0], true)))
-        })
+        for assume in func.insts(block).filter(|&inst| func.opcode(inst) == Opcode::Assume) {
+            self.guards.assumes.borrow_mut().entry(block).or_default().push((assume, scope));
+            let condition = Condition::Value(func.operands(assume)[0], true);
+            scope = self.stated(scope, Source::Condition(condition));
+        }
+        scope
     }
 
     /// The leaves that a guard may speak of, as in [`Summary::leaves`](crate::algebra::Summary).
