@@ -1,5 +1,7 @@
 //! Iterated dominance frontiers, in time near the size of the answer and in linear space.
 
+use std::collections::BinaryHeap;
+
 use chrec_ir::{Block, Dominators, Function};
 use cranelift_entity::EntityRef;
 
@@ -8,7 +10,9 @@ const ABSENT: u32 = u32::MAX;
 /// The edges that are not in the dominator tree, in preorder of their sources.
 ///
 /// The frontier of a block `b` holds the targets of those edges that leave its subtree, which is a
-/// run of the list, and whose immediate dominator precedes `b`. A tree of minima finds them.
+/// run of the list, and whose immediate dominator precedes `b`. Many edges may have one target, such
+/// as a shared trap, and only the first in the run is of use: the one before it must precede `b` too.
+/// So an edge's key is the later of those two positions, and a tree of minima finds the low keys.
 #[derive(Debug)]
 pub(crate) struct Frontiers {
     /// Each block's position in preorder of the dominator tree.
@@ -16,10 +20,13 @@ pub(crate) struct Frontiers {
     /// For each position, where the edges of its block start.
     starts: Vec<u32>,
     targets: Vec<Block>,
-    /// A binary heap whose leaves hold the position of each target's immediate dominator.
+    /// A binary heap whose leaves hold the key of each edge.
     minima: Vec<u32>,
     /// The leaves that one search has taken out, to see each edge once.
     taken: Vec<(usize, u32)>,
+    /// The leaves that led out from under a root, after the position of their target's immediate
+    /// dominator. They stay out until a root lies that high, so neighbours do not each meet them.
+    shelved: BinaryHeap<(u32, usize, u32)>,
     nodes: Vec<usize>,
 }
 
@@ -28,20 +35,25 @@ impl Frontiers {
         let preorder = dominators.subtree(func.entry());
         let mut positions = vec![ABSENT; func.block_capacity()];
         let (mut starts, mut targets) = (Vec::with_capacity(preorder.len() + 1), Vec::new());
+        let (mut keys, mut last_sources) = (Vec::new(), vec![0; func.block_capacity()]);
         for (position, &block) in (0..).zip(preorder) {
             positions[block.index()] = position;
             starts.push(targets.len() as u32);
-            targets
-                .extend(func.succs(block).iter().filter(|&&to| dominators.idom(to) != Some(block)));
+            for &to in func.succs(block).iter().filter(|&&to| dominators.idom(to) != Some(block)) {
+                // The immediate dominator dominates the source too, so it has its position.
+                let idom = dominators.idom(to).map_or(ABSENT, |idom| positions[idom.index()]);
+                keys.push(idom.max(std::mem::replace(&mut last_sources[to.index()], position)));
+                targets.push(to);
+            }
         }
         starts.push(targets.len() as u32);
         let mut minima = vec![ABSENT; targets.len()];
-        let key = |&to: &Block| dominators.idom(to).map_or(ABSENT, |idom| positions[idom.index()]);
-        minima.extend(targets.iter().map(key));
+        minima.extend(keys);
         for node in (1..targets.len()).rev() {
             minima[node] = minima[2 * node].min(minima[2 * node + 1]);
         }
-        Self { positions, starts, targets, minima, taken: Vec::new(), nodes: Vec::new() }
+        let (taken, shelved, nodes) = Default::default();
+        Self { positions, starts, targets, minima, taken, shelved, nodes }
     }
 
     /// A block's position in preorder of the dominator tree; past all others if it is unreachable.
@@ -49,11 +61,20 @@ impl Frontiers {
         self.positions[block.index()]
     }
 
-    /// Appends the iterated frontier of the reachable `blocks`, with repeats.
-    pub(crate) fn extend(&mut self, dominators: &Dominators, blocks: &mut Vec<Block>) {
+    /// Appends the iterated frontier of the reachable `blocks`, with repeats, as far as `root`
+    /// strictly dominates it. The rest never leads back there, so it is not followed.
+    pub(crate) fn extend(&mut self, dominators: &Dominators, root: Block, blocks: &mut Vec<Block>) {
+        let top = self.position(root);
+        while let Some(&(_, leaf, key)) = self.shelved.peek().filter(|&&(idom, ..)| idom >= top) {
+            self.shelved.pop();
+            self.set_leaf(leaf, key);
+        }
         let mut done = 0;
         while let Some(&block) = blocks.get(done) {
             done += 1;
+            if !dominators.strictly_dominates(root, block) {
+                continue;
+            }
             let position = self.position(block);
             let end = position as usize + dominators.subtree(block).len();
             self.cover(self.starts[position as usize], self.starts[end]);
@@ -64,8 +85,14 @@ impl Frontiers {
                 match node.checked_sub(self.targets.len()) {
                     None => self.nodes.extend([2 * node, 2 * node + 1]),
                     Some(edge) => {
-                        blocks.push(self.targets[edge]);
-                        self.taken.push((node, self.minima[node]));
+                        let (join, key) = (self.targets[edge], self.minima[node]);
+                        let idom = dominators.idom(join).map_or(0, |idom| self.position(idom));
+                        if idom >= top {
+                            blocks.push(join);
+                            self.taken.push((node, key));
+                        } else {
+                            self.shelved.push((idom, node, key));
+                        }
                         self.set_leaf(node, ABSENT);
                     }
                 }

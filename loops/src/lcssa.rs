@@ -35,7 +35,7 @@ pub(crate) fn close(func: &mut Function, forest: &LoopForest, chosen: &[bool]) -
     }
     let mut updater = SsaUpdater::new(func, forest.dominators());
     while let Some((lp, values)) = pending.pop_last() {
-        updater.place_phis(&forest.exit_blocks(func, lp));
+        updater.place_phis(forest.header(lp), &forest.exit_blocks(func, lp));
         for value in values {
             close_value(func, forest, &mut updater, lp, value);
             // The new phis are values of the loops around them.

@@ -239,7 +239,8 @@ impl Rotation {
                 func.uses(original).filter(|&at| !is_in_test(func.use_block(at))).collect();
             if let Some(home) = func.def_block(original).filter(|_| !uses.is_empty()) {
                 uses.sort_unstable();
-                updater.start(
+                updater.start_below(
+                    block,
                     func.ty(original),
                     func.value_name(original),
                     &[(home, original), (block, value)],

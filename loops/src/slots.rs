@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 
-use chrec_ir::{Behavior, DebugKind, DebugRecord, Dominators, Function, Inst, Opcode, Type, Value};
+use chrec_ir::{
+    Behavior, Block, DebugKind, DebugRecord, Dominators, Function, Inst, Opcode, Type, Value,
+};
 
 use crate::{SsaUpdater, remove_trivial_phis};
 
@@ -39,7 +41,7 @@ pub fn promote_slots(func: &mut Function) -> bool {
             accesses.extend(func.users(func.result(slot)));
             accesses.sort_unstable_by(|&a, &b| program_order(func, &dominators, a, b));
             if let Some(ty) = accesses.iter().find_map(|&inst| accessed_type(func, inst)) {
-                replace_loads(func, &mut updater, slot, ty, &accesses);
+                replace_loads(func, &dominators, &mut updater, slot, ty, &accesses);
                 phis.extend(updater.added_phis());
             }
             for access in accesses.drain(..) {
@@ -97,6 +99,7 @@ pub fn program_order(func: &Function, dominators: &Dominators, a: Inst, b: Inst)
 
 fn replace_loads(
     func: &mut Function,
+    dominators: &Dominators,
     updater: &mut SsaUpdater,
     slot: Inst,
     ty: Type,
@@ -109,7 +112,13 @@ fn replace_loads(
     };
     let definitions: Vec<_> = accesses.iter().copied().filter_map(written).collect();
     let name = func.value_name(func.result(slot));
-    updater.start(ty, name.map(|name| name.trim_end_matches(".addr")), &definitions);
+    let name = name.map(|name| name.trim_end_matches(".addr"));
+    // A write that precedes every other access hides all that lies above it.
+    let dominates_all = |&(first, _): &(Block, Value)| {
+        accesses.iter().all(|&inst| dominators.dominates(first, func.block_of(inst)))
+    };
+    let root = written(accesses[0]).filter(dominates_all).map_or(func.entry(), |(block, _)| block);
+    updater.start_below(root, ty, name, &definitions);
     forward_stores(func, updater, accesses);
     track_variables(func, updater, slot, accesses);
 }

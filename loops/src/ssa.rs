@@ -76,10 +76,23 @@ impl<'d> SsaUpdater<'d> {
     /// Turns to a variable that has these values at the ends of these blocks, and is undef before
     /// any of them. Of two values for one block the later counts. New phis get the name.
     pub fn start(&mut self, ty: Type, name: Option<&str>, definitions: &[(Block, Value)]) {
+        self.start_below(self.dominators.reverse_postorder()[0], ty, name, definitions);
+    }
+
+    /// Like [`start`](Self::start), for a variable that is only read past the end of `root`, in
+    /// blocks that it dominates, and that carries no value into `root`. The code around then costs
+    /// nothing.
+    pub fn start_below(
+        &mut self,
+        root: Block,
+        ty: Type,
+        name: Option<&str>,
+        definitions: &[(Block, Value)],
+    ) {
         self.restart(ty, name);
         let site =
             |&(block, value)| Site { block, defined: Some(value), needs_phi: false, phi: None };
-        self.place(definitions.iter().map(site));
+        self.place(root, definitions.iter().map(site));
     }
 
     /// The variable's value where the block starts.
@@ -128,10 +141,11 @@ impl<'d> SsaUpdater<'d> {
         self.phis.iter().map(|&(phi, _)| phi)
     }
 
-    /// Turns to variables that are each defined by a phi in every one of these blocks.
-    pub(crate) fn place_phis(&mut self, blocks: &[Block]) {
+    /// Turns to variables that are each defined by a phi in every one of these blocks, and are
+    /// only read below `root`.
+    pub(crate) fn place_phis(&mut self, root: Block, blocks: &[Block]) {
         self.restart(self.ty, None);
-        self.place(blocks.iter().map(|&block| Site::of_phi(block)));
+        self.place(root, blocks.iter().map(|&block| Site::of_phi(block)));
     }
 
     /// Turns to another variable with the same sites.
@@ -155,12 +169,12 @@ impl<'d> SsaUpdater<'d> {
         value
     }
 
-    fn place(&mut self, sites: impl Iterator<Item = Site>) {
+    fn place(&mut self, root: Block, sites: impl Iterator<Item = Site>) {
         self.sites.clear();
         self.sites.extend(sites.filter(|site| self.dominators.is_reachable(site.block)));
         self.blocks.clear();
         self.blocks.extend(self.sites.iter().map(|site| site.block));
-        self.frontiers.extend(self.dominators, &mut self.blocks);
+        self.frontiers.extend(self.dominators, root, &mut self.blocks);
         let joins = &self.blocks[self.sites.len()..];
         self.sites.extend(joins.iter().map(|&block| Site::of_phi(block)));
         self.sites.sort_by_key(|site| self.frontiers.position(site.block));
