@@ -13,7 +13,8 @@ impl Expander<'_> {
     ///
     /// The point is a lower bound: nothing is inserted below it but the increment of a new phi, and
     /// the value, with all that it needs, strictly dominates it. Invariant parts go to the outermost
-    /// preheader that their operands allow. A recurrence reuses a phi, or else gets one.
+    /// preheader that their operands allow, up to 64 loops out. A recurrence reuses a phi, or else
+    /// gets one.
     ///
     /// The value is poison where a leaf that it needs is. Freeze it before you branch on it, unless
     /// the program was sure to branch on those leaves.

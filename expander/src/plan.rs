@@ -15,6 +15,9 @@ use crate::{Cost, ExpandError, Expander, Request};
 
 /// A position in [`Plan::steps`].
 pub(crate) type Id = usize;
+/// Out of how many loops an instruction is hoisted, so that a deep nest takes linear time.
+const MAX_LEVELS: usize = 64;
+
 type Planned = Result<Id, ExpandError>;
 
 /// The values of an expansion, each after those that it needs.
@@ -307,7 +310,7 @@ impl Planner<'_, '_> {
         let around =
             loops.loop_of(self.func.block_of(at)).into_iter().flat_map(|lp| loops.ancestors(lp));
         // Without a preheader, the block above a loop may belong to the loop before it.
-        let entries = around.map_while(|lp| {
+        let entries = around.take(MAX_LEVELS).map_while(|lp| {
             self.expander
                 .entry_point(lp)
                 .filter(|&entry| loops.loop_of(self.func.block_of(entry)) == loops.parent(lp))

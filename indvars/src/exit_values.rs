@@ -14,6 +14,8 @@ use crate::variables::Moving;
 const MAX_EXITS: usize = 16;
 /// How many uses are followed in search of one that the loop cannot do without.
 const MAX_USES: usize = 32;
+/// How many loops an exit may leave at once. Each value is followed out through all of them.
+const MAX_LEVELS: usize = 16;
 
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let (func, forest) = (batch.func(), batch.loops());
@@ -38,6 +40,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
         uses.sort_unstable();
         for uses in uses.chunk_by(|a, b| a.0 == b.0).take(MAX_EXITS) {
             let form = match uses[0].1 {
+                Some(exit) if leaves_too_many(batch.func(), batch.loops(), exit) => continue,
                 Some(exit) => batch.scev().exit_value(value, exit),
                 None => batch.scev().last_value(value, lp),
             };
@@ -69,6 +72,11 @@ fn exit_towards(func: &Function, forest: &LoopForest, lp: Loop, operand: Use) ->
         let mut exits = forest.exit_edges(lp).iter().copied().take(MAX_EXITS);
         exits.find(|&exit| forest.dominators().edge_dominates(func, exit, func.use_block(operand)))
     })
+}
+
+fn leaves_too_many(func: &Function, forest: &LoopForest, exit: Edge) -> bool {
+    let far = forest.loop_of(exit.from).and_then(|lp| forest.ancestors(lp).nth(MAX_LEVELS));
+    far.is_some_and(|far| !forest.contains(far, func.target(exit)))
 }
 
 /// Whether the loop would go on computing the value if nothing used it afterwards.

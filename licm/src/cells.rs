@@ -109,7 +109,11 @@ impl Planner<'_> {
         let (func, forest, lp) = (self.func, self.forest, self.lp);
         let preheader = forest.preheader(lp).filter(|_| can_merge(func, func.operands(store)[1]));
         let preheader = preheader.ok_or(Refusal::Unsupported)?;
-        let found = self.invariance.aliases.cell(func, forest, store, lp);
+        let may_leave = |inst| {
+            let innermost = forest.loop_of(func.block_of(inst));
+            innermost.is_some_and(|it| open_loops(func, forest, it).any(|open| open == lp))
+        };
+        let found = self.invariance.aliases.cell(func, forest, store, lp, may_leave);
         let CellAccesses { mut accesses, other_reader } =
             found.map_err(|other| other.map_or(Refusal::Unsupported, Refusal::Shared))?;
         tried.extend(accesses.iter().map(|&inst| (lp, func.operands(inst)[0])));
@@ -118,13 +122,6 @@ impl Planner<'_> {
             |inst| is_plain(func, inst) && accessed_type(func, inst) == accessed_type(func, store);
         if let Some(&other) = accesses.iter().find(|&&inst| !is_alike(inst)) {
             return Err(Refusal::Shared(other));
-        }
-        let is_held = |&&inst: &&Inst| {
-            let innermost = forest.loop_of(func.block_of(inst));
-            !innermost.is_some_and(|it| open_loops(func, forest, it).any(|open| open == lp))
-        };
-        if let Some(&held) = accesses.iter().find(is_held) {
-            return Err(Refusal::Shared(held));
         }
         let loads = || accesses.iter().copied().filter(|&inst| func.opcode(inst) == Opcode::Load);
         let exits = other_reader
@@ -228,7 +225,7 @@ impl Cell {
         definitions
             .extend(stores.iter().map(|&store| (func.block_of(store), func.operands(store)[1])));
         let name = derived_name(func.value_name(address), "cell");
-        updater.start(func.ty(sample), name.as_deref(), &definitions);
+        updater.start_below(self.preheader, func.ty(sample), name.as_deref(), &definitions);
 
         let access = common_access(func, &self.accesses);
         for &exit in &self.exits {

@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 
 use crate::merge::Merger;
 use crate::report::{Action, Report};
-use crate::{open_loops, selects};
+use crate::{LEVEL_LIMIT, open_loops, selects};
 
 /// How many instructions before a trap are searched for an effect that must come first.
 const PREFIX_LIMIT: usize = 128;
@@ -110,7 +110,7 @@ impl Planner<'_> {
         }
         let mut best = Err(None);
 
-        for lp in forest.ancestors(innermost) {
+        for lp in forest.ancestors(innermost).take(LEVEL_LIMIT) {
             if !self.are_outside(func.operands(inst), inst, lp) {
                 break;
             }

@@ -13,6 +13,10 @@ use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark, p
 
 use crate::report::Report;
 
+/// Out of how many loops one instruction or cell is taken. Each is a question of its own, so without
+/// a limit a deep nest would take quadratic time, to save work that hardly ever runs.
+const LEVEL_LIMIT: usize = 16;
+
 /// Sinks what is used only after a loop, hoists what is invariant, regroups sums and addresses to
 /// expose an invariant part, and keeps invariant memory cells in registers.
 ///
@@ -55,11 +59,12 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     changed
 }
 
-/// The loop and those around it, up to the first whose hints keep invariant code in it.
+/// The loop and the closest around it, up to the first whose hints keep invariant code in it.
 fn open_loops<'a>(
     func: &'a Function,
     forest: &'a LoopForest,
     lp: Loop,
 ) -> impl Iterator<Item = Loop> + 'a {
-    forest.ancestors(lp).take_while(|&lp| !func.loop_hints(forest.header(lp)).keep_invariants)
+    let is_open = |&lp: &Loop| !func.loop_hints(forest.header(lp)).keep_invariants;
+    forest.ancestors(lp).take(LEVEL_LIMIT).take_while(is_open)
 }

@@ -15,16 +15,17 @@
 mod index;
 mod location;
 mod provenance;
+mod table;
 
 use chrec_ir::{AliasScope, AliasTag, Behavior, Function, Inst, Opcode, Regions, Value};
-use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use self::index::{Entry, Exhausted, Index};
+use self::index::Index;
 pub use self::location::drop_offset_flags;
 use self::location::{Base, Location, Range, binding_tag};
 pub(crate) use self::location::{step_back, unsigned_bound};
 use self::provenance::{Provenance, Provenances};
+use self::table::{Entry, Exhausted};
 use crate::{Loop, LoopForest, Obstacle, program_order};
 
 /// Alias queries that borrow nothing, and compute nothing until they are asked.
@@ -34,8 +35,8 @@ use crate::{Loop, LoopForest, Obstacle, program_order};
 #[derive(Clone, Debug, Default)]
 pub struct AliasCache {
     provenances: Provenances,
-    /// For each loop, what it writes, and all that it accesses.
-    indices: Vec<[Option<Box<Index>>; 2]>,
+    /// What the loops write, and all that they access.
+    indices: [Option<Box<Index>>; 2],
     /// Every declaration of a scope in the function.
     declarations: Option<Vec<Inst>>,
 }
@@ -170,20 +171,22 @@ impl AliasCache {
     }
 
     /// The loop's accesses to just the bytes of a store whose address is invariant. The error is
-    /// another instruction whose write they may read, if one is known.
+    /// another instruction whose write they may read, or one of them that `admits` refuses, if one is
+    /// known.
     pub fn cell(
         &mut self,
         func: &Function,
         forest: &LoopForest,
         store: Inst,
         lp: Loop,
+        admits: impl Fn(Inst) -> bool,
     ) -> Result<CellAccesses, Option<Inst>> {
         let mut location = Location::of_access(func, forest, &mut self.provenances, store);
         // An access of no bytes would not even meet itself.
         let bytes =
             Some(location.exact).filter(|b| b.is_bounded() && b.start < b.end).ok_or(None)?;
         loop {
-            let is_other = |_, other: &Location| other.exact != bytes;
+            let is_other = |inst, other: &Location| other.exact != bytes || !admits(inst);
             let query = (&location, Question::QueryReads);
             let writer = self.find(func, forest, (lp, Mode::Writes), query, is_other);
             writer.map_err(|Exhausted| None)?.map_or(Ok(()), |writer| Err(Some(writer)))?;
@@ -195,10 +198,11 @@ impl AliasCache {
                 } else {
                     cell.other_reader = cell.other_reader.or(Some(inst));
                 }
-                false
+                other.exact == bytes && !admits(inst)
             };
             let query = (&location, Question::QueryWrites);
-            self.find(func, forest, (lp, Mode::All), query, visit).map_err(|Exhausted| None)?;
+            let refused = self.find(func, forest, (lp, Mode::All), query, visit);
+            refused.map_err(|Exhausted| None)?.map_or(Ok(()), |refused| Err(Some(refused)))?;
             // A tag speaks only for the accesses that carry it.
             if tags_agree || location.tag.take().is_none() {
                 return Ok(cell);
@@ -277,23 +281,16 @@ impl AliasCache {
         query: (&Location, Question),
         accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
-        self.indices.resize(forest.len(), [None, None]);
-        let index = self.indices[lp.index()][mode as usize].get_or_insert_with(|| {
-            let (mut insts, mut renewed) = (Vec::new(), Vec::new());
-            forest.insts(func, lp).for_each(|inst| {
-                if !regions(func, inst, mode).is_empty() || func.effects(inst).synchronizes() {
-                    insts.push(inst);
-                } else if let Some(scope) = declared_scope(func, inst) {
-                    renewed.push(scope);
-                }
-            });
-            Box::new(Index::new(insts, sorted(renewed)))
+        let index = self.indices[mode as usize].get_or_insert_with(|| {
+            let is_access =
+                |inst| !regions(func, inst, mode).is_empty() || func.effects(inst).synchronizes();
+            Box::new(Index::new(func, forest, is_access))
         });
         let locate = |inst, entries: &mut Vec<Entry>| {
             let found = locations(func, forest, &mut self.provenances, inst, mode);
             entries.extend(found.iter().map(|&location| (location, inst)));
         };
-        index.find(func, query, locate, accept)
+        index.find(func, forest, lp, query, locate, accept)
     }
 }
 

@@ -96,14 +96,16 @@ impl Speculation {
         let dominators = forest.dominators();
         let first = *self.first_freeing_rank.get_or_insert_with(|| {
             let frees = |inst| func.effects(inst).behavior.contains(Behavior::MAY_FREE);
-            let mut first = u32::MAX;
-            for &block in dominators.reverse_postorder() {
-                let outermost = || forest.ancestors(forest.loop_of(block)?).last();
-                if func.insts(block).any(frees) {
-                    first = first
-                        .min(dominators.rank(outermost().map_or(block, |lp| forest.header(lp))));
+            // A nest counts as a whole, at its header.
+            let may_free = |&block: &Block| match forest.loop_of(block) {
+                None => func.insts(block).any(frees),
+                Some(lp) if forest.depth(lp) == 1 && forest.header(lp) == block => {
+                    forest.insts(func, lp).any(frees)
                 }
-            }
+                Some(_) => false,
+            };
+            let first = dominators.reverse_postorder().iter().copied().find(may_free);
+            let first = first.map_or(u32::MAX, |block| dominators.rank(block));
             let is_ranked =
                 forest.irreducible_entries().is_empty() && !func.dialect().returns_twice;
             if first == u32::MAX || is_ranked { first } else { 0 }

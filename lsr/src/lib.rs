@@ -85,9 +85,13 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
     forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
 
     // A loop's new invariants are new uses in the loops around it and before it, so those come later.
-    let depths: Vec<u32> = forest.loops().map(|lp| forest.depth(lp)).collect();
-    let depth = |lp: &Loop| depths[lp.as_u32() as usize];
-    loops.sort_unstable_by_key(|lp| Reverse((depth(lp), *lp)));
+    let rounds = rounds(&forest);
+    let round = |lp: &Loop| rounds[lp.as_u32() as usize];
+    for lp in loops.extract_if(.., |lp| round(lp).is_none()) {
+        remarks
+            .note(PASS, func, forest.header(lp), || "left the middle of a deep nest alone".into());
+    }
+    loops.sort_unstable_by_key(|lp| (round(lp), Reverse(*lp)));
     let footprints = vec![Footprint::default(); forest.len()];
     let mut pass = Pass {
         target,
@@ -98,7 +102,7 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
         changed: false,
     };
     forest = pass.merge_twins(func, forest, &loops);
-    for batch in loops.chunk_by(|a, b| depth(a) == depth(b)) {
+    for batch in loops.chunk_by(|a, b| round(a) == round(b)) {
         let mut expander = Expander::with_loops(func, forest);
         batch.iter().for_each(|&lp| pass.reduce(&mut expander, lp));
         forest = expander.finish_with_loops();
@@ -110,6 +114,26 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
 }
 
 const NO_VARIABLE: &str = "found no induction variable";
+
+/// How many levels of a nest are reduced, from the inside and from the outside.
+const LEVEL_LIMIT: u32 = 16;
+
+/// For each loop, in which round it is reduced: deeper ones first.
+///
+/// Each round analyses the function anew, so their number must not grow with the depth of a nest.
+/// Below the outer levels, loops therefore go by their height instead, and the high ones not at all.
+fn rounds(forest: &LoopForest) -> Vec<Option<u32>> {
+    let mut heights = vec![0; forest.len()];
+    for (lp, parent) in forest.loops().rev().filter_map(|lp| Some((lp, forest.parent(lp)?))) {
+        let [lp, parent] = [lp, parent].map(|it| it.as_u32() as usize);
+        heights[parent] = heights[parent].max(heights[lp] + 1);
+    }
+    let round = |(lp, height)| match forest.depth(lp) {
+        depth @ ..=LEVEL_LIMIT => Some(2 * LEVEL_LIMIT - depth),
+        _ => (height < LEVEL_LIMIT).then_some(height),
+    };
+    forest.loops().zip(heights).map(round).collect()
+}
 
 /// The phis that may be variables. This spares most other loops their preheaders and the analysis.
 fn likely_variables(func: &Function, forest: &LoopForest, lp: Loop) -> impl Iterator<Item = Value> {

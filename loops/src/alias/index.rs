@@ -1,155 +1,111 @@
-//! The accesses of one loop, sorted so that a query looks only at those that it may meet.
+//! The accesses of all loops, arranged so that a query looks only at those that it may meet.
+//!
+//! They stand in one list, in which each loop is a range. A query tries the first few of its loop one
+//! by one, and looks the others up in sorted [`Table`]s.
+//!
+//! A table for each loop would hold an access once for each loop around it, which is quadratic in a
+//! deep nest. So only the outer loops get their own. Deeper ones are covered, as in a segment tree, by
+//! aligned ranges whose lengths are powers of two, and share the tables of those.
+
+use std::ops::Range;
 
 use chrec_ir::{AliasScope, Function, Inst};
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 
-use super::location::{Base, Location};
-use super::{Question, tags_differ};
+use super::location::Location;
+use super::table::{Entry, Exhausted, Probe, Table};
+use super::{Question, declared_scope};
+use crate::{Loop, LoopForest};
 
 /// How many classes and accesses one query may look at in vain.
 const WORK_LIMIT: usize = 512;
 /// How many instructions are tried one by one. Most queries end among them, and need no sorting.
 const HEAD_SIZE: usize = 24;
+/// Down to this depth, a loop has one table of its own.
+const OWN_TABLE_DEPTH: u32 = 8;
 
-pub(super) type Entry = (Location, Inst);
-
-/// The search took too much work.
-pub(super) struct Exhausted;
-
-/// The accesses with one provenance and one tag.
-#[derive(Clone, Debug)]
-struct Class {
-    /// Its part of `Index::sorted`.
-    entries: std::ops::Range<usize>,
-    /// The size of its largest access.
-    largest: i64,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Index {
+    /// In the order of the loops, so that those of a nest are contiguous.
     insts: Vec<Inst>,
-    /// How many of `insts` have their locations in `head` or `sorted`.
-    located: usize,
-    head: Vec<Entry>,
-    /// All others, by provenance, tag, base and offset.
-    sorted: Vec<Entry>,
-    classes: Vec<Class>,
-    /// The scopes that the loop declares, which say nothing across its iterations.
-    renewed: Vec<AliasScope>,
+    /// The scopes that the loops declare, in that order too.
+    scopes: Vec<AliasScope>,
+    /// For each loop, and for the end, where it starts in `insts` and in `scopes`.
+    starts: Vec<[usize; 2]>,
+    /// For each of `insts` that has been tried singly, its part of `singles`.
+    located: Vec<Option<Range<usize>>>,
+    singles: Vec<Entry>,
+    /// By their range of `insts`.
+    tables: FxHashMap<Range<usize>, Table>,
 }
 
 impl Index {
-    pub(super) fn new(insts: Vec<Inst>, renewed: Vec<AliasScope>) -> Self {
-        Self {
-            insts,
-            located: 0,
-            head: Vec::new(),
-            sorted: Vec::new(),
-            classes: Vec::new(),
-            renewed,
+    pub(super) fn new(
+        func: &Function,
+        forest: &LoopForest,
+        is_access: impl Fn(Inst) -> bool,
+    ) -> Self {
+        let mut index = Self::default();
+        for lp in forest.loops() {
+            index.starts.push([index.insts.len(), index.scopes.len()]);
+            for inst in forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block)) {
+                if is_access(inst) {
+                    index.insts.push(inst);
+                } else {
+                    index.scopes.extend(declared_scope(func, inst));
+                }
+            }
         }
+        index.starts.push([index.insts.len(), index.scopes.len()]);
+        index.located = vec![None; index.insts.len()];
+        index
     }
 
-    /// The first access that may overlap a location with an invariant address, and that `accept`
-    /// takes. `locate` appends an instruction's entries, when they are first needed.
+    /// The first access of the loop that may overlap a location with an invariant address, and that
+    /// `accept` takes. `locate` appends an instruction's entries, when they are first needed.
     pub(super) fn find(
         &mut self,
         func: &Function,
-        (query, question): (&Location, Question),
+        forest: &LoopForest,
+        lp: Loop,
+        (location, question): (&Location, Question),
         mut locate: impl FnMut(Inst, &mut Vec<Entry>),
         mut accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
-        let mut next = 0;
-        while next < self.head.len() || self.located < self.insts.len().min(HEAD_SIZE) {
-            let Some((location, inst)) = self.head.get(next) else {
-                locate(self.insts[self.located], &mut self.head);
-                self.located += 1;
-                continue;
-            };
-            if !query.is_apart_from(location)
-                && (query.plainly_overlaps(location)
-                    || self.may_meet(func, query, location, question))
-                && accept(*inst, location)
-            {
-                return Ok(Some(*inst));
-            }
-            next += 1;
-        }
-        if self.located < self.insts.len() {
-            self.insts[self.located..].iter().for_each(|&inst| locate(inst, &mut self.sorted));
-            self.located = self.insts.len();
-            self.sort();
-        }
-        self.find_sorted(func, query, question, accept)
-    }
-
-    fn sort(&mut self) {
-        let class = |(location, _): &Entry| (location.provenance, location.tag);
-        self.sorted.sort_unstable_by(|a, b| {
-            class(a).cmp(&class(b)).then_with(|| (a.0.exact, a.1).cmp(&(b.0.exact, b.1)))
-        });
-        let mut start = 0;
-        for members in self.sorted.chunk_by(|a, b| class(a) == class(b)) {
-            let sizes = members.iter().map(|(at, _)| at.exact.end.saturating_sub(at.exact.start));
-            self.classes.push(Class {
-                entries: start..start + members.len(),
-                largest: sizes.max().unwrap_or(0),
+        let [start, first_scope] = self.starts[lp.index()];
+        let [end, end_of_scopes] = self.starts[lp.index() + forest.nest(lp).len()];
+        let renewed = &self.scopes[first_scope..end_of_scopes];
+        let probe = Probe { func, location, question, renewed };
+        let mut next = end.min(start + HEAD_SIZE);
+        for position in start..next {
+            let entries = self.located[position].get_or_insert_with(|| {
+                let first = self.singles.len();
+                locate(self.insts[position], &mut self.singles);
+                first..self.singles.len()
             });
-            start += members.len();
-        }
-    }
-
-    fn find_sorted(
-        &self,
-        func: &Function,
-        query: &Location,
-        question: Question,
-        mut accept: impl FnMut(Inst, &Location) -> bool,
-    ) -> Result<Option<Inst>, Exhausted> {
-        let mut budget = WORK_LIMIT;
-        for class in self.classes_for(query) {
-            budget = budget.checked_sub(1).ok_or(Exhausted)?;
-            let entries = &self.sorted[class.entries.clone()];
-            // Of those with the query's base, only a window can overlap it.
-            let base = query.exact.base;
-            let before = |start: i64| {
-                entries.partition_point(|(at, _)| (at.exact.base, at.exact.start) < (base, start))
-            };
-            let window =
-                before(query.exact.start.saturating_sub(class.largest))..before(query.exact.end);
-            let (lower, higher) = (&entries[..before(i64::MIN)], &entries[before(i64::MAX)..]);
-            let may_meet = self.may_meet(func, query, &entries[0].0, question);
-            if !may_meet && base == Base::Unknown {
-                continue;
-            }
-            // An overlap in the window is plain, and overrules the tags.
-            let others = lower.iter().chain(higher).take_while(|_| may_meet);
-            for (location, inst) in entries[window].iter().chain(others) {
-                if !query.is_apart_from(location) && accept(*inst, location) {
+            for (location, inst) in &self.singles[entries.clone()] {
+                if probe.may_overlap(location) && accept(*inst, location) {
                     return Ok(Some(*inst));
                 }
-                if location.exact != query.exact {
-                    budget = budget.checked_sub(1).ok_or(Exhausted)?;
-                }
             }
         }
-        Ok(None)
-    }
-
-    fn may_meet(&self, func: &Function, a: &Location, b: &Location, question: Question) -> bool {
-        a.may_share_object(b, question) && !tags_differ(func, a.tag, b.tag, question, &self.renewed)
-    }
-
-    /// All classes but those of a single object other than the query's.
-    fn classes_for(&self, query: &Location) -> impl Iterator<Item = &Class> {
-        let provenance = |class: &Class| self.sorted[class.entries.start].0.provenance;
-        let vague = self.classes.partition_point(|class| !provenance(class).is_one_object());
-        let (vague, mut single) = self.classes.split_at(vague);
-        if query.provenance.is_one_object() {
-            single =
-                &single[single.partition_point(|class| provenance(class) < query.provenance)..];
-            single =
-                &single[..single.partition_point(|class| provenance(class) == query.provenance)];
+        let mut budget = WORK_LIMIT;
+        while next < end {
+            let length = match forest.depth(lp) <= OWN_TABLE_DEPTH {
+                true => end - next,
+                false => 1 << next.trailing_zeros().min((end - next).ilog2()),
+            };
+            let table = self.tables.entry(next..next + length).or_insert_with_key(|range| {
+                let mut entries = Vec::with_capacity(length);
+                self.insts[range.clone()].iter().for_each(|&inst| locate(inst, &mut entries));
+                Table::new(entries)
+            });
+            if let Some(inst) = table.find(probe, &mut budget, &mut accept)? {
+                return Ok(Some(inst));
+            }
+            next += length;
         }
-        single.iter().chain(vague)
+        Ok(None)
     }
 }

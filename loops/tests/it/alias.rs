@@ -164,6 +164,37 @@ fn thousands_of_accesses_at_integer_addresses() {
     }
 }
 
+/// Deep loops share their tables, so each must still see all of its own stores and no other.
+#[test]
+fn every_level_of_a_deep_nest_meets_just_its_own_stores() {
+    const DEPTH: usize = 70;
+    let mut func = Function::new("nest");
+    let (base, again) = (func.add_param(Type::PTR), func.add_param(Type::BOOL));
+    let blocks: Vec<_> = (0..2 * DEPTH).map(|_| func.add_block()).collect();
+    let (down, up) = blocks.split_at(DEPTH);
+    let cells: Vec<_> =
+        (0..2 * DEPTH).map(|k| func.at_end(func.entry()).ptr_add(base, k as i64, &[])).collect();
+    func.at_end(func.entry()).jump(down[0]);
+    let (zero, byte, exit) = (func.int(Type::I8, 0), Access::of_size(1), func.add_block());
+    let mut code = func.at_end(down[DEPTH - 1]);
+    let loads: Vec<_> = cells.iter().map(|&cell| code.load(Type::I8, cell, byte)).collect();
+    for level in 0..DEPTH {
+        func.at_end(down[level]).store(cells[2 * level], zero, byte);
+        func.at_end(down[level]).jump(*down.get(level + 1).unwrap_or(&up[level]));
+        func.at_end(up[level]).store(cells[2 * level + 1], zero, byte);
+        let onward = level.checked_sub(1).map_or(exit, |outer| up[outer]);
+        func.at_end(up[level]).branch(again, down[level], onward);
+    }
+    func.at_end(exit).ret(&[]);
+    let mut invariance = Invariance::new(&func);
+    for (level, &header) in down.iter().enumerate() {
+        let lp = invariance.loops().headed_by(header).unwrap();
+        for (cell, &load) in loads.iter().enumerate() {
+            assert_eq!(invariance.is_invariant(load, lp), cell < 2 * level, "{cell} at {level}");
+        }
+    }
+}
+
 #[test]
 fn unnamed_structs_differ_by_their_fields() {
     let body = |tag| format!("store i32 0, ptr %q, !tbaa {tag}\n%v = load i32, ptr %p, !tbaa !12");
