@@ -1,7 +1,8 @@
 """LLVM modules that stress loop analysis along one dimension.
 
 A module's size is linear in N. It holds `@kernel`, which has the shape, and a `@main` that prints
-one checksum. Every loop is rotated, in loop-simplify form and in LCSSA form.
+one checksum. Except in `ladder` and `trapping`, every loop is rotated, in loop-simplify form and
+in LCSSA form.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,6 +23,8 @@ target triple = "x86_64-pc-linux-gnu"
 @format = private constant [6 x i8] c"%llx\\0A\\00"
 
 declare i32 @printf(ptr, ...)
+declare void @llvm.assume(i1)
+declare void @llvm.trap()
 
 define i64 @kernel(ptr noalias %a, i32 %n, i32 %m, i64 %x) noinline {{
 entry:
@@ -184,6 +187,38 @@ def invariants(n: int) -> str:
     return module(n, loop("l", "entry", work), "0")
 
 
+def assumes(n: int) -> str:
+    """N assumptions about the bound of one loop, all in one block."""
+    body: list[str] = []
+    for k in range(n):
+        body += [f"%holds{k} = icmp ne i32 %n, {k + 100}", f"call void @llvm.assume(i1 %holds{k})"]
+    return module(n, [*body, *loop("l", "entry", [])], "%x")
+
+
+def ladder(n: int) -> str:
+    """N rungs that each bump a cell and may fall back by one, which makes a nest N deep."""
+    body = ["br label %rung0"]
+    for k in range(n):
+        body += [f"rung{k}:", *bump(f"s{k}", str(k), "1"), f"%up{k} = icmp ult i64 %s{k}.new, %x",
+                 f"br i1 %up{k}, label %rung{k + 1}, label %rung{max(k - 1, 0)}"]
+    return module(n, [*body, f"rung{n}:"], "%x")
+
+
+def trapping(n: int) -> str:
+    """N top-tested loops in a row, each with a range check that fails into the same block."""
+    body = ["%end = sext i32 %n to i64", "br label %start0",
+            "fail:", "call void @llvm.trap()", "unreachable"]
+    for k in range(n):
+        body += [f"start{k}:", f"br label %test{k}", f"test{k}:",
+                 f"%i{k} = phi i64 [ 0, %start{k} ], [ %next{k}, %step{k} ]",
+                 f"%more{k} = icmp slt i64 %i{k}, %end",
+                 f"br i1 %more{k}, label %check{k}, label %start{k + 1}", f"check{k}:",
+                 f"%fits{k} = icmp ult i64 %i{k}, %x",
+                 f"br i1 %fits{k}, label %step{k}, label %fail", f"step{k}:",
+                 f"%next{k} = add nsw i64 %i{k}, 1", f"br label %test{k}"]
+    return module(n, [*body, f"start{n}:"], "%x")
+
+
 # Each with a size N that is large for real code.
 SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "sequence": (sequence, 300),
@@ -197,4 +232,7 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "shared": (shared, 1000),
     "relay": (relay, 200),
     "invariants": (invariants, 300),
+    "assumes": (assumes, 500),
+    "ladder": (ladder, 200),
+    "trapping": (trapping, 1000),
 }

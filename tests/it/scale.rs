@@ -89,6 +89,63 @@ fn blocks(count: usize) -> String {
     looping(before, &format!("{body}b{steps}:\n  %last = load i64, ptr %slot"))
 }
 
+/// Assumptions in one block, each about a value of its own.
+fn assumes(count: usize) -> String {
+    let mut before = String::new();
+    for k in 0..count {
+        writeln!(
+            before,
+            "  %v{k} = add i64 %x, {k}\n  %holds{k} = icmp ne i64 %v{k}, 0\n  \
+             call void @llvm.assume(i1 %holds{k})"
+        )
+        .unwrap();
+    }
+    looping(&before, "  %last = mul i64 %x, %x") + "declare void @llvm.assume(i1)\n"
+}
+
+/// A nest in which each level bumps a cell of its own, and repeats while its counter is below what
+/// another cell holds, less `%n`. That is never.
+fn ladder(depth: usize) -> String {
+    let mut body = String::from("  br label %down0\n");
+    for k in 0..depth {
+        let above = k.checked_sub(1).map_or("loop".into(), |k| format!("down{k}"));
+        let (next, onward) = (k + 1, if k == 0 { "top".into() } else { format!("up{}", k - 1) });
+        let below = if next == depth { format!("up{k}") } else { format!("down{next}") };
+        writeln!(
+            body,
+            "down{k}:\n  %j{k} = phi i64 [ 0, %{above} ], [ %j{k}.next, %up{k} ]\n  \
+             %cell{k} = getelementptr i64, ptr @cells, i64 {k}\n  %old{k} = load i64, ptr %cell{k}\n  \
+             %new{k} = add i64 %old{k}, %x\n  store i64 %new{k}, ptr %cell{k}\n  br label %{below}\n\
+             up{k}:\n  %limit{k} = load i64, ptr @limit\n  %end{k} = sub i64 %limit{k}, %n\n  \
+             %j{k}.next = add nuw i64 %j{k}, 1\n  %again{k} = icmp ult i64 %j{k}, %end{k}\n  \
+             br i1 %again{k}, label %down{k}, label %{onward}"
+        )
+        .unwrap();
+    }
+    let globals =
+        format!("@cells = global [{depth} x i64] zeroinitializer\n@limit = global i64 3\n");
+    looping("", &format!("{body}top:\n  %last = add i64 %new0, %new{}", depth - 1)) + &globals
+}
+
+/// Top-tested loops in a row, whose range checks all fail into one block.
+fn trapping(count: usize) -> String {
+    let mut body = String::from("  br label %start0\nfail:\n  unreachable\n");
+    for k in 0..count {
+        writeln!(
+            body,
+            "start{k}:\n  br label %test{k}\n\
+             test{k}:\n  %j{k} = phi i64 [ 0, %start{k} ], [ %j{k}.next, %step{k} ]\n  \
+             %again{k} = icmp ult i64 %j{k}, %n\n  br i1 %again{k}, label %check{k}, label %start{}\n\
+             check{k}:\n  %fits{k} = icmp ult i64 %j{k}, %x\n  \
+             br i1 %fits{k}, label %step{k}, label %fail\n\
+             step{k}:\n  %j{k}.next = add nuw i64 %j{k}, 1\n  br label %test{k}",
+            k + 1
+        )
+        .unwrap();
+    }
+    looping("", &format!("{body}start{count}:\n  %last = add i64 %j0, %j{}", count - 1))
+}
+
 fn result(module: &Module<'_>) -> Vec<Datum> {
     let program = Program::new(module);
     let func = program.function("f").unwrap().unwrap();
@@ -134,6 +191,24 @@ fn a_long_chain() {
 #[test]
 fn many_blocks() {
     check_on_small_stack(blocks(TOO_DEEP * 3 / 2));
+}
+
+#[test]
+fn many_assumes() {
+    let text = assumes(5_000);
+    // This asks for a range at every instruction.
+    assert!(chrec("scev -", &text).text().contains("%v4999"));
+    check_on_small_stack(text);
+}
+
+#[test]
+fn a_deep_nest_that_counts_in_memory() {
+    check_on_small_stack(ladder(1_000));
+}
+
+#[test]
+fn many_loops_that_share_a_trap() {
+    check_on_small_stack(trapping(2_000));
 }
 
 #[test]
