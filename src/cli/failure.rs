@@ -38,10 +38,19 @@ impl Failure {
     }
 
     /// A reader that has closed its pipe has all that it wants, so that ends the run quietly.
+    pub(crate) fn cannot_print(error: &io::Error) -> Self {
+        if error.kind() == ErrorKind::BrokenPipe {
+            return Self::new(0, "");
+        }
+        Self::bad_input(format_args!("cannot write the output: {error}"))
+            .with_remedy("send standard output to a place that has room and can be written")
+    }
+
+    /// The file that `-o` names cannot be written.
     pub(crate) fn cannot_write(name: impl Display, error: &io::Error) -> Self {
         let failure = Self::bad_input(format_args!("cannot write {name}: {error}"));
         match error.kind() {
-            ErrorKind::BrokenPipe => Self::new(0, ""),
+            ErrorKind::BrokenPipe => Self::cannot_print(error),
             ErrorKind::NotFound => failure.with_remedy("create its directory first"),
             ErrorKind::IsADirectory => failure.with_remedy("give -o the name of a file"),
             _ => failure.with_remedy("name another place with -o"),

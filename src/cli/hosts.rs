@@ -21,6 +21,11 @@ pub(crate) trait Host: Sync {
 
     fn import(&'static self, position: usize) -> Result<Import, Failure>;
 
+    /// Imports a function that will not be written back, so that nothing need be hidden from passes.
+    fn import_for_analysis(&'static self, position: usize) -> Result<Import, Failure> {
+        self.import(position)
+    }
+
     /// Writes the module, with the functions that were [replaced](Source::replace).
     fn write(&self, out: &mut dyn Write) -> io::Result<()>;
 

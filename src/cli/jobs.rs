@@ -53,8 +53,8 @@ impl Report {
 pub(crate) struct Sweep {
     /// Take those without a cycle too.
     pub(crate) all: bool,
-    /// Use one thread.
-    pub(crate) in_order: bool,
+    /// They will be written back.
+    pub(crate) rewrites: bool,
 }
 
 impl Jobs {
@@ -110,12 +110,13 @@ impl Jobs {
     ) -> Result<(), Failure> {
         let is_wanted = |entry: &&Entry| sweep.all || self.are_named || entry.may_have_cycle;
         let entries: Vec<&Entry> = self.entries.iter().filter(is_wanted).collect();
-        let pool = if sweep.in_order { None } else { self.start_threads(entries.len()) };
+        let in_order = sweep.rewrites && self.host.is_order_sensitive();
+        let pool = if in_order { None } else { self.start_threads(entries.len()) };
         let batch_size = pool.as_ref().map_or(1, |pool| BATCH * pool.current_num_threads());
         Progress::during(entries.len(), |progress| {
             let job = |entry: &&Entry| {
                 let mut clock = Clock::start();
-                let report = self.work_on(entry, &mut clock, &work);
+                let report = self.work_on(entry, sweep, &mut clock, &work);
                 progress.advance();
                 (report, clock)
             };
@@ -139,10 +140,14 @@ impl Jobs {
     fn work_on(
         &self,
         entry: &Entry,
+        sweep: Sweep,
         clock: &mut Clock,
         work: impl Fn(&mut Function, &dyn Source, &mut Clock) -> Report,
     ) -> Result<Report, Failure> {
-        let import = self.host.import(entry.position)?;
+        let import = match sweep.rewrites {
+            true => self.host.import(entry.position)?,
+            false => self.host.import_for_analysis(entry.position)?,
+        };
         clock.lap(Stage::Read);
         let report = match import {
             Ok((mut func, source)) => work(&mut func, &*source, clock),

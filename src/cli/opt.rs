@@ -14,7 +14,7 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<
     let pipeline = args.passes.clone().unwrap_or_else(|| host.default_passes());
     let pipeline = pipeline.with_target(host.target(args.target.clone()));
     if !pipeline.passes().is_empty() {
-        let sweep = Sweep { in_order: host.is_order_sensitive(), ..Sweep::default() };
+        let sweep = Sweep { rewrites: true, ..Sweep::default() };
         jobs.for_each(sweep, clock, |func, source, clock| {
             let mut remarks = if args.remarks { Remarks::enabled() } else { Remarks::default() };
             let changed = pipeline.run(func, &mut remarks);

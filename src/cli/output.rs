@@ -14,7 +14,7 @@ pub(crate) fn tell(text: &str) {
 /// Writes to standard output.
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
     let written = io::stdout().lock().write_all(text.as_bytes());
-    written.map_err(|error| Failure::cannot_write("the output", &error))
+    written.map_err(|error| Failure::cannot_print(&error))
 }
 
 /// Writes to a file, or to standard output for `None` and `-`.
@@ -24,8 +24,7 @@ pub(crate) fn write_to(
 ) -> Result<(), Failure> {
     match path.filter(|path| path.as_os_str() != "-") {
         Some(path) => replace(path, write).map_err(|e| Failure::cannot_write(path.display(), &e)),
-        None => buffered(io::stdout().lock(), write)
-            .map_err(|error| Failure::cannot_write("the output", &error)),
+        None => buffered(io::stdout().lock(), write).map_err(|error| Failure::cannot_print(&error)),
     }
 }
 
@@ -48,15 +47,30 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     if is_stream || old.as_ref().is_some_and(|old| !old.is_file()) {
         return buffered(OpenOptions::new().append(true).open(path)?, write);
     }
+    if old.is_some() {
+        // Renaming asks only the directory, and would replace a file that the user may not write.
+        OpenOptions::new().write(true).open(path)?;
+    }
     let path = follow_links(path);
     let directory = path.parent().unwrap_or(Path::new(""));
     let create = |name: &Path| OpenOptions::new().write(true).create_new(true).open(name);
     let new = tempfile::Builder::new().prefix(".chrec").make_in(directory, create)?;
     if let Some(old) = old {
+        #[cfg(unix)]
+        keep_owner(new.as_file(), &old);
         new.as_file().set_permissions(old.permissions())?;
     }
     buffered(new.as_file(), write)?;
     new.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+/// Only a privileged user may give a file away, but others may still keep its group.
+#[cfg(unix)]
+fn keep_owner(new: &fs::File, old: &fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    fchown(new, Some(old.uid()), Some(old.gid()))
+        .or_else(|_| fchown(new, None, Some(old.gid())))
+        .ok();
 }
 
 /// Where a chain of symbolic links ends, whether or not a file is there yet.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use chrec_cranelift::{Error, Source, import};
+use chrec_cranelift::{Error, Source, import_for_analysis};
 use chrec_expander::Expander;
 use chrec_ir::Function;
 use chrec_loops::{Loop, LoopForest};
@@ -81,7 +81,7 @@ impl<'f> Analysis<'f> {
         isa: &dyn TargetIsa,
         prepare: impl FnOnce(&mut Function) -> LoopForest,
     ) -> Result<Self, Error> {
-        let (mut imported, source) = import(func, isa)?;
+        let (mut imported, source) = import_for_analysis(func, isa)?;
         source.add_names(&mut imported);
         let loops = prepare(&mut imported);
         let engine = Engine::new(MutBorrow::new(imported), |imported| {

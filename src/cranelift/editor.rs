@@ -120,12 +120,13 @@ impl<'f> Editor<'f> {
         if promised.is_empty() {
             return Ok(());
         }
-        let layout = func.layout.clone();
+        let (layout, labels) = (func.layout.clone(), func.dfg.values_labels.clone());
         let exported = export_trusted(analysis.scev().func(), &analysis.source, func)?;
         for (promise, value) in promised {
             func.dfg.change_to_alias(promise, exported.value(value).expect("a freeze is written"));
         }
         restore_instructions(&layout, &mut func.layout);
+        func.dfg.values_labels = labels;
         Ok(())
     }
 }

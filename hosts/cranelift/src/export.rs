@@ -15,6 +15,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use self::plan::Plan;
+use crate::labels::{self, Labels};
 use crate::source::{Map, origin_of};
 use crate::{Error, ErrorKind, Source};
 
@@ -130,6 +131,7 @@ pub fn export_trusted(
     debug_assert_eq!(verify(func), Ok(()));
     let originals = target.dfg.insts.clone();
     let plan = Plan::new(func, source, &originals)?;
+    let old_labels = target.dfg.values_labels.as_mut().map(std::mem::take);
     let mut exporter = Exporter {
         func,
         source,
@@ -150,6 +152,7 @@ pub fn export_trusted(
             exporter.may_take_id = !plan.is_spare_copy(inst);
             exporter.write_inst(inst);
         }
+        exporter.write_labels(block, old_labels.as_ref());
     }
     Ok(exporter.exported)
 }
@@ -181,7 +184,7 @@ impl Exporter<'_> {
             Opcode::Cast(op) => self.cast(op, inst),
             Opcode::Compare(predicate) => self.compare(predicate, operands[0], operands[1]),
             Opcode::Select => self.select(operands),
-            Opcode::Freeze => self.value(operands[0]),
+            Opcode::Freeze | Opcode::BlackBox => self.value(operands[0]),
             Opcode::Overflow(op) => return self.overflow(op, inst),
             Opcode::Load => return self.load(inst),
             Opcode::Store => return self.store(inst),
@@ -207,8 +210,16 @@ impl Exporter<'_> {
         let arguments = self.values(self.func.operands(inst));
         let dfg = &mut self.target.dfg;
         data.arguments_mut(&mut dfg.value_lists).copy_from_slice(&arguments);
-        if let Some(flags) = data.memflags_mut().filter(|_| !self.plan.keeps_regions) {
-            *flags = dfg.mem_flags.insert_unchecked(dfg.mem_flags[*flags].with_alias_region(None));
+        if let Some(flags) = data.memflags_mut() {
+            let movable = self.source.movable_loads.contains(origin);
+            let kept = memory::without_lost_promises(
+                dfg.mem_flags[*flags],
+                movable,
+                self.plan.keeps_regions,
+            );
+            if kept != dfg.mem_flags[*flags] {
+                *flags = dfg.mem_flags.insert_unchecked(kept);
+            }
         }
         let constraints = data.opcode().constraints();
         let control = match data.typevar_operand(&dfg.value_lists) {
@@ -218,6 +229,23 @@ impl Exporter<'_> {
         };
         let written = self.put(data, control);
         self.define_results(inst, written);
+    }
+
+    /// Labels the values that the debug records of a block, which has just been written, name.
+    fn write_labels(&mut self, block: Block, old: Option<&Labels>) {
+        let (func, Some(old)) = (self.func, old) else { return };
+        let records = func.insts(block).flat_map(|inst| func.debug_records(inst));
+        for (value, starts) in records.filter_map(|record| labels::of_record(record, old)) {
+            // A constant that another block makes has nothing to do with this variable.
+            let constant = self.constants[value].filter(|&(home, _)| home == self.block);
+            if let Some(written) = self.exported.value(value).or(constant.map(|it| it.1)) {
+                labels::attach(
+                    self.target.dfg.values_labels.get_or_insert_default(),
+                    written,
+                    starts,
+                );
+            }
+        }
     }
 
     fn define(&mut self, value: Value, written: clif::Value) {

@@ -11,7 +11,7 @@ use cranelift_codegen::verifier::VerifierResult;
 use cranelift_codegen::{ir as clif, isa, verify_function};
 use cranelift_reader::{ParseOptions, SourceMap, parse_test};
 
-use crate::import::import_native;
+use crate::import::{Purpose, import_native};
 use crate::source::origin_of;
 use crate::{Error, ErrorKind, Exported, Source, export, export_trusted};
 
@@ -20,7 +20,8 @@ use crate::{Error, ErrorKind, Exported, Source, export, export_trusted};
 const SPARE_NUMBERS: usize = 1 << 22;
 
 /// The functions of a `.clif` file. It prints as its text, in which only the functions that were
-/// [exported](Self::export) to are written anew.
+/// [exported](Self::export) to are written anew. Their test commands, and their comments that have
+/// a line of their own, move to their top.
 ///
 /// ```
 /// use chrec::cranelift::File;
@@ -88,8 +89,18 @@ impl<'t> File<'t> {
     ///
     /// If there is none, or it has no body.
     pub fn import(&self, position: usize) -> Result<(Function, Source), Error> {
+        self.import_for(position, Purpose::Rewriting)
+    }
+
+    /// [`import`](Self::import), for a caller that only asks questions.
+    #[doc(hidden)]
+    pub fn import_for_analysis(&self, position: usize) -> Result<(Function, Source), Error> {
+        self.import_for(position, Purpose::Analysis)
+    }
+
+    fn import_for(&self, position: usize, purpose: Purpose) -> Result<(Function, Source), Error> {
         let Entry { function, places, .. } = self.entries.get(position).ok_or_else(no_function)?;
-        let (mut func, source) = import_native(function)?;
+        let (mut func, source) = import_native(function, purpose)?;
         source.add_names(&mut func);
         for number in 0..func.inst_capacity() as u32 {
             let inst = func.id(number);
@@ -145,22 +156,47 @@ impl fmt::Display for File<'_> {
         let mut copied = 0;
         for entry in self.entries.iter().filter(|entry| entry.places.is_none()) {
             f.write_str(&self.text[copied..entry.span.start])?;
-            f.write_str(entry.function.to_string().trim_end())?;
+            let printed = entry.function.to_string();
+            let (head, body) = printed.trim_end().split_once('\n').unwrap_or((&printed, ""));
+            writeln!(f, "{head}")?;
+            for comment in lasting_comments(&self.text[entry.span.clone()]) {
+                writeln!(f, "    {comment}")?;
+            }
+            f.write_str(body)?;
             copied = entry.span.end;
         }
         f.write_str(&self.text[copied..])
     }
 }
 
-/// Cranelift's verifier accepts the pinned register only for a target, so it gets this machine.
+/// The comments that are not about the instruction beside them: those on lines of their own, and
+/// commands such as `; run:`, which Cranelift's test runner takes from anywhere in a function.
+fn lasting_comments(function: &str) -> impl Iterator<Item = &str> {
+    tokens(function).filter(|(_, token)| token.starts_with(';')).filter_map(|(start, comment)| {
+        let before = function[..start].rsplit('\n').next().unwrap_or_default();
+        let word =
+            comment.trim_start_matches([';', ' ', '\t']).split(':').next().unwrap_or_default();
+        let is_command = matches!(word.trim_end(), "run" | "print")
+            || (comment.contains(':') && word.bytes().all(|byte| byte.is_ascii_lowercase()));
+        (before.trim().is_empty() || is_command).then(|| comment.trim_end())
+    })
+}
+
+/// Cranelift's verifier accepts special registers only for a target, so it gets this machine.
 fn verify(function: &clif::Function) -> VerifierResult<()> {
-    use clif::Opcode::{GetPinnedReg, SetPinnedReg};
+    use clif::Opcode::{GetFramePointer, GetPinnedReg, GetReturnAddress, SetPinnedReg};
     let mut flags = settings::builder();
-    flags.enable("enable_pinned_reg").expect("Cranelift has this setting");
+    for setting in ["enable_pinned_reg", "preserve_frame_pointers"] {
+        flags.enable(setting).expect("Cranelift has this setting");
+    }
     let flags = settings::Flags::new(flags);
     let mut insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
-    if insts.any(|inst| matches!(function.dfg.insts[inst].opcode(), GetPinnedReg | SetPinnedReg))
-        && let Ok(machine) = isa::lookup_by_name(std::env::consts::ARCH)
+    if insts.any(|inst| {
+        matches!(
+            function.dfg.insts[inst].opcode(),
+            GetPinnedReg | SetPinnedReg | GetFramePointer | GetReturnAddress
+        )
+    }) && let Ok(machine) = isa::lookup_by_name(std::env::consts::ARCH)
         && let Ok(machine) = machine.finish(flags.clone())
     {
         return verify_function(function, &*machine);
@@ -172,7 +208,7 @@ fn error_at(text: &str, offset: usize, message: &str) -> Error {
     Error::malformed(1 + text[..offset].matches('\n').count(), message)
 }
 
-/// The words and braces of the text, with their offsets, outside comments and strings.
+/// The words, braces and comments of the text, with their offsets, outside strings.
 fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '%';
     let mut end = 0;
@@ -186,7 +222,7 @@ fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
                 _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
                 _ => first.len_utf8(),
             };
-            if is_word(first) || first == '{' || first == '}' {
+            if is_word(first) || matches!(first, '{' | '}' | ';') {
                 return Some((start, &text[start..end]));
             }
         }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod control;
 mod effects;
+mod sandbox;
 
 use std::sync::Arc;
 
@@ -20,6 +21,9 @@ use crate::{Error, Source};
 
 /// Translates a function that will be compiled for `isa` into chrec's IR. [`export`](crate::export())
 /// writes it back.
+///
+/// What confines an access to a sandbox takes its inputs through
+/// [`BlackBox`](chrec_ir::Opcode::BlackBox)es, so that no pass can weaken it.
 ///
 /// # Errors
 ///
@@ -40,19 +44,38 @@ use crate::{Error, Source};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn import(func: &clif::Function, isa: &dyn TargetIsa) -> Result<(Function, Source), Error> {
-    translate(func, isa.endianness(), isa.pointer_bits().into())
+    translate(func, isa.endianness(), isa.pointer_bits().into(), Purpose::Rewriting)
+}
+
+/// [`import`], for a caller that only asks questions and adds code: it sees all addresses.
+#[doc(hidden)]
+pub fn import_for_analysis(
+    func: &clif::Function,
+    isa: &dyn TargetIsa,
+) -> Result<(Function, Source), Error> {
+    translate(func, isa.endianness(), isa.pointer_bits().into(), Purpose::Analysis)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Analysis,
+    Rewriting,
 }
 
 /// Like [`import`], for this machine, whether or not Cranelift has a back end for it.
-pub(crate) fn import_native(func: &clif::Function) -> Result<(Function, Source), Error> {
+pub(crate) fn import_native(
+    func: &clif::Function,
+    purpose: Purpose,
+) -> Result<(Function, Source), Error> {
     let order = if cfg!(target_endian = "big") { Endianness::Big } else { Endianness::Little };
-    translate(func, order, usize::BITS)
+    translate(func, order, usize::BITS, purpose)
 }
 
 fn translate(
     original: &clif::Function,
     order: Endianness,
     word: u32,
+    purpose: Purpose,
 ) -> Result<(Function, Source), Error> {
     let entry = original.layout.entry_block().ok_or_else(Error::no_body)?;
     let name = original.name.to_string();
@@ -73,6 +96,7 @@ fn translate(
         func,
         slots: Map::new(),
         exposed_slots: None,
+        confinement: Default::default(),
     };
     let (blocks, reached) = search_order(entry, |block| original.block_successors(block));
     for block in original.layout.blocks().filter(|&block| reached.contains(block)) {
@@ -82,8 +106,13 @@ fn translate(
         importer.translate_block(block);
     }
     importer.map_aliases();
-    importer.source.inst_count = importer.func.inst_capacity();
-    Ok((importer.func, importer.source))
+    let Importer { mut func, mut source, confinement, .. } = importer;
+    source.inst_count = func.inst_capacity();
+    crate::labels::import(original, &source, &mut func);
+    if purpose == Purpose::Rewriting {
+        confinement.seal(&mut func);
+    }
+    Ok((func, source))
 }
 
 struct Importer<'s> {
@@ -98,6 +127,7 @@ struct Importer<'s> {
     slots: Map<clif::StackSlot, Value>,
     /// The slots that the runtime knows of, once they have been looked for.
     exposed_slots: Option<EntitySet<clif::StackSlot>>,
+    confinement: sandbox::Confinement,
 }
 
 impl Importer<'_> {

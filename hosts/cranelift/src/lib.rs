@@ -5,11 +5,12 @@ mod error;
 mod export;
 mod file;
 mod import;
+mod labels;
 mod source;
 mod table;
 
 pub use error::{Error, ErrorKind};
 pub use export::{Exported, FALSE_COUNT, TRAP, UNREACHABLE, export, export_trusted};
 pub use file::File;
-pub use import::import;
+pub use import::{import, import_for_analysis};
 pub use source::Source;

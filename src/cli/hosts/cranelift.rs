@@ -31,6 +31,20 @@ impl Cranelift {
         let names = file.functions().map(|function| function.name.to_string()).collect();
         Ok(Self { input, text, file: RwLock::new(file), names })
     }
+
+    fn imported(
+        &'static self,
+        position: usize,
+        import: impl FnOnce(
+            &File<'static>,
+            usize,
+        ) -> Result<(Function, cranelift::Source), cranelift::Error>,
+    ) -> Import {
+        match import(&self.file.read().expect("no job panicked"), position) {
+            Ok((func, source)) => Ok((func, Box::new((self, position, source)))),
+            Err(error) => Err(error.to_string()),
+        }
+    }
 }
 
 /// Cranelift tells no column, so all of the line is marked.
@@ -56,10 +70,11 @@ impl Host for Cranelift {
     }
 
     fn import(&'static self, position: usize) -> Result<Import, Failure> {
-        Ok(match self.file.read().expect("no job panicked").import(position) {
-            Ok((func, source)) => Ok((func, Box::new((self, position, source)))),
-            Err(error) => Err(error.to_string()),
-        })
+        Ok(self.imported(position, File::import))
+    }
+
+    fn import_for_analysis(&'static self, position: usize) -> Result<Import, Failure> {
+        Ok(self.imported(position, File::import_for_analysis))
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {

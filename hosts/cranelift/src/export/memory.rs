@@ -18,6 +18,30 @@ fn by_width(ty: Type, [byte, half, word]: [Op; 3]) -> Op {
     }
 }
 
+/// The flags of an access that is written as it was, without those that a pass may have made false.
+pub(super) fn without_lost_promises(
+    old: MemFlagsData,
+    may_move: bool,
+    keeps_region: bool,
+) -> MemFlagsData {
+    let mut flags = MemFlagsData::new()
+        .with_trap_code(old.trap_code())
+        .with_alias_region(old.alias_region().filter(|_| keeps_region));
+    if let Some(order) = old.explicit_endianness() {
+        flags.set_endianness(order);
+    }
+    if old.aligned() {
+        flags.set_aligned();
+    }
+    if old.readonly() {
+        flags.set_readonly();
+    }
+    if may_move {
+        flags.set_can_move();
+    }
+    flags
+}
+
 impl Exporter<'_> {
     pub(super) fn load(&mut self, inst: Inst) {
         let (loaded, (base, offset)) =

@@ -1,7 +1,7 @@
 //! Memory, stack slots, and the instructions that we know only by their effects.
 
 use chrec_ir::{Access, AliasRules, AliasScope, AliasTag, Behavior, CastOp, Effects, Object};
-use chrec_ir::{Regions, Resource, SymbolData, Type, Value};
+use chrec_ir::{Inst, Regions, Resource, SymbolData, Type, Use, Value};
 use cranelift_codegen::ir::{self as clif, InstructionData as Data, MemFlagsData, Opcode as Op};
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
@@ -65,9 +65,7 @@ impl Importer<'_> {
         let (ty, mut access) = (self.translate_type(moved), access(moved, flags));
         access.immutable = flags.readonly();
         let mut value = self.build().load(ty, address, access);
-        let base = self.original.dfg.inst_args(self.inst)[0];
-        let movable = flags.can_move() && self.hides_no_check(base);
-        self.source.movable_loads.extend(movable.then_some(self.inst));
+        let movable = self.note_access(self.latest(), 0, flags);
         self.source.constant_loads.extend((movable && flags.readonly()).then_some(self.inst));
         let mut effects = Effects::PURE.with(match flags.notrap() {
             true => Behavior::MAY_BE_UNDEFINED.when(!(movable && flags.readonly())),
@@ -83,6 +81,18 @@ impl Importer<'_> {
                 self.build().cast(if signed { CastOp::SExt } else { CastOp::ZExt }, value, wide);
         }
         self.define_result(value);
+    }
+
+    /// Notes what the flags of an access ask, given which operand its address is. Returns whether
+    /// it keeps `can_move`.
+    fn note_access(&mut self, inst: Inst, index: usize, flags: MemFlagsData) -> bool {
+        self.confinement.addresses.extend((!flags.notrap()).then_some(Use { inst, index }));
+        let dfg = &self.original.dfg;
+        let movable = flags.can_move()
+            && !dfg.insts[self.inst].opcode().can_store()
+            && self.hides_no_check(dfg.inst_args(self.inst)[0]);
+        self.source.movable_loads.extend(movable.then_some(self.inst));
+        movable
     }
 
     /// `can_move` promises safety wherever the address is available, so a check may hide in how or
@@ -109,6 +119,7 @@ impl Importer<'_> {
         let mut effects = Effects::PURE.with(behavior);
         effects.writes = Regions::OPERANDS;
         self.func.set_effects(store, effects);
+        self.note_access(store, 0, flags);
         self.claim(store);
     }
 
@@ -147,28 +158,20 @@ impl Importer<'_> {
     pub(super) fn opaque(&mut self) {
         let dfg = &self.original.dfg;
         let (arguments, results) = (dfg.inst_args(self.inst), dfg.inst_results(self.inst));
-        let mut operands = self.operands(arguments);
-        if dfg.insts[self.inst].opcode() == Op::SelectSpectreGuard {
-            operands[0] = self.hidden_comparison(arguments[0]).unwrap_or(operands[0]);
-        }
+        let (data, operands) = (&dfg.insts[self.inst], self.operands(arguments));
         let types: SmallVec<[Type; 2]> = results.iter().map(|&value| self.type_of(value)).collect();
         let effects = self.effects();
         let inst = self.build().opaque(&operands, &types, effects);
         self.claim(inst);
+        let (opcode, flags) = (data.opcode(), data.memflags_data(dfg));
+        if let Some(flags) = flags.filter(|_| opcode.can_load() || opcode.can_store()) {
+            let follows_value = matches!(data, Data::Store { .. } | Data::StoreNoOffset { .. });
+            self.note_access(inst, follows_value.into(), flags);
+        }
+        self.confinement.guards.extend((opcode == Op::SelectSpectreGuard).then_some(inst));
         for (&original, value) in results.iter().zip(self.func.results(inst)) {
             self.define(original, value);
         }
-    }
-
-    /// An opaque copy of the comparison that gives this value. A guard against speculation tests
-    /// what is already known, so a pass that could see its condition would fold it.
-    fn hidden_comparison(&mut self, condition: clif::Value) -> Option<Value> {
-        let original = self.original.dfg.value_def(condition).inst()?;
-        let Data::IntCompare { args, .. } = self.original.dfg.insts[original] else { return None };
-        let operands = self.operands(&args);
-        let copy = self.build().opaque(&operands, &[Type::I8], Effects::PURE);
-        self.func.set_origin(copy, Some(chrec_ir::Origin::from_u32(original.as_u32())));
-        Some(self.func.result(copy))
     }
 
     pub(super) fn operands(&mut self, values: &[clif::Value]) -> SmallVec<[Value; 4]> {

@@ -37,3 +37,23 @@ fn a_declaration_has_no_body() {
     let file = File::parse("function %f() {}").unwrap();
     assert_eq!([0, 1].map(|at| file.import(at).unwrap_err().kind()), [ErrorKind::NoBody; 2]);
 }
+
+#[test]
+fn test_commands_survive_a_rewrite() {
+    let text =
+        "function %f() {\n  ; Why.\n  ; run: %f()\nblock0: ; print: %f()\n  return ; gone\n}";
+    let mut file = File::parse(text).unwrap();
+    let (func, source) = file.import(0).unwrap();
+    file.export(0, &func, &source).unwrap();
+    let comments = "{\n    ; Why.\n    ; run: %f()\n    ; print: %f()\nblock0:\n    return\n}";
+    assert!(file.to_string().ends_with(comments), "{file}");
+}
+
+#[test]
+fn special_registers_need_no_target_line() {
+    for opcode in ["get_frame_pointer", "get_return_address", "get_stack_pointer", "get_pinned_reg"]
+    {
+        let text = format!("function %f() -> i64 {{\nblock0:\n v0 = {opcode}.i64\n return v0\n}}");
+        assert_eq!(File::parse(&text).map(|file| file.functions().len()), Ok(1));
+    }
+}

@@ -33,15 +33,69 @@ impl Run {
     }
 }
 
-/// `None` if the fuel runs out.
-pub(crate) fn run(func: &clif::Function, arguments: &[i128], fuel: usize) -> Option<Run> {
+fn start<'f>(func: &'f clif::Function, arguments: &[i128]) -> InterpreterState<'f> {
     let stack = (0..HEAP).map(|address| (address * 37 % 251) as u8).collect();
     let mut state = InterpreterState { stack, frame_offset: HEAP, ..Default::default() };
     state.push_frame(func);
-    let (entry, dfg) = (func.layout.entry_block().unwrap(), &func.dfg);
     let typed = arguments.iter().zip(&func.signature.params);
     let arguments = typed.map(|(&x, param)| DataValue::from_integer(x, param.value_type).unwrap());
-    state.current_frame_mut().set_all(dfg.block_params(entry), arguments.collect());
+    let params = func.dfg.block_params(func.layout.entry_block().unwrap());
+    state.current_frame_mut().set_all(params, arguments.collect());
+    state
+}
+
+/// The addresses of the accesses on a path where `is_wrong` picks the branches and conditional
+/// traps that are mispredicted. Loads give zero.
+pub(crate) fn speculate(
+    func: &clif::Function,
+    arguments: &[i128],
+    fuel: usize,
+    mut is_wrong: impl FnMut() -> bool,
+) -> Vec<u64> {
+    let (mut state, dfg, mut addresses) = (start(func, arguments), &func.dfg, Vec::new());
+    let mut next = func.layout.first_inst(func.layout.entry_block().unwrap());
+    for _ in 0..fuel {
+        let Some(inst) = next else { break };
+        next = func.layout.next_inst(inst);
+        let (data, frame) = (dfg.insts[inst], state.current_frame_mut());
+        if let Some(offset) = data.load_store_offset() {
+            let base = unsigned(frame.get(*dfg.inst_args(inst).last().unwrap())) as u64;
+            addresses.push(base.wrapping_add_signed(offset.into()));
+            for &result in dfg.inst_results(inst) {
+                frame.set(result, DataValue::from_integer(0, dfg.value_type(result)).unwrap());
+            }
+            continue;
+        }
+        let flow = step(&mut state, DfgInstructionContext::new(inst, dfg)).unwrap();
+        let frame = state.current_frame_mut();
+        match (flow, data) {
+            (_, clif::InstructionData::Brif { arg, blocks, .. }) => {
+                let call = blocks[usize::from((unsigned(frame.get(arg)) == 0) != is_wrong())];
+                let values =
+                    call.args(&dfg.value_lists).map(|it| frame.get(it.as_value().unwrap()).clone());
+                let (block, values) = (call.block(&dfg.value_lists), values.collect());
+                frame.set_all(dfg.block_params(block), values);
+                next = func.layout.first_inst(block);
+            }
+            (ControlFlow::Continue, _) => {}
+            (ControlFlow::Trap(_), clif::InstructionData::CondTrap { .. }) if is_wrong() => {}
+            (ControlFlow::Assign(values), _) => {
+                frame.set_all(dfg.inst_results(inst), values.into_vec())
+            }
+            (ControlFlow::ContinueAt(block, values), _) => {
+                frame.set_all(dfg.block_params(block), values.into_vec());
+                next = func.layout.first_inst(block);
+            }
+            _ => break,
+        }
+    }
+    addresses
+}
+
+/// `None` if the fuel runs out.
+pub(crate) fn run(func: &clif::Function, arguments: &[i128], fuel: usize) -> Option<Run> {
+    let (mut state, dfg) = (start(func, arguments), &func.dfg);
+    let entry = func.layout.entry_block().unwrap();
     let (mut next, mut trace) = (func.layout.first_inst(entry), Vec::new());
     let end = loop {
         let inst = next.filter(|_| trace.len() < fuel)?;

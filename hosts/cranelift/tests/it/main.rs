@@ -4,12 +4,14 @@ mod analysis;
 mod differential;
 mod file;
 mod generated;
+mod labels;
 mod machine;
 mod misuse;
 mod nests;
 mod passes;
 mod random;
 mod round_trip;
+mod sandbox;
 
 use chrec_ir::Function;
 use cranelift_codegen::data_value::DataValue;
@@ -32,8 +34,23 @@ fn rewritten<T>(
     original: &clif::Function,
     pass: impl FnOnce(&mut Function) -> T,
 ) -> clif::Function {
+    rewritten_from(original, chrec_cranelift::import(original, &*isa()).unwrap(), pass)
+}
+
+/// The same, with nothing hidden from the pass.
+fn rewritten_unsealed<T>(
+    original: &clif::Function,
+    pass: impl FnOnce(&mut Function) -> T,
+) -> clif::Function {
+    rewritten_from(original, chrec_cranelift::import_for_analysis(original, &*isa()).unwrap(), pass)
+}
+
+fn rewritten_from<T>(
+    original: &clif::Function,
+    (mut func, source): (Function, chrec_cranelift::Source),
+    pass: impl FnOnce(&mut Function) -> T,
+) -> clif::Function {
     let mut copy = original.clone();
-    let (mut func, source) = chrec_cranelift::import(original, &*isa()).unwrap();
     pass(&mut func);
     chrec_cranelift::export(&func, &source, &mut copy).unwrap_or_else(|e| panic!("{e}\n{func}"));
     verified(copy)

@@ -28,8 +28,21 @@ const LEN: u32 = 4;
 
 /// Functions of the [`INPUTS`] that return an `i64`.
 pub(crate) fn nests() -> impl Strategy<Value = Source> {
-    vec(any::<Statement>(), 2..10).prop_map(|statements| {
-        let mut nest = Nest { code: Writer::default(), exit: 0 };
+    nests_in(None)
+}
+
+/// How the accesses of a function are confined, even if a branch is mispredicted.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sandbox {
+    /// Each is at `base` plus a 32-bit index.
+    GuardPages,
+    /// Each is at null, or in the first `len` bytes at `base`.
+    SpectreGuards,
+}
+
+pub(crate) fn nests_in(sandbox: Option<Sandbox>) -> impl Strategy<Value = Source> {
+    vec(any::<Statement>(), 2..10).prop_map(move |statements| {
+        let mut nest = Nest { code: Writer::default(), exit: 0, sandbox };
         nest.function(&mut statements.into_iter());
         Source(nest.code.text)
     })
@@ -40,6 +53,7 @@ struct Nest {
     code: Writer,
     /// The block that returns its argument.
     exit: u32,
+    sandbox: Option<Sandbox>,
 }
 
 impl Nest {
@@ -63,6 +77,7 @@ impl Nest {
                     continue;
                 }
                 2 if self.code.depth > 0 => return,
+                _ if let Some(sandbox) = self.sandbox => self.confined_access(sandbox, statement),
                 3 => {
                     let address = self.code.def(format!("iconst.i64 {}", a % 2 * 8));
                     self.access(address, form)
@@ -122,6 +137,55 @@ impl Nest {
         let four = code.def("iconst.i64 4".into());
         let offset = code.def(format!("imul v{wide}, v{four}"));
         self.access(offset, form / 8)
+    }
+
+    fn confined_access(&mut self, sandbox: Sandbox, [kind, a, b, form]: Statement) -> u32 {
+        let index = self.index(a, b);
+        let extension = if matches!(sandbox, Sandbox::GuardPages) { 0 } else { form };
+        let (wide, code) = (self.extend(index, extension), &mut self.code);
+        let (len, one) = (code.def(format!("uextend.i64 v{LEN}")), code.def("iconst.i64 1".into()));
+        let mut outside = match kind / 12 % 4 {
+            0 => code.def(format!("icmp uge v{wide}, v{len}")),
+            1 => {
+                let inside = code.def(format!("icmp ult v{wide}, v{len}"));
+                let yes = code.def("iconst.i8 1".into());
+                code.def(format!("bxor v{inside}, v{yes}"))
+            }
+            2 => {
+                let end = code.def(format!("iadd v{wide}, v{one}"));
+                let beyond = code.def(format!("icmp ugt v{end}, v{len}"));
+                let wraps = code.def(format!("icmp ult v{end}, v{wide}"));
+                code.def(format!("bor v{beyond}, v{wraps}"))
+            }
+            _ => {
+                let clamped = code.def(format!("umin v{wide}, v{len}"));
+                code.def(format!("icmp eq v{clamped}, v{len}"))
+            }
+        };
+        let mut address = code.def(format!("iadd v{BASE}, v{wide}"));
+        let [next, passed_test, passed_address] = [(); 3].map(|()| code.id());
+        match form / 2 % 4 {
+            0 => code.line(format!("    trapnz v{outside}, heap_oob")),
+            1 => {}
+            _ => {
+                let (exit, sum) = (self.exit, code.sum);
+                code.line(format!(
+                    "    brif v{outside}, block{exit}(v{sum}), block{next}(v{outside}, v{address})"
+                ));
+                code.line(format!("block{next}(v{passed_test}: i8, v{passed_address}: i64):"));
+                if form / 8 % 2 == 0 {
+                    (outside, address) = (passed_test, passed_address);
+                }
+            }
+        }
+        if matches!(sandbox, Sandbox::SpectreGuards) {
+            let null = code.def("iconst.i64 0".into());
+            address = code.def(format!("select_spectre_guard v{outside}, v{null}, v{address}"));
+        }
+        if form / 16 % 4 == 0 {
+            code.line(format!("    istore8 v{}, v{address}", code.sum));
+        }
+        code.def(format!("uload8.i64 v{address}"))
     }
 
     /// Loads a word, and may store to it.

@@ -96,8 +96,60 @@ fn item_end(text: &[u8], mut at: usize) -> Result<usize> {
         if next.token == Token::End || starts_item(&next) {
             return Ok(at);
         }
+        check_continuation(&next)?;
         at = next.start;
     }
+}
+
+/// Refuses a line that would define a metadata node, but for a stray character. Taken as a part of
+/// the item above, it would leave that node undefined.
+fn check_continuation(first: &Lexer<'_>) -> Result<()> {
+    const REACH: usize = 24;
+    let line = first.text[first.start..].iter().take(REACH);
+    let head = line.take_while(|byte| !b"\n\";=".contains(byte)).count();
+    let head = &first.text[first.start..][..head];
+    let Some(mark) = head.iter().position(|&byte| byte == b'!') else { return Ok(()) };
+    let number = head[mark + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_stray =
+        |&at: &usize| !(mark..=mark + number).contains(&at) && !head[at].is_ascii_whitespace();
+    let is_assigned = first.text.get(first.start + head.len()) == Some(&b'=');
+    match (0..head.len()).find(is_stray).filter(|_| is_assigned) {
+        Some(at) => Err(stray(first.text, first.start + at)),
+        None => Ok(()),
+    }
+}
+
+/// Metadata is read only as far as it makes sense, so a character that no editor shows would
+/// silently change its meaning.
+fn check_metadata(text: &[u8], Range { start: mut at, end }: Range<usize>) -> Result<()> {
+    let name = Lexer::new(text, at);
+    if let [b'0'..=b'9', ..] = name.name()
+        && let Some(offset) = name.name().iter().position(|byte| !byte.is_ascii_digit())
+    {
+        return Err(stray(text, at + 1 + offset));
+    }
+    if text[at..end].is_ascii() {
+        return Ok(());
+    }
+    while at < end {
+        at = match text[at] {
+            b'"' | b';' => skip_inert(text, at).unwrap_or(end),
+            b'@' | b'%' => Lexer::new(text, at).end,
+            0x80.. => return Err(stray(text, at)),
+            _ => at + 1,
+        };
+    }
+    Ok(())
+}
+
+fn stray(text: &[u8], at: usize) -> Error {
+    let found = text[at..text.len().min(at + 4)]
+        .utf8_chunks()
+        .next()
+        .and_then(|it| it.valid().chars().next());
+    let (code, length) = found.map_or((text[at].into(), 1), |c| (u32::from(c), c.len_utf8()));
+    let cause = format!("stray character U+{code:04X} in the definition of metadata");
+    Error::new(at..at + length, cause, "remove it, or put a plain space in its place")
 }
 
 impl<'a> Index<'a> {
@@ -106,6 +158,7 @@ impl<'a> Index<'a> {
         let span = lexer.start..item_end(self.text, lexer.start)?;
         match (lexer.token, lexer.word()) {
             (Token::Metadata, _) => {
+                check_metadata(self.text, span.clone())?;
                 if let Some(number) = decimal(lexer.name()) {
                     let number =
                         u32::try_from(number).map_err(|_| lexer.expected("a smaller number"))?;
