@@ -52,7 +52,8 @@ pub enum DebugKind {
     /// The variable has this value, until its next record.
     Value,
     /// The variable lives at this address. If that is a stack slot and is promoted, each store
-    /// and phi gets a [`Value`](Self::Value) record of the same origin, and this one goes.
+    /// and phi gets a [`Value`](Self::Value) record of the same origin, and this one goes. Such
+    /// records also stand where a loop keeps the variable in a register, and this one after it.
     Home,
     /// The variable's value is unknown, until its next record.
     End,

@@ -1,6 +1,6 @@
 //! Keeps a memory cell with an invariant address in a register while its loop runs.
 
-use chrec_ir::{Access, Behavior, Block, Function, Inst, Opcode, Value};
+use chrec_ir::{Access, Behavior, Block, DebugKind, DebugRecord, Function, Inst, Opcode, Value};
 use chrec_loops::{
     CellAccesses, InvarianceCache, Loop, LoopForest, SsaUpdater, accessed_type, can_merge,
 };
@@ -192,6 +192,29 @@ impl Planner<'_> {
     }
 }
 
+/// Tells a debugger that the variables around a cell are no longer in memory after these stores,
+/// which are to go. Returns the records that put them back there.
+fn leave_home(func: &mut Function, address: Value, stores: &[Inst]) -> Vec<DebugRecord> {
+    let base = |&pointer: &Value| match func.operation(pointer)? {
+        (Opcode::PtrAdd, operands) => Some(operands[0]),
+        _ => None,
+    };
+    let bases = std::iter::successors(Some(address), base).take_while(|_| func.has_debug_records());
+    let homes: Vec<DebugRecord> = bases.flat_map(|it| func.debug_homes(it)).collect();
+    for &store in stores {
+        let is_whole = func.def_inst(address).is_some_and(|slot| {
+            func.opcode(slot) == Opcode::StackSlot
+                && func.access(slot).size == func.access(store).size
+        });
+        let (kind, value) =
+            (if is_whole { DebugKind::Value } else { DebugKind::End }, func.operands(store)[1]);
+        for home in &homes {
+            func.add_debug_record(store, DebugRecord::new(home.origin, kind, [value]));
+        }
+    }
+    homes
+}
+
 /// What holds whichever of the accesses runs.
 fn common_access(func: &Function, accesses: &[Inst]) -> Access {
     let mut common = func.access(accesses[0]);
@@ -228,6 +251,8 @@ impl Cell {
         let name = derived_name(func.value_name(address), "cell");
         updater.start(func.ty(sample), name.as_deref(), &definitions);
 
+        let homes =
+            if self.exits.is_empty() { Vec::new() } else { leave_home(func, address, &stores) };
         let access = common_access(func, &self.accesses);
         for &exit in &self.exits {
             let value = updater.value_at_entry(func, exit);
@@ -235,6 +260,7 @@ impl Cell {
             let late = func.before(point).copy(self.store, &[address, value]);
             func.mark_speculated(late);
             func.set_access(late, access);
+            homes.iter().for_each(|home| func.add_debug_record(point, home.clone()));
         }
         forward_stores(func, updater, &self.accesses);
         for &inst in &self.accesses {

@@ -2,7 +2,9 @@
 
 mod plan;
 
-use chrec_ir::{Block, DebugRecord, Dominators, Edge, Function, Inst, Opcode, Use, Value};
+use chrec_ir::{
+    Block, DebugExpr, DebugKind, DebugRecord, Dominators, Edge, Function, Inst, Opcode, Use, Value,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -76,6 +78,7 @@ fn rotate_batch(
     let plan =
         |&lp: &Loop| Some(Rotation::new(forest.preheader(lp)?, top_test(func, forest, lp).ok()?));
     let mut rotations: Vec<Rotation> = chosen.iter().filter_map(plan).collect();
+    settle_debug_records(func, forest.dominators());
     rotations.iter_mut().for_each(|rotation| rotation.copy_test(func));
 
     // A guard may use values of the loops before and around it, so those are mended later.
@@ -95,6 +98,19 @@ fn rotate_batch(
     rotations.iter().for_each(|rotation| rotation.move_test_down(func));
     *forest = LoopForest::new(func);
     true
+}
+
+/// Lets each debug record name only values that are available where it stands. One that comes later
+/// in the iteration would, once the test has moved below it, be that of the iteration before.
+fn settle_debug_records(func: &mut Function, dominators: &Dominators) {
+    let mut points: Vec<Inst> = debug_points(func).into_values().flatten().collect();
+    points.sort_unstable();
+    points.dedup();
+    for point in points {
+        func.rewrite_debug_records(point, |func, it| {
+            func.debug_operand(&DebugExpr::Value(it), point, dominators)
+        });
+    }
 }
 
 /// For each value, the instructions before which a debug record names it.
@@ -139,6 +155,7 @@ impl Rotation {
             body => body,
         };
         func.move_loop_annotations(header, new_header);
+        self.repeat_debug_records(func, new_header);
 
         let (mut guard, mut entering) = (self.preheader, Edge::new(self.preheader, 0));
         for onward in self.test.clone() {
@@ -162,6 +179,17 @@ impl Rotation {
             guard = self.copy_branch(func, onward, guard, (onward == last).then_some(new_header));
             entering = onward;
         }
+    }
+
+    /// What the test says of variables holds where its two copies meet. Said again there, it comes
+    /// to name the new phis, and so follows them through later passes.
+    fn repeat_debug_records(&self, func: &mut Function, new_header: Block) {
+        let insts = self.test.iter().flat_map(|edge| func.insts(edge.from));
+        let records = insts.flat_map(|inst| func.debug_records(inst));
+        let sets_variable =
+            |it: &&DebugRecord| matches!(it.kind, DebugKind::Value | DebugKind::End);
+        let records: Vec<DebugRecord> = records.filter(sets_variable).cloned().collect();
+        records.into_iter().rev().for_each(|record| func.prepend_debug_record(new_header, record));
     }
 
     fn copy_inst(&mut self, func: &mut Function, inst: Inst, guard: Block) {
@@ -237,7 +265,8 @@ impl Rotation {
         for &Copied { original, value, block } in &self.copies {
             let mut uses: Vec<Use> =
                 func.uses(original).filter(|&at| !is_in_test(func.use_block(at))).collect();
-            if let Some(home) = func.def_block(original).filter(|_| !uses.is_empty()) {
+            let points = watchers.get(&original).map_or(&[][..], Vec::as_slice);
+            if let Some(home) = func.def_block(original).filter(|_| uses.len() + points.len() > 0) {
                 uses.sort_unstable();
                 updater.start(
                     func.ty(original),
@@ -246,14 +275,14 @@ impl Rotation {
                 );
                 uses.into_iter().for_each(|operand| updater.rewrite_use(func, operand));
                 phis.extend(updater.added_phis());
-                for &point in watchers.get(&original).into_iter().flatten() {
-                    let block = Some(func.block_of(point)).filter(|&block| !is_in_test(block));
-                    if let Some(new) = block.and_then(|block| updater.known_at_entry(block)) {
-                        func.rename_in_debug_records(
-                            point,
-                            |it| if it == original { new } else { it },
-                        );
-                    }
+                for &point in
+                    points.iter().filter(|&&it| !is_in_test(func.block_of(it))).collect::<Vec<_>>()
+                {
+                    let known = updater.known_at_entry(func.block_of(point));
+                    let new = known.map_or(DebugExpr::Unknown, DebugExpr::Value);
+                    func.rewrite_debug_records(point, |_, it| {
+                        if it == original { new.clone() } else { DebugExpr::Value(it) }
+                    });
                 }
             }
         }

@@ -105,3 +105,21 @@ fn a_shader_or_a_misplaced_option_gets_its_own_remedy() {
     chrec("trips - -j0", LOOPS).assert_fails(2, &["1 or more"]);
     chrec("run - triangle 10 -f find", LOOPS).assert_fails(2, &["`run` takes no --function"]);
 }
+
+#[test]
+fn a_stray_character_in_metadata_is_reported_where_it_stands() {
+    let hinted = FILL.replace("label %exit", "label %exit, !llvm.loop !1");
+    let with = |line: &str| format!("{hinted}!0 = !{{!\"é\u{a0}\"}} ; é\n{line}\n");
+    chrec("trips -", with("!1 = distinct !{!1}")).text();
+    for (line, column, code) in [
+        ("\u{a0}!1 = distinct !{!1}", 1, "00A0"),
+        ("!1\u{a0}= distinct !{!1}", 3, "00A0"),
+        ("!1 \u{200b}= distinct !{!1}", 4, "200B"),
+        ("!1 =\u{a0}distinct !{!1}", 5, "00A0"),
+        ("!1 = distinct !{!1,\u{a0}!0}", 20, "00A0"),
+        ("`!1 = distinct !{!1}", 1, "0060"),
+    ] {
+        let (cause, place) = (format!("stray character U+{code}"), format!("<stdin>:17:{column}"));
+        chrec("trips -", with(line)).assert_fails(1, &[&cause, &place]);
+    }
+}

@@ -1,7 +1,9 @@
 //! Tests of the `chrec` command, and of the passes taken together.
 
+mod annotations;
 mod cases;
 mod check_counts;
+mod debug;
 mod errors;
 mod files;
 mod hosts;

@@ -88,3 +88,60 @@ fn a_closed_pipe_ends_the_run_quietly() {
         assert!(output.status.success() && output.stderr.is_empty(), "{args}: {output:?}");
     }
 }
+
+/// Root may write any file and give it to anyone, so it runs the command as another user too.
+#[cfg(unix)]
+#[test]
+fn a_protected_file_is_refused_and_an_owner_kept() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+
+    let folder = tempfile::tempdir().unwrap();
+    let [file, program] = ["f.ll", "chrec"].map(|name| folder.path().join(name));
+    fs::write(&file, FILL).unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o444)).unwrap();
+    let is_root = fs::metadata(&file).unwrap().uid() == 0;
+    // A copy that this process made could be open for writing in a child of another test.
+    let copied =
+        std::process::Command::new("cp").arg(env!("CARGO_BIN_EXE_chrec")).arg(&program).status();
+    assert!(copied.unwrap().success());
+    let mut unprivileged = std::process::Command::new(&program);
+    unprivileged.args(["opt", "f.ll", "-o", "f.ll"]).current_dir(folder.path());
+    if is_root {
+        unprivileged.uid(NOBODY);
+    }
+    let refusal = unprivileged.output().unwrap();
+    assert_says(&String::from_utf8_lossy(&refusal.stderr), &["cannot write f.ll", "ermission"]);
+    assert_eq!((refusal.status.code(), fs::read_to_string(&file).unwrap()), (Some(1), FILL.into()));
+
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o644)).unwrap();
+    chown(&file, is_root.then_some(NOBODY), is_root.then_some(NOBODY)).unwrap();
+    let owner = || fs::metadata(&file).map(|it| (it.uid(), it.gid())).unwrap();
+    let before = owner();
+    in_folder(folder.path(), "opt f.ll -o f.ll", "").text();
+    assert!(owner() == before && is_hoisted(&fs::read_to_string(&file).unwrap()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_does_not_suggest_an_option_that_the_command_lacks() {
+    let full = fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
+    let outcome = finish(command("trips -").stdout(full), FILL);
+    outcome.assert_fails(1, &["cannot write the output"]);
+    assert!(!outcome.stderr.contains("-o"), "{outcome:?}");
+}
+
+#[test]
+fn a_function_that_opts_out_is_left_alone_unless_all_do() {
+    let opted_out = FILL.replace("%n) {", "%n) noinline optnone {");
+    assert!(is_hoisted(chrec("opt -", &opted_out).text()));
+
+    let mixed = format!("{opted_out}{}", FILL.replace("@fill", "@other"));
+    let outcome = chrec("opt - --remarks", &mixed);
+    assert!(outcome.text().strip_prefix(&opted_out).is_some_and(is_hoisted), "{outcome:?}");
+    assert_says(&outcome.stderr, &["@fill: %entry: licm: skipped the function", "optnone"]);
+    assert_eq!(chrec("trips - --json", &mixed).records()[0]["backedge_count"], "(%n - 1)");
+    assert_says(chrec("opt - --passes=check-counts", &mixed).text(), &["fill:loop"]);
+}

@@ -134,3 +134,32 @@ fn each_command_has_help_with_an_example_and_is_completed() {
         assert_says(script.text(), &[name]);
     }
 }
+
+#[test]
+fn two_values_never_share_a_printed_name() {
+    // while (n >= 4) n -= 4;  for (i = 0; i < n; i++);
+    let text = "define void @drain(i32 %n) {
+        entry:
+          %n.addr = alloca i32
+          store i32 %n, ptr %n.addr
+          br label %blocks
+        blocks:
+          %left = load i32, ptr %n.addr
+          %less = call i32 @take(i32 %left)
+          store i32 %less, ptr %n.addr
+          %many = icmp uge i32 %less, 4
+          br i1 %many, label %blocks, label %tail
+        tail:
+          %i = phi i32 [ 0, %blocks ], [ %next, %tail ]
+          %next = add i32 %i, 1
+          %more = icmp ult i32 %i, %left
+          br i1 %more, label %tail, label %exit
+        exit:
+          ret void
+        }
+        declare i32 @take(i32)";
+    let tail = |at: &str| chrec(&format!("trips - --json --at {at}"), text).records().remove(1);
+    assert_eq!(tail("n=10")["backedge_count"], "%n#2");
+    assert_eq!(tail("n=10")["at"]["missing"][0], "%n#2");
+    assert_eq!(tail("n#2=3")["at"]["backedge_count"], "3");
+}

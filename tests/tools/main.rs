@@ -1,5 +1,7 @@
 //! Runs the command on what real compilers emit, and asks LLVM about the result. Needs `rustc`, and
-//! clang, opt and lli in versions 14, 16, 19 and 22.
+//! clang, opt and lli in versions 14, 16, 19 and 22, and gdb.
+
+mod debugger;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -16,7 +16,8 @@ mod values;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use chrec_ir::{Block, Dominators, Function, Inst, Opcode, Owner, verify};
+use chrec_ir::{Block, Dominators, Function, Inst, Opcode, Origin, Owner, verify};
+use rustc_hash::FxHashSet;
 
 pub(crate) use checks::{HOOK, TRAP, TRAP_DECLARATION, hook_definition};
 
@@ -127,6 +128,8 @@ struct Writer<'w> {
     names: names::Names<'w>,
     dominators: OnceCell<Dominators>,
     keeps_iterations: OnceCell<bool>,
+    /// The origins of the debug records that give a value, or end one.
+    roaming: OnceCell<FxHashSet<Origin>>,
     has_typed_pointers: bool,
     phi_casts: values::PhiCasts,
     /// For each block, the last phi whose text had an entry for it, and that entry's place.
@@ -149,6 +152,7 @@ impl<'w> Writer<'w> {
             names: names::Names::assign(&source.tables, func),
             dominators: OnceCell::new(),
             keeps_iterations: OnceCell::new(),
+            roaming: OnceCell::new(),
             has_typed_pointers: source.module.has_typed_pointers(),
             phi_casts: Default::default(),
             listed: vec![None; func.block_capacity()],

@@ -122,7 +122,7 @@ impl Function {
         operand.substituted(&mut |value| Salvage::new(self, &is_gone, None).describe(value))
     }
 
-    /// The records which say that a variable lives at this address.
+    /// For each variable that lives at this address, a record which says so.
     pub fn debug_homes(&self, address: Value) -> Vec<DebugRecord> {
         let Some(debug) = &self.debug else { return Vec::new() };
         let records =
@@ -130,7 +130,8 @@ impl Function {
         let is_home = |record: &&DebugRecord| {
             record.kind == DebugKind::Home && record.operands[..] == [DebugExpr::Value(address)]
         };
-        records.filter(is_home).cloned().collect()
+        let mut origins = FxHashSet::default();
+        records.filter(is_home).filter(|it| origins.insert(it.origin)).cloned().collect()
     }
 
     /// Tells a debugger that `old` equals `new`, so that it can do without `old`.
@@ -146,11 +147,16 @@ impl Function {
     }
 
     /// Replaces the values in the records that stand before `point`.
-    pub fn rename_in_debug_records(&mut self, point: Inst, mut rename: impl FnMut(Value) -> Value) {
-        let Some(debug) = &mut self.debug else { return };
+    pub fn rewrite_debug_records(
+        &mut self,
+        point: Inst,
+        rewrite: impl Fn(&Self, Value) -> DebugExpr,
+    ) {
+        let Some(mut debug) = self.debug.take() else { return };
         for id in debug.places.get(&Place::Before(point)).cloned().unwrap_or_default() {
-            debug.substitute(id, |value| DebugExpr::Value(rename(value)));
+            debug.substitute(id, |value| rewrite(self, value));
         }
+        self.debug = Some(debug);
     }
 
     /// Appends to a block that has no terminator yet copies of the records that stand before

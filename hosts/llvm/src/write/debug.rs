@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrec_ir::{DebugExpr, DebugKind, DebugRecord, Inst, Value};
+use chrec_ir::{DebugExpr, DebugKind, DebugRecord, Inst, Origin, Value};
 
 use super::Writer;
 use super::dwarf::{Expression, Program};
@@ -49,6 +49,14 @@ impl Writer<'_> {
             (None, _) => (self.unknown(&mentions), Some(self.expression(text).fragment_only())),
         };
 
+        // A declaration holds for the whole function, so it cannot serve a variable that comes and goes.
+        let comes_back = record.kind == DebugKind::Home && self.roams(record.origin);
+        let new_expression = match new_expression {
+            None if comes_back => Some(self.expression(text).dereferenced().to_string()),
+            Some(_) if comes_back => return,
+            other => other,
+        };
+
         let mut edits = vec![(location.range(), new_location)];
         edits.extend(new_expression.map(|new| (expression.range(), new.into_bytes())));
         for other in &others {
@@ -57,7 +65,7 @@ impl Writer<'_> {
             edits.push((other.span.clone(), spelled));
         }
         let is_call = self.text[text.span.start as usize] != b'#';
-        if kind == DebugKind::Home && record.kind != kind {
+        if kind == DebugKind::Home && (record.kind != kind || comes_back) {
             edits.insert(0, (word.range(), b"value".to_vec()));
             if is_call && self.source.module.global_named(VALUE_INTRINSIC.as_bytes()).is_none() {
                 let line = format!("declare void @{VALUE_INTRINSIC}(metadata, metadata, metadata)");
@@ -72,6 +80,17 @@ impl Writer<'_> {
             copied = span.end;
         }
         self.out.put((&self.text[copied..text.span.end as usize], "\n"));
+    }
+
+    /// Whether a variable that has a home is elsewhere for some of the time.
+    fn roams(&self, variable: Origin) -> bool {
+        let func = self.func;
+        let roaming = self.roaming.get_or_init(|| {
+            let insts = func.blocks().flat_map(|block| func.insts(block));
+            let records = insts.flat_map(|inst| func.debug_records(inst));
+            records.filter(|it| it.kind != DebugKind::Home).map(|it| it.origin).collect()
+        });
+        roaming.contains(&variable)
     }
 
     fn mentions(

@@ -51,6 +51,12 @@ impl Expression {
         Self { operations: Vec::new(), ..self }.to_string()
     }
 
+    /// Given that this leads to a variable's address: what leads to its value.
+    pub(super) fn dereferenced(mut self) -> Self {
+        self.operations.push(DEREFERENCE.into());
+        self
+    }
+
     /// Given that this leads from a slot to a variable's address: what leads from the contents of
     /// the slot to the variable's value.
     pub(super) fn of_contents(mut self) -> Option<Self> {

@@ -1,0 +1,128 @@
+//! A debugger sees the right value of a variable, or none, and changes no code.
+
+use std::collections::HashMap;
+
+use chrec::ir::interpreter::{Datum, Frame, Observer};
+use chrec::ir::{
+    BinaryOp, CastOp, DebugExpr, DebugKind, DebugRecord, Dominators, Flags, Int, Opcode, Origin,
+};
+use chrec::{Function, Inst, Pipeline, Remarks};
+use chrec_testing::{Inputs, Sandbox, Shape, test_programs};
+
+/// Makes each integer that an instruction gives a variable, which has the value's number.
+fn with_variables(mut func: Function) -> Function {
+    for value in func.values().collect::<Vec<_>>() {
+        let Some(inst) = func.def_inst(value).filter(|_| func.ty(value).is_int()) else { continue };
+        let next = if func.is_phi(inst) {
+            func.first_non_phi(func.block_of(inst))
+        } else {
+            func.next_inst(inst)
+        };
+        if let Some(point) = next {
+            let origin = Origin::from_u32(value.as_u32());
+            func.add_debug_record(point, DebugRecord::new(origin, DebugKind::Value, [value]));
+        }
+    }
+    func
+}
+
+type Variables = HashMap<Origin, Int>;
+
+/// Notes the variables at each call that has effects, since no pass but `fuse` reorders those.
+struct Debugger {
+    dominators: Dominators,
+    now: Variables,
+    stops: Vec<Variables>,
+}
+
+impl Observer for Debugger {
+    fn inst(&mut self, frame: &Frame<'_>, inst: Inst) {
+        let func = frame.func();
+        for record in func.debug_records(inst) {
+            let operand =
+                record.operands.first().map(|it| func.debug_operand(it, inst, &self.dominators));
+            match operand.and_then(|it| evaluate(&it, frame)) {
+                Some(value) => self.now.insert(record.origin, value),
+                None => self.now.remove(&record.origin),
+            };
+        }
+        if func.opcode(inst) == Opcode::Return
+            || (func.opcode(inst) == Opcode::Call && !func.effects(inst).writes.is_empty())
+        {
+            self.stops.push(self.now.clone());
+        }
+    }
+}
+
+fn evaluate(expr: &DebugExpr, frame: &Frame<'_>) -> Option<Int> {
+    let both = |[a, b]: &[DebugExpr; 2]| evaluate(a, frame).zip(evaluate(b, frame));
+    match expr {
+        DebugExpr::Value(value) => match frame.get(*value)? {
+            Datum::Ptr(pointer) => {
+                Some(Int::new(frame.func().ty(*value).bits()?, pointer.address().into()))
+            }
+            other => other.as_int().cloned(),
+        },
+        DebugExpr::Const(int) => Some(int.clone()),
+        DebugExpr::Binary(op, _, parts) => {
+            both(parts).and_then(|(a, b)| BinaryOp::evaluate(*op, Flags::NONE, &a, &b).ok())
+        }
+        DebugExpr::Compare(predicate, _, parts) => both(parts)
+            .and_then(|(a, b)| predicate.evaluate(Flags::NONE, &a, &b).ok())
+            .map(Int::from),
+        DebugExpr::Cast(op, [_, to], part) => {
+            CastOp::evaluate(*op, Flags::NONE, &evaluate(part, frame)?, *to).ok()
+        }
+        _ => None,
+    }
+}
+
+fn check(passes: &str) {
+    let pipeline: Pipeline = passes.parse().unwrap();
+    let mut shape = Shape::default();
+    // Two runs may freeze differently, and an address may move with its stack slot.
+    (shape.undef, shape.promises, shape.integer_addresses) = (false, false, false);
+    let (mut known, mut shown) = (0, 0);
+    test_programs(shape, 160, |program| {
+        let mut plain = program.function();
+        plain.dialect_mut().native_widths.extend([4, 6]);
+        let before = with_variables(plain.clone());
+        let mut after = before.clone();
+        for func in [&mut plain, &mut after] {
+            pipeline.run(func, &mut Remarks::default());
+        }
+        if plain.to_string() != after.to_string() {
+            return Err(format!("the records change the code:\n{plain}\n{after}"));
+        }
+        for input in Inputs::new(&before, 12) {
+            let [old, new] = [&before, &after].map(|func| {
+                let (dominators, now) = (Dominators::new(func), Variables::new());
+                let mut debugger = Debugger { dominators, now, stops: Vec::new() };
+                let run = Sandbox::new(func).run_observed(&input, &mut debugger);
+                if run.is_defined() { debugger.stops } else { Vec::new() }
+            });
+            for (old, new) in old.iter().zip(&new) {
+                for (variable, value) in old {
+                    (known, shown) = (known + 1, shown + usize::from(new.contains_key(variable)));
+                    if let Some(other) = new.get(variable).filter(|&other| other != value) {
+                        return Err(format!(
+                            "{variable} shows {other}, not {value}, on {input:?}:\n{after}"
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(())
+    });
+    assert!(shown * 4 > known * 3, "only {shown} of {known} values are shown");
+}
+
+#[test]
+fn variables_survive_the_simplification_of_counters() {
+    check("licm,indvars,lsr");
+}
+
+#[test]
+fn variables_survive_the_copying_of_loops() {
+    check("rotate,licm,version,indvars,lsr");
+}
