@@ -11,6 +11,8 @@ pub struct Dialect {
     pub pointer_arithmetic: bool,
     /// The address spaces whose pointers may not be turned into integers.
     pub non_integral_spaces: Vec<u32>,
+    /// The address spaces whose memory no other thread can reach, nor a pointer of another space.
+    pub private_spaces: Vec<u32>,
     /// Control flow must keep the shape of its structured constructs.
     pub structured: bool,
     /// Parameters, loads and calls may yield poison or undef unless promised otherwise.
@@ -47,6 +49,7 @@ impl Default for Dialect {
         Self {
             pointer_arithmetic: true,
             non_integral_spaces: Vec::new(),
+            private_spaces: Vec::new(),
             structured: false,
             has_poison: true,
             must_progress: false,

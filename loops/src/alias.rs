@@ -311,7 +311,8 @@ fn locations(
         } else {
             for address in address_operands(func, inst, mode) {
                 let provenance = cache.of(func, forest, address);
-                locations.push(Location::anywhere(func, forest, cache, inst, provenance));
+                let location = Location::anywhere(func, forest, cache, inst, provenance);
+                locations.push(location.in_space_of(func, address));
             }
         }
     }

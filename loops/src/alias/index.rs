@@ -15,7 +15,7 @@ pub(super) type Entry = (Location, Inst);
 /// The search took too much work.
 pub(super) struct Exhausted;
 
-/// The accesses with one provenance and one tag.
+/// The accesses with one provenance and one tag, all in private spaces or none.
 #[derive(Clone, Debug)]
 struct Class {
     /// Its part of `Index::sorted`.
@@ -83,7 +83,8 @@ impl Index {
     }
 
     fn sort(&mut self) {
-        let class = |(location, _): &Entry| (location.provenance, location.tag);
+        let class =
+            |(location, _): &Entry| (location.provenance, location.tag, location.is_private);
         self.sorted.sort_unstable_by(|a, b| {
             class(a).cmp(&class(b)).then_with(|| (a.0.exact, a.1).cmp(&(b.0.exact, b.1)))
         });

@@ -1,7 +1,7 @@
 //! The bytes that an access touches, as offsets from a base.
 
 use chrec_ir::{
-    AliasTag, BinaryOp, CastOp, Flags, Function, Inst, Opcode, Symbol, Value, ValueDef,
+    AliasTag, BinaryOp, CastOp, Flags, Function, Inst, Opcode, Symbol, Type, Value, ValueDef,
 };
 
 use super::Question;
@@ -161,6 +161,8 @@ pub(super) fn binding_tag(func: &Function, inst: Inst) -> Option<AliasTag> {
 pub(super) struct Location {
     pub(super) provenance: Provenance,
     pub(super) tag: Option<AliasTag>,
+    /// Whether it lies in one of the dialect's private spaces; `None` if it may or may not.
+    pub(super) is_private: Option<bool>,
     /// The bytes themselves, at a constant offset from their base.
     pub(super) exact: Range,
     /// Bytes among which they lie, for any value of the indices on the way.
@@ -175,7 +177,14 @@ impl Location {
             Question::QueryReads => other.provenance.as_writer_of(self.provenance),
             _ => other.provenance,
         };
-        self.provenance.may_meet(self.time, theirs, other.time)
+        self.is_private.zip(other.is_private).is_none_or(|(a, b)| a == b)
+            && self.provenance.may_meet(self.time, theirs, other.time)
+    }
+
+    /// The part of it that lies in the space of an address.
+    pub(super) fn in_space_of(self, func: &Function, address: Value) -> Self {
+        let Type::Ptr { space, .. } = func.ty(address) else { return self };
+        Self { is_private: Some(func.dialect().private_spaces.contains(&space)), ..self }
     }
 
     /// Whether the offsets prove that no byte is shared, as long as the bases keep their values.
@@ -206,7 +215,7 @@ impl Location {
         Self {
             exact,
             wide: exact.rebased(func, true),
-            ..Self::anywhere(func, forest, provenances, inst, provenance)
+            ..Self::anywhere(func, forest, provenances, inst, provenance).in_space_of(func, address)
         }
     }
 
@@ -222,6 +231,7 @@ impl Location {
         Self {
             provenance,
             tag: binding_tag(func, inst),
+            is_private: (provenance == Provenance::Shared).then_some(false),
             exact: Range::ANYWHERE,
             wide: Range::ANYWHERE,
             time,
