@@ -1,11 +1,11 @@
-//! Debug instructions. They are kept beside a function, not in it, so they hinder no pass.
+//! Debug instructions: what reading and writing both know of them.
 
-use chrec_ir::{Block, Location, Value};
+use chrec_ir::{Inst, Location, Origin};
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
-use crate::Module;
 use crate::binary::Instruction;
 use crate::module::InstructionSet;
+use crate::{Id, Module};
 
 /// A setting that holds until it is changed or the block ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,37 +22,78 @@ impl Setting {
 /// For each [`Setting`], the offset of the instruction that is in force, or 0.
 pub(crate) type Settings = [u32; Setting::ALL.len()];
 
-/// A debug instruction that is no setting, and where it stood.
+/// What a debug record came from.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Note {
-    pub(crate) kind: NoteKind,
-    /// The instruction to write.
-    pub(crate) template: usize,
-    pub(crate) block: Block,
-    /// It comes before those instructions of the block whose offsets are larger.
-    pub(crate) offset: usize,
-    pub(crate) settings: Settings,
+pub(crate) enum Note {
+    /// A `DebugValue` or a `DebugFunctionDefinition`, by its offset.
+    Statement(usize, Settings),
+    /// An instruction which says that a source variable lives at an address, by its offset.
+    Home(usize, Settings),
+    /// A store into a home. If it goes, its line remains, and the record must do its work.
+    Store(Inst, Origin),
+    /// A load of the whole of this home, which tells a variable that had been ended again.
+    Load(Origin),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum NoteKind {
-    /// `DebugFunctionDefinition`.
-    Definition,
-    /// `DebugDeclare`: a source variable lives at this address.
-    Declare(Value),
-    /// `DebugValue`: a source variable has this value.
-    Value(Value),
-    /// A store to a declared variable, which becomes a `DebugValue` if the variable is promoted.
-    Store { variable: Value, value: Value },
-}
-
-/// Where `DebugDeclare` and `DebugValue` have the variable or the value that they describe.
+/// Where `DebugDeclare` and `DebugValue` have the source variable,
+pub(crate) const VARIABLE_WORD: usize = 5;
+/// its address or its value,
 pub(crate) const SUBJECT_WORD: usize = 6;
+/// the expression that applies to that,
+pub(crate) const EXPRESSION_WORD: usize = 7;
+/// and the indices of the part that they describe.
+pub(crate) const INDICES_WORD: usize = 8;
+
+/// The operations of a `DebugExpression` that we read or write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Deref = 0,
+    Minus = 2,
+    PlusUconst = 3,
+    BitPiece = 4,
+    Swap = 5,
+    StackValue = 7,
+    Constu = 8,
+    Fragment = 9,
+}
 
 impl Module {
     pub(crate) fn debug_op(&self, inst: Instruction) -> Option<DebugOp> {
         let is_debug = self.set_of(inst) == Some(InstructionSet::Debug);
         is_debug.then(|| DebugOp::from_u32(inst.word(4))).flatten()
+    }
+
+    /// Whether the set of a debug instruction takes constants where the others take literals.
+    pub(crate) fn is_non_semantic(&self, inst: Instruction) -> bool {
+        self.def(inst.word(3)).is_some_and(|set| set.string(2).starts_with("NonSemantic."))
+    }
+
+    /// The `DebugOperation`s in the expression of a `DebugDeclare` or a `DebugValue`.
+    pub(crate) fn operations(&self, inst: Instruction) -> &[Id] {
+        self.global(inst.word(EXPRESSION_WORD)).map_or(&[], |expression| expression.rest(5))
+    }
+
+    pub(crate) fn is_operation(&self, id: Id, operation: Operation) -> bool {
+        self.global(id).is_some_and(|def| {
+            let code = def.word(5);
+            let code =
+                if self.is_non_semantic(def) { self.integer(code) } else { Some(code.into()) };
+            code == Some(operation as u64)
+        })
+    }
+
+    /// The pointer that a series of access chains starts from, and all their indices.
+    pub(crate) fn access_path(&self, mut pointer: Id) -> (Id, Vec<Id>) {
+        let mut chains: Vec<Instruction> = Vec::new();
+        // Each stands before its user, unless the module is malformed.
+        while let Some(chain) = self.def(pointer).filter(|def| {
+            (def.is(Op::AccessChain) || def.is(Op::InBoundsAccessChain))
+                && chains.last().is_none_or(|user| def.offset < user.offset)
+        }) {
+            pointer = chain.word(3);
+            chains.push(chain);
+        }
+        (pointer, chains.iter().rev().flat_map(|chain| chain.rest(4)).copied().collect())
     }
 
     /// The setting that an instruction changes, and what it changes it to.

@@ -5,11 +5,17 @@
 
 mod arithmetic;
 mod body;
+mod controls;
+mod debug;
 mod declarations;
+mod decorations;
 mod detours;
+mod expressions;
+mod handles;
+mod joins;
 mod legalize;
+mod lines;
 mod nesting;
-mod notes;
 mod operands;
 mod originals;
 mod structure;
@@ -114,9 +120,9 @@ impl Writer<'_> {
         *func.dialect_mut() = self.module.dialect.clone();
         legalize::legalize(&mut func, self.module.dialect.structured)?;
         let structure = structure::restore(&mut func, source)?;
-        tidy::localize_sampled_images(&mut func, source);
+        handles::localize(&mut func, source);
         self.declarations
-            .transaction(|declarations| body::write(source, &func, &structure, declarations))
+            .transaction(|declarations| body::write(source, &mut func, &structure, declarations))
     }
 
     /// The binary.

@@ -1,6 +1,7 @@
 //! Translates a function into chrec's IR, and remembers where each part came from.
 
 mod control;
+mod debug;
 mod descriptors;
 mod effects;
 mod integers;
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 use chrec_ir::{Block, Function, Inst, Location, Origin, Owner, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -35,8 +37,10 @@ pub struct Source<'m> {
     pub(crate) records: PrimaryMap<Origin, Record>,
     pub(crate) constructs: Vec<Construct>,
     pub(crate) idioms: Vec<Idiom>,
-    /// In the order of the module.
-    pub(crate) notes: Vec<Note>,
+    /// By the origin of a debug record.
+    pub(crate) notes: PrimaryMap<Origin, Note>,
+    /// For each pointer, the notes which say that a source variable lives there.
+    pub(crate) homes: FxHashMap<Id, SmallVec<[Origin; 1]>>,
     /// Blocks with this id or a larger one were made by passes.
     pub(crate) first_new_block: usize,
     operand_words: Vec<u16>,
@@ -188,6 +192,16 @@ impl<'m> Source<'m> {
         self.module.at(record.offset)
     }
 
+    pub(crate) fn is_variable(&self, func: &Function, inst: Inst) -> bool {
+        self.record(func, inst).is_some_and(|record| self.original(record).is(Op::Variable))
+    }
+
+    /// For each operand of our instruction, the id that the original had there.
+    pub(crate) fn operand_ids(&self, record: &Record) -> impl Iterator<Item = Id> {
+        let original = self.original(record);
+        self.operand_words(record).map(move |position| original.word(position))
+    }
+
     /// For each operand of our instruction, the word of the original that holds it.
     pub(crate) fn operand_words(&self, record: &Record) -> impl Iterator<Item = usize> {
         self.operand_words[record.operands.clone()].iter().map(|&position| position.into())
@@ -195,8 +209,8 @@ impl<'m> Source<'m> {
 }
 
 /// The value itself, or the one that has taken its place.
-pub(crate) fn current(func: &Function, value: Value) -> Option<Value> {
-    /// Keeps the work for each debug instruction constant.
+fn current(func: &Function, value: Value) -> Option<Value> {
+    /// Keeps the work for each question constant.
     const MAX_REPLACEMENTS: usize = 64;
     let successors = std::iter::successors(Some(value), |&value| func.replacement(value));
     successors.take(MAX_REPLACEMENTS).find(|&value| func.has_value(value))

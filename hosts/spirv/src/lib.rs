@@ -1,6 +1,7 @@
 //! Reads a binary SPIR-V module, gives its functions in chrec's IR, and writes back those that were
 //! rewritten. Use it as `chrec::spirv`.
 
+mod annotations;
 mod binary;
 mod debug;
 mod edits;

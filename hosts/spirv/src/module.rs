@@ -1,6 +1,6 @@
 //! A module as it was read: its words, and an index of what they declare.
 
-mod annotations;
+mod decorations;
 mod scan;
 mod types;
 
@@ -8,12 +8,13 @@ use std::ops::Range;
 
 use chrec_ir::Dialect;
 use rspirv::grammar::{ExtInstOp, InstructionTable, ext_inst_table};
-use rspirv::spirv::{Capability, Op};
+use rspirv::spirv::{Capability, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use annotations::{Annotations, Qualifiers};
+pub(crate) use decorations::{Annotations, Qualifiers};
 pub(crate) use types::{Shape, Types};
 
+use crate::annotations::{Annotation, Fate, bits};
 use crate::binary::{ByteOrder, Instruction, VERSION_WORD};
 use crate::{Error, Id};
 
@@ -31,6 +32,8 @@ pub struct Module {
     pub(crate) dialect: Dialect,
     /// The functions that can be given one object twice, or one that is no variable of the caller.
     pub(crate) loosely_called: FxHashSet<Id>,
+    /// Every function is marked `OptNone`, as in a build that was left for others to optimise.
+    pub(crate) is_unoptimized: bool,
     /// Where each id is defined, or 0.
     offsets: Vec<u32>,
     capabilities: FxHashSet<u32>,
@@ -82,7 +85,7 @@ pub(crate) struct Sections {
 pub(crate) enum InstructionSet {
     Glsl,
     OpenCl,
-    /// One of the three sets of debug information, which number their instructions alike.
+    /// One of the sets of debug information, which number their instructions alike.
     Debug,
     /// Any other set whose operands are all ids.
     OnlyIds,
@@ -97,9 +100,8 @@ impl InstructionSet {
         match name {
             Self::GLSL_NAME => Self::Glsl,
             Self::OPENCL_NAME => Self::OpenCl,
-            "NonSemantic.Shader.DebugInfo.100" | "OpenCL.DebugInfo.100" | "DebugInfo" => {
-                Self::Debug
-            }
+            "OpenCL.DebugInfo.100" | "DebugInfo" => Self::Debug,
+            _ if name.starts_with("NonSemantic.Shader.DebugInfo") => Self::Debug,
             _ if name.starts_with("NonSemantic.") || name.starts_with("SPV_AMD_") => Self::OnlyIds,
             _ => Self::Unknown,
         }
@@ -169,6 +171,17 @@ impl Module {
     /// The type of a value, or 0.
     pub(crate) fn type_of(&self, id: Id) -> Id {
         self.def(id).and_then(Instruction::result_type).unwrap_or(0)
+    }
+
+    /// The storage class of a pointer.
+    pub(crate) fn class_of(&self, pointer: Id) -> Option<StorageClass> {
+        self.types.pointer(self.type_of(pointer))?.0
+    }
+
+    /// The fates of a function's controls.
+    pub(crate) fn function_controls(&self, definition: &Definition) -> impl Iterator<Item = Fate> {
+        let mask = self.at(definition.words.start).word(3);
+        bits(mask).map(|bit| Annotation::FunctionControl(bit).fate())
     }
 
     /// The bits of an integer constant that cannot be specialised.

@@ -1,15 +1,17 @@
 //! Turns the blocks of a function into words.
 
-use chrec_ir::{Block, Function, Inst, Opcode, Origin, Type, Value};
+use chrec_ir::{Block, Dominators, Function, Inst, Opcode, Origin, Type, Value};
 use cranelift_entity::SecondaryMap;
-use rspirv::spirv::{LoopControl, Op};
+use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::Declarations;
-use super::notes::Notes;
+use super::decorations::relaxed_phis;
+use super::joins;
 use super::operands::Typed;
 use super::structure::{Head, Structure};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push};
+use crate::debug::Settings;
 use crate::{Id, Module, Source, WriteError};
 
 /// What takes the place of a function's blocks.
@@ -29,33 +31,47 @@ pub(super) struct Emitter<'a> {
     pub(super) module: &'a Module,
     pub(super) source: &'a Source<'a>,
     pub(super) func: &'a Function,
+    pub(super) dominators: &'a Dominators,
     pub(super) declarations: &'a mut Declarations,
     pub(super) body: Body,
     /// The id and the type of each parameter and result.
     pub(super) values: SecondaryMap<Value, Typed>,
     /// The bitcasts in the current block, by their operand and their type.
     pub(super) bitcasts: FxHashMap<(Id, Id), Id>,
-    pub(super) notes: Notes<'a>,
-    labels: SecondaryMap<Block, Id>,
+    /// The line and the scope that are in force.
+    pub(super) settings: Settings,
+    /// The homes of the promoted variables that were ended where code is gone.
+    pub(super) interrupted: FxHashSet<Origin>,
+    pub(super) relaxed_phis: FxHashSet<Inst>,
+    pub(super) labels: SecondaryMap<Block, Id>,
     /// The operands of each phi so far: an id and a label for each predecessor.
     incoming: SecondaryMap<Value, Vec<u32>>,
 }
 
 pub(super) fn write(
     source: &Source,
-    func: &Function,
+    func: &mut Function,
     structure: &Structure,
     declarations: &mut Declarations,
 ) -> Result<Body, WriteError> {
+    let dominators = Dominators::new(func);
+    let interrupted = match func.has_debug_records() {
+        true => joins::end_variables(func, source, &dominators),
+        false => FxHashSet::default(),
+    };
+    let func = &*func;
     let mut emitter = Emitter {
         module: source.module,
         source,
         func,
+        dominators: &dominators,
         declarations,
         body: Body { old_end: source.definition.words.end, ..Body::default() },
         values: SecondaryMap::with_capacity(func.value_capacity()),
         bitcasts: FxHashMap::default(),
-        notes: Notes::new(source, func),
+        settings: Settings::default(),
+        interrupted,
+        relaxed_phis: relaxed_phis(func, source),
         labels: SecondaryMap::with_capacity(func.block_capacity()),
         incoming: SecondaryMap::new(),
     };
@@ -105,12 +121,16 @@ impl Emitter<'_> {
     fn write_label_and_phis(&mut self, block: Block) -> Result<(), WriteError> {
         let func = self.func;
         self.emit(Op::Label, &[self.labels[block]]);
+        if let Some(label) = func.block_origin(block) {
+            let decorations = self.module.decorations(label.as_u32());
+            decorations.for_each(|it| self.copy_decoration(it, self.labels[block]));
+        }
         for phi in func.insts(block).take_while(|&inst| func.is_phi(inst)) {
             let Typed { id, ty } = self.values[func.result(phi)];
             let mut operands = std::mem::take(&mut self.incoming[func.result(phi)]);
             operands.splice(..0, [ty, id]);
             self.emit_long(Op::Phi, &operands)?;
-            self.decorate(phi);
+            self.decorate(phi)?;
         }
         Ok(())
     }
@@ -118,21 +138,23 @@ impl Emitter<'_> {
     fn write_block(&mut self, block: Block, head: Option<Head>) -> Result<(), WriteError> {
         let (func, end) = (self.func, self.func.terminator(block));
         self.bitcasts.clear();
-        self.notes.start_block(block);
+        self.settings = Settings::default();
         if block == func.entry() {
             for inst in func.blocks().flat_map(|block| func.insts(block)) {
-                if self.is_variable(inst) {
-                    self.write_variable(inst);
+                if self.source.is_variable(func, inst) {
+                    self.write_variable(inst)?;
                 }
             }
         }
         for inst in func.insts(block).filter(|&inst| !func.is_phi(inst)) {
-            if !self.is_variable(inst) {
-                self.write_debug_before(inst)?;
-                if inst != end {
-                    self.write_inst(inst)?;
-                    self.decorate(inst);
-                }
+            let is_variable = self.source.is_variable(func, inst);
+            self.write_records_before(inst);
+            if let Some(record) = self.source.record(func, inst).filter(|_| !is_variable) {
+                self.change_settings(record.settings);
+            }
+            if inst != end && !is_variable {
+                self.write_inst(inst)?;
+                self.decorate(inst)?;
             }
         }
         self.pass_phi_operands(block)?;
@@ -199,7 +221,7 @@ impl Emitter<'_> {
             _ => return Err(self.inexpressible(inst)),
         };
         if let Some(head) = head {
-            self.write_merge(head);
+            self.write_merge(func.block_of(inst), head);
         }
         self.emit_long(op, &operands)
     }
@@ -224,38 +246,8 @@ impl Emitter<'_> {
         Ok(operands)
     }
 
-    fn write_merge(&mut self, Head { merge, continue_target, offset }: Head) {
-        let mut operands: Vec<u32> =
-            [merge].into_iter().chain(continue_target).map(|b| self.labels[b]).collect();
-        let control =
-            offset.map_or(&[0][..], |offset| self.module.at(offset).rest(operands.len() + 1));
-        if continue_target.is_some() {
-            operands.extend(lasting_loop_control(control));
-            self.emit(Op::LoopMerge, &operands);
-        } else {
-            operands.extend(control);
-            self.emit(Op::SelectionMerge, &operands);
-        }
-    }
-
     #[cold]
     pub(super) fn inexpressible(&self, inst: Inst) -> WriteError {
         WriteError::inexpressible(format!("`{}`", self.func.show_inst(inst)))
     }
-}
-
-/// A loop's control, without the promises that break when a pass makes the loop leave sooner.
-fn lasting_loop_control(control: &[u32]) -> Vec<u32> {
-    let mut words = control.to_vec();
-    let Some(&mask) = control.first() else { return words };
-    // From `DependencyLength` on, each bit has one operand, in the order of the bits.
-    for promise in [LoopControl::ITERATION_MULTIPLE.bits(), LoopControl::MIN_ITERATIONS.bits()] {
-        let earlier = mask & (promise - LoopControl::DEPENDENCY_LENGTH.bits());
-        let position = 1 + earlier.count_ones() as usize;
-        if mask & promise != 0 && position < words.len() {
-            words[0] &= !promise;
-            words.remove(position);
-        }
-    }
-    words
 }

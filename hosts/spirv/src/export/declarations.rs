@@ -1,4 +1,4 @@
-//! New ids, and the types, constants and imports that rewritten functions need.
+//! New ids, and the types, constants, imports and debug expressions that rewritten functions need.
 
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
@@ -24,7 +24,7 @@ pub(super) struct Declarations {
 fn result_index(op: Op) -> Option<usize> {
     match op {
         Op::ExtInstImport | Op::TypeBool | Op::TypeInt | Op::TypeVector => Some(0),
-        Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::Undef => Some(1),
+        Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::Undef | Op::ExtInst => Some(1),
         _ => None,
     }
 }

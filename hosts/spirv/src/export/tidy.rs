@@ -2,7 +2,6 @@
 
 use chrec_ir::{Block, Dominators, Edge, Effects, Function, Inst, Opcode, Predicate, Value};
 use cranelift_entity::EntityRef;
-use rspirv::spirv::Op;
 use smallvec::SmallVec;
 
 use crate::Source;
@@ -118,30 +117,4 @@ fn restore_idiom(func: &mut Function, Idiom { inputs, parts }: &Idiom) -> Option
         }
     }
     Some(())
-}
-
-/// The result of `OpSampledImage` may be used in its own block only, so others get a copy.
-pub(super) fn localize_sampled_images(func: &mut Function, source: &Source) {
-    let combines = |func: &Function, inst| {
-        source.record(func, inst).is_some_and(|record| source.original(record).is(Op::SampledImage))
-    };
-    let mut replaced = Vec::new();
-    for user in all_insts(func) {
-        for index in 0..if func.is_phi(user) { 0 } else { func.operands(user).len() } {
-            if let Some(def) = func.def_inst(func.operands(user)[index])
-                && func.block_of(def) != func.block_of(user)
-                && combines(func, def)
-            {
-                let operands = func.operands(def).to_vec();
-                let copy = func.before(user).copy(def, &operands);
-                func.set_operand(user, index, func.result(copy));
-                replaced.push(def);
-            }
-        }
-    }
-    for def in replaced {
-        if func.has_inst(def) && !func.is_used(func.result(def)) {
-            func.remove_inst(def);
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrec_ir::{Block, Dominators, Function, Int, Opcode, Origin, Type, Value};
+use chrec_ir::{Block, Dominators, Function, Int, LoopHints, Opcode, Origin, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rspirv::grammar::reflect::is_block_terminator;
 use rspirv::spirv::Op;
@@ -180,9 +180,15 @@ impl<'m> Reader<'m> {
     }
 
     fn read_constructs(&mut self, merges: &[(Block, Instruction)]) -> Result<(), Error> {
-        let func = &self.func;
-        let dominators = Dominators::new(func);
+        let dominators = Dominators::new(&self.func);
         for &(header, inst) in merges {
+            if inst.is(Op::LoopMerge) {
+                // Controls speak of this very loop, and the writer could not give them to another.
+                let mut hints = LoopHints::default();
+                hints.keep_shape = inst.word(3) != 0;
+                self.func.set_loop_hints(header, hints);
+            }
+            let func = &self.func;
             let end = func.terminator(header);
             let kind = if inst.is(Op::LoopMerge) {
                 let mut sources = func.preds(header).iter().map(|edge| edge.from);

@@ -10,6 +10,7 @@ use super::Idiom;
 use super::operands::FIRST_EXTENDED_OPERAND;
 use super::reader::{Positions, Reader};
 use crate::Error;
+use crate::annotations::Fate;
 use crate::binary::Instruction;
 use crate::module::InstructionSet;
 use crate::operations::{binary_op, predicate};
@@ -78,6 +79,7 @@ impl Reader<'_> {
         let operands = self.operands(inst, &positions)?;
         if !operands.iter().all(|&operand| self.func.ty(operand).is_int())
             || self.module.is_decorated(inst.word(2), Decoration::SaturatedConversion)
+            || self.module.has_fate(inst.word(2), Fate::Unknown)
         {
             return Ok(false);
         }

@@ -2,10 +2,12 @@
 
 use chrec_ir::{Access, AliasRules, AliasScope, AliasTag, Behavior, Effects, Inst, Object};
 use chrec_ir::{Promises, Value};
-use rspirv::spirv::{Decoration, MemoryAccess, StorageClass};
+use rspirv::spirv::{Capability, Decoration, MemoryAccess, StorageClass};
 use smallvec::SmallVec;
 
+use super::effects::TIED;
 use super::reader::{Positions, Reader};
+use crate::annotations::{Annotation, Fate, ordering};
 use crate::binary::Instruction;
 use crate::module::{Qualifiers, Shape};
 use crate::{Error, Id, Module};
@@ -45,7 +47,10 @@ impl AliasRules for StorageRules {
 fn tag(class: Option<StorageClass>) -> Option<AliasTag> {
     use StorageClass::*;
     Some(AliasTag(match class? {
-        Uniform | StorageBuffer | PhysicalStorageBuffer | CrossWorkgroup => StorageBuffer as u32,
+        // An image may be a view of a buffer.
+        Uniform | StorageBuffer | PhysicalStorageBuffer | CrossWorkgroup | Image => {
+            StorageBuffer as u32
+        }
         own @ (Function | Private | Workgroup | Input | Output | PushConstant) => own as u32,
         _ => return None,
     }))
@@ -55,8 +60,7 @@ impl Module {
     /// What the type of a pointer says about its memory, together with its decorations.
     fn place(&self, pointer: Id, qualifiers: Qualifiers) -> Place {
         use StorageClass::*;
-        let class = self.types.pointer(self.type_of(pointer)).and_then(|(class, _)| class);
-        let writers = match class {
+        let writers = match self.class_of(pointer) {
             _ if qualifiers.volatile => Writers::Watchers,
             Some(Input | UniformConstant | PushConstant) => Writers::Nobody,
             Some(Function | Private) => Writers::Own,
@@ -65,6 +69,14 @@ impl Module {
             _ => Writers::Others,
         };
         Place { writers, exists: false, elements_overlap: false }
+    }
+
+    /// The place of a pointer that a function defines, given the pointer's own decorations.
+    fn decorated(&self, pointer: Id, place: Place) -> Place {
+        match self.has_fate(pointer, Fate::Volatile) || self.has_fate(pointer, Fate::Unknown) {
+            true => Place { writers: Writers::Watchers, ..place },
+            false => place,
+        }
     }
 
     /// A global variable's place, and the object that it is if no other variable overlaps it.
@@ -76,13 +88,18 @@ impl Module {
         let mut qualifiers = self.qualifiers(id).union(info.qualifiers);
         let is_block = self.is_decorated(info.core, Decoration::Block);
         if class == Some(Uniform) && is_block {
-            (qualifiers.non_writable, qualifiers.restrict) = (true, true);
+            (qualifiers.non_writable, qualifiers.restrict) = (true, !qualifiers.aliased);
         }
         let is_bound = matches!(class, Some(Uniform | StorageBuffer | UniformConstant));
         let is_array_of_bindings = is_bound && info.core != pointee && info.core != 0;
         let mut place = self.place(id, qualifiers);
-        // Bindless code leaves descriptors unset, but those are in arrays or are handles.
-        place.exists = !is_bound || (!is_array_of_bindings && info.core != 0);
+        // A descriptor need be bound only if it is used, and only as far as it is used. Nothing in
+        // the module tells, so only storage that the pipeline itself provides is sure to exist.
+        place.exists = match class {
+            Some(Private | Workgroup | CrossWorkgroup | Input | Output | PushConstant) => true,
+            Some(UniformConstant) => self.has(Capability::Kernel),
+            _ => false,
+        };
         place.elements_overlap = is_array_of_bindings && place.writers != Writers::Nobody;
         let is_distinct = match class {
             _ if place.writers == Writers::Nobody => true,
@@ -105,8 +122,9 @@ impl Reader<'_> {
         let module = self.module;
         let Some((class, pointee)) = module.types.pointer(inst.word(1)) else { return };
         let info = module.types.get(pointee);
-        let mut place =
-            module.place(inst.word(2), module.qualifiers(inst.word(2)).union(info.qualifiers));
+        // `Restrict` speaks for this call only, and other invocations may write from elsewhere.
+        let qualifiers = module.qualifiers(inst.word(2)).union(info.qualifiers);
+        let mut place = module.place(inst.word(2), Qualifiers { restrict: false, ..qualifiers });
         place.elements_overlap = info.core != pointee
             && matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer));
         if class == Some(StorageClass::Function)
@@ -133,7 +151,8 @@ impl Reader<'_> {
         }
         let info = module.types.get(pointee);
         let place =
-            Place { exists: true, ..module.place(inst.word(2), module.qualifiers(inst.word(2))) };
+            module.place(inst.word(2), module.qualifiers(inst.word(2)).union(info.qualifiers));
+        let place = Place { exists: true, ..module.decorated(inst.word(2), place) };
         let slot = if info.is_plain {
             let mut extent = Access::default();
             extent.size = info.size;
@@ -142,14 +161,14 @@ impl Reader<'_> {
             slot
         } else {
             // Its contents may not pass through a phi, so it must not look promotable.
-            let effects = Effects::PURE.with(Behavior::PINNED | Behavior::NONDETERMINISTIC);
+            let effects = Effects::PURE.with(TIED);
             let made = self.build().opaque(&[], &[module.ir_type(inst.word(1))], effects);
             self.record(inst, made, &[]);
             self.func.result(made)
         };
         self.places.insert(slot, place);
         if inst.word(4) != 0 {
-            let (initial, (access, _)) = (self.operand(inst, 4)?, self.access(inst, 2, 0)?);
+            let (initial, (access, _)) = (self.operand(inst, 4)?, self.access(inst, 2)?);
             self.build().store(slot, initial, access);
         }
         Ok(())
@@ -157,30 +176,45 @@ impl Reader<'_> {
 
     pub(super) fn read_load(&mut self, inst: Instruction) -> Result<(), Error> {
         let address = self.operand(inst, 3)?;
-        let (mut access, place) = self.access(inst, 3, inst.word(4))?;
+        let (mut access, place) = self.access(inst, 3)?;
         self.check_pointee(inst, inst.word(3), inst.word(1))?;
         access.align = alignment(inst, 4);
-        access.immutable = place.writers == Writers::Nobody;
+        let ordering = ordering(Annotation::MemoryOperand, inst.word(4));
+        access.immutable = place.writers == Writers::Nobody && ordering.is_empty();
         let ty = self.module.ir_type(inst.word(1));
         let value = self.build().load(ty, address, access);
         let made = self.record_value(inst, value, &[3]);
         let mut effects = self.func.effects(made);
-        effects.behavior = effects.behavior - Behavior::MAY_BE_UNDEFINED.when(place.exists);
+        // An alignment is promised only of the runs that the load has.
+        let is_total = place.exists && access.align <= 1;
+        effects.behavior = effects.behavior - Behavior::MAY_BE_UNDEFINED.when(is_total);
         let may_change = matches!(place.writers, Writers::Others | Writers::Watchers);
-        self.func.set_effects(made, effects.with(Behavior::ORDERED.when(may_change)));
+        self.func.set_effects(made, effects.with(ordering | Behavior::ORDERED.when(may_change)));
         Ok(())
     }
 
     pub(super) fn read_store(&mut self, inst: Instruction) -> Result<(), Error> {
         let (address, value) = (self.operand(inst, 1)?, self.operand(inst, 2)?);
-        let (mut access, place) = self.access(inst, 1, inst.word(3))?;
+        let (mut access, place) = self.access(inst, 1)?;
         self.check_pointee(inst, inst.word(1), self.module.type_of(inst.word(2)))?;
         access.align = alignment(inst, 3);
         let made = self.build().store(address, value, access);
         self.record(inst, made, &[1, 2]);
         self.restrain(made, Behavior::ORDERED.when(place.writers == Writers::Watchers));
-        self.note_store(inst, address, value);
+        self.restrain(made, ordering(Annotation::MemoryOperand, inst.word(3)));
+        // To keep the memory in a register would take a phi, which not every type may pass.
+        let is_plain = self.module.types.get(self.module.type_of(inst.word(2))).is_plain;
+        self.restrain(made, Behavior::PINNED.when(!is_plain));
         Ok(())
+    }
+
+    /// Tells the kind of storage that an atomic or an image instruction touches.
+    pub(super) fn tag_opaque_access(&mut self, inst: Instruction, made: Inst) {
+        let mut access = Access::default();
+        access.tag = tag(self.module.accessed_class(inst));
+        if access.tag.is_some() {
+            self.func.set_access(made, access);
+        }
     }
 
     /// Makes a pointer add whose operands are the indices into arrays, vectors and matrices.
@@ -221,7 +255,7 @@ impl Reader<'_> {
         self.restrain(made, Behavior::MAY_BE_UNDEFINED.when(!in_bounds));
         place.exists &= in_bounds;
         place.elements_overlap &= indices.is_empty();
-        self.places.insert(self.func.result(made), place);
+        self.places.insert(self.func.result(made), self.module.decorated(inst.word(2), place));
         Ok(())
     }
 
@@ -232,28 +266,20 @@ impl Reader<'_> {
     /// The place of a pointer. One that may come from anywhere may come from coherent memory.
     fn place(&self, id: Id, pointer: Value) -> Place {
         self.places.get(&pointer).copied().unwrap_or_else(|| {
-            let place = self.module.place(id, Qualifiers::default());
+            let place = self.module.decorated(id, self.module.place(id, Qualifiers::default()));
             let writers =
                 if place.writers == Writers::Own { Writers::Own } else { Writers::Watchers };
             Place { writers, ..place }
         })
     }
 
-    /// Describes an access, with these memory operands, through the pointer at a position.
-    fn access(
-        &mut self,
-        inst: Instruction,
-        position: usize,
-        mask: u32,
-    ) -> Result<(Access, Place), Error> {
+    /// Describes an access through the pointer at a position.
+    fn access(&mut self, inst: Instruction, position: usize) -> Result<(Access, Place), Error> {
         let (id, pointer) = (inst.word(position), self.operand(inst, position)?);
         let (class, pointee) = self.pointee(inst, id)?;
-        let (mut access, mut place) = (Access::default(), self.place(id, pointer));
+        let (mut access, place) = (Access::default(), self.place(id, pointer));
         access.size = self.module.types.get(pointee).size;
         access.tag = tag(class);
-        if mask & !(MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL).bits() != 0 {
-            place.writers = Writers::Watchers;
-        }
         Ok((access, place))
     }
 

@@ -29,11 +29,12 @@ impl Module {
 
     fn id_positions(&self, inst: Instruction) -> Option<Positions> {
         match self.set_of(inst) {
-            None => walk(inst, 1, inst.grammar()?.operands),
+            None => walk(inst, 1, inst.grammar()?.operands, |_, _| {}),
             Some(InstructionSet::Unknown | InstructionSet::Debug) => None,
             Some(set) => match set.grammar() {
                 Some(table) => {
-                    walk(inst, FIRST_EXTENDED_OPERAND, table.lookup_opcode(inst.word(4))?.operands)
+                    let grammar = table.lookup_opcode(inst.word(4))?.operands;
+                    walk(inst, FIRST_EXTENDED_OPERAND, grammar, |_, _| {})
                 }
                 None => Some((FIRST_EXTENDED_OPERAND as u16..inst.words.len() as u16).collect()),
             },
@@ -52,8 +53,20 @@ impl Module {
     }
 }
 
+impl Instruction<'_> {
+    /// Shows the kind and the first word of each operand of a core instruction.
+    pub(super) fn visit_operands(self, visit: impl FnMut(OperandKind, u32)) {
+        walk(self, 1, self.grammar().map_or(&[], |grammar| grammar.operands), visit);
+    }
+}
+
 /// The positions of the ids among operands of a given grammar, if the words fit it.
-fn walk(inst: Instruction, mut next: usize, grammar: &[LogicalOperand]) -> Option<Positions> {
+fn walk(
+    inst: Instruction,
+    mut next: usize,
+    grammar: &[LogicalOperand],
+    mut visit: impl FnMut(OperandKind, u32),
+) -> Option<Positions> {
     use OperandKind::*;
     if inst.is(Op::SpecConstantOp) || inst.is(Op::ExtInstWithForwardRefsKHR) {
         return None;
@@ -62,6 +75,7 @@ fn walk(inst: Instruction, mut next: usize, grammar: &[LogicalOperand]) -> Optio
     for operand in grammar {
         while next < end {
             let word = inst.word(next);
+            visit(operand.kind, word);
             // Each operand is some literals and then some ids.
             let (literals, id_count) = match operand.kind {
                 IdRef | IdScope | IdMemorySemantics => (0, 1),

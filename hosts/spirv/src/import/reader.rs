@@ -2,15 +2,20 @@
 
 use std::sync::Arc;
 
-use chrec_ir::{Block, Builder, Function, Inst, Int, Opcode, Origin, SymbolData, Type, Value};
-use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
+use chrec_ir::{
+    Behavior, Block, Builder, Function, Inst, Int, Opcode, Origin, SymbolData, Type, Value,
+};
+use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::debug::Unplaced;
+use super::effects::TIED;
 use super::memory::{Place, StorageRules};
 use super::{Record, Source};
+use crate::annotations::Fate;
 use crate::binary::Instruction;
-use crate::debug::{Note, NoteKind, SUBJECT_WORD, Setting, Settings};
+use crate::debug::{Setting, Settings};
 use crate::{Definition, Error, ErrorKind, Id, Module};
 
 /// Positions of words in an instruction.
@@ -28,9 +33,9 @@ pub(crate) struct Reader<'m> {
     pub(super) picked: FxHashSet<Value>,
     /// The phis, whose operands are read last.
     pub(super) phis: Vec<(Value, Instruction<'m>)>,
-    /// The `DebugDeclare` of each variable.
-    declarations: FxHashMap<Value, usize>,
-    settings: Settings,
+    /// The debug instructions, which are placed last.
+    pub(super) unplaced: Vec<Unplaced<'m>>,
+    pub(super) settings: Settings,
     last_line: u32,
 }
 
@@ -51,6 +56,7 @@ impl<'m> Reader<'m> {
             reader.read_setting(inst);
         }
         reader.read_body()?;
+        reader.place_debug_records();
         let Self { func, source, .. } = reader;
         match chrec_ir::verify(&func) {
             Ok(()) => Ok((func, source)),
@@ -64,6 +70,9 @@ impl<'m> Reader<'m> {
     fn new(module: &'m Module, definition: &'m Definition) -> Self {
         let mut func = Function::new(definition.name());
         *func.dialect_mut() = module.dialect.clone();
+        func.dialect_mut().opted_out = module
+            .function_controls(definition)
+            .any(|fate| fate == Fate::Unknown || (fate == Fate::OptsOut && !module.is_unoptimized));
         func.set_alias_rules(Arc::new(StorageRules));
         func.reserve(definition.words.len() / 4);
         let (block, line) = (func.entry(), definition.line as u32);
@@ -74,7 +83,8 @@ impl<'m> Reader<'m> {
             records: Default::default(),
             constructs: Vec::new(),
             idioms: Vec::new(),
-            notes: Vec::new(),
+            notes: Default::default(),
+            homes: Default::default(),
             first_new_block: 0,
             operand_words: Vec::new(),
             values: Default::default(),
@@ -83,7 +93,7 @@ impl<'m> Reader<'m> {
         };
         let mut settings = Settings::default();
         settings[Setting::Line as usize] = line;
-        let (places, picked, phis, declarations) = Default::default();
+        let (places, picked, phis, unplaced) = Default::default();
         Self {
             module,
             func,
@@ -92,7 +102,7 @@ impl<'m> Reader<'m> {
             places,
             picked,
             phis,
-            declarations,
+            unplaced,
             settings,
             last_line: line,
         }
@@ -102,11 +112,12 @@ impl<'m> Reader<'m> {
         let value = self.func.add_param(self.module.ir_type(inst.word(1)));
         self.define(inst.word(2), value);
         self.describe_parameter(inst, value);
+        self.note_passed_descriptor(inst, value);
     }
 
     /// Reads an instruction that is no label, merge instruction or terminator.
     pub(super) fn read_instruction(&mut self, inst: Instruction<'m>) -> Result<(), Error> {
-        if self.read_setting(inst) || self.read_note(inst) {
+        if self.read_setting(inst) || self.defer_debug(inst) {
             return Ok(());
         }
         match inst.op() {
@@ -137,6 +148,7 @@ impl<'m> Reader<'m> {
         let opcode = if inst.is(Op::FunctionCall) { Opcode::Call } else { Opcode::Opaque };
         let made = self.build().inst(opcode, &operands, result.as_slice());
         self.func.set_effects(made, self.module.effects(inst, &positions));
+        self.tag_opaque_access(inst, made);
         self.record(inst, made, &positions);
         Ok(made)
     }
@@ -152,40 +164,6 @@ impl<'m> Reader<'m> {
 
     pub(super) fn end_block(&mut self) {
         self.settings = Settings::default();
-    }
-
-    /// Sets a debug instruction aside. One that describes what it cannot see is dropped.
-    fn read_note(&mut self, inst: Instruction) -> bool {
-        let describe: fn(Value) -> NoteKind = match self.module.debug_op(inst) {
-            Some(DebugOp::DebugDeclare) => NoteKind::Declare,
-            Some(DebugOp::DebugValue) => NoteKind::Value,
-            Some(DebugOp::DebugFunctionDefinition) => {
-                self.note(NoteKind::Definition, inst.offset, inst);
-                return true;
-            }
-            _ => return false,
-        };
-        let is_global = |&id: &Id| self.module.global(id).is_some();
-        if inst.rest(SUBJECT_WORD + 1).iter().all(is_global)
-            && let Ok(subject) = self.operand(inst, SUBJECT_WORD)
-        {
-            if let NoteKind::Declare(variable) = describe(subject) {
-                self.declarations.insert(variable, inst.offset);
-            }
-            self.note(describe(subject), inst.offset, inst);
-        }
-        true
-    }
-
-    pub(super) fn note_store(&mut self, store: Instruction, variable: Value, value: Value) {
-        if let Some(&declaration) = self.declarations.get(&variable) {
-            self.note(NoteKind::Store { variable, value }, declaration, store);
-        }
-    }
-
-    fn note(&mut self, kind: NoteKind, template: usize, at: Instruction) {
-        let (block, settings) = (self.block, self.settings);
-        self.source.notes.push(Note { kind, template, block, offset: at.offset, settings });
     }
 
     pub(super) fn build(&mut self) -> Builder<'_> {
@@ -213,6 +191,18 @@ impl<'m> Reader<'m> {
             self.define(id, value);
         }
         self.pin_picked_descriptor(inst, made);
+        self.pin_for_decorations(inst, made, positions);
+    }
+
+    /// A pinned store is never replaced by a phi, so a result that may only be stored meets none.
+    fn pin_for_decorations(&mut self, inst: Instruction, made: Inst, positions: &[u16]) {
+        let module = self.module;
+        if inst.result().is_some_and(|id| module.has_fate(id, Fate::Unknown)) {
+            self.restrain(made, TIED);
+        }
+        if positions.iter().any(|&at| module.has_restricted_uses(inst.word(at.into()))) {
+            self.restrain(made, Behavior::PINNED);
+        }
     }
 
     /// [`record`](Self::record) for the instruction that has just given `value`.

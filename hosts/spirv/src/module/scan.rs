@@ -4,6 +4,7 @@ use chrec_ir::Dialect;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::{Definition, InstructionSet, Module, Shape};
+use crate::annotations::Fate;
 use crate::binary::{BOUND_WORD, ByteOrder, HEADER_WORDS, Instruction, MAX_BOUND};
 use crate::{Error, Id};
 
@@ -18,6 +19,7 @@ pub(super) fn scan(words: Vec<u32>, byte_order: ByteOrder) -> Result<Module, Err
         sections: Default::default(),
         dialect: Dialect::default(),
         loosely_called: Default::default(),
+        is_unoptimized: false,
         capabilities: Default::default(),
         sets: Default::default(),
         definitions: Vec::new(),
@@ -26,6 +28,8 @@ pub(super) fn scan(words: Vec<u32>, byte_order: ByteOrder) -> Result<Module, Err
     module.choose_dialect();
     module.scan_globals();
     module.scan_functions()?;
+    let opts_out = |it| module.function_controls(it).any(|fate| fate == Fate::OptsOut);
+    module.is_unoptimized = module.definitions.iter().all(opts_out);
     // A module that is cut between two instructions shows it only by what it lacks.
     let is_function = |id| module.def(id).is_some_and(|def| def.is(Op::Function));
     if let Some(id) = entry_points.iter().find(|&&id| !is_function(id)) {
@@ -102,6 +106,11 @@ impl Module {
         self.dialect.structured = !self.has(Capability::Kernel);
         self.dialect.pointer_arithmetic = false;
         self.dialect.has_poison = false;
+        // A generic pointer may lead to function storage too.
+        if !self.has(Capability::GenericPointer) {
+            self.dialect.private_spaces =
+                vec![StorageClass::Function as u32, StorageClass::Private as u32];
+        }
     }
 
     fn scan_globals(&mut self) {

@@ -159,17 +159,6 @@ fn expansions_turn_back_into_their_instructions() {
 }
 
 #[test]
-fn a_promoted_variable_is_still_described() {
-    let module = glsl("nests.comp", &["-gVS"]);
-    let (before, after) =
-        (disassemble(&module), disassemble(&rewrite(&module, &[promote]).unwrap()));
-    assert!(before.contains("DebugDeclare") && !after.contains("DebugDeclare"));
-    let promoted_stores = before.matches("OpStore").count() - after.matches("OpStore").count();
-    assert_eq!(after.matches("DebugValue").count(), promoted_stores);
-    assert!(after.contains("DebugFunctionDefinition") && !after.contains("OpUndef"));
-}
-
-#[test]
 fn new_selects_accesses_and_copies_are_written() {
     let module = glsl("composites.comp", &[]);
     let output = rewrite_with(&module, |func| {

@@ -59,8 +59,10 @@ fn a_count_is_in_terms_of_a_specialisation_constant() {
 
 #[test]
 fn licm_hoists_a_product() {
-    let body = "for (int i = 0; i < n; i++) sum += inputs[i] ^ (id * factor);";
+    let body = "for (int i = 0; i < n; i++) sum += inputs[i] ^ (id * int(seed));";
     assert_eq!(in_loops(body, "licm", MUL), [1, 0]);
+    // If the loop does not run, the uniform block need not be bound.
+    assert_eq!(in_loops(&body.replace("int(seed)", "factor"), "licm", MUL), [1, 1]);
 }
 
 #[test]

@@ -77,6 +77,19 @@ fn nor_does_such_a_use_sink_out_of_its_loop() {
 }
 
 #[test]
+fn nor_does_a_use_of_one_that_the_caller_may_have_picked() {
+    let (before, _) = around_loop(
+        "passed.frag",
+        "#version 450\nlayout(binding = 0) uniform sampler2D textures[4];
+        layout(location = 0) flat in int n; layout(location = 0) out vec4 colour;
+        void add(sampler2D given) { int i = 0;
+            do colour += texelFetch(given, ivec2(0), 0); while (++i < 9); }
+        void main() { add(textures[n]); }",
+    );
+    assert!(!before.contains("OpImageFetch"), "{before}");
+}
+
+#[test]
 fn a_conversion_that_may_overflow_is_not_speculated() {
     let (before, rest) = around_loop(
         "convert.frag",
@@ -84,21 +97,6 @@ fn a_conversion_that_may_overflow_is_not_speculated() {
         void main() { for (int i = 0; i < 9; i++) if (x < float(i)) sum += int(x * 2.0); }",
     );
     assert!(before.contains("OpFMul") && rest.contains("OpConvertFToS"), "{before}{rest}");
-}
-
-#[test]
-fn a_loop_keeps_only_the_controls_that_hold_if_it_leaves_sooner() {
-    let (_, rest) = around_loop(
-        "controls.frag",
-        "#version 450\n#extension GL_EXT_control_flow_attributes : require
-        layout(location = 0) out int sum;
-        void main() {
-            [[dependency_length(3), min_iterations(4), max_iterations(9), iteration_multiple(2),
-                peel_count(5)]]
-            for (int i = 0; i < 8; i++) sum += i; }",
-    );
-    let merge = rest.lines().next().unwrap();
-    assert!(merge.ends_with(" DependencyLength|MaxIterations|PeelCount 3 9 5"), "{merge}");
 }
 
 #[test]

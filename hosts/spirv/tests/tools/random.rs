@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::debug::{check_same_code, check_views};
 use crate::programs::{compile, reshape};
 use crate::shaders::check;
 
@@ -116,12 +117,25 @@ fn shader(seed: u64) -> String {
 }
 
 /// `SHADERS=500` tries more.
+fn count() -> u64 {
+    std::env::var("SHADERS").map_or(12, |count| count.parse().unwrap())
+}
+
 #[test]
 fn generated_shaders() {
-    let count = std::env::var("SHADERS").map_or(12, |count| count.parse().unwrap());
-    for seed in 0..count {
+    for seed in 0..count() {
         let module = compile("random.comp", &shader(seed), "vulkan1.1", &[]);
         check(&format!("seed {seed}"), &module, "vulkan1.1", true);
         check(&format!("seed {seed} in SSA form"), &reshape(&module), "vulkan1.1", true);
+    }
+}
+
+#[test]
+fn generated_shaders_with_debug_information() {
+    for seed in 0..count() {
+        check_same_code("random.comp", &shader(seed));
+        // The debugger stops at barriers, and they keep their loops alive.
+        check_views("random.comp", &shader(seed));
+        check_views("random.comp", &shader(seed).replace("b += ", "barrier(); b += "));
     }
 }

@@ -5,6 +5,7 @@
 
 use chrec_spirv::Module;
 
+use crate::debug::check_same_code;
 use crate::passes::{PASSES, rewrite};
 use crate::programs::{assemble, compile, disassemble, reshape, shader_directory, validate};
 use crate::vulkan;
@@ -58,6 +59,7 @@ fn check_glsl(name: &str) {
             "vulkan1.2",
             runs,
         );
+        check_same_code(name, &text);
     }
 }
 

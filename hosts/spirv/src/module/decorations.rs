@@ -41,7 +41,8 @@ impl Qualifiers {
             Some(Decoration::NonWritable) => self.non_writable = true,
             Some(Decoration::Restrict) => self.restrict = true,
             Some(Decoration::Aliased) => self.aliased = true,
-            Some(Decoration::Volatile | Decoration::Coherent) => self.volatile = true,
+            // One that is newer than the grammar may mean the same.
+            Some(Decoration::Volatile | Decoration::Coherent) | None => self.volatile = true,
             // These two change while an invocation runs, decorated so or not.
             Some(Decoration::BuiltIn) => {
                 let built_in = decoration.get(1).copied().and_then(BuiltIn::from_u32);
