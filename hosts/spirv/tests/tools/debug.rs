@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::debugger::{View, views};
 use crate::passes::{PASSES, Pass, promote, rewrite};
-use crate::programs::{assemble, compile, disassemble, reshape, validate};
+use crate::programs::{assemble, compile, disassemble, reshape, strip, validate};
 use crate::shaders::read;
 
 fn optimize(module: &[u8], environment: &str) -> String {
@@ -179,12 +179,18 @@ fn executable(module: &[u8]) -> Vec<String> {
 pub(crate) fn check_same_code(name: &str, text: &str) {
     let code = |module: &[u8], passes: &[Pass]| executable(&rewrite(module, passes).unwrap());
     let plain = compile(name, text, "vulkan1.2", &[]);
-    let described = ["-g", "-gV", "-gVS"].map(|it| (it, compile(name, text, "vulkan1.2", &[it])));
+    let described = ["-g", "-gV", "-gVS"].map(|option| {
+        let module = compile(name, text, "vulkan1.2", &[option]);
+        // Later releases of glslang declare variables in another order for the sake of a debugger.
+        let is_alike = executable(&module) == executable(&plain);
+        (option, (!is_alike).then(|| strip(&module)), module)
+    });
     for (case, passes) in
         PASSES.iter().filter(|row| ["licm", "indvars", "lsr", "the default"].contains(&row.0))
     {
         let expected = code(&plain, passes);
-        for (option, module) in &described {
+        for (option, stripped, module) in &described {
+            let expected = stripped.as_ref().map_or(expected.clone(), |it| code(it, passes));
             assert_eq!(code(module, passes), expected, "{name} {option} after {case}");
         }
     }

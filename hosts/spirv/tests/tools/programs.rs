@@ -50,6 +50,10 @@ pub(crate) fn reshape(module: &[u8]) -> Vec<u8> {
     run("spirv-opt", &passes, "in.spv", module).unwrap()
 }
 
+pub(crate) fn strip(module: &[u8]) -> Vec<u8> {
+    run("spirv-opt", &["--strip-nonsemantic", "--strip-debug"], "in.spv", module).unwrap()
+}
+
 pub(crate) fn disassemble(module: &[u8]) -> String {
     String::from_utf8(run("spirv-dis", &[], "in.spv", module).unwrap()).unwrap()
 }
