@@ -33,7 +33,7 @@ impl Probe<'_> {
     }
 }
 
-/// The accesses with one provenance and one tag.
+/// The accesses with one provenance and one tag, all in private spaces or none.
 #[derive(Clone, Debug)]
 struct Class {
     /// Its part of `Table::sorted`.
@@ -51,7 +51,7 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(mut sorted: Vec<Entry>) -> Self {
-        let class = |(location, _): &Entry| (location.provenance, location.tag);
+        let class = |(location, _): &Entry| (location.provenance, location.tag, location.is_private);
         sorted.sort_unstable_by(|a, b| {
             class(a).cmp(&class(b)).then_with(|| (a.0.exact, a.1).cmp(&(b.0.exact, b.1)))
         });
