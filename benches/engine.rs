@@ -7,8 +7,10 @@
 
 use std::hint::black_box;
 
+use chrec::ir::{Inst, Opcode, Value};
 use chrec::llvm::Module;
-use chrec::{Expander, Function, LoopForest, Pipeline, Remarks, ScalarEvolution};
+use chrec::scev::{Effort, Error};
+use chrec::{Expander, Function, Loop, LoopForest, Pipeline, Remarks, ScalarEvolution};
 use criterion::{BatchSize, Criterion, Throughput};
 
 /// The functions of the input that have loops, with their stack slots promoted.
@@ -26,9 +28,41 @@ fn functions() -> Vec<Function> {
     functions
 }
 
-fn count_loops(func: &Function) {
-    let scev = ScalarEvolution::new(func);
-    scev.loops().loops().for_each(|lp| _ = black_box(scev.count(lp)));
+type Question = fn(&ScalarEvolution<'_>, Loop);
+
+/// A question for each layer of the analysis. Each includes the loop forest, and the layers below.
+const LAYERS: [(&str, Question); 10] = [
+    ("algebra", |scev, lp| {
+        each_phi(scev, lp, |phi| scev.mul(scev.add_constant(scev.leaf(phi)?, 1)?, scev.leaf(phi)?))
+    }),
+    ("translation", |scev, lp| each_test(scev, lp, |test, _| scev.local_value(test))),
+    ("guards", |scev, lp| {
+        each_test(scev, lp, |test, branch| scev.decide(test, Effort::Glance.at(branch)))
+    }),
+    ("ranges", |scev, lp| {
+        let point = scev.func().terminator(scev.loops().header(lp));
+        each_phi(scev, lp, |phi| scev.value_range(phi, Effort::Quick.at(point)));
+    }),
+    ("prover", |scev, lp| each_test(scev, lp, |test, branch| scev.decide(test, branch))),
+    ("recurrences", |scev, lp| each_phi(scev, lp, |phi| scev.classify(phi))),
+    ("exact counts", |scev, lp| _ = black_box(scev.exact_count(lp))),
+    ("counts", |scev, lp| _ = black_box(scev.count(lp))),
+    ("exit values", |scev, lp| each_phi(scev, lp, |phi| scev.last_value(phi, lp))),
+    ("evolution", |scev, lp| each_phi(scev, lp, |phi| scev.closed_form(phi))),
+];
+
+fn each_phi<T>(scev: &ScalarEvolution<'_>, lp: Loop, ask: impl Fn(Value) -> Result<T, Error>) {
+    scev.func().phis(scev.loops().header(lp)).for_each(|phi| _ = black_box(ask(phi)));
+}
+
+/// Asks about the condition of each branch that leaves the loop.
+fn each_test<T>(scev: &ScalarEvolution<'_>, lp: Loop, ask: impl Fn(Value, Inst) -> T) {
+    let func = scev.func();
+    for branch in scev.loops().exiting_blocks(lp).map(|block| func.terminator(block)) {
+        if let (Opcode::Branch, &[test]) = (func.opcode(branch), func.operands(branch)) {
+            black_box(ask(test, branch));
+        }
+    }
 }
 
 fn expand_counts(func: &mut Function) {
@@ -50,7 +84,13 @@ fn main() {
     group.bench_function("loop forest", |b| {
         b.iter(|| functions.iter().map(|func| LoopForest::new(func).len()).sum::<usize>())
     });
-    group.bench_function("counts", |b| b.iter(|| functions.iter().for_each(count_loops)));
+    for (name, ask) in LAYERS {
+        let analyse = |func: &Function| {
+            let scev = ScalarEvolution::new(func);
+            scev.loops().loops().for_each(|lp| ask(&scev, lp));
+        };
+        group.bench_function(name, |b| b.iter(|| functions.iter().for_each(analyse)));
+    }
 
     let mut rewrite = |name: &str, pass: &dyn Fn(&mut Function)| {
         group.bench_function(name, |b| {

@@ -172,6 +172,7 @@ impl Site<'_, '_, '_, '_> {
 
     fn is_at_least(&self, value: Value, least: i128) -> bool {
         self.batch.scev().is_between(value, Signedness::Signed, least..=i128::MAX, self.inst)
+            == Ok(true)
             && self.is_robust()
     }
 

@@ -1,8 +1,19 @@
 //! Immutable, interned terms, folded as they are built.
 //!
+//! ```text
+//! %a = add i32 %x, 3        3 + x
+//! %b = shl i32 %a, 1        6 + 2·x
+//! %c = sub i32 %b, %x       6 + x
+//! ```
+//!
+//! A sum is kept as a constant plus multiples of *atoms*, which are all the other terms: leaves,
+//! products, divisions, minima and so on. Each term has one canonical form and is stored once, so to
+//! compare two terms is to compare two addresses.
+//!
 //! Nothing here looks at a function, so a fold holds wherever the term's leaves are not poison.
-//! Terms carry no no-wrap flags. A term of width [`EXACT`] is a polynomial over the integers whose
-//! variables are extensions of ordinary terms; that is how the absence of wrapping is written down.
+//! Terms compute modulo 2^n, and carry no no-wrap flags. That something does not wrap is said with
+//! an *exact* term, of width [`EXACT`]: a polynomial over the integers whose variables are extensions
+//! of ordinary terms. `add nsw %x, 3` has the term `3 + x`, and the exact term `3 + sext(x)`.
 
 mod bitwise;
 mod bounds;
@@ -10,36 +21,32 @@ mod casts;
 mod choices;
 mod division;
 mod fold;
+mod implications;
 mod linear;
 mod op;
 mod polynomial;
 mod products;
+mod store;
 mod walk;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use bumpalo::Bump;
-use chrec_loops::Loop;
-use hashbrown::HashTable;
-use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
+pub(crate) use implications::allowed_values;
 pub(crate) use linear::Linear;
 pub(crate) use op::{Extremum, Op};
 pub(crate) use polynomial::{Affine, COUNTER_BITS};
+pub(crate) use store::{Algebra, Leaf};
 
 use crate::interval::Interval;
-use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, magnitude};
+use crate::limits;
+use crate::number::{EXACT, Signed, Signedness, Unsigned, Z};
 
 pub(crate) type Terms<'a> = SmallVec<[Term<'a>; 4]>;
-
-/// The owner of all terms of one analysis.
-pub(crate) struct Algebra<'a> {
-    pub(crate) arena: &'a Bump,
-    interned: RefCell<HashTable<Term<'a>, &'a Bump>>,
-}
 
 /// An expression. Equal terms are the same node.
 #[derive(Clone, Copy)]
@@ -49,40 +56,45 @@ pub(crate) struct Node<'a> {
     pub(crate) algebra: &'a Algebra<'a>,
     pub(crate) op: Op,
     pub(crate) bits: u32,
+    /// How many low bits are known to be zero.
+    pub(crate) zeros: u32,
     pub(crate) operands: &'a [Term<'a>],
     /// In a sum, each operand with its coefficient.
     addends: &'a [(Term<'a>, Z)],
     /// The value of a constant, or the constant part of a sum; signed.
     pub(crate) constant: Z,
+    /// The values that the term's structure allows.
     pub(crate) range: Interval,
-    /// How many low bits are known to be zero.
-    pub(crate) zeros: u32,
     pub(crate) summary: Summary,
     /// Depends on the structure alone, never on the order in which terms were made.
     hash: u64,
-    /// The unsigned and the signed lift, and for such a lift its other readings, once they are known.
+    /// The unsigned and the signed lift, once they are known.
     lifts: [Cell<Option<Term<'a>>>; 2],
-    readings: Cell<Option<&'a [Term<'a>]>>,
-    /// The loop in which the term was last found to be invariant, or to vary.
-    pub(crate) is_invariant_in: Cell<Option<(Loop, bool)>>,
+    /// The [congruent readings](Term::congruent_readings) of a lift, once they are known.
+    readings: Cell<Option<&'a &'a [Term<'a>]>>,
+    /// Twice the number of the loop that the term was last seen from, plus 1 if it is invariant there.
+    pub(crate) invariance: Cell<u32>,
     /// The term's position among those handed out to the user.
-    pub(crate) public_id: Cell<Option<u32>>,
+    pub(crate) public_id: Cell<u32>,
 }
+
+/// In a node's cell of 32 bits: not known yet.
+pub(crate) const UNSET: u32 = u32::MAX;
 
 /// What can be said of a term without walking it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Summary {
+    /// A bit for each leaf, by its id modulo 64.
+    pub(crate) leaves: u64,
+    /// Orders terms by where their latest leaf is defined.
+    pub(crate) age: u64,
+    /// A bit for the innermost loop of each leaf, by its id modulo 32.
+    pub(crate) loops: u32,
     /// The number of nodes when written out as a tree.
     pub(crate) size: u32,
     pub(crate) height: u16,
-    /// The number of bits in the largest coefficient.
+    /// In an exact term, the number of bits in the largest coefficient.
     pub(crate) magnitude: u16,
-    /// A bit for each leaf, by its id modulo 64.
-    pub(crate) leaves: u64,
-    /// A bit for the innermost loop of each leaf, by its id modulo 64.
-    pub(crate) loops: u64,
-    /// Orders terms by where their latest leaf is defined.
-    pub(crate) age: u64,
     /// Some leaf is a phi in a loop's header.
     pub(crate) has_header_phi: bool,
     /// Some leaf is an iteration number.
@@ -93,173 +105,9 @@ pub(crate) struct Summary {
     pub(crate) relates: bool,
 }
 
-/// What the function says about a leaf.
-pub(crate) struct Leaf {
-    pub(crate) range: Interval,
-    pub(crate) zeros: u32,
-    pub(crate) id: u32,
-    /// 0 outside all blocks, else one more than the block's position in reverse postorder.
-    pub(crate) rank: u32,
-    pub(crate) in_loop: Option<Loop>,
-    pub(crate) is_header_phi: bool,
-}
-
-/// What identifies a node.
-#[derive(Clone, Copy)]
-struct Key<'k, 'a> {
-    op: Op,
-    bits: u32,
-    operands: &'k [Term<'a>],
-    /// For a sum, these stand for the operands until the node is made.
-    addends: &'k [(Term<'a>, Z)],
-    constant: Z,
-}
-
-impl<'a> Algebra<'a> {
-    pub(crate) fn new(arena: &'a Bump) -> &'a Self {
-        let interned = RefCell::new(HashTable::with_capacity_in(112, arena));
-        arena.alloc(Self { arena, interned })
-    }
-
-    pub(crate) fn constant(&'a self, value: impl Into<Z>, bits: u32) -> Term<'a> {
-        let constant = Signed.read(value.into(), bits);
-        self.intern(Key { op: Op::Const, bits, operands: &[], addends: &[], constant }, |_| {
-            let summary =
-                Summary { size: 1, magnitude: magnitude(constant) as u16, ..Summary::default() };
-            (Interval::point(constant), constant.trailing_zeros(), summary)
-        })
-    }
-
-    pub(crate) fn truth(&'a self, truth: bool) -> Term<'a> {
-        self.constant(truth, 1)
-    }
-
-    /// A leaf. `describe` must give the same answer whenever it is called for the same leaf.
-    pub(crate) fn leaf(&'a self, op: Op, bits: u32, describe: impl FnOnce() -> Leaf) -> Term<'a> {
-        self.intern(Key { op, bits, operands: &[], addends: &[], constant: Z::ZERO }, |_| {
-            let leaf = describe();
-            let summary = Summary {
-                size: 1,
-                leaves: 1 << (leaf.id % 64),
-                loops: leaf.in_loop.map_or(0, |lp| 1 << (lp.as_u32() % 64)),
-                age: u64::from(leaf.rank) << 32 | u64::from(leaf.id),
-                has_header_phi: leaf.is_header_phi,
-                has_iteration: matches!(op, Op::Iteration(..)),
-                ..Summary::default()
-            };
-            (leaf.range.wrapped(bits), leaf.zeros, summary)
-        })
-    }
-
-    /// A node other than a sum, exactly as given, unless it can have only one value.
-    pub(crate) fn node(&'a self, op: Op, bits: u32, operands: &[Term<'a>]) -> Term<'a> {
-        if let Some(value) = fold::constants(op, bits, operands) {
-            return self.constant(value, bits);
-        }
-        let term =
-            self.intern(Key { op, bits, operands, addends: &[], constant: Z::ZERO }, Key::describe);
-        match term.range.as_point() {
-            Some(value) => self.constant(value, bits),
-            None => term,
-        }
-    }
-
-    #[inline(always)]
-    fn intern<'k>(
-        &'a self,
-        key: Key<'k, 'a>,
-        describe: impl FnOnce(&Key<'a, 'a>) -> (Interval, u32, Summary),
-    ) -> Term<'a> {
-        let hash = key.hash();
-        let found = self.interned.borrow().find(hash, |term| key.matches(hash, *term)).copied();
-        found.unwrap_or_else(|| {
-            let addends = &*self.arena.alloc_slice_copy(key.addends);
-            let operands = match addends {
-                [] => &*self.arena.alloc_slice_copy(key.operands),
-                _ => {
-                    self.arena.alloc_slice_fill_with(addends.len(), |position| addends[position].0)
-                }
-            };
-            let Key { op, bits, constant, .. } = key;
-            let (range, zeros, summary) = describe(&Key { op, bits, operands, addends, constant });
-            let term = Term(self.arena.alloc_with(|| Node {
-                algebra: self,
-                op,
-                bits,
-                operands,
-                addends,
-                constant,
-                range,
-                zeros: zeros.min(bits),
-                summary,
-                hash,
-                lifts: Default::default(),
-                readings: Cell::new(None),
-                is_invariant_in: Cell::new(None),
-                public_id: Cell::new(None),
-            }));
-            self.interned.borrow_mut().insert_unique(hash, term, |term| term.hash);
-            term
-        })
-    }
-}
-
-impl<'a> Key<'_, 'a> {
-    #[inline(always)]
-    fn hash(&self) -> u64 {
-        let mut hasher = FxHasher::default();
-        (self.op, self.bits, self.constant.as_u128()).hash(&mut hasher);
-        self.operands.iter().for_each(|operand| hasher.write_u64(operand.hash));
-        self.addends
-            .iter()
-            .for_each(|(atom, scale)| (atom.hash, scale.as_u128()).hash(&mut hasher));
-        hasher.finish()
-    }
-
-    #[inline(always)]
-    fn matches(&self, hash: u64, term: Term<'a>) -> bool {
-        hash == term.hash
-            && self.op == term.op
-            && self.bits == term.bits
-            && self.constant == term.constant
-            && if self.op == Op::Sum {
-                self.addends == term.addends
-            } else {
-                self.operands == term.operands
-            }
-    }
-
-    fn describe(&self) -> (Interval, u32, Summary) {
-        let largest =
-            self.addends.iter().fold(magnitude(self.constant), |m, &(_, c)| m.max(magnitude(c)));
-        let mut summary = Summary {
-            size: 1,
-            magnitude: largest as u16,
-            has_operator: !matches!(self.op, Op::Const | Op::Sum | Op::Product),
-            relates: self.addends.len() > 1,
-            ..Summary::default()
-        };
-        for operand in self.operands.iter().map(|operand| &operand.summary) {
-            summary.size = summary.size.saturating_add(operand.size);
-            summary.height = summary.height.max(operand.height.saturating_add(1));
-            summary.leaves |= operand.leaves;
-            summary.loops |= operand.loops;
-            summary.age = summary.age.max(operand.age);
-            summary.has_header_phi |= operand.has_header_phi;
-            summary.has_iteration |= operand.has_iteration;
-            summary.has_operator |= operand.has_operator;
-            summary.relates |= operand.relates;
-        }
-        (
-            bounds::range(self, |position| self.operands[position].range).wrapped(self.bits),
-            bounds::zeros(self),
-            summary,
-        )
-    }
-}
-
 impl<'a> Term<'a> {
     /// The constant of this term's width.
+    #[inline]
     pub(crate) fn like(self, value: impl Into<Z>) -> Self {
         self.algebra.constant(value, self.bits)
     }
@@ -290,11 +138,8 @@ impl<'a> Term<'a> {
     #[inline]
     pub(crate) fn is(self, value: i32) -> bool {
         self.is_const()
-            && if value == 0 {
-                self.constant == 0
-            } else {
-                self.constant == Signed.read(value.into(), self.bits)
-            }
+            && (self.constant == value
+                || (value != 0 && self.constant == Signed.read(value.into(), self.bits)))
     }
 
     /// The values that the term can have when read in the given way.
@@ -303,6 +148,7 @@ impl<'a> Term<'a> {
         self.range.read(sign, self.bits)
     }
 
+    #[inline]
     pub(crate) fn is_non_negative(self) -> bool {
         self.range.lo >= 0 && (self.bits == EXACT || self.range.hi <= Signed.max(self.bits))
     }
@@ -315,17 +161,22 @@ impl<'a> Term<'a> {
 
     /// Whether the term is small enough to stand for a value. Everything derived from such terms
     /// is a bounded number of steps away, so no walk and no recursion grows with the input.
+    #[inline]
     pub(crate) fn is_modest(self) -> bool {
-        let Summary { size, height, magnitude, .. } = self.summary;
-        size <= 200
-            && height <= 16
-            && self.operands.len() <= 24
-            && (self.bits < EXACT || magnitude <= 140)
+        self.fits(limits::VALUE_TERM)
+            && self.operands.len() <= limits::ADDENDS
+            && u32::from(self.summary.magnitude) <= limits::VALUE_MAGNITUDE
     }
 
     /// Whether the term is small enough to be the result of a query.
+    #[inline]
     pub(crate) fn is_manageable(self) -> bool {
-        self.summary.size <= 2000 && self.summary.height <= 40
+        self.fits(limits::RESULT_TERM)
+    }
+
+    #[inline]
+    pub(crate) fn fits(self, limit: limits::TermSize) -> bool {
+        self.summary.size <= limit.nodes && self.summary.height <= limit.height
     }
 
     /// 0 if no leaf is defined in a block, else one more than the latest such block's position in
@@ -363,5 +214,17 @@ impl Eq for Term<'_> {}
 impl Hash for Term<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.0.hash);
+    }
+}
+
+/// The term as a nested list, for whoever debugs the analysis.
+impl fmt::Debug for Term<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.op {
+            Op::Const => self.constant.fmt(f),
+            Op::Value(value) => write!(f, "{value}"),
+            Op::Sum => write!(f, "({:?} + {:?})", self.constant, self.addends),
+            op => write!(f, "{op:?}{:?}", self.operands),
+        }
     }
 }

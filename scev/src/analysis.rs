@@ -1,39 +1,53 @@
 //! The public face of the analysis. It checks arguments, and converts between terms and [`Expr`]s.
 
+mod arena;
 mod build;
 mod counts;
+mod effort;
 mod evolution;
 mod expr;
 mod footprint;
 mod knowledge;
-mod limits;
+mod last_iterations;
 mod pointers;
 mod print;
+mod variables;
 mod view;
 
+use std::cell::RefCell;
 use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use bumpalo::Bump;
 use chrec_ir::{Block, Function, Inst, Type, Value};
 use chrec_loops::{InvarianceCache, Loop, LoopForest};
 
 pub use build::Operator;
 pub use counts::{Count, Predicated};
+pub use effort::{Effort, Point};
 pub use expr::Expr;
 pub use footprint::Footprint;
 pub use knowledge::{BlockDisposition, LoopDisposition, Range};
+pub use variables::Variable;
 pub use view::Kind;
 
-use crate::engine::{Cache, Engine};
+use crate::algebra::Term;
+use crate::layers::{Layers, Memos};
 use crate::number::MAX_BITS;
+use arena::Arena;
 use expr::Session;
+
+/// What all calls on one analysis share.
+struct Shared<'a> {
+    memos: Memos<'a>,
+    /// The terms that have been handed out, by their ids.
+    published: RefCell<Vec<Term<'a>>>,
+}
 
 self_cell::self_cell! {
     struct Memory {
-        owner: Bump,
+        owner: Arena,
         #[not_covariant]
-        dependent: Cache,
+        dependent: Shared,
     }
 }
 
@@ -122,7 +136,10 @@ impl<'f> ScalarEvolution<'f> {
 
     fn from_parts(func: Borrowed<'f>, loops: LoopForest) -> Self {
         static SERIAL: AtomicU32 = AtomicU32::new(0);
-        let memory = Memory::new(Bump::with_capacity(32 << 10), |arena| Cache::new(arena));
+        let memory = Memory::new(Arena::new(), |arena| Shared {
+            memos: Memos::new(&arena.bump),
+            published: RefCell::default(),
+        });
         let mut analysis =
             Self { func, loops, memory, serial: SERIAL.fetch_add(1, Ordering::Relaxed) };
         if !analysis.loops.is_current(analysis.func()) {
@@ -178,16 +195,17 @@ impl<'f> ScalarEvolution<'f> {
         &self,
         ask: impl FnOnce(&mut InvarianceCache, &Function, &LoopForest) -> R,
     ) -> R {
-        self.memory.with_dependent(|_, cache| {
-            ask(&mut cache.invariance.borrow_mut(), self.func(), &self.loops)
+        self.memory.with_dependent(|_, shared| {
+            ask(&mut shared.memos.translation.invariance.borrow_mut(), self.func(), &self.loops)
         })
     }
 
     #[inline]
     fn with<R>(&self, work: impl for<'a, 'e> FnOnce(Session<'a, 'e>) -> R) -> R {
-        self.memory.with_dependent(|_, cache| {
+        self.memory.with_dependent(|_, Shared { memos, published }| {
             work(Session {
-                engine: Engine { func: self.func(), loops: &self.loops, cache },
+                layers: Layers::new(self.func(), &self.loops, memos),
+                published,
                 serial: self.serial,
             })
         })

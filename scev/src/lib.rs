@@ -24,13 +24,46 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod algebra;
-mod analysis;
-mod engine;
-mod interval;
+// Each module uses only those that are listed before it.
+mod limits;
+
 mod number;
 
-pub use analysis::{BlockDisposition, Count, Error, Expr, Kind, LoopDisposition, Operator};
-pub use analysis::{Footprint, Predicated, Range, ScalarEvolution};
-pub use engine::count::Reason;
+mod reason;
+
+mod remembered;
+
+mod interval;
+
+mod algebra;
+
+mod translation;
+
+mod guards;
+
+mod ranges;
+
+mod prover;
+
+mod recurrences;
+
+mod counts;
+
+mod closed_forms;
+
+mod exit_values;
+
+mod evolution;
+
+mod layers;
+
+mod analysis;
+
+#[cfg(test)]
+mod shortcuts;
+
+pub use analysis::{BlockDisposition, Count, Effort, Error, Expr, Kind, LoopDisposition, Operator};
+pub use analysis::{Footprint, Point, Predicated, Range, ScalarEvolution, Variable};
+pub use limits::Limit;
 pub use number::{MAX_BITS, Signedness};
+pub use reason::Reason;

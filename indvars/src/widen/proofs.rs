@@ -52,7 +52,7 @@ fn commutes(
         return true;
     }
     let (operands, bits) = (func.operands(inst), func.ty(func.result(inst)).bits().unwrap_or(1));
-    let fits = |limits| scev.is_between(operands[0], goal.sign, limits, inst);
+    let fits = |limits| scev.is_between(operands[0], goal.sign, limits, inst) == Ok(true);
     let is_proved = match recipe {
         Recipe::Phi | Recipe::Select | Recipe::Counter(_) => return true,
         Recipe::Binary(BinaryOp::AShr | BinaryOp::LShr) => return true,
@@ -110,7 +110,7 @@ pub(super) fn consumers(
                         Signedness::Signed,
                         0..=i128::MAX,
                         point.unwrap_or(inst),
-                    )
+                    ) == Ok(true)
                     && undef::is_absent_or_single(func, scev.loops(), &[value])
             })
         };

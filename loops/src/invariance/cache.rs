@@ -2,7 +2,7 @@
 
 use chrec_ir::{Behavior, Function, Inst, Opcode, Resources, Value};
 
-use super::search::{Memo, Search};
+use super::search::{Memo, Search, leading_phi};
 use super::{Query, resources};
 use crate::execution::{Passage, passes_nearby};
 use crate::speculation::Speculation;
@@ -37,9 +37,17 @@ impl InvarianceCache {
         value: Value,
         lp: Loop,
     ) -> Result<(), Obstacle> {
-        match forest.defines(func, lp, value) {
-            true => self.invariant_with(func, forest, value, lp, &Query::default()),
-            false => Ok(()),
+        let Some(inst) =
+            func.def_inst(value).filter(|&inst| forest.contains(lp, func.block_of(inst)))
+        else {
+            return Ok(());
+        };
+        if let Some(phi) = leading_phi(func, forest, inst, lp) {
+            return Err(Obstacle::Recurrence(phi));
+        }
+        match self.memo.get(&(lp, inst)) {
+            Some(verdict) => verdict.map(drop),
+            None => self.invariant_with(func, forest, value, lp, &Query::default()),
         }
     }
 
@@ -55,6 +63,8 @@ impl InvarianceCache {
         // Verdicts that rest on exclusions are of no use to other questions.
         let is_plain = query.values.is_empty() && query.resources.is_empty();
         let mut memo = if is_plain { std::mem::take(&mut self.memo) } else { Memo::default() };
+        // Growing from nothing would take several steps in most functions.
+        memo.reserve(if memo.is_empty() { 28 } else { 0 });
         let verdict =
             Search { func, forest, lp, query, cache: self, memo: &mut memo }.height(value);
         if is_plain {

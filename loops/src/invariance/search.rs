@@ -33,6 +33,31 @@ struct Frame {
     height: u32,
 }
 
+/// The header phi that a search would come to first, if that is only a few steps down. Most values
+/// that vary do so with such a phi, and this needs no table to see it.
+pub(super) fn leading_phi(
+    func: &Function,
+    forest: &LoopForest,
+    mut inst: Inst,
+    lp: Loop,
+) -> Option<Value> {
+    for _ in 0..STEPS_TO_PHI {
+        if func.is_phi(inst) {
+            let varies = forest.headed_by(func.block_of(inst)).is_some()
+                && only_operand(func, inst).is_none();
+            return varies.then(|| func.result(inst));
+        }
+        if !is_repeatable(func, inst) || !func.effects(inst).reads_resources.is_empty() {
+            return None;
+        }
+        let mut sources = func.operands(inst).iter().filter_map(|&operand| func.def_inst(operand));
+        inst = sources.find(|&source| forest.contains(lp, func.block_of(source)))?;
+    }
+    None
+}
+
+const STEPS_TO_PHI: usize = 6;
+
 impl Search<'_> {
     /// Each dependence comes earlier in reverse postorder, so the walk meets no cycle.
     pub(super) fn height(&mut self, value: Value) -> Verdict {
@@ -116,6 +141,9 @@ impl Search<'_> {
 
         if let Some(value) = only_operand(func, phi) {
             return Ok(self.source(value).into_iter().collect());
+        }
+        if self.forest.headed_by(func.block_of(phi)).is_some() {
+            return Err(Obstacle::Recurrence(func.result(phi)));
         }
         let region = MergeRegion::new(func, self.forest, phi)?;
         let live =

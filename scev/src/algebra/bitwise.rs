@@ -1,14 +1,18 @@
 //! Operations on bits. Those that are arithmetic in disguise become arithmetic.
+//!
+//! Compilers write `2·i + 1` as `(i << 1) | 1`, and `n - n % 4` as `n & -4`. Left so, a counter
+//! would vanish behind an operator that no solver understands. An "or" of terms that share no bit has
+//! no carry, and so is their sum; a mask of adjacent bits is a quotient, a remainder and a multiple.
 
 use super::{Op, Term};
-use crate::number::{Signed, Unsigned, Z, log2, magnitude, odd_inverse, pow2};
+use crate::number::{Signed, Unsigned, Z, odd_inverse, pow2};
 
 impl<'a> Term<'a> {
     pub(crate) fn and(self, other: Self) -> Self {
         let (first, second) = self.in_order(other);
         let Some(mask) = first.as_unsigned() else { return self.idempotent(Op::And, other) };
         // Bits that cannot be set in the operand may be taken into the mask or left out.
-        let reach = pow2(magnitude(second.interval(Unsigned).hi));
+        let reach = pow2(second.interval(Unsigned).hi.magnitude());
         let mask = mask & (reach - 1) & -pow2(second.zeros);
         if mask == 0 {
             return self.like(0);
@@ -19,7 +23,7 @@ impl<'a> Term<'a> {
             pow2(mask.trailing_zeros())
         };
         let end = mask + pow2(mask.trailing_zeros());
-        match log2(end) {
+        match end.log2() {
             Some(_) => second.udiv_by(lowest).urem_by(end / lowest).times(lowest),
             None => self.like(mask).idempotent(Op::And, second),
         }
@@ -36,7 +40,7 @@ impl<'a> Term<'a> {
 
     pub(crate) fn xor(self, other: Self) -> Self {
         let (first, second) = self.in_order(other);
-        let covers = |mask: Z| log2(mask + 1).is_some() && second.interval(Unsigned).hi <= mask;
+        let covers = |mask: Z| (mask + 1).log2().is_some() && second.interval(Unsigned).hi <= mask;
         let cancelled = |a: Self, b: Self| match a.operands_of(Op::Xor)? {
             [x, y] | [y, x] if x == b => Some(y),
             _ => None,
@@ -84,13 +88,15 @@ impl<'a> Term<'a> {
     pub(crate) fn geometric_sum(self, n: Self) -> Self {
         let general = || self.algebra.node(Op::GeometricSum, self.bits, &[self, n]);
         let Some(ratio) = self.as_unsigned() else { return general() };
-        match log2(ratio) {
+        match ratio.log2() {
             Some(0) => n.zext(self.bits),
             _ if self.is(-1) => n.zext(n.bits.max(2)).urem_by(2).zext(self.bits),
             // (rⁿ − 1) / (r − 1), and the divisor is odd.
-            Some(shift) => {
-                self.shift_amount(shift, n).unary(Op::Pow2).plus(-1).times(odd_inverse(ratio - 1))
-            }
+            Some(shift) => self
+                .shift_amount(shift, n)
+                .unary(Op::Pow2)
+                .plus(-1)
+                .times(odd_inverse(ratio - 1, self.bits)),
             None => general(),
         }
     }

@@ -1,21 +1,32 @@
 //! The range and the known low zeros of a node, from those of its operands.
+//!
+//! If `%x` is an `i8`, then `zext(x) /u 4` lies in `0..=63`, whatever `%x` is. Each operation here is
+//! monotone in each operand, or is bounded by one that is, so the ends of the operands' ranges give
+//! the ends of its own.
 
-use super::{Key, Node, Op, Term};
+use super::{Op, Term};
 use crate::interval::Interval;
-use crate::number::{Signed, Unsigned, Z, floor_div, magnitude, pow2};
+use crate::number::{Signed, Unsigned, Z, pow2};
 
 impl Term<'_> {
     /// The range of a term that is no leaf, where its operands have these.
     pub(crate) fn range_given(self, ranges: &[Interval]) -> Interval {
-        let Node { op, bits, operands, addends, constant, .. } = *self;
-        range(&Key { op, bits, operands, addends, constant }, |position| ranges[position])
-            .wrapped(bits)
+        let add = |sum, (&(_, scale), range): (_, &Interval)| sum + range.scaled(scale);
+        let range = match self.op {
+            Op::Sum => self.addends.iter().zip(ranges).fold(Interval::point(self.constant), add),
+            op => range(op, self.bits, self.operands, |position| ranges[position]),
+        };
+        range.wrapped(self.bits)
     }
 }
 
-#[inline]
-pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interval {
-    let (operands, bits) = (key.operands, key.bits);
+/// The range of any operation but a sum, where `of` gives those of the operands.
+pub(super) fn range(
+    op: Op,
+    bits: u32,
+    operands: &[Term<'_>],
+    of: impl Fn(usize) -> Interval,
+) -> Interval {
     let read = |position: usize, sign| of(position).read(sign, operands[position].bits);
     let unsigned = |position| read(position, Unsigned);
     let extremum = |sign, pick: fn(Z, Z) -> Z| {
@@ -28,20 +39,13 @@ pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interv
         let clamp = |amount: Z| amount.min(bits.into()).as_u32();
         (clamp(unsigned(position).lo), clamp(unsigned(position).hi))
     };
-    match key.op {
-        Op::Const | Op::Sum => {
-            let addends = key.addends.iter().enumerate();
-            addends.fold(Interval::point(key.constant), |sum, (position, &(_, scale))| {
-                sum + of(position).scaled(scale)
-            })
-        }
+    match op {
         // Both factors must be the same representatives of their residues, for the sign to be known.
         Op::Product if matches!(*operands, [a, b] if a == b) => {
             let square = of(0) * of(0);
             Interval { lo: square.lo.max(Z::ZERO), ..square }
         }
-        Op::Product => (0..operands.len())
-            .fold(Interval::point(Z::ONE), |product, position| product * of(position)),
+        Op::Product => (1..operands.len()).fold(of(0), |product, position| product * of(position)),
         Op::Trunc => of(0),
         Op::Extend(sign) => aligned(read(0, sign), operands[0].zeros),
         Op::Div(sign) => quotient(read(0, sign), read(1, sign)),
@@ -50,8 +54,8 @@ pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interv
         Op::SequentialMin => extremum(Unsigned, Z::min),
         Op::And => Interval::new(0, unsigned(0).hi.min(unsigned(1).hi)),
         Op::Or | Op::Xor => {
-            let lo = if key.op == Op::Or { unsigned(0).lo.max(unsigned(1).lo) } else { Z::ZERO };
-            Interval::new(lo, pow2(magnitude(unsigned(0).hi | unsigned(1).hi)) - 1)
+            let lo = if op == Op::Or { unsigned(0).lo.max(unsigned(1).lo) } else { Z::ZERO };
+            Interval::new(lo, pow2((unsigned(0).hi | unsigned(1).hi).magnitude()) - 1)
         }
         Op::Pow2 => match amount(0) {
             (least, most) if most < bits => Interval::new(pow2(least), pow2(most)),
@@ -62,11 +66,11 @@ pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interv
             Interval::new((lo >> least).min(lo >> most), (hi >> least).max(hi >> most))
         }
         Op::LeadingZeros => {
-            Interval::new(bits - magnitude(unsigned(0).hi), bits - magnitude(unsigned(0).lo))
+            Interval::new(bits - unsigned(0).hi.magnitude(), bits - unsigned(0).lo.magnitude())
         }
-        Op::TrailingZeros if unsigned(0).lo > 0 => Interval::new(0, magnitude(unsigned(0).hi) - 1),
+        Op::TrailingZeros if unsigned(0).lo > 0 => Interval::new(0, unsigned(0).hi.magnitude() - 1),
         Op::TrailingZeros => Interval::new(operands[0].zeros, bits),
-        Op::PopCount => Interval::new(unsigned(0).lo > 0, magnitude(unsigned(0).hi)),
+        Op::PopCount => Interval::new(unsigned(0).lo > 0, unsigned(0).hi.magnitude()),
         Op::SquareRoot => {
             Interval::new(unsigned(0).lo.as_u128().isqrt(), unsigned(0).hi.as_u128().isqrt())
         }
@@ -78,14 +82,9 @@ pub(super) fn range(key: &Key<'_, '_>, of: impl Fn(usize) -> Interval) -> Interv
     }
 }
 
-pub(super) fn zeros(key: &Key<'_, '_>) -> u32 {
-    let of_operands = key.operands.iter().map(|operand| operand.zeros);
-    match key.op {
-        Op::Const | Op::Sum => {
-            let addends =
-                key.addends.iter().map(|(atom, scale)| atom.zeros + scale.trailing_zeros());
-            addends.fold(key.constant.trailing_zeros(), u32::min)
-        }
+pub(super) fn zeros(op: Op, operands: &[Term<'_>]) -> u32 {
+    let of_operands = operands.iter().map(|operand| operand.zeros);
+    match op {
         Op::Product => of_operands.sum(),
         Op::And => of_operands.max().unwrap_or(0),
         Op::Select => of_operands.skip(1).min().unwrap_or(0),
@@ -114,7 +113,7 @@ fn quotient(dividend: Interval, divisor: Interval) -> Interval {
         let largest = dividend.lo.abs().max(dividend.hi.abs());
         return Interval::new(-largest, largest);
     }
-    let toward_zero = |a: Z, b: Z| floor_div(a.abs(), b.max(Z::ONE)) * a.signum();
+    let toward_zero = |a: Z, b: Z| a.abs().floor_div(b.max(Z::ONE)) * a.signum();
     let by = |b| Interval::new(toward_zero(dividend.lo, b), toward_zero(dividend.hi, b));
     by(divisor.lo).hull(by(divisor.hi))
 }

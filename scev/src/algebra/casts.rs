@@ -2,6 +2,11 @@
 //!
 //! To *lift* a term is to extend it to an exact one: the integer that it stands for. Every
 //! extension is a lift followed by a truncation.
+//!
+//! Truncation moves down through sums and products, since it only forgets high bits:
+//! `trunc(x + 1) = trunc(x) + 1`. A lift does so only where the sum cannot wrap: `zext(x + 1)` is
+//! `zext(x) + 1` if `x` is below 255, and 0 otherwise. Here that is judged by the term's own range.
+//! Flags and guards can show it more often, and the layers above use them.
 
 use std::ops::Mul;
 
@@ -25,7 +30,8 @@ impl<'a> Term<'a> {
         debug_assert!(bits <= self.bits);
         match (self.op, self.operands) {
             _ if bits == self.bits => self,
-            (Op::Const | Op::Sum, _) => self.map_addends(bits, |atom| atom.trunc(bits)),
+            (Op::Const, _) => self.algebra.constant(self.constant, bits),
+            (Op::Sum, _) => self.map_addends(bits, |atom| atom.trunc(bits)),
             (Op::Product, _) => self.map_factors(|factor| factor.trunc(bits)),
             (Op::Iteration(_, order), _) => self.iteration_like(order, bits),
             (Op::Extend(_), &[narrow]) if narrow.bits < bits => {
@@ -68,8 +74,9 @@ impl<'a> Term<'a> {
                 return wide.lift(sign);
             }
             (Op::Sum | Op::Product, _) => {
-                if let Some(shift) = self.unwrapped_range(sign).shift_into(sign, self.bits) {
-                    return self.unwrapped(sign).plus(shift);
+                let range = self.unwrapped_range(sign);
+                if let Some(fitted) = range.fitted(sign, self.bits) {
+                    return self.unwrapped(sign).plus(fitted.lo - range.lo);
                 }
                 // Bits below those of every addend cannot carry.
                 let low = self.constant_below_addends();
@@ -103,7 +110,7 @@ impl<'a> Term<'a> {
             Op::Sum | Op::Product | Op::Iteration(..) => narrow.unwrapped(reading),
             _ => narrow.lift(reading),
         };
-        self.readings.get().unwrap_or_else(|| {
+        self.readings.get().copied().unwrap_or_else(|| {
             let mut readings = Terms::new();
             for reading in [opened(sign), opened(sign.other()), narrow.lift(sign.other())] {
                 if reading != self && !readings.contains(&reading) {
@@ -111,7 +118,7 @@ impl<'a> Term<'a> {
                 }
             }
             let readings = &*self.algebra.arena.alloc_slice_copy(&readings);
-            self.readings.set(Some(readings));
+            self.readings.set(Some(self.algebra.arena.alloc(readings)));
             readings
         })
     }

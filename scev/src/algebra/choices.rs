@@ -1,4 +1,8 @@
 //! Minima, maxima, comparisons and selects.
+//!
+//! `a < b ? a : b` and `min(a, b)` must be one term, or `for (i = 0; i < min(a, b); i++)` would have
+//! two counts that nothing shows to be equal. So a select that picks by order becomes an extremum,
+//! and an operand that ranges show can never win is dropped.
 
 use chrec_ir::Predicate;
 use rustc_hash::FxHashSet;

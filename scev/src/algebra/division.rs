@@ -1,9 +1,10 @@
-//! Division, remainder and right shifts. A divisor of zero counts as one.
+//! Division, remainder and right shifts. A divisor of zero counts as one, so every term has a value.
+//!
+//! `for (p = a; p != a + 4·n; p += 4)` runs `4·n / 4` times. That is `n` only if `4·n` has not
+//! wrapped, so a divisor moves into a sum only by way of the sum's lift.
 
 use super::{Linear, Op, Term};
-use crate::number::{
-    EXACT, Signed, Signedness, Unsigned, Z, floor_div, log2, modulo, pow2, product,
-};
+use crate::number::{EXACT, Signed, Signedness, Unsigned, Z, pow2};
 
 impl<'a> Term<'a> {
     pub(crate) fn udiv(self, divisor: Self) -> Self {
@@ -24,13 +25,13 @@ impl<'a> Term<'a> {
         }
         // The quotient is at least `divisor`, so the product of the two divisors fits the type.
         if let Some((dividend, first)) = self.as_quotient() {
-            return dividend.udiv_by(product(first, divisor));
+            return dividend.udiv_by(first * divisor);
         }
         if let Some((narrow, Unsigned)) = self.as_extension() {
             return narrow.udiv_by(divisor).zext(self.bits);
         }
         let divisible =
-            self.op == Op::Sum && self.addends().all(|(_, scale)| modulo(scale, divisor) == 0);
+            self.op == Op::Sum && self.addends().all(|(_, scale)| scale.modulo(divisor) == 0);
         match divisible.then(|| self.lift(Unsigned).floor_quotient(divisor)).flatten() {
             Some(quotient) => quotient.trunc(self.bits),
             None => self.algebra.node(Op::Div(Unsigned), self.bits, &[self, self.like(divisor)]),
@@ -50,12 +51,15 @@ impl<'a> Term<'a> {
 
     /// An exact term divided by a constant and rounded down, if that divides every coefficient.
     pub(crate) fn floor_quotient(self, divisor: Z) -> Option<Self> {
-        let mut quotient = Linear::new(floor_div(self.constant, divisor), EXACT);
+        if divisor == 1 {
+            return Some(self);
+        }
+        let mut quotient = Linear::new(self.constant.floor_div(divisor), EXACT);
         for (atom, scale) in self.addends() {
-            if modulo(scale, divisor) != 0 {
+            if scale.modulo(divisor) != 0 {
                 return None;
             }
-            quotient.add_atom(atom, floor_div(scale, divisor));
+            quotient.add_atom(atom, scale.floor_div(divisor));
         }
         Some(quotient.finish(self.algebra))
     }
@@ -88,7 +92,7 @@ impl<'a> Term<'a> {
         if divisor > self.interval(Unsigned).hi {
             return self;
         }
-        let dividend = log2(divisor).map_or(self, |low_bits| self.without_high_bits(low_bits));
+        let dividend = divisor.log2().map_or(self, |low_bits| self.without_high_bits(low_bits));
         if divisor > dividend.interval(Unsigned).hi {
             return dividend;
         }
@@ -105,14 +109,14 @@ impl<'a> Term<'a> {
         for (atom, scale) in self.addends() {
             let mask = atom.operands.first().and_then(|first| first.as_signed());
             match atom.as_remainder() {
-                Some((inner, divisor)) if modulo(divisor, modulus) == 0 => sum.add(inner, scale),
-                _ if atom.op == Op::Or && mask.is_some_and(|mask| modulo(!mask, modulus) == 0) => {
+                Some((inner, divisor)) if divisor.modulo(modulus) == 0 => sum.add(inner, scale),
+                _ if atom.op == Op::Or && mask.is_some_and(|mask| (!mask).modulo(modulus) == 0) => {
                     sum.constant -= scale;
                 }
-                _ => sum.add_atom(atom, scale),
+                _ => sum.add_atom(atom, scale % modulus),
             }
         }
-        sum.constant = modulo(sum.constant, modulus);
+        sum.constant = sum.constant.modulo(modulus);
         sum.addends.retain(|(atom, scale)| atom.zeros + scale.trailing_zeros() < low_bits);
         sum.finish(self.algebra)
     }

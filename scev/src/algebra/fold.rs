@@ -1,13 +1,12 @@
-//! The meaning of each operation, on constants.
+//! The meaning of each operation, on constants. The other folds of the algebra must agree with it.
+
+use std::num::Wrapping;
 
 use super::{Op, Term};
-use crate::number::{Signed, Signedness, Unsigned, Z, magnitude, odd_inverse, pow2, product};
+use crate::number::{Signed, Signedness, Unsigned, Z, odd_inverse, pow2};
 
 /// The value of `op` on operands that are all constant, modulo 2^`bits`.
 pub(super) fn constants(op: Op, bits: u32, operands: &[Term<'_>]) -> Option<Z> {
-    if !operands.iter().all(|operand| operand.is_const()) {
-        return None;
-    }
     let read = |position: usize, sign: Signedness| {
         sign.read(operands[position].constant, operands[position].bits)
     };
@@ -27,11 +26,12 @@ pub(super) fn constants(op: Op, bits: u32, operands: &[Term<'_>]) -> Option<Z> {
         Op::Xor => read(0, Signed) ^ read(1, Signed),
         Op::Pow2 => pow2(amount(0)),
         Op::ShiftRight(sign) => read(0, sign) >> amount(1),
-        Op::LeadingZeros => (bits - magnitude(read(0, Unsigned))).into(),
+        Op::LeadingZeros => (bits - read(0, Unsigned).magnitude()).into(),
         Op::TrailingZeros => read(0, Unsigned).trailing_zeros().min(bits).into(),
-        Op::PopCount => read(0, Unsigned).count_ones().into(),
-        Op::GeometricSum => geometric_sum(read(0, Signed), read(1, Unsigned)),
-        Op::OddInverse => odd_inverse(read(0, Unsigned) | 1),
+        Op::PopCount => read(0, Unsigned).as_u128().count_ones().into(),
+        Op::GeometricSum => Signed
+            .read_word(geometric_sum(read(0, Signed).as_u128(), read(1, Unsigned).as_u128()), bits),
+        Op::OddInverse => odd_inverse(read(0, Unsigned) | 1, bits),
         Op::SquareRoot => read(0, Unsigned).as_u128().isqrt().into(),
         Op::Compare(predicate) => {
             let sign = Signedness::of(predicate);
@@ -44,13 +44,14 @@ pub(super) fn constants(op: Op, bits: u32, operands: &[Term<'_>]) -> Option<Z> {
 }
 
 /// With G(n) the sum of n powers of r: G(2n) = G(n)·(rⁿ + 1), and G(n + 1) = r·G(n) + 1.
-fn geometric_sum(ratio: Z, n: Z) -> Z {
-    let (mut sum, mut power) = (Z::ZERO, Z::ONE);
-    for bit in (0..magnitude(n)).rev() {
-        (sum, power) = (product(sum, power.wrapping_add(Z::ONE)), product(power, power));
+fn geometric_sum(ratio: u128, n: u128) -> u128 {
+    let (ratio, one) = (Wrapping(ratio), Wrapping(1));
+    let (mut sum, mut power) = (Wrapping(0), one);
+    for bit in (0..128 - n.leading_zeros()).rev() {
+        (sum, power) = (sum * (power + one), power * power);
         if (n >> bit) & 1 == 1 {
-            (sum, power) = (product(sum, ratio).wrapping_add(Z::ONE), product(power, ratio));
+            (sum, power) = (sum * ratio + one, power * ratio);
         }
     }
-    sum
+    sum.0
 }

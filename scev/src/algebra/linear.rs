@@ -1,12 +1,15 @@
-//! Sums: linear combinations of atoms.
+//! Sums: a constant plus multiples of atoms.
+//!
+//! `(n + 4·i) - (4·i + 1)` is `n - 1`. Like addends are gathered and then sorted, so sums that are
+//! equal by the laws of a ring are one term. Those laws hold modulo 2^n, so wrapping does no harm.
 
 use std::ops::{Add, Neg, Not, Sub};
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Key, Op, Term};
+use super::{Algebra, Op, Term};
 use crate::interval::Interval;
-use crate::number::{EXACT, Signed, Z, magnitude, product};
+use crate::number::{EXACT, Signed, Z};
 
 /// A sum under construction.
 pub(crate) struct Linear<'a> {
@@ -23,14 +26,17 @@ impl<'a> Linear<'a> {
     }
 
     /// Adds `factor · term`.
-    #[inline]
     pub(crate) fn add(&mut self, term: Term<'a>, factor: Z) {
         debug_assert_eq!(term.bits, self.bits);
         if term.constant != 0 {
-            self.constant = self.constant.wrapping_add(product(term.constant, factor));
+            self.constant += term.constant * factor;
         }
-        for (atom, scale) in term.addends() {
-            self.add_atom(atom, if factor == 1 { scale } else { product(scale, factor) });
+        match term.op {
+            Op::Const => {}
+            Op::Sum => {
+                term.addends.iter().for_each(|&(atom, scale)| self.add_atom(atom, scale * factor))
+            }
+            _ => self.add_atom(term, factor),
         }
     }
 
@@ -38,17 +44,16 @@ impl<'a> Linear<'a> {
     /// and only [`Term::times`] knows what to do instead.
     #[inline]
     pub(crate) fn add_product(&mut self, term: Term<'a>, factor: Z) {
-        if self.bits == EXACT && magnitude(factor) > 1 && term.summary.magnitude > 1 {
+        if self.bits == EXACT && factor.magnitude() > 1 && term.summary.magnitude > 1 {
             self.add(term.times(factor), Z::ONE);
         } else {
             self.add(term, factor);
         }
     }
 
-    #[inline]
     pub(crate) fn add_atom(&mut self, atom: Term<'a>, scale: Z) {
         let position = self.addends.iter().position(|&(other, _)| other == atom);
-        let total = position.map_or(scale, |position| self.addends[position].1.wrapping_add(scale));
+        let total = position.map_or(scale, |position| self.addends[position].1 + scale);
         match (position, Signed.read(total, self.bits)) {
             (None, Z::ZERO) => {}
             (None, total) => self.addends.push((atom, total)),
@@ -60,14 +65,14 @@ impl<'a> Linear<'a> {
     /// Multiplies an exact sum by a positive number.
     pub(crate) fn multiply(&mut self, factor: Z) {
         if factor != 1 {
-            self.constant = product(self.constant, factor);
-            self.addends.iter_mut().for_each(|(_, scale)| *scale = product(*scale, factor));
+            self.constant = self.constant * factor;
+            self.addends.iter_mut().for_each(|(_, scale)| *scale = *scale * factor);
         }
     }
 
     /// The number of bits in the largest coefficient.
     pub(crate) fn magnitude(&self) -> u32 {
-        self.addends.iter().fold(magnitude(self.constant), |most, &(_, c)| most.max(magnitude(c)))
+        self.addends.iter().fold(self.constant.magnitude(), |most, &(_, c)| most.max(c.magnitude()))
     }
 
     pub(crate) fn range(&self) -> Interval {
@@ -75,7 +80,7 @@ impl<'a> Linear<'a> {
         self.addends.iter().fold(Interval::point(self.constant), add)
     }
 
-    pub(crate) fn finish(mut self, algebra: &'a Algebra<'a>) -> Term<'a> {
+    pub(crate) fn finish(&mut self, algebra: &'a Algebra<'a>) -> Term<'a> {
         let (bits, constant) = (self.bits, Signed.read(self.constant, self.bits));
         // A multiple that shifts all of an atom's bits out is zero.
         let vanishes = |(atom, scale): &(Term<'a>, Z)| {
@@ -97,7 +102,7 @@ impl<'a> Algebra<'a> {
     /// The sum of addends that are in order, and of a constant that is in the signed range.
     fn sum(&'a self, addends: &[(Term<'a>, Z)], constant: Z, bits: u32) -> Term<'a> {
         match *addends {
-            [] => self.constant(constant, bits),
+            [] => self.signed_constant(constant, bits),
             [(atom, scale)] if constant == 0 && (scale == 1 || bits == 1) => atom,
             [(atom, _)]
                 if bits == 1
@@ -105,8 +110,7 @@ impl<'a> Algebra<'a> {
             {
                 atom.operands[0].compare(predicate.negated(), atom.operands[1])
             }
-            _ => self
-                .intern(Key { op: Op::Sum, bits, operands: &[], addends, constant }, Key::describe),
+            _ => self.sum_node(addends, constant, bits),
         }
     }
 }
@@ -156,7 +160,11 @@ impl<'a> Term<'a> {
     /// The atom and coefficient of a term of the form `constant + coefficient · atom`.
     #[inline]
     pub(crate) fn sole_addend(self) -> Option<(Self, Z)> {
-        self.addends().next().filter(|_| self.addends().len() == 1)
+        match (self.op, self.addends) {
+            (Op::Sum, &[only]) => Some(only),
+            (Op::Sum | Op::Const, _) => None,
+            _ => Some((self, Z::ONE)),
+        }
     }
 
     /// The coefficient of an atom; zero if it is no addend.
@@ -168,7 +176,7 @@ impl<'a> Term<'a> {
     /// `self + factor · other`.
     pub(crate) fn plus_multiple(self, other: Self, factor: Z) -> Self {
         if other.is_const() {
-            return self.plus(product(other.constant, factor));
+            return self.plus(other.constant * factor);
         }
         let mut sum = Linear::from(self);
         sum.add(other, factor);
@@ -181,7 +189,7 @@ impl<'a> Term<'a> {
         if constant == 0 {
             return self;
         }
-        let constant = Signed.read(self.constant.wrapping_add(constant), self.bits);
+        let constant = Signed.read(self.constant + constant, self.bits);
         self.with_addends(|addends| self.algebra.sum(addends, constant, self.bits))
     }
 
@@ -194,8 +202,13 @@ impl<'a> Term<'a> {
 
     /// `self - other`, if that is a constant.
     pub(crate) fn constant_distance(self, other: Self) -> Option<Z> {
-        let same_addends = self.summary.leaves == other.summary.leaves
-            && self.with_addends(|own| other.with_addends(|others| own == others));
+        let same_addends = match (self.op, other.op) {
+            _ if self.summary.leaves != other.summary.leaves => false,
+            (Op::Sum | Op::Const, Op::Sum | Op::Const) => self.addends == other.addends,
+            (Op::Sum, _) => self.addends == [(other, Z::ONE)],
+            (_, Op::Sum) => other.addends == [(self, Z::ONE)],
+            _ => self == other,
+        };
         same_addends.then(|| Signed.read(self.constant - other.constant, self.bits))
     }
 }
@@ -212,7 +225,10 @@ impl Sub for Term<'_> {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self.plus_multiple(other, Z::MINUS_ONE)
+        match self.constant_distance(other) {
+            Some(distance) => self.algebra.signed_constant(distance, self.bits),
+            None => self.plus_multiple(other, Z::MINUS_ONE),
+        }
     }
 }
 

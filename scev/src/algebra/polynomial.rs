@@ -1,11 +1,20 @@
 //! Terms as polynomials in a loop's iteration number.
+//!
+//! ```text
+//! for (i = 0, s = 7; ; i++) s += i;       i = k        s = 7 + C(k,2)
+//! ```
+//!
+//! `k` counts the back edges taken. The chain of recurrences `{a,+,b,+,c}` starts at `a` and gains
+//! `{b,+,c}` in each iteration, so by Pascal's rule it is `a + b·C(k,1) + c·C(k,2)`: Newton's series.
+//! We store that sum, with each `C(k,n)` as a leaf. Recurrences then add and multiply like any other
+//! sums, and need none of the folding rules of Bachmann, Wang and Zima, who introduced them.
 
 use chrec_loops::Loop;
 use smallvec::SmallVec;
 
-use super::products::MAX_ORDER;
 use super::{Algebra, Leaf, Linear, Op, Term, Terms};
-use crate::interval::{INFINITY, Interval};
+use crate::interval::Interval;
+use crate::limits;
 use crate::number::{EXACT, MAX_BITS, Unsigned, Z, odd_inverse, pow2};
 
 /// The width of the iteration number in closed forms that are no polynomials. They hold for the
@@ -26,7 +35,7 @@ impl<'a> Algebra<'a> {
             return self.constant(1, bits);
         }
         self.leaf(Op::Iteration(lp, order), bits, || Leaf {
-            range: Interval::new(0, INFINITY),
+            range: (bits == EXACT).then_some(Interval::new(0, Z::INFINITY)),
             zeros: 0,
             id: u32::MAX - lp.as_u32(),
             rank,
@@ -71,7 +80,7 @@ impl<'a> Term<'a> {
                 _ => sums[order as usize].constant += scale,
             }
         }
-        sums.into_iter().map(|sum| sum.finish(self.algebra)).collect()
+        sums.into_iter().map(|mut sum| sum.finish(self.algebra)).collect()
     }
 
     /// `Σ coefficients[i] · C(k,i)`, where `self` is an iteration leaf of the loop.
@@ -80,7 +89,7 @@ impl<'a> Term<'a> {
         for (order, &coefficient) in (1..).zip(&coefficients[1..]) {
             let choose = self.iteration_like(order, sum.bits);
             match coefficient.as_signed() {
-                _ if order > MAX_ORDER => return None,
+                _ if order > limits::ORDER => return None,
                 Some(scale) => sum.add_atom(choose, scale),
                 None => sum.add(coefficient * choose, Z::ONE),
             }
@@ -110,7 +119,7 @@ impl<'a> Term<'a> {
                 // C(k-1,n) = C(k,n) - C(k,n-1) + C(k,n-2) - ...
                 let earlier = || {
                     (1..=order).fold(term, |sum, by| {
-                        sum.plus_multiple(lower(by), Z::new(1 - 2 * i128::from(by % 2)))
+                        sum.plus_multiple(lower(by), Z::from(1 - 2 * i128::from(by % 2)))
                     })
                 };
                 Some(if later { term + lower(1) } else { earlier() })
@@ -132,15 +141,20 @@ impl<'a> Term<'a> {
                 let wide = self.zext(self.bits.max(2));
                 Some(wide.udiv_by(2).zext(bits) * (n.plus(-1) + wide.urem_by(2).zext(bits)))
             }
-            3 => Some((self.choose(2, bits)? * n.plus(-2)).times(odd_inverse(Z::new(3)))),
+            3 => Some((self.choose(2, bits)? * n.plus(-2)).times(odd_inverse(Z::from(3), bits))),
             _ => {
-                let factorial = (1..=order).map(Z::from).product::<Z>();
+                let factorial = Z::from((1..=order).product::<u32>());
                 let twos = factorial.trailing_zeros();
                 let wide = Some((bits + twos).next_power_of_two().max(32))
                     .filter(|&wide| wide <= MAX_BITS)?;
                 let n = self.resize(Unsigned, wide);
                 let falling = (1..order).fold(n, |product, i| product * n.plus(-Z::from(i)));
-                Some(falling.udiv_by(pow2(twos)).trunc(bits).times(odd_inverse(factorial >> twos)))
+                Some(
+                    falling
+                        .udiv_by(pow2(twos))
+                        .trunc(bits)
+                        .times(odd_inverse(factorial >> twos, bits)),
+                )
             }
         }
     }

@@ -1,16 +1,13 @@
 //! Products. They are multiplied out, so that equal polynomials are equal terms.
+//!
+//! The address of `a[i + 1][j]` is `(i + 1)·n + j`, and that of `a[i][j]` is `i·n + j`. Only as
+//! `i·n + n + j` does the first show that they are `n` apart.
 
 use std::ops::Mul;
 
 use super::{Linear, Op, Term, Terms};
-use crate::number::{EXACT, Z, binomial, magnitude, product};
-
-/// A product that would have more addends than this stays a product of sums.
-const MAX_EXPANDED_ADDENDS: usize = 24;
-/// The highest order of a recurrence.
-pub(super) const MAX_ORDER: u32 = 6;
-/// Exact coefficients must never wrap. This leaves room for the additions that follow.
-const MAX_EXACT_MAGNITUDE: u32 = 200;
+use crate::limits;
+use crate::number::{EXACT, Z, binomial};
 
 impl<'a> Term<'a> {
     /// `factor · self`.
@@ -19,7 +16,7 @@ impl<'a> Term<'a> {
         if factor == 1 {
             return self;
         }
-        if self.would_overflow(magnitude(factor)) {
+        if self.bits == EXACT && self.would_overflow(factor.magnitude()) {
             return self.unexpanded_product(self.like(factor));
         }
         let mut sum = Linear::new(Z::ZERO, self.bits);
@@ -55,7 +52,7 @@ impl<'a> Term<'a> {
 
     fn would_overflow(self, factor_magnitude: u32) -> bool {
         self.bits == EXACT
-            && u32::from(self.summary.magnitude) + factor_magnitude > MAX_EXACT_MAGNITUDE
+            && u32::from(self.summary.magnitude) + factor_magnitude > limits::EXACT_MAGNITUDE
     }
 
     fn unexpanded_product(self, other: Self) -> Self {
@@ -71,7 +68,7 @@ impl<'a> Term<'a> {
             for (j, b) in other.factors().iter().enumerate() {
                 if let (Op::Iteration(first, m), Op::Iteration(second, n)) = (a.op, b.op)
                     && first == second
-                    && m + n <= MAX_ORDER
+                    && m + n <= limits::ORDER
                 {
                     return self.cofactor(i) * other.cofactor(j) * a.binomial_product(m, n);
                 }
@@ -103,7 +100,7 @@ impl Mul for Term<'_> {
             return other.times(factor);
         }
         let width = |term: Self| term.addends().len() + usize::from(term.constant != 0);
-        if width(self) * width(other) > MAX_EXPANDED_ADDENDS
+        if width(self) * width(other) > limits::ADDENDS
             || self.would_overflow(other.summary.magnitude.into())
         {
             return self.unexpanded_product(other);
@@ -111,9 +108,9 @@ impl Mul for Term<'_> {
         let mut sum = Linear::new(Z::ZERO, self.bits);
         sum.add(other, self.constant);
         for (a, a_scale) in self.addends() {
-            sum.add_atom(a, product(a_scale, other.constant));
+            sum.add_atom(a, a_scale * other.constant);
             for (b, b_scale) in other.addends() {
-                sum.add(a.monomial_product(b), product(a_scale, b_scale));
+                sum.add(a.monomial_product(b), a_scale * b_scale);
             }
         }
         sum.finish(self.algebra)

@@ -1,4 +1,7 @@
 //! Searching and rewriting terms.
+//!
+//! To put `{0,+,1}` in the place of `%i` in `4·i + p` is to rebuild each node above that leaf, which
+//! folds it anew. A term's summary tells which parts cannot hold the leaf, so those are not entered.
 
 use std::ops::Mul;
 

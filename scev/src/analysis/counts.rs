@@ -6,10 +6,12 @@ use chrec_loops::Loop;
 use super::expr::Session;
 use super::{Error, Expr, ScalarEvolution};
 use crate::algebra::Term;
-use crate::engine::condition::Condition;
-use crate::engine::count::Reason;
-use crate::engine::facts::Reach;
-use crate::number::{Unsigned, Z, log2, pow2};
+use crate::counts::Bound;
+use crate::guards::Scope;
+use crate::limits;
+use crate::number::{Unsigned, Z, pow2};
+use crate::reason::Reason;
+use crate::translation::Condition;
 
 /// How many back edges a loop takes, as an unsigned number.
 ///
@@ -74,14 +76,37 @@ impl ScalarEvolution<'_> {
     /// assert_eq!(count.constant_max, Some(98));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// It works out every part. If you need one, [`exact_count`](Self::exact_count),
+    /// [`symbolic_max`](Self::symbolic_max) and [`constant_max`](Self::constant_max) cost less.
     pub fn count(&self, lp: Loop) -> Count {
         if !self.loops.has_loop(lp) {
             return Count::FOREIGN;
         }
         self.with(|session| {
-            let count = session.loop_count(lp);
-            session.sharpened(lp, count.exact, count.max, count.constant_max, count.predicated)
+            session.complete(lp, session.exact_of_loop(lp), session.counts().bound(lp))
         })
+    }
+
+    /// [`Count::exact`] alone. It looks at no exit after the first that has no count, and at no bound.
+    #[doc(alias = "getBackedgeTakenCount")]
+    pub fn exact_count(&self, lp: Loop) -> Result<Expr, Reason> {
+        self.check_loop(lp).or(Err(Reason::Foreign))?;
+        self.with(|session| session.exact_of_loop(lp).count.map(|count| session.publish(count)))
+    }
+
+    /// [`Count::symbolic_max`] alone.
+    pub fn symbolic_max(&self, lp: Loop) -> Option<Expr> {
+        self.check_loop(lp).ok()?;
+        self.with(|session| {
+            let max = session.exact_of_loop(lp).count.ok();
+            Some(session.publish(max.or_else(|| Some(session.counts().bound(lp)?.count))?))
+        })
+    }
+
+    /// [`Count::constant_max`] alone.
+    pub fn constant_max(&self, lp: Loop) -> Option<u128> {
+        self.count(lp).constant_max
     }
 
     /// How many back edges the loop takes before it leaves from `exiting`, supposing that it leaves
@@ -92,26 +117,19 @@ impl ScalarEvolution<'_> {
             return Some(Count::FOREIGN);
         }
         self.with(|session| {
-            let solution = session.exit_solution(lp, exiting)?;
-            let exact = match solution.hit {
-                Ok(hit) if hit.is_never() => Err(hit.reason()),
-                // What shows that the loop is left shows it of its only exit.
-                _ if self.loops.exiting_blocks(lp).nth(1).is_none() => return Some(self.count(lp)),
-                hit => {
-                    hit.and_then(
-                        |hit| if hit.is_certain() { Ok(hit.count) } else { Err(hit.reason()) },
-                    )
-                }
-            };
-            let predicated = solution.hit.ok().filter(|hit| exact.is_err() && !hit.taken_if.is(0));
-            let predicated = predicated.map(|hit| (hit.count, hit.assuming.and_then(hit.taken_if)));
-            Some(session.sharpened(
-                lp,
-                exact,
-                solution.bound.map(|bound| bound.count),
-                solution.bound.map(|bound| bound.most),
-                predicated,
-            ))
+            let (exact, bound) = session.of_exit(lp, exiting)?;
+            Some(session.complete(lp, exact, bound()))
+        })
+    }
+
+    /// The exact part of [`exit_count`](Self::exit_count) alone.
+    #[doc(alias = "getExitCount")]
+    pub fn exact_exit_count(&self, lp: Loop, exiting: Block) -> Option<Result<Expr, Reason>> {
+        if self.check_loop(lp).and(self.check_block(exiting)).is_err() {
+            return Some(Err(Reason::Foreign));
+        }
+        self.with(|session| {
+            Some(session.of_exit(lp, exiting)?.0.count.map(|count| session.publish(count)))
         })
     }
 
@@ -121,68 +139,108 @@ impl ScalarEvolution<'_> {
     pub fn trip_multiple(&self, lp: Loop) -> Result<u64, Error> {
         self.check_loop(lp)?;
         Ok(self.with(|session| {
-            let Ok(count) = session.loop_count(lp).exact else { return 1 };
-            let scope = session.at_start(self.loops.header(lp));
-            let (trips, full) = (count.plus(1), pow2(count.bits));
-            let divisor =
-                trips.as_unsigned().unwrap_or_else(|| session.known_divisor(trips, scope));
+            let counts = session.counts();
+            let Ok(count) = counts.exact(lp) else { return 1 };
+            let (trips, prover, scope) = (count.plus(1), counts.prover(), session.in_header(lp));
+            let divisor = trips.as_unsigned().unwrap_or_else(|| prover.known_divisor(trips, scope));
             // If the trips may number 2^n, their sum has wrapped, and only powers of two are left.
-            let may_wrap = log2(divisor).is_none_or(|bits| bits > count.bits)
-                && !session.is_at_least(trips.lift(Unsigned), 1, scope);
-            let divisor = if may_wrap {
-                pow2(divisor.trailing_zeros().min(full.trailing_zeros()))
-            } else {
-                divisor
-            };
-            u64::try_from(divisor).unwrap_or(1 << divisor.trailing_zeros().min(63))
+            let may_wrap = divisor.log2().is_none_or(|bits| bits > count.bits)
+                && !prover.is_at_least(trips.lift(Unsigned), 1, scope);
+            let divisor =
+                if may_wrap { pow2(divisor.trailing_zeros().min(count.bits)) } else { divisor };
+            let whole = divisor.to_u128().and_then(|divisor| u64::try_from(divisor).ok());
+            whole.unwrap_or(1 << divisor.trailing_zeros().min(63))
         }))
     }
 }
 
+/// An exact count; or why there is none, and what it would be under an assumption.
+#[derive(Clone, Copy)]
+struct Exact<'a> {
+    count: Result<Term<'a>, Reason>,
+    predicated: Option<(Term<'a>, Term<'a>)>,
+}
+
 impl<'a> Session<'a, '_> {
-    /// Whether a bound depends on the phi of a loop that is known to be short.
-    fn may_gain_from_counts(&self, max: Term<'a>, most: Option<Z>) -> bool {
-        let is_shorter = |lp| {
-            self.loop_count(lp)
-                .constant_max
-                .is_some_and(|other| most.is_none_or(|most| other < most))
-        };
-        max.summary.has_header_phi && max.is_modest() && self.latest_loop(max, is_shorter).is_some()
+    fn in_header(&self, lp: Loop) -> Scope<'a> {
+        self.guards().at_start(self.loops.header(lp))
     }
 
-    /// Counts are found without those of other loops, which may now settle more.
-    fn sharpened(
+    fn exact_of_loop(&self, lp: Loop) -> Exact<'a> {
+        let counts = self.counts();
+        self.settled(lp, counts.exact(lp), || counts.predicated(lp))
+    }
+
+    /// The exact count of an exit, and how to find its bound.
+    fn of_exit(
         &self,
         lp: Loop,
-        exact: Result<Term<'a>, Reason>,
-        max: Option<Term<'a>>,
-        most: Option<Z>,
-        predicated: Option<(Term<'a>, Term<'a>)>,
-    ) -> Count {
-        let scope = || self.at_start(self.loops.header(lp)).with_reach(Reach::Counted);
-        let is_proved = |&(_, assumption): &(Term<'a>, Term<'a>)| {
-            assumption.summary.has_header_phi && self.holds(Condition::Term(assumption), scope())
+        exiting: Block,
+    ) -> Option<(Exact<'a>, impl FnOnce() -> Option<Bound<'a>>)> {
+        let solution = self.counts().solution(lp, exiting)?;
+        // What shows that the loop is left shows it of its only exit.
+        let is_all = self.loops.exiting_blocks(lp).nth(1).is_none()
+            && !solution.exit.is_ok_and(|exit| exit.is_never());
+        let exact = match solution.exit {
+            _ if is_all => self.exact_of_loop(lp),
+            Ok(exit) if exit.is_certain() => Exact { count: Ok(exit.count), predicated: None },
+            Ok(exit) => self.settled(lp, Err(exit.reason()), || exit.predicated()),
+            Err(reason) => Exact { count: Err(reason), predicated: None },
         };
-        let exact = exact
-            .or_else(|reason| predicated.filter(is_proved).map(|(count, _)| count).ok_or(reason));
-        let max = exact.ok().or(max);
-        let own_most = max.map(|max| match self.may_gain_from_counts(max, most) {
-            true => self
-                .upper_bound(max.lift(Unsigned), scope())
-                .clamp(Z::ZERO, max.interval(Unsigned).hi),
-            false => max.interval(Unsigned).hi,
-        });
-        let most = most.into_iter().chain(own_most).min();
+        Some((exact, move || if is_all { self.counts().bound(lp) } else { solution.bound }))
+    }
+
+    /// A count is found without those of other loops, which may now prove its assumption.
+    fn settled(
+        &self,
+        lp: Loop,
+        count: Result<Term<'a>, Reason>,
+        predicated: impl FnOnce() -> Option<(Term<'a>, Term<'a>)>,
+    ) -> Exact<'a> {
+        match count.is_err().then(predicated).flatten() {
+            Some((count, assumption))
+                if assumption.summary.has_header_phi
+                    && self
+                        .prover(limits::QUICK)
+                        .holds(Condition::Term(assumption), self.in_header(lp)) =>
+            {
+                Exact { count: Ok(count), predicated: None }
+            }
+            predicated => Exact { count, predicated },
+        }
+    }
+
+    fn complete(&self, lp: Loop, exact: Exact<'a>, bound: Option<Bound<'a>>) -> Count {
+        let max = exact.count.ok().or(bound.map(|bound| bound.count));
+        let most = bound.map(|bound| bound.most.value(self.counts().prover()));
+        let most = max.map(|max| self.constant_bound(lp, max, most.unwrap_or(Z::INFINITY)));
         let publish = |count: Term<'a>| {
             self.publish(if most == Some(Z::ZERO) { count.like(0) } else { count })
         };
         Count {
-            exact: exact.map(publish),
+            exact: exact.count.map(publish),
             symbolic_max: max.map(publish),
-            constant_max: most.and_then(|most| most.try_into().ok()),
-            predicated: predicated.filter(|_| exact.is_err()).map(|(count, assumption)| {
-                Predicated { count: self.publish(count), assumption: self.publish(assumption) }
+            constant_max: most.and_then(Z::to_u128),
+            predicated: exact.predicated.map(|(count, assumption)| Predicated {
+                count: self.publish(count),
+                assumption: self.publish(assumption),
             }),
         }
+    }
+
+    /// A bound that depends on the phi of a shorter loop may gain from that loop's count.
+    fn constant_bound(&self, lp: Loop, max: Term<'a>, most: Z) -> Z {
+        let most = most.min(max.interval(Unsigned).hi);
+        let is_shorter =
+            |other| self.counts().constant_bound(other).is_some_and(|other| other < most);
+        if !max.summary.has_header_phi
+            || !max.is_modest()
+            || self.latest_loop(max, is_shorter).is_none()
+        {
+            return most;
+        }
+        self.prover(limits::QUICK)
+            .upper_bound(max.lift(Unsigned), self.in_header(lp))
+            .clamp(Z::ZERO, most)
     }
 }

@@ -6,8 +6,9 @@ use chrec_loops::Loop;
 use super::expr::Session;
 use super::{Error, Expr, ScalarEvolution, tracked_bits};
 use crate::algebra::{Op, Term};
-use crate::engine::facts::{Reach, Scope};
-use crate::engine::recurrence::Forms;
+use crate::evolution::{Evolution, Forms};
+use crate::guards::Scope;
+use crate::limits;
 use crate::number::Signedness;
 
 impl ScalarEvolution<'_> {
@@ -24,13 +25,17 @@ impl ScalarEvolution<'_> {
     /// ```
     #[doc(alias = "getSCEV")]
     pub fn value(&self, value: Value) -> Result<Expr, Error> {
-        self.expression(value, |session, term, scope| session.resolve(term, scope))
+        self.expression(value, |evolution, term, scope| {
+            evolution.resolve(term, scope(), Forms::Polynomial)
+        })
     }
 
     /// Like [`value`](Self::value), with closed forms for the other recurrences too: geometric,
     /// clamped, periodic and so on. They hold for the first 2^64 iterations.
     pub fn closed_form(&self, value: Value) -> Result<Expr, Error> {
-        self.expression(value, |session, term, scope| session.resolve_to(term, scope, Forms::Any))
+        self.expression(value, |evolution, term, scope| {
+            evolution.resolve(term, scope(), Forms::Any)
+        })
     }
 
     /// The value's expression as one loop sees it: only that loop's phis become recurrences, and
@@ -38,8 +43,8 @@ impl ScalarEvolution<'_> {
     /// starts from values that the function has already.
     pub fn value_in(&self, value: Value, lp: Loop) -> Result<Expr, Error> {
         self.check_loop(lp)?;
-        self.expression(value, |session, term, scope| {
-            session.evolve_in(term, lp, scope.with_reach(Reach::Counted), Forms::Polynomial)
+        self.expression(value, |evolution, term, scope| {
+            evolution.evolve_in(term, lp, scope, Forms::Polynomial)
         })
     }
 
@@ -55,8 +60,8 @@ impl ScalarEvolution<'_> {
         self.check_value(value).and(self.check_loop(lp))?;
         let bits = tracked_bits(ty)?;
         self.with(|session| {
-            let scope = session.scope_of(value).with_reach(Reach::Counted);
-            Ok(session.publish(session.evolve_in(
+            let scope = || session.scope_of(value);
+            Ok(session.publish(session.evolution(limits::THOROUGH).evolve_in(
                 session.lifted(value, sign).trunc(bits),
                 lp,
                 scope,
@@ -120,11 +125,12 @@ impl ScalarEvolution<'_> {
             );
             left.sort_unstable_by_key(|&lp| std::cmp::Reverse(session.rank_of(lp)));
             left.dedup();
-            let scope = session.at_start(block);
-            let term = left
-                .into_iter()
-                .fold(typed.term, |term, lp| session.value_after(term, lp, block).unwrap_or(term));
-            let resolved = session.resolve(term, scope);
+            let (scope, evolution) =
+                (session.guards().at_start(block), session.evolution(limits::THOROUGH));
+            let term = left.into_iter().fold(typed.term, |term, lp| {
+                evolution.exit_values.value_after(term, lp, block).unwrap_or(term)
+            });
+            let resolved = evolution.resolve(term, scope, Forms::Polynomial);
             // A pointer keeps its base, so that must not be what was solved.
             let keeps_base =
                 typed.base.is_none_or(|base| base.is_const() || resolved.scale_of(base) == 1);
@@ -140,7 +146,7 @@ impl ScalarEvolution<'_> {
             let (typed, n) = (session.read(expr)?, session.read_int(n)?);
             let value = session
                 .is_closed(typed.term, lp)
-                .then(|| session.value_at(typed.term, lp, n))
+                .then(|| session.exit_values().value_at(typed.term, lp, n))
                 .flatten();
             session.publish_built(typed.with(value.ok_or(Error::NoClosedForm)?))
         })
@@ -172,13 +178,13 @@ impl ScalarEvolution<'_> {
     fn expression(
         &self,
         value: Value,
-        evolve: impl for<'a> FnOnce(Session<'a, '_>, Term<'a>, Scope<'a>) -> Term<'a>,
+        evolve: impl for<'a> FnOnce(&Evolution<'a, '_>, Term<'a>, &dyn Fn() -> Scope<'a>) -> Term<'a>,
     ) -> Result<Expr, Error> {
         self.check_value(value)?;
         self.with(|session| {
             let term = session.term(value);
             let term = if term.summary.has_header_phi {
-                evolve(session, term, session.scope_of(value))
+                evolve(&session.evolution(limits::THOROUGH), term, &|| session.scope_of(value))
             } else {
                 term
             };
@@ -197,12 +203,16 @@ impl ScalarEvolution<'_> {
                 // The last iteration is sure to come only as far as its first chance to leave.
                 let common = |a, b| self.loops.dominators().common_dominator(a, b);
                 let reached = exiting.or_else(|| self.loops.exiting_blocks(lp).reduce(common));
-                let term = reached.map_or(term, |block| session.past_inner_loops(term, lp, block));
+                let term = reached
+                    .map_or(term, |block| session.recurrences().past_inner_loops(term, lp, block));
                 if session.is_invariant(term, lp) {
                     return Some(term);
                 }
-                session.may_have_exit_value(term, lp).then_some(())?;
-                session
+                let exit_values = session.exit_values();
+                if !exit_values.may_have_value(term, lp) {
+                    return None;
+                }
+                exit_values
                     .value_on_leaving(term, lp, exiting)
                     .filter(|&left| session.is_invariant(left, lp))
             };
@@ -217,7 +227,7 @@ impl ScalarEvolution<'_> {
 impl<'a> Session<'a, '_> {
     /// What is known wherever the value is defined.
     pub(super) fn scope_of(&self, value: Value) -> Scope<'a> {
-        self.at_start(self.func.def_block(value).unwrap_or(self.func.entry()))
+        self.guards().at_start(self.func.def_block(value).unwrap_or(self.func.entry()))
     }
 
     fn publish_value(&self, value: Value, term: Term<'a>) -> Expr {

@@ -1,12 +1,14 @@
 //! The handles that users hold for terms.
 
+use std::cell::RefCell;
 use std::ops::Deref;
 
 use chrec_ir::Type;
 
 use super::Error;
-use crate::algebra::Term;
-use crate::engine::Engine;
+use crate::algebra::{Term, UNSET};
+use crate::layers::Layers;
+use crate::limits;
 
 /// An expression of one [`ScalarEvolution`](super::ScalarEvolution).
 ///
@@ -53,18 +55,19 @@ impl<'a> From<Term<'a>> for Typed<'a> {
     }
 }
 
-/// The engine, for the length of one public call.
+/// The analysis, for the length of one public call.
 #[derive(Clone, Copy)]
 pub(super) struct Session<'a, 'e> {
-    pub(super) engine: Engine<'a, 'e>,
+    pub(super) layers: Layers<'a, 'e>,
+    pub(super) published: &'e RefCell<Vec<Term<'a>>>,
     pub(super) serial: u32,
 }
 
 impl<'a, 'e> Deref for Session<'a, 'e> {
-    type Target = Engine<'a, 'e>;
+    type Target = Layers<'a, 'e>;
 
-    fn deref(&self) -> &Engine<'a, 'e> {
-        &self.engine
+    fn deref(&self) -> &Self::Target {
+        &self.layers
     }
 }
 
@@ -78,7 +81,7 @@ impl<'a> Session<'a, '_> {
     /// Publishes what a user's request has built, unless that has grown too large.
     pub(super) fn publish_built(&self, typed: impl Into<Typed<'a>>) -> Result<Expr, Error> {
         let typed = typed.into();
-        if typed.term.summary.height <= 64 && typed.term.summary.size <= 1 << 20 {
+        if typed.term.fits(limits::BUILT_TERM) {
             Ok(self.publish(typed))
         } else {
             Err(Error::TooLarge)
@@ -111,12 +114,14 @@ impl<'a> Session<'a, '_> {
 
     #[inline]
     fn id(&self, term: Term<'a>) -> u32 {
-        term.public_id.get().unwrap_or_else(|| {
+        if term.public_id.get() == UNSET {
             let mut published = self.published.borrow_mut();
-            let id = published.len() as u32;
+            if published.is_empty() {
+                published.reserve(32);
+            }
+            term.public_id.set(published.len() as u32);
             published.push(term);
-            term.public_id.set(Some(id));
-            id
-        })
+        }
+        term.public_id.get()
     }
 }

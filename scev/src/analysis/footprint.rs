@@ -67,7 +67,7 @@ impl ScalarEvolution<'_> {
             })
         };
         let step = frozen(step);
-        let mut steps = frozen(self.count(lp).exact.or(Err(Error::NoClosedForm))?);
+        let mut steps = frozen(self.exact_count(lp).or(Err(Error::NoClosedForm))?);
         if self.is_past_the_exit(func.block_of(access), lp) {
             let one = self.int(steps.ty(), 1)?;
             steps = self.sub(self.apply(Operator::Max(Unsigned), &[steps, one])?, one)?;

@@ -6,12 +6,13 @@ use chrec_ir::{BinaryOp, Block, Inst, OverflowOp, Predicate, Type, Value};
 use chrec_loops::Loop;
 
 use super::expr::Session;
-use super::{Error, Expr, ScalarEvolution};
+use super::{Error, Expr, Point, ScalarEvolution};
 use crate::algebra::{Op, Term};
-use crate::engine::condition::{Condition, Test};
-use crate::engine::facts::{Reach, Scope};
+use crate::guards::Scope;
 use crate::interval::Interval;
 use crate::number::{Signed, Signedness, Unsigned};
+use crate::prover::Prover;
+use crate::translation::{Condition, Test};
 
 /// The values that an integer or an address can have, unless it is poison.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +27,11 @@ pub struct Range {
 }
 
 impl Range {
-    fn new(unsigned: Interval, signed: Interval, bits: u32) -> Self {
+    /// The range of a term, of which each reading is known to lie within `bounds`.
+    fn of(term: Term<'_>, bounds: impl Fn(Signedness) -> Interval) -> Self {
+        let [unsigned, signed] =
+            [Unsigned, Signed].map(|sign| bounds(sign).clamped(term.interval(sign)));
+        let bits = term.bits;
         let (unsigned, signed) =
             (unsigned.meet(signed.read(Unsigned, bits)), signed.meet(unsigned.read(Signed, bits)));
         Self {
@@ -63,10 +68,7 @@ pub enum BlockDisposition {
 impl ScalarEvolution<'_> {
     /// The range that an expression's structure gives it, at no cost. It knows no guard or count.
     pub fn range(&self, expr: Expr) -> Result<Range, Error> {
-        self.with(|session| {
-            let term = session.read(expr)?.term;
-            Ok(Range::new(term.interval(Unsigned), term.interval(Signed), term.bits))
-        })
+        self.with(|session| Ok(Range::of(session.read(expr)?.term, |_| Interval::ANY)))
     }
 
     /// The range of an expression just before `point`, under the guards and assumes that dominate
@@ -82,13 +84,11 @@ impl ScalarEvolution<'_> {
     /// assert_eq!(scev.range_at(scev.value(i)?, in_loop)?.unsigned, 0..=196);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn range_at(&self, expr: Expr, point: Inst) -> Result<Range, Error> {
-        self.check_inst(point)?;
+    pub fn range_at(&self, expr: Expr, point: impl Into<Point>) -> Result<Range, Error> {
         self.with(|session| {
-            let term = session.read(expr)?.term;
-            let interval =
-                |sign| session.interval_in(term, sign, session.scope_for(&[term], point));
-            Ok(Range::new(interval(Unsigned), interval(Signed), term.bits))
+            let (term, (prover, scope)) = (session.read(expr)?.term, session.at(point)?);
+            let prover = prover.about(&[term]);
+            Ok(Range::of(term, |sign| prover.bounds(term.lift(sign), scope)))
         })
     }
 
@@ -96,22 +96,21 @@ impl ScalarEvolution<'_> {
     #[doc(hidden)]
     pub fn rough_range_at(&self, expr: Expr, point: Inst) -> Range {
         self.with(|session| {
-            let (term, scope) = (session.own(expr).term, session.scope_for(&[], point));
-            let range = session.range_in(term, Signed, scope);
-            let read = |sign| range.read(sign, term.bits).clamped(term.interval(sign));
-            Range::new(read(Unsigned), read(Signed), term.bits)
+            let (term, (prover, scope)) =
+                (session.own(expr).term, session.at(point).expect("own point"));
+            let range = prover.ranges.of(term, Signed, scope);
+            Range::of(term, |sign| range.read(sign, term.bits))
         })
     }
 
     /// Like [`range_at`](Self::range_at), for a value, whose no-wrap flags may narrow it further.
-    pub fn value_range(&self, value: Value, point: Inst) -> Result<Range, Error> {
-        self.check_value(value).and(self.check_inst(point))?;
+    pub fn value_range(&self, value: Value, point: impl Into<Point>) -> Result<Range, Error> {
+        self.check_value(value)?;
         self.with(|session| {
-            let (term, scope) = (session.term(value), session.scope_for(&[], point));
-            let interval = |sign| {
-                session.bounds(session.lifted(value, sign), scope).clamped(term.interval(sign))
-            };
-            Ok(Range::new(interval(Unsigned), interval(Signed), term.bits))
+            let (prover, scope) = session.at(point)?;
+            Ok(Range::of(session.term(value), |sign| {
+                prover.bounds(session.lifted(value, sign), scope)
+            }))
         })
     }
 
@@ -127,15 +126,15 @@ impl ScalarEvolution<'_> {
         predicate: Predicate,
         a: Expr,
         b: Expr,
-        point: Inst,
+        point: impl Into<Point>,
     ) -> Result<bool, Error> {
-        self.check_inst(point)?;
         self.with(|session| {
             let (a, b) = (session.read(a)?.term, session.read(b)?.term);
             if a.bits != b.bits {
                 return Err(Error::Mismatch);
             }
-            Ok(session.passes(Test::new(predicate, a, b), session.scope_for(&[a, b], point)))
+            let (prover, scope) = session.at(point)?;
+            Ok(prover.about(&[a, b]).passes(Test::new(predicate, a, b), scope))
         })
     }
 
@@ -145,46 +144,46 @@ impl ScalarEvolution<'_> {
         predicate: Predicate,
         a: Value,
         b: Value,
-        point: Inst,
+        point: impl Into<Point>,
     ) -> Result<bool, Error> {
-        self.check_alike(a, b).and(self.check_inst(point))?;
-        Ok(self.with(|session| {
-            session.passes(
-                Test::new(predicate, session.operand(a), session.operand(b)),
-                session.scope_for(&[], point),
-            )
-        }))
+        self.check_alike(a, b)?;
+        self.with(|session| {
+            let (prover, scope) = session.at(point)?;
+            Ok(prover.passes(Test::new(predicate, session.operand(a), session.operand(b)), scope))
+        })
     }
 
     /// What an `i1` value is sure to be just before `point`, unless it is poison.
     #[doc(alias = "evaluatePredicateAt")]
-    pub fn decide(&self, condition: Value, point: Inst) -> Result<Option<bool>, Error> {
-        self.check_value(condition).and(self.check_inst(point))?;
+    pub fn decide(&self, condition: Value, point: impl Into<Point>) -> Result<Option<bool>, Error> {
+        self.check_value(condition)?;
         if self.func().ty(condition) != Type::BOOL {
             return Err(Error::Mismatch);
         }
-        Ok(self.with(|session| {
-            session.decide(Condition::Value(condition, true), session.scope_for(&[], point))
-        }))
+        self.with(|session| {
+            let (prover, scope) = session.at(point)?;
+            Ok(prover.decide(Condition::Value(condition, true), scope))
+        })
     }
 
-    /// Whether a value's lift stays between two constants, given as `i128`. Cheaper than a range.
-    #[doc(hidden)]
+    /// Whether a value, read in the given way, is sure to lie within `limits` just before `point`,
+    /// unless it is poison. That is cheaper to learn than its [range](Self::value_range).
     pub fn is_between(
         &self,
         value: Value,
         sign: Signedness,
         limits: RangeInclusive<i128>,
-        point: Inst,
-    ) -> bool {
-        self.check_value(value).is_ok()
-            && self.with(|session| {
-                session.is_within(
-                    session.lifted(value, sign),
-                    Interval::new(*limits.start(), *limits.end()),
-                    session.scope_for(&[], point),
-                )
-            })
+        point: impl Into<Point>,
+    ) -> Result<bool, Error> {
+        self.check_value(value)?;
+        self.with(|session| {
+            let (prover, scope) = session.at(point)?;
+            Ok(prover.is_within(
+                session.lifted(value, sign),
+                Interval::new(*limits.start(), *limits.end()),
+                scope,
+            ))
+        })
     }
 
     /// Whether an add, sub or mul of two values, just before `point`, is sure not to wrap unless an
@@ -195,9 +194,9 @@ impl ScalarEvolution<'_> {
         op: OverflowOp,
         a: Value,
         b: Value,
-        point: Inst,
+        point: impl Into<Point>,
     ) -> Result<bool, Error> {
-        self.check_alike(a, b).and(self.check_inst(point))?;
+        self.check_alike(a, b)?;
         self.with(|session| {
             let (sign, bits) =
                 (if op.is_signed() { Signed } else { Unsigned }, session.term(a).bits);
@@ -207,31 +206,31 @@ impl ScalarEvolution<'_> {
                 BinaryOp::Sub => a - b,
                 _ => a * b,
             };
-            Ok(session.is_within(
-                exact,
-                Interval::of_type(sign, bits),
-                session.scope_for(&[], point),
-            ))
+            let (prover, scope) = session.at(point)?;
+            Ok(prover.is_within(exact, Interval::of_type(sign, bits), scope))
         })
     }
 
     /// Whether the expression, read as unsigned, is sure to be a multiple of `divisor` at `point`.
-    pub fn is_multiple_of(&self, expr: Expr, divisor: u128, point: Inst) -> Result<bool, Error> {
-        self.check_inst(point)?;
+    pub fn is_multiple_of(
+        &self,
+        expr: Expr,
+        divisor: u128,
+        point: impl Into<Point>,
+    ) -> Result<bool, Error> {
         self.with(|session| {
-            let term = session.read(expr)?.term;
-            Ok(divisor > 0 && session.is_multiple(term, divisor.into(), session.before(point)))
+            let (term, (prover, scope)) = (session.read(expr)?.term, session.at(point)?);
+            Ok(divisor > 0 && prover.is_multiple(term, divisor.into(), scope))
         })
     }
 
     /// An expression that equals this one at `point` and wherever that dominates, with the choices
     /// made and the extensions opened that the guards there allow.
     #[doc(alias = "applyLoopGuards")]
-    pub fn simplify_at(&self, expr: Expr, point: Inst) -> Result<Expr, Error> {
-        self.check_inst(point)?;
+    pub fn simplify_at(&self, expr: Expr, point: impl Into<Point>) -> Result<Expr, Error> {
         self.with(|session| {
-            let typed = session.read(expr)?;
-            let term = session.simplify(typed.term, session.scope_for(&[typed.term], point));
+            let (typed, (prover, scope)) = (session.read(expr)?, session.at(point)?);
+            let term = prover.about(&[typed.term]).simplify(typed.term, scope);
             Ok(session.publish(typed.with(term)))
         })
     }
@@ -282,9 +281,12 @@ impl ScalarEvolution<'_> {
 }
 
 impl<'a> Session<'a, '_> {
-    /// Facts need resolving only to meet terms that have been.
-    pub(super) fn scope_for(&self, terms: &[Term<'a>], point: Inst) -> Scope<'a> {
-        let is_resolved = terms.iter().any(|term| term.summary.has_iteration);
-        self.before(point).with_reach(if is_resolved { Reach::Resolved } else { Reach::Counted })
+    /// A prover with the point's effort, and what is known there.
+    pub(super) fn at(&self, point: impl Into<Point>) -> Result<(Prover<'a, '_>, Scope<'a>), Error> {
+        let Point { inst, effort } = point.into();
+        if !self.func.has_inst(inst) {
+            return Err(Error::Foreign);
+        }
+        Ok((self.prover(effort.budget()), self.guards().before(inst)))
     }
 }

@@ -5,9 +5,7 @@ use smallvec::SmallVec;
 
 use super::expr::{Session, Typed};
 use crate::algebra::{Op, Term};
-
-/// How many pointers are looked at on the way to a base.
-const WORK_LIMIT: usize = 64;
+use crate::limits;
 
 impl<'a> Session<'a, '_> {
     /// A term for a value, with the value's type. `None` if it is a pointer without a single base.
@@ -53,7 +51,9 @@ impl<'a> Session<'a, '_> {
                 if !seen.contains(source) {
                     seen.push(*source);
                 }
-                (seen.len() <= WORK_LIMIT).then_some(())?;
+                if seen.len() > limits::POINTERS_TO_BASE {
+                    return None;
+                }
             }
         }
         base.filter(|&base| base.is_const() || address.scale_of(base) == 1)

@@ -100,7 +100,10 @@ impl ScalarEvolution<'_> {
         self.check_loop(lp).ok()?;
         self.with(|session| {
             let typed = session.read(expr).ok()?;
-            let affine = session.as_affine(typed.term, lp).filter(|affine| !affine.step.is(0))?;
+            let affine = session
+                .recurrences()
+                .as_affine(typed.term, lp)
+                .filter(|affine| !affine.step.is(0))?;
             Some((session.publish(typed.with(affine.start)), session.publish(affine.step)))
         })
     }
@@ -244,7 +247,7 @@ impl<'a> Session<'a, '_> {
     }
 
     fn recurrence_operands(&self, typed: Typed<'a>, lp: Loop) -> Option<Vec<Expr>> {
-        let coefficients = self.as_polynomial(typed.term, lp)?;
+        let coefficients = self.recurrences().as_polynomial(typed.term, lp)?;
         let steps = coefficients[1..].iter().map(|&step| self.publish(step));
         Some(std::iter::once(self.publish(typed.with(coefficients[0]))).chain(steps).collect())
     }

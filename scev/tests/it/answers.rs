@@ -6,7 +6,7 @@ use chrec_testing::Inputs;
 
 use crate::claims::Claims;
 
-fn parse(text: &str) -> Function {
+pub(crate) fn parse(text: &str) -> Function {
     chrec_llvm::parse_function(&text.replace("; ", "\n")).unwrap_or_else(|error| panic!("{error}"))
 }
 
@@ -15,7 +15,7 @@ fn named(func: &Function, name: &str) -> Value {
 }
 
 /// The last loop's count, or its reason.
-fn count(func: &Function) -> String {
+pub(crate) fn count(func: &Function) -> String {
     let scev = ScalarEvolution::new(func);
     scev.count(scev.loops().loops().last().unwrap())
         .exact
@@ -320,7 +320,7 @@ fn conditions_nested_past_the_limit_have_no_count() {
     let body =
         format!("%next = add i8 %i, 1; %c0 = icmp ne i8 %i, %n; {levels}%go = and i1 %c3000, %c0");
     let func = guarded("%ok = icmp ne i8 %s, 0", &body);
-    assert_eq!(count(&func), Reason::WorkLimit.show(&func).to_string());
+    assert_eq!(count(&func), Reason::Limit(chrec_scev::Limit::Nesting).show(&func).to_string());
 }
 
 #[test]

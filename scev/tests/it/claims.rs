@@ -3,7 +3,7 @@
 use chrec_ir::interpreter::{Cause, Frame, Observer};
 use chrec_ir::{BinaryOp, BlockFlags, Edge, Function, Inst, Opcode, OverflowOp, Type, Value};
 use chrec_loops::{Loop, LoopForest};
-use chrec_scev::{Count, Expr, Range, ScalarEvolution, Signedness};
+use chrec_scev::{Count, Expr, Range, ScalarEvolution, Signedness, Variable};
 use chrec_testing::{Input, Sandbox};
 
 use crate::oracle::{Iterations, Tree, Undefined, read, signed, wrap};
@@ -28,7 +28,19 @@ struct CountClaim {
 struct LoopClaim {
     count: CountClaim,
     trip_multiple: u64,
+    steps: Vec<(Value, StepClaim)>,
     exits: Vec<(Edge, CountClaim, ExitValues)>,
+}
+
+/// What the kind of a header phi says of its next value.
+enum StepClaim {
+    /// It is `ratio * x + offset`.
+    Linear(Box<[Tree; 2]>),
+    Monotone {
+        sign: Signedness,
+        rises: bool,
+        is_strict: bool,
+    },
 }
 
 type ExitValues = Vec<(Value, Tree)>;
@@ -211,7 +223,27 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopCla
             .filter_map(|value| Some((value, tree(scev.exit_value(value, edge).ok()?))));
         (edge, count_claim(scev.exit_count(lp, edge.from).unwrap()), values.collect())
     };
+    let step = |phi| {
+        let int = |value| tree(scev.int(func.ty(phi), value).unwrap());
+        let claim = match scev.classify(phi).ok()? {
+            Variable::Invariant => StepClaim::Linear(Box::new([int(1), int(0)])),
+            Variable::Affine { step } => StepClaim::Linear(Box::new([int(1), tree(step)])),
+            Variable::Geometric { ratio, offset } => {
+                StepClaim::Linear(Box::new([tree(ratio), tree(offset)]))
+            }
+            Variable::Monotone { sign, rises, is_strict } => {
+                StepClaim::Monotone { sign, rises, is_strict }
+            }
+            _ => return None,
+        };
+        Some((phi, claim))
+    };
     LoopClaim {
+        steps: func
+            .phis(loops.header(lp))
+            .filter(|phi| values.contains(phi))
+            .filter_map(step)
+            .collect(),
         count: count_claim(scev.count(lp)),
         trip_multiple: scev.trip_multiple(lp).unwrap(),
         exits: loops.exit_edges(lp).iter().map(exit).collect(),
@@ -329,12 +361,52 @@ impl Judge<'_, '_> {
         }
     }
 
+    fn check_step(
+        &self,
+        frame: &Frame<'_>,
+        phi: Value,
+        claim: &StepClaim,
+        back: Edge,
+    ) -> Result<(), String> {
+        let func = self.claims.func;
+        let (Ok(now), Ok(next)) = (read(frame, phi), read(frame, func.incoming(phi, back))) else {
+            return Ok(());
+        };
+        let bits = func.ty(phi).bits().unwrap();
+        let holds = match claim {
+            StepClaim::Linear(parts) => {
+                match parts.each_ref().map(|tree| tree.evaluate(frame, &self.iterations)) {
+                    [Ok(ratio), Ok(offset)] => {
+                        next == wrap(ratio.wrapping_mul(now).wrapping_add(offset), bits)
+                    }
+                    _ => true,
+                }
+            }
+            &StepClaim::Monotone { sign, rises, is_strict } => {
+                let order = match sign {
+                    Signedness::Signed => signed(next, bits).cmp(&signed(now, bits)),
+                    Signedness::Unsigned => next.cmp(&now),
+                };
+                if order.is_eq() { !is_strict } else { order.is_gt() == rises }
+            }
+        };
+        if holds {
+            Ok(())
+        } else {
+            Err(format!("{} goes from {now} to {next}, against its kind", func.show(phi)))
+        }
+    }
+
     fn check_edge(&mut self, frame: &Frame<'_>, edge: Edge) -> Result<(), String> {
         let Claims { func, loops, counts, .. } = self.claims;
         for lp in loops.loop_of(edge.from).into_iter().flat_map(|lp| loops.ancestors(lp)) {
             let (claim, taken) = (&counts[lp.as_u32() as usize], self.iterations.of(lp));
             if func.target(edge) == loops.header(lp) {
                 self.check_count(frame, lp, &claim.count, taken + 1, false)?;
+                claim
+                    .steps
+                    .iter()
+                    .try_for_each(|(phi, step)| self.check_step(frame, *phi, step, edge))?;
             }
             let Some((_, own_count, values)) = claim.exits.iter().find(|exit| exit.0 == edge)
             else {

@@ -87,3 +87,27 @@ fn answers_do_not_depend_on_the_order_of_questions() {
         })
     });
 }
+
+#[test]
+fn each_part_of_a_count_is_the_same_alone() {
+    test_programs(Shape::default(), 150, |program| {
+        let func = program.function();
+        let (whole, parts) = (ScalarEvolution::new(&func), ScalarEvolution::new(&func));
+        for lp in whole.loops().loops() {
+            let (count, exact) = (whole.count(lp), parts.exact_count(lp));
+            let is_same = |a: Option<_>, b: Option<_>| {
+                // Only the whole knows that a count whose bound is 0 is that.
+                (count.constant_max == Some(0) && a.is_some() == b.is_some())
+                    || a.map(|a| whole.show(a).to_string()) == b.map(|b| parts.show(b).to_string())
+            };
+            assert!(is_same(count.exact.ok(), exact.ok()) && count.exact.err() == exact.err());
+            assert!(is_same(count.symbolic_max, parts.symbolic_max(lp)));
+            assert_eq!(count.constant_max, parts.constant_max(lp));
+            for block in whole.loops().exiting_blocks(lp) {
+                let own = whole.exit_count(lp, block).unwrap().exact;
+                assert_eq!(own.err(), parts.exact_exit_count(lp, block).unwrap().err());
+            }
+        }
+        Ok::<_, String>(())
+    });
+}

@@ -16,7 +16,7 @@ fn constant_strides() {
         "%go = icmp P T %next, %b",
         "%go = icmp P T %x, %y",
     ]);
-    Family::new(&["%a"], &steps, &tests).with_values().reaches(195, 144_657, 11_992);
+    Family::new(&["%a"], &steps, &tests).with_values().reaches(197, 144_522, 11_958);
 }
 
 #[test]
