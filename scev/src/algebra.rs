@@ -223,6 +223,9 @@ impl fmt::Debug for Term<'_> {
         match self.op {
             Op::Const => self.constant.fmt(f),
             Op::Value(value) => write!(f, "{value}"),
+            Op::Extend(sign) => {
+                write!(f, "{}{:?}", if sign == Signed { 's' } else { 'z' }, self.operands[0])
+            }
             Op::Sum => write!(f, "({:?} + {:?})", self.constant, self.addends),
             op => write!(f, "{op:?}{:?}", self.operands),
         }

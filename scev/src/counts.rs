@@ -20,6 +20,7 @@ mod exits;
 mod geometric;
 mod inequality;
 mod junctions;
+mod logarithmic;
 mod quadratic;
 mod ranking;
 mod simulation;
@@ -141,7 +142,7 @@ impl<'a, 'e> Counts<'a, 'e> {
 
     /// The first iteration in which a condition holds, though nothing need branch on it.
     pub(crate) fn first_occurrence(&self, condition: Term<'a>, lp: Loop) -> Option<ExitCount<'a>> {
-        let scope = self.guards().at_start(self.loops.header(lp));
+        let scope = self.recurrences.throughout(lp);
         let solver = Solver::new(&self.recurrences, lp, scope).speculative();
         solver.solve(Condition::Term(condition)).exit.ok().filter(|exit| exit.assuming.is(1))
     }

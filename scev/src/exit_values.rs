@@ -65,8 +65,7 @@ impl<'a, 'e> ExitValues<'a, 'e> {
     fn last_iteration(&self, lp: Loop, exiting: Option<Block>) -> Option<Term<'a>> {
         match exiting.and_then(|block| self.counts().own_solution(lp, block)).map(|own| &own.exit) {
             Some(Ok(exit)) if exit.assuming.is(1) && !exit.is_never() => Some(exit.count),
-            Some(Err(_)) => None,
-            _ => self.counts().exact(lp).ok(),
+            _ => self.forms.exact_count(lp).ok(),
         }
     }
 

@@ -17,15 +17,16 @@ use std::cell::{Cell, RefCell};
 use std::iter::successors;
 
 use chrec_ir::{Block, Edge, Inst, Opcode, Value, ValueDef};
+use chrec_loops::{Loop, PoisonCheck};
 use smallvec::SmallVec;
 
 pub(crate) use inequalities::{Fact, FactKind};
 
-use crate::algebra::Term;
+use crate::algebra::{Op, Term};
 use crate::interval::Interval;
 use crate::limits;
 use crate::number::Signedness;
-use crate::translation::{Condition, Shape, Test, Translator, above_translator};
+use crate::translation::{Condition, Operand, Shape, Test, Translator, above_translator};
 
 /// Finds the guards of each place.
 #[derive(Clone, Copy)]
@@ -156,6 +157,57 @@ impl<'a, 'e> Guards<'a, 'e> {
 
     pub(crate) fn supposing_non_negative(&self, scope: Scope<'a>, exact: Term<'a>) -> Scope<'a> {
         self.guarded(scope, Source::NonNegative(exact), u32::MAX)
+    }
+
+    /// Those guards of a scope that start to hold in a block, or below it.
+    pub(crate) fn guards_below(
+        &self,
+        scope: Scope<'a>,
+        block: Block,
+    ) -> impl Iterator<Item = &'a Guard<'a>> + use<'a, 'e> {
+        let dominators = self.terms.loops.dominators();
+        let guards = scope.guards().take(limits::THOROUGH.guards);
+        guards.take_while(move |guard| dominators.dominates(block, guard.outer.block))
+    }
+
+    pub(crate) fn condition_of(&self, guard: &Guard<'a>) -> Option<Condition<'a>> {
+        match guard.source {
+            Source::Edge(index) => {
+                self.edge_condition(Edge::new(guard.outer.block, index as usize))
+            }
+            Source::Condition(&condition) => Some(condition),
+            Source::NonNegative(_) => None,
+        }
+    }
+
+    /// Whether the value is sure not to be poison while control passes along the edge.
+    pub(crate) fn is_sound_along(&self, value: Value, edge: Edge) -> bool {
+        PoisonCheck::default().allows_after(self.func, self.loops, value, edge.from)
+            || self.is_tested_in(value, self.along(edge))
+    }
+
+    /// Whether a guard has a test that would be poison if the value were. That sees more than the
+    /// branches do, since the second test of `a && b` is known only on one edge.
+    pub(crate) fn is_tested_in(&self, value: Value, scope: Scope<'a>) -> bool {
+        let term = self.term(value);
+        let needs = |side: Operand<'a>| {
+            let mut is_needed = side.value == Some(value);
+            side.term.for_each_needed(&mut |leaf| is_needed |= leaf.op == Op::Value(value));
+            is_needed
+        };
+        let guards = scope.guards_since(term).take(limits::THOROUGH.guards);
+        let mut guards = guards.filter(|guard| self.leaves_of(guard) & term.summary.leaves != 0);
+        guards.any(|guard| {
+            self.content(guard).tests.iter().any(|test| needs(test.lhs) || needs(test.rhs))
+        })
+    }
+
+    /// Whether no leaf of the term is poison whenever the loop takes a back edge.
+    pub(crate) fn is_sound_at_back_edges(&self, term: Term<'a>, lp: Loop) -> bool {
+        let is_sound =
+            |value| self.loops.back_edges(lp).iter().all(|&edge| self.is_sound_along(value, edge));
+        term.find(&|_| true, &mut |leaf| matches!(leaf.op, Op::Value(value) if !is_sound(value)))
+            .is_none()
     }
 
     /// The lift of what a phi takes along each reachable edge, and what is known there.

@@ -20,6 +20,7 @@ use crate::number::{Signedness, Z};
 use crate::prover::{LoopLemmas, Prover};
 use crate::ranges::{self, LoopBounds, Ranges};
 use crate::recurrences::{self, InnerLoops, Recurrences};
+use crate::relations::{self, Relations};
 use crate::translation::{self, Translator, above_translator};
 
 /// Everything that an analysis remembers. It borrows neither the function nor its loops.
@@ -28,6 +29,7 @@ pub(crate) struct Memos<'a> {
     pub(crate) translation: translation::Memo<'a>,
     guards: guards::Memo<'a>,
     ranges: ranges::Memo,
+    relations: relations::Memo<'a>,
     recurrences: recurrences::Memo<'a>,
     counts: counts::Memo<'a>,
     closed_forms: closed_forms::Memo<'a>,
@@ -35,12 +37,14 @@ pub(crate) struct Memos<'a> {
 
 impl<'a> Memos<'a> {
     pub(crate) fn new(arena: &'a Bump) -> Self {
-        let (translation, guards, ranges, recurrences, counts, closed_forms) = Default::default();
+        let (translation, guards, ranges, relations, recurrences, counts, closed_forms) =
+            Default::default();
         Self {
             algebra: Algebra::new(arena),
             translation,
             guards,
             ranges,
+            relations,
             recurrences,
             counts,
             closed_forms,
@@ -81,10 +85,16 @@ impl<'a, 'e> Layers<'a, 'e> {
     }
 
     #[inline]
+    pub(crate) fn relations(&self) -> Relations<'a, 'e> {
+        Relations { prover: self.local_prover(limits::THOROUGH), memo: &self.memos.relations }
+    }
+
+    #[inline]
     pub(crate) fn recurrences(&self) -> Recurrences<'a, '_> {
         Recurrences {
             prover: self.local_prover(limits::COUNTS),
             inner_loops: self,
+            phase: None,
             memo: &self.memos.recurrences,
         }
     }
@@ -96,7 +106,13 @@ impl<'a, 'e> Layers<'a, 'e> {
 
     #[inline]
     pub(crate) fn exit_values(&self) -> ExitValues<'a, '_> {
-        ExitValues { forms: ClosedForms { counts: self.counts(), memo: &self.memos.closed_forms } }
+        ExitValues {
+            forms: ClosedForms {
+                counts: self.counts(),
+                memo: &self.memos.closed_forms,
+                whole: (&self.memos.recurrences, &self.memos.counts),
+            },
+        }
     }
 
     /// A prover that may draw on all layers.
@@ -139,7 +155,9 @@ impl<'a> LoopLemmas<'a> for Layers<'a, '_> {
     }
 
     fn evolved(&self, term: Term<'a>, lp: Loop) -> Term<'a> {
-        self.exit_values().forms.evolve(term, lp)
+        Some(self.exit_values().forms.evolve(term, lp))
+            .filter(|evolved| evolved.is_modest())
+            .unwrap_or(term)
     }
 
     fn resolved(&self, term: Term<'a>, scope: Scope<'a>) -> Term<'a> {

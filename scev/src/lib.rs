@@ -45,6 +45,10 @@ mod ranges;
 
 mod prover;
 
+mod paths;
+
+mod relations;
+
 mod recurrences;
 
 mod counts;

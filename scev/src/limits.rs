@@ -96,6 +96,9 @@ pub(crate) const THOROUGH: &Budget = &Budget {
     follows_paths: true,
 };
 
+/// For a scope with relations in it. They stand in for inductions, and are many.
+pub(crate) const RELATING: &Budget = &Budget { proof_fuel: 32, ..*THOROUGH };
+
 /// The terms that one range may visit, and how deep it may go.
 pub(crate) const RANGE_TERMS: u32 = 24;
 pub(crate) const RANGE_DEPTH: u32 = 10;
@@ -116,12 +119,30 @@ pub(crate) const PATHS_OF_MERGE: usize = 4;
 pub(crate) const DIVISIBILITY_DEPTH: u32 = 3;
 pub(crate) const DIVISIBILITY_GUARDS: usize = 16;
 
+// Paths and relations
+
+/// The ways through an iteration that are told apart.
+pub(crate) const PATHS: usize = 16;
+/// The instructions of a loop, and the users of a phi, that are searched for comparisons.
+pub(crate) const GUESSING_INSTS: usize = 128;
+/// The size of a compared term whose phis are related to the other side.
+pub(crate) const GUESSING_TERM: u32 = 12;
+/// The phis, and the invariants, that are related to each other.
+pub(crate) const RELATED_VALUES: usize = 5;
+/// The guesses that are supposed together, and how often those that fail are dropped.
+pub(crate) const RELATIONS: usize = 24;
+pub(crate) const RELATION_ROUNDS: usize = 5;
+
 // Recurrences
 
 /// The phis that one phi may depend on and still be solved.
 pub(crate) const DEPENDENCIES: usize = 8;
 /// The longest period that is looked for.
 pub(crate) const PERIOD: u32 = 4;
+/// The values of a modular counter. Two positions in its cycle must add up within 64 bits.
+pub(crate) const LONGEST_CYCLE: u64 = 1 << 63;
+/// The instructions of a step that is to settle.
+pub(crate) const SETTLING_STEP: u32 = 12;
 /// The loops of an inner nest whose exit values go into a step. It bounds the depth of recursion.
 pub(crate) const INNER_NEST: usize = 4;
 /// The inner loops in a row that one step may pass.
@@ -142,6 +163,19 @@ pub(crate) const SIMULATED_ITERATIONS: u32 = 300;
 pub(crate) const SIMULATED_VALUES: usize = 8;
 /// The back edges, and the tests, that are tried for a ranking function.
 pub(crate) const RANKING_CANDIDATES: usize = 6;
+
+/// How often a gap is taken to shrink by its ratio, before that ratio is found too slow.
+pub(crate) const CONTRACTIONS: u32 = 512;
+
+// Closed forms
+
+/// How often a loop's iterations are split, one split within another.
+pub(crate) const PHASES: u32 = 4;
+/// The conditions that are tried for each split, and the exits of a loop that is counted so.
+pub(crate) const SPLIT_CONDITIONS: usize = 2;
+pub(crate) const SPLIT_EXITS: usize = 4;
+/// The longest period whose residues are summed one by one.
+pub(crate) const RESIDUES: u32 = 16;
 
 // Evolution through all loops
 

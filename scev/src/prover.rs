@@ -21,13 +21,14 @@ mod simplify;
 use chrec_ir::Predicate;
 use chrec_loops::Loop;
 
-use self::search::{Aim, Search, Usable, needs_search, negated};
-use crate::algebra::{Linear, Term, allowed_values};
+use self::search::{Aim, Search, Usable, negated};
+use crate::algebra::{Linear, Op, Term, Terms, allowed_values};
 use crate::guards::{Fact, FactKind, Guard, Guards, Scope};
 use crate::interval::Interval;
 use crate::limits::{self, Budget};
 use crate::number::{Signed, Signedness, Unsigned, Z};
 use crate::ranges::{LoopBounds, Ranges};
+use crate::remembered::once;
 use crate::translation::{Condition, Operand, Shape, Test, above_translator};
 
 /// What the solutions of loops add to proofs. Those are themselves found by a prover that lacks it.
@@ -49,13 +50,15 @@ pub(crate) struct Prover<'a, 'e> {
     lemmas: Option<&'e dyn LoopLemmas<'a>>,
     /// Guards speak of phis. For questions about iteration numbers, this restates them.
     restater: Option<&'e dyn LoopLemmas<'a>>,
+    /// The scope may hold relations, which say more of a single leaf than its range does.
+    is_relating: bool,
 }
 above_translator!(Prover, ranges);
 
 impl<'a, 'e> Prover<'a, 'e> {
     #[inline]
     pub(crate) fn new(ranges: Ranges<'a, 'e>) -> Self {
-        Self { ranges, lemmas: None, restater: None }
+        Self { ranges, lemmas: None, restater: None, is_relating: false }
     }
 
     #[inline]
@@ -67,6 +70,21 @@ impl<'a, 'e> Prover<'a, 'e> {
     pub(crate) fn with_lemmas(&self, lemmas: &'e dyn LoopLemmas<'a>) -> Self {
         let ranges = Ranges { loop_bounds: Some(lemmas), ..self.ranges };
         Self { ranges, lemmas: Some(lemmas), ..*self }
+    }
+
+    /// The prover for a scope to which relations have been added.
+    pub(crate) fn relating(&self) -> Self {
+        Self { is_relating: true, ..self.with_budget(limits::RELATING) }
+    }
+
+    /// Whether more can be known of a sum than the ranges of its atoms tell.
+    #[inline]
+    fn needs_search(&self, mut addends: impl Iterator<Item = (Term<'a>, Z)>) -> bool {
+        let Some((atom, _)) = addends.next() else { return false };
+        atom.summary.relates
+            || atom.summary.has_iteration
+            || self.is_relating
+            || addends.next().is_some()
     }
 
     /// The prover for a question about these terms, which may have iteration numbers in them.
@@ -116,21 +134,21 @@ impl<'a, 'e> Prover<'a, 'e> {
         if exact.range.within(interval) {
             return true;
         }
-        if !needs_search(exact.addends()) {
+        if !self.needs_search(exact.addends()) {
             return self.ranges.of(exact, Unsigned, scope).within(interval);
         }
         self.is_at_least(exact, interval.lo, scope) && self.is_at_most(exact, interval.hi, scope)
     }
 
     pub(crate) fn lower_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
-        if !needs_search(exact.addends()) {
+        if !self.needs_search(exact.addends()) {
             return self.ranges.of(exact, Unsigned, scope).lo;
         }
         Search::new(self, self.budget().bound_fuel).least(&Linear::from(exact), Aim::BEST, scope)
     }
 
     pub(crate) fn upper_bound(&self, exact: Term<'a>, scope: Scope<'a>) -> Z {
-        if !needs_search(exact.addends()) {
+        if !self.needs_search(exact.addends()) {
             return self.ranges.of(exact, Unsigned, scope).hi;
         }
         -Search::new(self, self.budget().bound_fuel).least(&negated(exact), Aim::BEST, scope)
@@ -138,7 +156,7 @@ impl<'a, 'e> Prover<'a, 'e> {
 
     /// The values that an exact term can have in the scope.
     pub(crate) fn bounds(&self, exact: Term<'a>, scope: Scope<'a>) -> Interval {
-        if !needs_search(exact.addends()) {
+        if !self.needs_search(exact.addends()) {
             return self.ranges.of(exact, Unsigned, scope);
         }
         Interval::new(self.lower_bound(exact, scope), self.upper_bound(exact, scope))
@@ -201,7 +219,7 @@ impl<'a, 'e> Prover<'a, 'e> {
     /// For a test of which ranges tell all that can be known, its outcome if they decide it.
     fn decide_by_ranges(&self, test: Test<'a>, scope: Scope<'a>) -> Option<Option<bool>> {
         let test @ Test { predicate, lhs, rhs, .. } = test.against_constant()?;
-        if test.relates() || lhs.term.summary.has_iteration {
+        if test.relates() || lhs.term.summary.has_iteration || self.is_relating {
             return None;
         }
         let bits = lhs.term.bits;
@@ -286,7 +304,7 @@ impl<'a, 'e> Prover<'a, 'e> {
                 continue;
             }
             for fact in guards.facts_of(guard) {
-                let forms = [Some(fact.term), self.restated(fact, guard)];
+                let forms = [Some(fact.term), self.opened(fact, guard), self.restated(fact, guard)];
                 if forms.into_iter().flatten().any(|term| visit((fact.kind, term, fact))) {
                     return true;
                 }
@@ -295,12 +313,33 @@ impl<'a, 'e> Prover<'a, 'e> {
         false
     }
 
+    /// `2·i + 1 < n` says nothing of `i` until the sum is known not to wrap.
+    #[inline]
+    fn opened(&self, fact: &Fact<'a>, guard: &Guard<'a>) -> Option<Term<'a>> {
+        let is_stuck =
+            |atom: &Term<'a>| atom.as_extension().is_some_and(|(narrow, _)| narrow.op == Op::Sum);
+        if !self.budget().follows_paths || !fact.term.operands.iter().any(is_stuck) {
+            return None;
+        }
+        let ranges = Ranges { budget: limits::THOROUGH, loop_bounds: None, ..self.ranges };
+        let open = |atom: Term<'a>| match atom.as_extension() {
+            Some((narrow, sign)) if is_stuck(&atom) => {
+                let (exact, limits) =
+                    (narrow.unwrapped(sign), Interval::of_type(sign, narrow.bits));
+                if ranges.of(exact, sign, guard.outer).within(limits) { exact } else { atom }
+            }
+            _ => atom,
+        };
+        let opened = || {
+            fact.term
+                .with_operands(&fact.term.operands.iter().copied().map(open).collect::<Terms<'a>>())
+        };
+        Some(once(&fact.opened, opened)).filter(|&opened| opened != fact.term)
+    }
+
     #[inline]
     fn restated(&self, fact: &Fact<'a>, guard: &Guard<'a>) -> Option<Term<'a>> {
         let restater = self.restater.filter(|_| fact.term.summary.has_header_phi)?;
-        if fact.resolved.get().is_none() {
-            fact.resolved.set(Some(restater.resolved(fact.term, guard.outer)));
-        }
-        fact.resolved.get()
+        Some(once(&fact.resolved, || restater.resolved(fact.term, guard.outer)))
     }
 }

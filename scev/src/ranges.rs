@@ -14,7 +14,7 @@
 mod guarded;
 mod phis;
 
-use chrec_ir::Value;
+use chrec_ir::{BinaryOp, Opcode, Value};
 use chrec_loops::Loop;
 use smallvec::SmallVec;
 
@@ -145,13 +145,34 @@ impl<'a, 'e> Walk<'a, 'e> {
     fn of_operand(&mut self, operand: Operand<'a>, sign: Signedness, scope: Scope<'a>) -> Interval {
         let term = operand.term;
         let Some(exact) = self.ranges.lift_by_flags(operand, sign) else {
-            return self.range(term, sign, scope);
+            let range = self.range(term, sign, scope);
+            return self
+                .by_summands(operand, sign, scope)
+                .map_or(range, |sum| range.meet_wrapped(sum, sign, term.bits));
         };
         let range = self.range(exact, sign, scope).clamped(Interval::of_type(sign, term.bits));
         match term.sole_addend() {
             Some((_, Z::ONE)) => range,
             _ => self.by_guards(term, range, sign, scope),
         }
+    }
+
+    /// A sum forgets how it was grouped, but a guard may be on a group, as on `x + 1` in `(x + 1) + y`.
+    fn by_summands(
+        &mut self,
+        operand: Operand<'a>,
+        sign: Signedness,
+        scope: Scope<'a>,
+    ) -> Option<Interval> {
+        let terms = self.ranges;
+        let value =
+            operand.value.filter(|_| operand.term.op == Op::Sum && operand.term.summary.relates)?;
+        let (Opcode::Binary(BinaryOp::Add), &[a, b]) = terms.func.operation(value)? else {
+            return None;
+        };
+        let [a, b] = [a, b].map(|summand| terms.term(summand));
+        (a.op == Op::Sum || b.op == Op::Sum)
+            .then(|| self.range(a, sign, scope) + self.range(b, sign, scope))
     }
 
     /// What the ranges of its operands make of the term.

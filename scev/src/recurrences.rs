@@ -19,7 +19,9 @@ mod geometric;
 mod modular;
 mod monotone;
 mod periodic;
+mod phase;
 mod polynomial;
+mod settling;
 mod steps;
 
 use chrec_ir::{Block, Value};
@@ -28,9 +30,10 @@ use chrec_loops::Loop;
 pub(crate) use clamped::Clamped;
 pub(crate) use families::Phi;
 pub(crate) use geometric::{Geometric, Shrinking};
-pub(crate) use modular::Modular;
+pub(crate) use modular::{Cycle, Modular};
 pub(crate) use monotone::Monotone;
 pub(crate) use periodic::Periodic;
+pub(crate) use phase::Phase;
 
 use crate::algebra::{Affine, Term};
 use crate::guards::Guards;
@@ -81,6 +84,8 @@ pub(crate) trait InnerLoops<'a> {
 pub(crate) struct Recurrences<'a, 'e> {
     pub(crate) prover: Prover<'a, 'e>,
     pub(crate) inner_loops: &'e dyn InnerLoops<'a>,
+    /// If only some iterations of one loop are meant. Each phase has a memo of its own.
+    pub(crate) phase: Option<&'e Phase<'a>>,
     pub(crate) memo: &'e Memo<'a>,
 }
 above_translator!(Recurrences, prover);
@@ -117,7 +122,7 @@ impl<'a, 'e> Recurrences<'a, 'e> {
 
     /// `None` if the phi has several starts, or differs between the back edges.
     pub(crate) fn phi(&self, value: Value, lp: Loop) -> Option<Phi<'a, '_>> {
-        let (start, next) = (self.term(self.start_value(value)?), self.step(value, lp)?);
+        let (start, next) = (self.start(value, None)?, self.step(value, lp)?);
         Some(Phi { recurrences: self, value, lp, leaf: self.term(value), start, next })
     }
 }

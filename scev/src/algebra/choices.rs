@@ -176,6 +176,36 @@ impl<'a> Term<'a> {
         common + self.algebra.node(Op::Select, yes.bits, &[self, yes - common, no - common])
     }
 
+    /// What the term chooses by, if it is a select, an extended condition or the extremum of two.
+    pub(crate) fn as_choice(self) -> Option<Self> {
+        match (self.op, self.operands) {
+            (Op::Select | Op::Extend(_), &[condition, ..]) if condition.bits == 1 => {
+                Some(condition)
+            }
+            (Op::Extremum(kind), &[a, b]) => {
+                Some(a.compare(kind.sign.at_most(), b)).filter(|order| !order.is_const())
+            }
+            _ => None,
+        }
+    }
+
+    /// The term, where a condition is known.
+    pub(crate) fn given(self, condition: Self, truth: bool) -> Self {
+        let (negation, leaves) = (!condition, condition.summary.leaves);
+        let truth_of = |other: Self| {
+            (other == condition || other == negation).then_some(truth == (other == condition))
+        };
+        self.rewrite(&mut |term| match (truth_of(term), term.op) {
+            (Some(truth), _) => Some(self.algebra.truth(truth)),
+            _ if term.summary.leaves & leaves != leaves => Some(term),
+            (_, Op::Extremum(kind)) => {
+                let is_in_order = truth_of(term.as_choice()?)?;
+                Some(term.operands[usize::from(is_in_order == kind.is_max)].given(condition, truth))
+            }
+            _ => None,
+        })
+    }
+
     /// Recognises `a < b ? a + d : b + d` and its kin.
     fn select_as_extremum(self, yes: Self, no: Self) -> Option<Self> {
         let (Op::Compare(predicate), &[a, b]) = (self.op, self.operands) else { return None };

@@ -167,8 +167,8 @@ impl<'a> Session<'a, '_> {
     }
 
     fn exact_of_loop(&self, lp: Loop) -> Exact<'a> {
-        let counts = self.counts();
-        self.settled(lp, counts.exact(lp), || counts.predicated(lp))
+        let forms = self.exit_values().forms;
+        self.settled(lp, forms.exact_count(lp), || forms.counts.predicated(lp))
     }
 
     /// The exact count of an exit, and how to find its bound.

@@ -6,7 +6,7 @@ use chrec_ir::{BinaryOp, Block, Inst, OverflowOp, Predicate, Type, Value};
 use chrec_loops::Loop;
 
 use super::expr::Session;
-use super::{Error, Expr, Point, ScalarEvolution};
+use super::{Effort, Error, Expr, Point, ScalarEvolution};
 use crate::algebra::{Op, Term};
 use crate::guards::Scope;
 use crate::interval::Interval;
@@ -86,9 +86,8 @@ impl ScalarEvolution<'_> {
     /// ```
     pub fn range_at(&self, expr: Expr, point: impl Into<Point>) -> Result<Range, Error> {
         self.with(|session| {
-            let (term, (prover, scope)) = (session.read(expr)?.term, session.at(point)?);
-            let prover = prover.about(&[term]);
-            Ok(Range::of(term, |sign| prover.bounds(term.lift(sign), scope)))
+            let term = session.read(expr)?.term;
+            session.range(term, point.into(), |sign| term.lift(sign))
         })
     }
 
@@ -107,10 +106,7 @@ impl ScalarEvolution<'_> {
     pub fn value_range(&self, value: Value, point: impl Into<Point>) -> Result<Range, Error> {
         self.check_value(value)?;
         self.with(|session| {
-            let (prover, scope) = session.at(point)?;
-            Ok(Range::of(session.term(value), |sign| {
-                prover.bounds(session.lifted(value, sign), scope)
-            }))
+            session.range(session.term(value), point.into(), |sign| session.lifted(value, sign))
         })
     }
 
@@ -133,8 +129,9 @@ impl ScalarEvolution<'_> {
             if a.bits != b.bits {
                 return Err(Error::Mismatch);
             }
-            let (prover, scope) = session.at(point)?;
-            Ok(prover.about(&[a, b]).passes(Test::new(predicate, a, b), scope))
+            session.proves(&[a, b], point.into(), |prover, scope| {
+                prover.passes(Test::new(predicate, a, b), scope)
+            })
         })
     }
 
@@ -148,8 +145,10 @@ impl ScalarEvolution<'_> {
     ) -> Result<bool, Error> {
         self.check_alike(a, b)?;
         self.with(|session| {
-            let (prover, scope) = session.at(point)?;
-            Ok(prover.passes(Test::new(predicate, session.operand(a), session.operand(b)), scope))
+            let test = Test::new(predicate, session.operand(a), session.operand(b));
+            session.proves(&[test.lhs.term, test.rhs.term], point.into(), |prover, scope| {
+                prover.passes(test, scope)
+            })
         })
     }
 
@@ -161,8 +160,10 @@ impl ScalarEvolution<'_> {
             return Err(Error::Mismatch);
         }
         self.with(|session| {
-            let (prover, scope) = session.at(point)?;
-            Ok(prover.decide(Condition::Value(condition, true), scope))
+            let terms = || [session.term(condition)];
+            session.ask(&[], terms, point.into(), |prover, scope| {
+                prover.decide(Condition::Value(condition, true), scope)
+            })
         })
     }
 
@@ -177,12 +178,11 @@ impl ScalarEvolution<'_> {
     ) -> Result<bool, Error> {
         self.check_value(value)?;
         self.with(|session| {
-            let (prover, scope) = session.at(point)?;
-            Ok(prover.is_within(
-                session.lifted(value, sign),
-                Interval::new(*limits.start(), *limits.end()),
-                scope,
-            ))
+            let (exact, limits) =
+                (session.lifted(value, sign), Interval::new(*limits.start(), *limits.end()));
+            session.proves(&[exact], point.into(), |prover, scope| {
+                prover.is_within(exact, limits, scope)
+            })
         })
     }
 
@@ -206,8 +206,10 @@ impl ScalarEvolution<'_> {
                 BinaryOp::Sub => a - b,
                 _ => a * b,
             };
-            let (prover, scope) = session.at(point)?;
-            Ok(prover.is_within(exact, Interval::of_type(sign, bits), scope))
+            let limits = Interval::of_type(sign, bits);
+            session.proves(&[exact], point.into(), |prover, scope| {
+                prover.is_within(exact, limits, scope)
+            })
         })
     }
 
@@ -288,5 +290,56 @@ impl<'a> Session<'a, '_> {
             return Err(Error::Foreign);
         }
         Ok((self.prover(effort.budget()), self.guards().before(inst)))
+    }
+
+    /// Asks a question about some terms. If that fails and the effort allows, asks again with the
+    /// relations of the loops that `related` have phis of.
+    fn ask<T, R: AsRef<[Term<'a>]>>(
+        &self,
+        terms: &[Term<'a>],
+        related: impl FnOnce() -> R,
+        point: Point,
+        question: impl Fn(&Prover<'a, '_>, Scope<'a>) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        let (prover, scope) = self.at(point)?;
+        let prover = prover.about(terms);
+        Ok(question(&prover, scope)
+            .or_else(|| question(&prover.relating(), self.with_relations(scope, related, point)?)))
+    }
+
+    fn with_relations<R: AsRef<[Term<'a>]>>(
+        &self,
+        scope: Scope<'a>,
+        terms: impl FnOnce() -> R,
+        point: Point,
+    ) -> Option<Scope<'a>> {
+        (point.effort == Effort::Thorough)
+            .then(|| self.relations().added_to(scope, terms().as_ref(), point.inst))?
+    }
+
+    fn proves(
+        &self,
+        terms: &[Term<'a>],
+        point: Point,
+        holds: impl Fn(&Prover<'a, '_>, Scope<'a>) -> bool,
+    ) -> Result<bool, Error> {
+        Ok(self
+            .ask(terms, || terms, point, |prover, scope| holds(prover, scope).then_some(()))?
+            .is_some())
+    }
+
+    fn range(
+        &self,
+        term: Term<'a>,
+        point: Point,
+        lift: impl Fn(Signedness) -> Term<'a>,
+    ) -> Result<Range, Error> {
+        let (prover, scope) = self.at(point)?;
+        let (prover, related) =
+            (prover.about(&[term]), self.with_relations(scope, || [term], point));
+        Ok(Range::of(term, |sign| {
+            let alone = prover.bounds(lift(sign), scope);
+            related.map_or(alone, |scope| alone.meet(prover.relating().bounds(lift(sign), scope)))
+        }))
     }
 }

@@ -1,114 +1,102 @@
 //! Phis that add up a term which is no polynomial.
 //!
 //! ```text
-//! for (i = 0; ; i++) s += i / 4;
+//! for (i = 0; ; i++) s += i / d;
 //! ```
 //!
-//! A sum is linear, so each addend of the gain is summed by itself. The quotients come in runs of
-//! four equal ones, and so the full runs add up to a polynomial in `k / 4`.
+//! A sum is linear, so each addend of the gain is summed by itself. The quotients come in runs of `d`
+//! equal ones, and so the full runs add up to a polynomial in `k / d`. What repeats itself is summed
+//! in [`cycles`](super::cycles).
+
+use chrec_loops::Loop;
 
 use super::ClosedForms;
-use crate::algebra::{Affine, COUNTER_BITS, Op, Term};
+use super::reductions::run;
+use crate::algebra::{COUNTER_BITS, Op, Term};
 use crate::number::{Unsigned, Z};
-use crate::recurrences::{Modular, Phi, Recurrence};
+use crate::recurrences::Phi;
 
 impl<'a> ClosedForms<'a, '_> {
     pub(super) fn running_sum(&self, phi: &Phi<'a, '_>, gain: Term<'a>) -> Option<Term<'a>> {
-        let chain = |term| self.recurrences().chain(term, phi.lp);
-        let smooth = gain.filter_addends(|atom, _| chain(atom).is_some()).plus(gain.constant);
-        let mut operands = chain(smooth)?;
-        operands.insert(0, phi.start);
-        (gain - smooth).addends().try_fold(phi.k().polynomial(&operands)?, |sum, (atom, scale)| {
-            Some(sum.plus_multiple(self.sum_of_atom(phi, atom, atom.bits)?, scale))
-        })
+        let lp = phi.lp;
+        let addend = |term| self.sum_of_polynomial(self.evolve(term, lp), lp);
+        let rough = gain.filter_addends(|atom, _| addend(atom).is_none());
+        let by_atoms = || {
+            rough.addends().try_fold(gain.like(0), |sum, (atom, scale)| {
+                let own = self
+                    .sum_of_atom(atom, atom.bits, lp)
+                    .or_else(|| self.sum_over_cycle(atom, lp))?;
+                Some(sum.plus_multiple(own, scale))
+            })
+        };
+        Some(
+            phi.start
+                + addend(gain - rough)?
+                + by_atoms().or_else(|| self.sum_by_residues(rough, lp))?,
+        )
     }
 
-    /// The sum of an unsigned atom over the iterations before the current one, modulo 2^`bits`.
-    fn sum_of_atom(&self, phi: &Phi<'a, '_>, atom: Term<'a>, bits: u32) -> Option<Term<'a>> {
+    /// The sum of an evolved term over the iterations before the current one. A chain with a zero in
+    /// front gains that chain.
+    pub(super) fn sum_of_polynomial(&self, evolved: Term<'a>, lp: Loop) -> Option<Term<'a>> {
+        let mut operands = self.recurrences().as_polynomial(evolved, lp)?;
+        operands.insert(0, evolved.like(0));
+        self.iteration(lp, evolved.bits).polynomial(&operands)
+    }
+
+    /// The sum of an unsigned atom, modulo 2^`bits`.
+    fn sum_of_atom(&self, atom: Term<'a>, bits: u32, lp: Loop) -> Option<Term<'a>> {
         match (atom.op, atom.operands) {
-            (Op::Extend(Unsigned), &[narrow]) => self.sum_of_atom(phi, narrow, bits),
+            (Op::Extend(Unsigned), &[narrow]) => self.sum_of_atom(narrow, bits, lp),
             (Op::Trunc, &[wide])
                 if atom.bits == bits || wide.interval(Unsigned).hi <= Unsigned.max(atom.bits) =>
             {
-                self.sum_of_atom(phi, wide, bits)
+                self.sum_of_atom(wide, bits, lp)
             }
-            (Op::Trunc, &[wide]) if atom.bits == 1 => self.sum_of_low_bits(phi, wide, bits),
-            (Op::Compare(_), _) => {
-                let sum = self.sum_of_carries(phi, atom).or_else(|| self.occurrences(phi, atom))?;
-                Some(sum.zext(bits))
-            }
-            (Op::Pow2, &[exponent]) if atom.bits == bits => self.sum_of_powers(phi, exponent),
-            _ if let Some((dividend, divisor)) = atom.as_quotient() => {
-                self.sum_over_counter(phi, dividend, |n| quotients_below(n, divisor, bits))
-            }
-            _ if let Some((dividend, divisor)) = atom.as_remainder() => {
-                let remainders = |n: Term<'a>| {
-                    Some(
-                        n.choose(2, bits)?
-                            .plus_multiple(quotients_below(n, divisor, bits)?, -divisor),
-                    )
-                };
-                let low_bits =
-                    || (divisor == 2).then(|| self.sum_of_low_bits(phi, dividend, bits))?;
-                self.sum_over_counter(phi, dividend, remainders).or_else(low_bits)
+            (Op::Trunc, &[word]) if atom.bits == 1 => self.sum_of_low_bits(word, bits, lp),
+            (Op::Rem(Unsigned), &[word, by]) if by.is(2) => self.sum_of_low_bits(word, bits, lp),
+            (Op::Pow2, _) if atom.bits >= bits => Some(self.sum_of_powers(atom, lp)?.trunc(bits)),
+            (Op::Div(sign), &[i, by])
+                if self.is_invariant(by, lp) && self.divides_as_unsigned(sign, i, by, lp) =>
+            {
+                self.sum_of_quotients(i, by, bits, lp)
             }
             _ => None,
         }
     }
 
-    /// The sum of `f(i)` for an `i` that rises by one and does not wrap, given the sum of `f` below `n`.
-    fn sum_over_counter(
+    fn sum_of_quotients(
         &self,
-        phi: &Phi<'a, '_>,
         i: Term<'a>,
-        below: impl Fn(Term<'a>) -> Option<Term<'a>>,
+        divisor: Term<'a>,
+        bits: u32,
+        lp: Loop,
     ) -> Option<Term<'a>> {
-        let Affine { start, step } = self.recurrences().affine(i.lift(Unsigned), phi.lp)?;
-        // The sum needs `i` in the iterations before this one only, so `start + k` may pass its type.
-        if !step.is(1) || (i.bits >= COUNTER_BITS && !start.is(0)) {
+        let (counter, k) = (self.counter_of(i, Unsigned, lp)?, self.counter(lp));
+        let (least, Z::ONE) = run(counter, k)? else { return None };
+        // The end of the run is one past a value of `i`, and so may not fit its type.
+        let fits = i.bits < COUNTER_BITS
+            || counter.start.is(0)
+            || self.is_at_most_in(i, Unsigned.max(COUNTER_BITS) - 1, lp);
+        if i.bits > COUNTER_BITS || !fits {
             return None;
         }
-        let first = start.trunc(COUNTER_BITS);
-        Some(below(first + phi.counter())? - below(first)?)
+        let divisor = divisor.umax(divisor.like(1)).zext(COUNTER_BITS);
+        // Full runs of equal quotients, and a last partial one.
+        let below = |n: Term<'a>| {
+            let (runs, rest) = (n.udiv(divisor), n.urem(divisor));
+            Some(runs.choose(2, bits)? * divisor.zext(bits) + runs.zext(bits) * rest.zext(bits))
+        };
+        Some(below(least + k)? - below(least)?)
     }
 
     /// The bits that were shifted out of a word are those that it no longer has.
-    fn sum_of_low_bits(&self, phi: &Phi<'a, '_>, word: Term<'a>, bits: u32) -> Option<Term<'a>> {
-        if self.recurrences().at_next(word, phi.lp)? != word.udiv_by(2) {
+    fn sum_of_low_bits(&self, word: Term<'a>, bits: u32, lp: Loop) -> Option<Term<'a>> {
+        if self.recurrences().at_next(word, lp)? != word.udiv_by(2) {
             return None;
         }
         let ones = |word: Term<'a>| word.unary(Op::PopCount).zext(bits);
-        Some(ones(self.recurrences().at_first(word, phi.lp)?) - ones(self.closed(phi, word)?))
+        let rest = Some(self.evolve(word, lp)).filter(|&rest| self.is_closed(rest, lp))?;
+        Some(ones(self.recurrences().at_first(word, lp)?) - ones(rest))
     }
-
-    /// The sum of `2^(a + s·j)`, for an exponent that does not wrap.
-    pub(super) fn sum_of_powers(&self, phi: &Phi<'a, '_>, exponent: Term<'a>) -> Option<Term<'a>> {
-        if exponent.mentions(phi.leaf) {
-            return None;
-        }
-        let Affine { start, step } = self.recurrences().affine(exponent.lift(Unsigned), phi.lp)?;
-        let step = step.as_signed().filter(|&step| step > 0 && step < Z::from(exponent.bits))?;
-        let ratio = exponent.like(step).unary(Op::Pow2);
-        Some(start.trunc(exponent.bits).unary(Op::Pow2) * ratio.geometric_sum(phi.counter()))
-    }
-
-    /// How often a modular counter has gone round, if the condition is the one that resets it.
-    fn sum_of_carries(&self, phi: &Phi<'a, '_>, condition: Term<'a>) -> Option<Term<'a>> {
-        let &[counter] = &self.own_phis(condition, phi.lp)[..] else { return None };
-        let &Recurrence::Modular(Modular::Reset { last, carry }) =
-            self.recurrences().classify(counter, phi.lp)
-        else {
-            return None;
-        };
-        let start = self.term(self.start_value(counter)?).zext(COUNTER_BITS);
-        let (k, modulus) = (phi.counter(), last.zext(COUNTER_BITS).plus(1));
-        let extra = if start.is(0) { start } else { (start + k.urem(modulus)).udiv(modulus) };
-        (carry == Some(condition)).then(|| k.udiv(modulus) + extra)
-    }
-}
-
-/// The sum of `i / divisor` over `i < n`: full runs of equal quotients, and a last partial one.
-fn quotients_below(n: Term<'_>, divisor: Z, bits: u32) -> Option<Term<'_>> {
-    let (runs, rest) = (n.udiv_by(divisor), n.urem_by(divisor));
-    Some(runs.choose(2, bits)?.times(divisor) + runs.zext(bits) * rest.zext(bits))
 }

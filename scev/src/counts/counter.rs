@@ -118,7 +118,7 @@ impl<'a> Solver<'a, '_> {
         let own = self.lifted(phi, sign);
         let lead = self.lift_operand(counter, sign).constant_distance(own)?;
         let next = self.recurrences.view_step(phi, self.lp, Some(sign))?;
-        let first = self.lifted(self.start_value(phi)?, sign).plus(lead);
+        let first = self.recurrences.start(phi, Some(sign))?.plus(lead);
         // Flags that fail from the start say nothing.
         let is_possible =
             !first.is_const() || sign.read(first.constant, counter.term.bits) == first.constant;

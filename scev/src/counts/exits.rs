@@ -70,7 +70,8 @@ impl<'a> Counts<'a, '_> {
         (!self.may_read_table(read) && self.obstacle(read, lp).is_some()).then_some(read)
     }
 
-    fn tested_read(&self, lp: Loop, block: Block) -> Option<Value> {
+    /// A load or call in the loop that the block's test is of, whether or not it varies.
+    pub(crate) fn tested_read(&self, lp: Loop, block: Block) -> Option<Value> {
         let (func, branch) = (self.func, self.func.terminator(block));
         let (Opcode::Branch | Opcode::Switch, &[key, ..]) =
             (func.opcode(branch), func.operands(branch))
@@ -87,24 +88,6 @@ impl<'a> Counts<'a, '_> {
         };
         let read = |side, other| self.as_read(side, lp).filter(|_| cannot_bound(other));
         read(a, b).or_else(|| read(b, a))
-    }
-
-    /// The load or call of the loop that a value is, but for a cast or an operation with a constant.
-    fn as_read(&self, mut value: Value, lp: Loop) -> Option<Value> {
-        for _ in 0..limits::LOOK_AT_EXIT {
-            let inst = self.func.def_inst(value)?;
-            value = match (self.func.opcode(inst), self.func.operands(inst)) {
-                (Opcode::Load | Opcode::Call | Opcode::Opaque, _) => {
-                    return self.loops.contains(lp, self.func.block_of(inst)).then_some(value);
-                }
-                (Opcode::Cast(_), &[source]) => source,
-                (Opcode::Binary(_), &[source, other]) if self.func.as_const(other).is_some() => {
-                    source
-                }
-                _ => return None,
-            };
-        }
-        None
     }
 
     /// The condition under which the block leaves the loop, given its first exit.

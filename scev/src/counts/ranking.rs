@@ -1,73 +1,133 @@
-//! Bounds for loops whose exits have no solution, from a quantity that shrinks in every iteration.
+//! Bounds for loops whose exits have no solution, from gaps that shrink in every iteration.
+//!
+//! ```text
+//! while (i < n && j < m) if (a[i] < b[j]) i++; else j++;
+//! ```
+//!
+//! Each test has a gap, `n - i` or `m - j`. No path lets one grow, and each path lowers one that is
+//! still positive. That can happen only `n + m` times, so their sum is a *ranking function*. Where
+//! a single gap shrinks by a ratio, [`logarithmic`](super::logarithmic) finds a far better bound.
 
-use chrec_ir::{Edge, Opcode, Value};
-use chrec_loops::{Loop, PoisonCheck};
+use chrec_ir::{Edge, Opcode, Predicate, Value};
+use chrec_loops::Loop;
 use smallvec::SmallVec;
 
-use super::{Bound, Counts};
-use crate::algebra::{Op, Term};
+use super::{Bound, Cap, Counts};
+use crate::algebra::{Extremum, Term, Terms};
+use crate::guards::Tests;
 use crate::interval::Interval;
-use crate::limits::{self, RANKING_CANDIDATES};
-use crate::number::{Signedness, Z};
-use crate::translation::{Condition, Test};
+use crate::limits;
+use crate::number::{MAX_BITS, Signed, Signedness, Unsigned, Z};
+use crate::paths::Path;
+use crate::translation::{Condition, Shape, Test};
+
+/// A gap, and how it shrinks along those paths that lower it.
+#[derive(Clone, Copy)]
+pub(super) struct Descent<'a> {
+    /// An exact term in the loop's phis and invariants.
+    pub(super) gap: Term<'a>,
+    /// It falls by at least this, from at least the floor.
+    pub(super) pace: Z,
+    pub(super) floor: Z,
+    pub(super) sound: Sound,
+}
 
 impl<'a> Counts<'a, '_> {
-    /// Tries the tests under which the loop goes on, and the phis that they speak of.
     pub(super) fn bound_by_ranking(&self, lp: Loop) -> Option<Bound<'a>> {
-        if self.loops.back_edges(lp).len() > RANKING_CANDIDATES {
+        if self.loops.back_edges(lp).len() > limits::RANKING_CANDIDATES {
             return None;
         }
-        let mut tests = SmallVec::new();
-        for &exit in self.loops.exit_edges(lp).iter().take(2 * RANKING_CANDIDATES) {
+        let gaps = self.gaps(lp);
+        let alone = gaps.iter().filter_map(|&gap| self.bound_by_gaps(&[gap], lp));
+        let best = alone.min_by_key(|bound| bound.most.value(self.prover()));
+        best.or_else(|| (gaps.len() > 1).then(|| self.bound_by_gaps(&gaps, lp))?)
+    }
+
+    /// The gaps of the tests under which the loop goes on, in terms of its phis.
+    fn gaps(&self, lp: Loop) -> Terms<'a> {
+        let mut tests = Tests::new();
+        for &exit in self.loops.exit_edges(lp).iter().take(2 * limits::RANKING_CANDIDATES) {
             if let Some(leaves) =
-                self.edge_condition(exit).filter(|&leaves| !self.is_equality(leaves))
+                self.edge_condition(exit).filter(|&leaves| self.may_rank(leaves, lp))
             {
-                self.guards().conjuncts(leaves.negated(), limits::NESTING, &mut tests);
+                self.add_tests(leaves.negated(), limits::NESTING, &mut tests);
             }
         }
-        let inequalities =
-            tests.iter().filter(|test| !test.predicate.is_equality()).take(RANKING_CANDIDATES);
-        inequalities
-            .filter_map(|test| self.bound_by_test(test.ascending(), lp))
-            .min_by_key(|bound| bound.most.value(self.prover()))
+        let mut gaps = Terms::new();
+        for gap in tests.into_iter().filter_map(|test| self.gap_of(test, lp)) {
+            if !gaps.contains(&gap) && gaps.len() < limits::RANKING_CANDIDATES {
+                gaps.push(gap);
+            }
+        }
+        gaps
     }
 
     /// Spares the translation of the many tests that can rank nothing.
-    fn is_equality(&self, condition: Condition<'a>) -> bool {
-        let Condition::Value(value, _) = condition else { return true };
-        matches!(self.func.operation(value), Some((Opcode::Compare(predicate), _)) if predicate.is_equality())
+    fn may_rank(&self, condition: Condition<'a>, lp: Loop) -> bool {
+        let Condition::Value(value, truth) = condition else { return false };
+        let is_fixed =
+            |side| !self.loops.defines(self.func, lp, side) || self.as_read(side, lp).is_some();
+        match self.func.operation(value) {
+            Some((Opcode::Compare(predicate), &[a, b])) if predicate.is_equality() => {
+                let stays_unequal = truth == (predicate == Predicate::Eq);
+                stays_unequal
+                    && self.func.ty(a).is_int()
+                    && self.as_read(a, lp).or(self.as_read(b, lp)).is_none()
+            }
+            Some((Opcode::Compare(_), &[a, b])) => !(is_fixed(a) && is_fixed(b)),
+            _ => !is_fixed(value),
+        }
     }
 
-    fn bound_by_test(&self, stay: Test<'a>, lp: Loop) -> Option<Bound<'a>> {
-        let sign = Signedness::of(stay.predicate);
-        let (low, high) =
-            (self.ranked_side(stay.lhs.term, lp), self.ranked_side(stay.rhs.term, lp));
-        let limit = |term: Term<'a>, phi: Option<Value>, is_top| match phi {
-            Some(phi) => self.lifted(phi, sign),
-            None if self.is_invariant(term, lp) => term.lift(sign),
-            None => {
-                let Interval { lo, hi } = term.interval(sign);
-                term.lift(sign).like(if is_top { hi } else { lo })
+    fn add_tests(&self, condition: Condition<'a>, nesting: u32, tests: &mut Tests<'a>) {
+        match self.shape(condition) {
+            Shape::Test(test) if tests.len() < limits::TESTS_OF_GUARD => tests.push(test),
+            Shape::Junction(junction) if nesting > 0 => {
+                junction.parts.iter().for_each(|&part| self.add_tests(part, nesting - 1, tests));
             }
+            _ => {}
+        }
+    }
+
+    /// A side that is neither invariant nor a phi's counts as its extreme.
+    fn gap_of(&self, stay: Test<'a>, lp: Loop) -> Option<Term<'a>> {
+        let stay = stay.ascending();
+        let sides = [stay.lhs.term, stay.rhs.term];
+        let phis = sides.map(|side| self.followed_phi(side, lp));
+        let some_phi = phis[0].or(phis[1])?;
+        let sign = match stay.predicate {
+            Predicate::Eq => return None,
+            Predicate::Ne if sides[1].is(0) || !self.prefers_reading(some_phi, Signed) => Unsigned,
+            Predicate::Ne => Signed,
+            predicate => Signedness::of(predicate),
         };
-        low.or(high)?;
-        let both = limit(stay.rhs.term, high, true) - limit(stay.lhs.term, low, false);
-        self.bound_by_measure(both, lp, stay.lhs.term).or_else(|| {
-            // Where both sides vary, one of them may be monotone though their gap is not.
-            low.and(high)?;
-            let Interval { lo, hi } = Interval::of_type(sign, stay.lhs.term.bits);
-            let alone = [
-                (-limit(stay.lhs.term, low, false)).plus(hi),
-                limit(stay.rhs.term, high, true).plus(-lo),
-            ];
-            alone.into_iter().find_map(|measure| self.bound_by_measure(measure, lp, stay.lhs.term))
+        let [low, high] = [0, 1].map(|side| match phis[side] {
+            Some(phi) => self.lifted(phi, sign),
+            None if self.is_invariant(sides[side], lp) => sides[side].lift(sign),
+            None => {
+                let Interval { lo, hi } = sides[side].interval(sign);
+                sides[side].lift(sign).like(if side == 0 { lo } else { hi })
+            }
+        });
+        // Unequal sides have no order. Two phis may both fall, as in Euclid's subtractions.
+        Some(match (stay.predicate, phis) {
+            (Predicate::Ne, [Some(_), Some(_)]) => low + high,
+            (Predicate::Ne, _) if sides[1].is(0) => low,
+            (Predicate::Ne, [None, _]) => low - high,
+            _ => high - low,
         })
     }
 
     /// The header phi that a side of a test follows: one that it mentions, or whose next value it is.
-    fn ranked_side(&self, side: Term<'a>, lp: Loop) -> Option<Value> {
+    fn followed_phi(&self, side: Term<'a>, lp: Loop) -> Option<Value> {
         if self.is_invariant(side, lp) {
             return None;
+        }
+        let mentioned = self.own_phis(side, lp);
+        if let [only] = mentioned[..]
+            && side.sole_addend().is_some_and(|(atom, _)| atom.is_leaf())
+        {
+            return Some(only);
         }
         let follows = |phi: &Value| {
             let is_next = |&edge: &Edge| {
@@ -75,94 +135,199 @@ impl<'a> Counts<'a, '_> {
             };
             self.width(*phi) == Some(side.bits) && self.loops.back_edges(lp).iter().any(is_next)
         };
-        let is_merged = || {
-            side.addends().len() == 1 && side.find(&|_| true, &mut |leaf| matches!(leaf.op, Op::Value(value) if self.phi_block(value).is_some())).is_some()
-        };
-        let mentioned = self.own_phis(side, lp).last().copied();
-        mentioned.or_else(|| {
-            is_merged().then(|| {
-                self.func.phis(self.loops.header(lp)).take(2 * RANKING_CANDIDATES).find(follows)
-            })?
-        })
+        let mut phis = self.func.phis(self.loops.header(lp)).take(2 * limits::RANKING_CANDIDATES);
+        self.has_phi(side).then(|| phis.find(follows))?.or(mentioned.last().copied())
     }
 
-    /// Whether some path gives the phi what it has just read, or if it `is_alone`, leaves it as it is.
-    /// Most measures fail so, which is far cheaper to see than a proof is to try.
-    fn may_stall(&self, next: Value, phi: Value, is_alone: bool, fuel: &mut u32) -> bool {
-        let sources = match self.func.operation(next) {
-            _ if next == phi => return is_alone,
-            Some((Opcode::Call | Opcode::Opaque, _)) => return true,
-            Some((Opcode::Phi, sources) | (Opcode::Select, [_, sources @ ..])) => sources,
-            _ => return false,
-        };
-        sources.iter().any(|&source| {
-            *fuel = fuel.saturating_sub(1);
-            *fuel > 0 && self.may_stall(source, phi, is_alone, fuel)
-        })
-    }
-
-    /// A measure that falls by at least `pace` with each back edge, and is at least `floor`
-    /// whenever one is taken, allows `(first - floor) / pace + 1` of them.
-    fn bound_by_measure(&self, measure: Term<'a>, lp: Loop, like: Term<'a>) -> Option<Bound<'a>> {
-        let phis = self.own_phis(measure, lp);
-        let may_advance = |&phi: &Value| {
-            let mut nexts =
-                self.loops.back_edges(lp).iter().map(|&edge| self.func.incoming(phi, edge));
-            nexts.all(|next| {
-                !self.may_stall(next, phi, phis.len() == 1, &mut { limits::MONOTONE_STEPS })
-            })
-        };
-        if !phis.iter().all(may_advance) {
+    fn bound_by_gaps(&self, gaps: &[Term<'a>], lp: Loop) -> Option<Bound<'a>> {
+        if let &[gap] = gaps
+            && self.may_stall(gap, lp)
+        {
             return None;
         }
-        let (mut pace, mut floor) = (Z::INFINITY, Z::INFINITY);
-        for &edge in self.loops.back_edges(lp) {
-            let next = self.recurrences.replace_phis(measure, lp, |phi, view| {
-                Some(self.view(self.func.incoming(phi, edge), view))
-            })?;
-            let scope = self.guards().along(edge);
-            let progress = measure - next;
-            if !self.prover().with_budget(limits::THOROUGH).is_at_least(progress, 1, scope) {
-                return None;
-            }
-            pace = pace.min(
-                self.prover()
-                    .with_budget(limits::THOROUGH)
-                    .lower_bound(progress, scope)
-                    .max(Z::ONE),
-            );
-            // Flags and facts say nothing of poison, so the phis, now or next, must not be that.
-            let is_checked = |value| {
-                PoisonCheck::default().allows_after(self.func, self.loops, value, edge.from)
-            };
-            let is_next_checked = phis.iter().all(|&phi| is_checked(self.func.incoming(phi, edge)));
-            if !is_next_checked && !phis.iter().all(|&phi| is_checked(phi)) {
-                return None;
-            }
-            // Nor must a phi that gives the limit.
-            let is_doubtful = &mut |leaf: Term<'a>| {
-                matches!(leaf.op, Op::Value(value)
-                    if self.phi_block(value).is_some() && !phis.contains(&value) && !is_checked(value))
-            };
-            if measure.find(&|_| true, is_doubtful).is_some() {
-                return None;
-            }
-            let by_next = is_next_checked.then(|| {
-                self.prover().with_budget(limits::THOROUGH).lower_bound(next, scope) + pace
-            });
-            floor = floor.min(by_next.into_iter().fold(
-                self.prover().with_budget(limits::THOROUGH).lower_bound(measure, scope),
-                Z::max,
-            ));
+        let paths = self.guards().paths(lp, gaps);
+        // A path that plainly lowers no gap is far cheaper to find than a proof is to fail.
+        let may_lower = |(&gap, &next): (&Term<'a>, &Term<'a>)| (gap - next).range.hi > 0;
+        if !paths.iter().all(|path| gaps.iter().zip(&path.terms).any(may_lower)) {
+            return None;
         }
-        // A phi whose start is unknown is still within its type.
-        let header = self.guards().at_start(self.loops.header(lp));
-        let first = self.recurrences.at_first(measure, lp).map_or(measure.range.hi, |first| {
-            self.prover()
-                .with_budget(limits::THOROUGH)
-                .upper_bound(first, header)
-                .min(measure.range.hi)
-        });
-        Bound::constant((first - floor).floor_div(pace) + 1, like)
+        let unused = |&gap| {
+            Some(Descent {
+                gap,
+                pace: Z::INFINITY,
+                floor: Z::INFINITY,
+                sound: self.soundness(gap, lp)?,
+            })
+        };
+        let mut descents: SmallVec<[_; 2]> = gaps.iter().map(unused).collect::<Option<_>>()?;
+        for path in &paths {
+            self.follow(path, &mut descents, lp)?;
+        }
+        descents.retain(|descent| descent.pace != Z::INFINITY);
+        let bits = self.own_phis(gaps[0], lp).iter().filter_map(|&phi| self.width(phi)).max()?;
+        let linear = self.linear_bound(&descents, lp, bits);
+        let logarithmic = if let [only] = descents[..]
+            && gaps.len() == 1
+        {
+            self.logarithmic_bound(only, &paths, lp, bits)
+        } else {
+            None
+        };
+        [linear, logarithmic]
+            .into_iter()
+            .flatten()
+            .min_by_key(|bound| bound.most.value(self.prover()))
     }
+
+    /// Notes which gap the path lowers. Fails if there is none, or if another may grow.
+    fn follow(&self, path: &Path<'a>, descents: &mut [Descent<'a>], lp: Loop) -> Option<()> {
+        let (prover, is_alone) = (self.prover().with_budget(limits::THOROUGH), descents.len() == 1);
+        let mut is_lowered = false;
+        for (descent, &next) in descents.iter_mut().zip(&path.terms) {
+            let progress = descent.gap - next;
+            if !is_lowered
+                && prover.is_at_least(progress, 1, path.scope)
+                && let pace = self.prover().lower_bound(progress, path.scope).max(Z::ONE)
+                && let Some(floor) = self.floor(descent, path, next.plus(pace), lp)
+            {
+                (descent.pace, descent.floor) = (descent.pace.min(pace), descent.floor.min(floor));
+                is_lowered = true;
+            } else if is_alone || !prover.is_at_least(progress, 0, path.scope) {
+                return None;
+            }
+        }
+        is_lowered.then_some(())
+    }
+
+    /// The least that a gap is when a path lowers it. It is at least `by_next`, in which a loop that
+    /// tests at its bottom says more.
+    fn floor(
+        &self,
+        descent: &Descent<'a>,
+        path: &Path<'a>,
+        by_next: Term<'a>,
+        lp: Loop,
+    ) -> Option<Z> {
+        let (guards, least) = (self.guards(), |term, scope| self.prover().lower_bound(term, scope));
+        if descent.sound == Sound::Next {
+            return Some(least(descent.gap, path.scope).max(least(by_next, path.scope)));
+        }
+        // The last iteration needs no next values, so its selects may be poison.
+        let is_sound = |&selection: &Term<'a>| guards.is_sound_at_back_edges(selection, lp);
+        let scope = if path.selections.iter().all(is_sound) { path.scope } else { path.common };
+        let is_tested = |&phi: &Value| guards.is_tested_in(phi, scope);
+        (descent.sound == Sound::Now || self.own_phis(descent.gap, lp).iter().all(is_tested))
+            .then(|| least(descent.gap, scope))
+    }
+
+    /// Each gap allows `(first - floor) / pace + 1` descents.
+    fn linear_bound(&self, descents: &[Descent<'a>], lp: Loop, bits: u32) -> Option<Bound<'a>> {
+        let (mut most, mut rooms) = (Z::ZERO, SmallVec::<[_; 2]>::new());
+        for &Descent { gap, pace, floor, .. } in descents {
+            let (first, greatest) = self.first_gap(gap, lp);
+            most += ((greatest - floor).floor_div(pace) + 1).max(Z::ZERO);
+            rooms.push(first.map(|first| (first.plus(pace - floor), pace)));
+        }
+        let constant = Bound::constant(most, self.algebra.constant(0, bits))?;
+        let symbolic = || {
+            let rooms: SmallVec<[_; 2]> = rooms.into_iter().collect::<Option<_>>()?;
+            let spare = rooms.len() as u32;
+            let needed = rooms
+                .iter()
+                .map(|(room, _)| room.range.lo.magnitude().max(room.range.hi.magnitude()) + spare);
+            let bits = needed.fold(constant.count.bits, u32::max).next_power_of_two();
+            let steps = |&(room, pace): &(Term<'a>, Z)| {
+                Extremum::SMAX.of(&[room.trunc(bits), room.like(0).trunc(bits)]).udiv_by(pace)
+            };
+            let sum =
+                (bits <= MAX_BITS).then(|| rooms.iter().map(steps).reduce(|a, b| a + b))??;
+            let sum = self
+                .prover()
+                .with_budget(limits::GLANCE)
+                .simplify(sum, self.guards().at_start(self.loops.header(lp)));
+            self.guards().is_sound_at_back_edges(sum, lp).then_some(sum)
+        };
+        Some(Bound {
+            count: symbolic().filter(|sum| sum.is_modest()).unwrap_or(constant.count),
+            most: Cap::constant(most),
+        })
+    }
+
+    /// A gap in the first iteration, and the most that it is. A phi whose start is unknown is still
+    /// within its type.
+    pub(super) fn first_gap(&self, gap: Term<'a>, lp: Loop) -> (Option<Term<'a>>, Z) {
+        let (first, scope) =
+            (self.recurrences.at_first(gap, lp), self.guards().at_start(self.loops.header(lp)));
+        let prover = self.prover().with_budget(limits::QUICK);
+        (
+            first,
+            first.map_or(gap.range.hi, |first| prover.upper_bound(first, scope).min(gap.range.hi)),
+        )
+    }
+
+    /// Flags and facts say nothing of poison. So a gap must be sound whenever it is lowered, and in
+    /// between: its phis are that in each iteration, now or next, or cannot recover from poison.
+    fn soundness(&self, gap: Term<'a>, lp: Loop) -> Option<Sound> {
+        let (guards, edges, phis) =
+            (self.guards(), self.loops.back_edges(lp), self.own_phis(gap, lp));
+        // The rules for a phi that gives the limit would trust its flags.
+        let is_doubtful = &mut |leaf: Term<'a>| {
+            leaf.is_leaf()
+                && self.has_phi(leaf)
+                && self.own_phi(leaf, lp).is_none()
+                && !guards.is_sound_at_back_edges(leaf, lp)
+        };
+        let all = |value: &dyn Fn(Value, Edge) -> Value| {
+            edges
+                .iter()
+                .all(|&edge| phis.iter().all(|&phi| guards.is_sound_along(value(phi, edge), edge)))
+        };
+        if gap.find(&|_| true, is_doubtful).is_some() {
+            None
+        } else if all(&|phi, edge| self.func.incoming(phi, edge)) {
+            Some(Sound::Next)
+        } else if all(&|phi, _| phi) {
+            Some(Sound::Now)
+        } else {
+            phis.iter().all(|&phi| self.was_never_poison(phi, lp)).then_some(Sound::WhereTested)
+        }
+    }
+
+    /// Whether some path gives a phi of the gap what a call returns, or leaves its only phi as it is.
+    fn may_stall(&self, gap: Term<'a>, lp: Loop) -> bool {
+        let phis = self.own_phis(gap, lp);
+        phis.iter().any(|&phi| {
+            let mut pending: SmallVec<[Value; 8]> = self
+                .loops
+                .back_edges(lp)
+                .iter()
+                .map(|&edge| self.func.incoming(phi, edge))
+                .collect();
+            for _ in 0..limits::MONOTONE_STEPS {
+                let Some(next) = pending.pop() else { break };
+                match self.func.operation(next) {
+                    _ if next == phi && phis.len() == 1 => return true,
+                    Some((Opcode::Call | Opcode::Opaque, _)) => return true,
+                    Some((Opcode::Phi, _)) if self.loops.loop_of_phi(self.func, next).is_some() => {
+                    }
+                    Some((Opcode::Phi, sources) | (Opcode::Select, [_, sources @ ..])) => {
+                        pending.extend(sources.iter().copied().take(limits::EDGES_OF_PHI));
+                    }
+                    _ => {}
+                }
+            }
+            false
+        })
+    }
+}
+
+/// When the phis of a gap are known not to be poison.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sound {
+    /// Whenever a back edge is taken.
+    Now,
+    /// In every iteration but perhaps the first.
+    Next,
+    /// Up to each iteration that tests them.
+    WhereTested,
 }

@@ -68,7 +68,7 @@ impl<'a, 'e> Simulation<'a, 'e> {
         phi: Value,
         lp: Loop,
     ) -> Option<Term<'a>> {
-        let start = recurrences.term(recurrences.start_value(phi)?);
+        let start = recurrences.start(phi, None)?;
         let is_unknown = &mut |leaf: Term<'a>| leaf.is_leaf() && !matches!(leaf.op, Op::Symbol(..));
         if start.find(&|_| true, is_unknown).is_some() {
             return None;

@@ -225,7 +225,7 @@ impl<'a, 'e> Solver<'a, 'e> {
         let (first, later) =
             (recurrences.at_first(condition, lp)?, recurrences.at_next(condition, lp)?);
         // What this iteration's guards say is not said of the terms of the next.
-        let scope = recurrences.guards().at_start(self.loops.header(lp));
+        let scope = recurrences.throughout(lp);
         let solver = Self { is_peeled: true, scope, ..self.speculative() };
         let exit = solver.solve(Condition::Term(later)).exit.ok()?;
         // `most` bounds the run, and not the expression.

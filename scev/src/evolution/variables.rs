@@ -13,7 +13,8 @@ use chrec_loops::Loop;
 use super::Evolution;
 use crate::algebra::{Affine, Term};
 use crate::interval::Interval;
-use crate::number::{Signedness, Unsigned, Z};
+use crate::number::{Signed, Signedness, Unsigned, Z};
+use crate::paths::Path;
 use crate::recurrences::{Modular, Monotone, Recurrence};
 use crate::translation::Test;
 
@@ -51,12 +52,35 @@ impl<'a> Evolution<'a, '_> {
             Recurrence::Monotone(Monotone { sign: read_as, gain }) if read_as == sign => {
                 Some(travelled(gain)?.meet(by_guards()))
             }
-            Recurrence::Modular(Modular::Reset { last, .. }) if self.was_never_poison(phi, lp) => {
-                let positions = Interval::new(0, last.interval(Unsigned).hi);
+            Recurrence::Polynomial(_)
+            | Recurrence::Sum { .. }
+            | Recurrence::Irregular { .. }
+            | Recurrence::Unknown(_)
+                if may_prove =>
+            {
+                // Sums that stay within the type whatever is added have not wrapped.
+                let sums = travelled(self.gains(phi, lp)?).filter(|sums| sums.within(anywhere))?;
+                self.was_never_poison(phi, lp).then(|| sums.meet(by_guards()))
+            }
+            Recurrence::Modular(Modular::Reset { cycle, .. }) if self.was_never_poison(phi, lp) => {
+                let [low, high] = cycle.ends().map(|end| end.interval(cycle.sign));
+                let positions = Interval::new(low.lo, high.hi.max(low.lo));
                 positions.within(anywhere).then(|| positions.meet(by_guards()))
             }
             _ => None,
         }
+    }
+
+    /// What a phi gains along any path through an iteration, modulo its width.
+    fn gains(&self, phi: Value, lp: Loop) -> Option<Interval> {
+        let (counts, leaf) = (self.exit_values.counts(), self.term(phi));
+        // With more back edges than values, even a gain of one would wrap.
+        counts.constant_bound(lp).filter(|&most| most < Unsigned.max(leaf.bits))?;
+        let gain = |path: Path<'a>| {
+            let gain = Some(path.terms[0] - leaf).filter(|gain| !gain.mentions(leaf))?;
+            Some(counts.prover().ranges.of(gain, Signed, path.scope).read(Signed, leaf.bits))
+        };
+        counts.guards().paths(lp, &[leaf]).into_iter().map(gain).reduce(|a, b| Some(a?.hull(b?)))?
     }
 
     /// A counter that does not wrap within the loop's bound stays between its start and its end.

@@ -19,6 +19,8 @@ use crate::translation::Test;
 pub(crate) struct Fact<'a> {
     pub(crate) kind: FactKind,
     pub(crate) term: Term<'a>,
+    /// The same term with those of its extensions opened that ranges show not to wrap.
+    pub(crate) opened: Cell<Option<Term<'a>>>,
     /// The same term with its loops' phis evolved.
     pub(crate) resolved: Cell<Option<Term<'a>>>,
 }
@@ -51,8 +53,12 @@ impl<'a> Guards<'a, '_> {
             facts.push(FactKind::NonNegative, exact);
         }
         self.content(guard).tests.iter().for_each(|&test| self.learn(test, &mut facts));
-        let fact =
-            |&(kind, term): &(FactKind, Term<'a>)| Fact { kind, term, resolved: Cell::new(None) };
+        let fact = |&(kind, term): &(FactKind, Term<'a>)| Fact {
+            kind,
+            term,
+            opened: Cell::new(None),
+            resolved: Cell::new(None),
+        };
         let facts = &*self.algebra.arena.alloc_slice_fill_iter(facts.0.iter().map(fact));
         self.content(guard).facts.set(Some(facts));
         facts

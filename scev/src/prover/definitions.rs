@@ -216,9 +216,24 @@ impl<'a> Search<'a, '_> {
         } else {
             self.try_replacing_if(step, dividend, is_non_negative);
             if !divisor.is_const() {
+                self.use_halving(step, dividend, divisor);
                 self.try_replacing_if(step, divisor.plus(-1), |search, step| {
                     search.shows_at_least(divisor, Z::ONE, step)
                 });
+            }
+        }
+    }
+
+    /// A remainder is below its divisor, and at least one divisor below its dividend if that is
+    /// no smaller. So it is then below half of the dividend.
+    fn use_halving(&mut self, step: &mut Step<'_, 'a>, dividend: Term<'a>, divisor: Term<'a>) {
+        if step.scale < -1 && !step.is_done() {
+            let bound = self.eliminate(step, dividend.plus(-1) - step.atom.times(2), step.aim);
+            if step.gains_from(bound)
+                && self.shows_at_least(divisor, Z::ONE, step)
+                && self.shows_at_least(dividend - divisor, Z::ZERO, step)
+            {
+                step.best = bound;
             }
         }
     }

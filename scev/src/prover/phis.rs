@@ -115,11 +115,9 @@ impl<'a> Prover<'a, '_> {
         };
         let paths = || self.func.preds(merge).iter().map(|&edge| self.guards().along(edge));
         let has_own_guard = |path: Scope<'a>| {
-            let mut own = path
-                .guards()
-                .take(self.budget().guards)
-                .take_while(|guard| dominators.dominates(fork, guard.outer.block));
-            own.any(|guard| self.guards().leaves_of(guard) & leaves != 0)
+            self.guards()
+                .guards_below(path, fork)
+                .any(|guard| self.guards().leaves_of(guard) & leaves != 0)
         };
         paths().all(has_own_guard)
             && paths().all(|path| {

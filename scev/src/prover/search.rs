@@ -19,13 +19,6 @@ use crate::interval::Interval;
 use crate::limits::{GOAL_MAGNITUDE, PROOF_DEPTH};
 use crate::number::{Unsigned, Z, gcd};
 
-/// Whether more can be known of a sum than the ranges of its atoms tell.
-#[inline]
-pub(super) fn needs_search<'a>(mut addends: impl Iterator<Item = (Term<'a>, Z)>) -> bool {
-    let Some((atom, _)) = addends.next() else { return false };
-    atom.summary.relates || atom.summary.has_iteration || addends.next().is_some()
-}
-
 pub(super) fn negated(exact: Term<'_>) -> Linear<'_> {
     let mut goal = Linear::new(Z::ZERO, exact.bits);
     goal.add(exact, Z::MINUS_ONE);
@@ -126,7 +119,7 @@ impl<'a, 'e> Search<'a, 'e> {
         if range.lo >= aim.enough || is_hopeless || aim.depth == 0 || self.fuel == 0 {
             return range.lo;
         }
-        if !needs_search(goal.addends.iter().copied()) {
+        if !self.prover.needs_search(goal.addends.iter().copied()) {
             return self.range_of(goal, scope).lo;
         }
         match goal.addends.iter().max_by_key(|(atom, _)| atom.order()) {

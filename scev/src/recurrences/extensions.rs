@@ -40,13 +40,12 @@ impl<'a> Recurrences<'a, '_> {
 
     /// If the phi is not poison then no earlier step was, so each of them kept its flags' promise.
     fn by_flags(&self, phi: Value, sign: Signedness, lp: Loop) -> Option<Terms<'a>> {
-        let start = self.start_value(phi)?;
         if self.foreign_leaf(self.step(phi, lp)?, lp).is_some() {
             return None;
         }
         let gain = self.view_step(phi, lp, Some(sign))? - self.lifted(phi, sign);
         if self.is_invariant(gain, lp) {
-            return Some(Terms::from_slice(&[self.lifted(start, sign), gain]));
+            return Some(Terms::from_slice(&[self.start(phi, Some(sign))?, gain]));
         }
         let phis = self.own_phis(gain, lp);
         if phis.contains(&phi) {
@@ -59,7 +58,7 @@ impl<'a> Recurrences<'a, '_> {
             return None;
         }
         let mut operands = self.chain(gain, lp)?;
-        operands.insert(0, self.lifted(start, sign));
+        operands.insert(0, self.start(phi, Some(sign))?);
         (operands.len() <= limits::ORDER as usize + 1).then_some(operands)
     }
 
@@ -71,7 +70,7 @@ impl<'a> Recurrences<'a, '_> {
         lp: Loop,
     ) -> Option<Terms<'a>> {
         let operands = self.by_flags(phi, sign.other(), lp)?;
-        let (prover, scope) = (&self.prover, self.guards().at_start(self.loops.header(lp)));
+        let (prover, scope) = (&self.prover, self.throughout(lp));
         let stays_shared = |(order, &operand): (usize, &Term<'a>)| match sign {
             Unsigned => prover.is_at_least(operand, 0, scope),
             Signed if order == 0 => {
@@ -107,7 +106,7 @@ impl<'a> Recurrences<'a, '_> {
         }
         let start = match self.at_first(lifted, lp)? {
             start if start.is_const() => start,
-            start => prover.simplify(start, guards.at_start(self.loops.header(lp))),
+            start => prover.simplify(start, self.throughout(lp)),
         };
         Some(Terms::from_slice(&[start, step]))
     }

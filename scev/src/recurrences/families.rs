@@ -11,7 +11,7 @@
 use chrec_ir::Value;
 use chrec_loops::Loop;
 
-use super::{Recurrence, Recurrences, clamped, geometric, modular, periodic, polynomial};
+use super::{Recurrence, Recurrences, clamped, geometric, modular, periodic, polynomial, settling};
 use crate::algebra::{Affine, COUNTER_BITS, Term};
 use crate::guards::Scope;
 use crate::limits::{self, Limit};
@@ -28,8 +28,8 @@ const FAMILIES: &[Family] = &[
     clamped::clamped,
     modular::masked,
     modular::modular,
-    periodic::settling,
     periodic::periodic,
+    settling::settling,
     polynomial::sum,
 ];
 
@@ -81,7 +81,7 @@ impl<'a> Phi<'a, '_> {
 
     /// What is known throughout the loop.
     pub(crate) fn scope(&self) -> Scope<'a> {
-        self.recurrences.guards().at_start(self.recurrences.loops.header(self.lp))
+        self.recurrences.throughout(self.lp)
     }
 
     /// Whether a test is sure to be true throughout the loop.

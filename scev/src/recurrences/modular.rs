@@ -11,19 +11,45 @@ use chrec_ir::Predicate;
 
 use super::{Phi, Recurrence};
 use crate::algebra::{COUNTER_BITS, Op, Term};
-use crate::number::Signedness;
+use crate::limits;
+use crate::number::{Signed, Signedness, Unsigned, Z};
 use crate::translation::Test;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Modular<'a> {
     /// `x = (x + stride) & mask`, or the same through a narrower type.
     Masked { stride: Term<'a> },
-    /// It rises by one, and returns to zero in place of passing `last`.
     Reset {
-        last: Term<'a>,
-        /// The condition under which it returns to zero, if the step has one.
+        cycle: Cycle<'a>,
+        /// The condition under which it is reset, if the step has one.
         carry: Option<Term<'a>>,
     },
+}
+
+/// The values from `first` to `last`, by steps of 1 or -1, again and again. There are at most 2^63.
+#[derive(Clone, Copy)]
+pub(crate) struct Cycle<'a> {
+    pub(crate) first: Term<'a>,
+    pub(crate) last: Term<'a>,
+    pub(crate) direction: Z,
+    /// The reading under which they do not wrap.
+    pub(crate) sign: Signedness,
+}
+
+impl<'a> Cycle<'a> {
+    /// How far along the cycle one of its values is, as wide as the iteration number.
+    pub(crate) fn position(self, value: Term<'a>) -> Term<'a> {
+        (value - self.first).times(self.direction).zext(COUNTER_BITS)
+    }
+
+    pub(crate) fn length(self) -> Term<'a> {
+        self.position(self.last).plus(1)
+    }
+
+    /// The least and the greatest of its values.
+    pub(crate) fn ends(self) -> [Term<'a>; 2] {
+        if self.direction > 0 { [self.first, self.last] } else { [self.last, self.first] }
+    }
 }
 
 pub(super) fn masked<'a>(phi: &Phi<'a, '_>) -> Option<Recurrence<'a>> {
@@ -37,52 +63,73 @@ pub(super) fn masked<'a>(phi: &Phi<'a, '_>) -> Option<Recurrence<'a>> {
 }
 
 pub(super) fn modular<'a>(phi: &Phi<'a, '_>) -> Option<Recurrence<'a>> {
-    let is_raised = |term: Term<'a>| term == phi.leaf.plus(1);
-    let (last, sign, carry) = match (phi.next.op, phi.next.operands) {
-        (Op::Rem(sign), &[dividend, modulus]) if is_raised(dividend) => {
-            (modulus.plus(-1), sign, None)
-        }
-        (Op::Select, &[choice, yes, no]) => {
-            let (carry, reset, raised) =
-                if yes.is(0) { (choice, yes, no) } else { (!choice, no, yes) };
-            if !reset.is(0) || !is_raised(raised) {
-                return None;
-            }
-            let (last, sign) = last_position(phi, carry)?;
-            (last, sign, Some(carry))
-        }
-        _ => return None,
-    };
-    let passes =
-        |low: Term<'a>, predicate, high: Term<'a>| phi.passes(Test::new(predicate, low, high));
-    // A test of order would miss the reset if the raised counter wrapped.
-    let has_room = || {
-        carry.is_some_and(|carry| carry.op == Op::Compare(Predicate::Eq))
-            || passes(last, sign.less(), last.like(sign.max(last.bits)))
-    };
-    let is_modular = phi.leaf.bits < COUNTER_BITS
-        && phi.is_invariant(last)
-        && passes(phi.start.like(0), sign.at_most(), phi.start)
-        && passes(phi.start, sign.at_most(), last)
-        && has_room();
-    is_modular.then_some(Recurrence::Modular(Modular::Reset { last, carry }))
-}
-
-/// The least value of the phi for which a test of it, or of its successor, is true.
-fn last_position<'a>(phi: &Phi<'a, '_>, carry: Term<'a>) -> Option<(Term<'a>, Signedness)> {
-    let (Op::Compare(predicate), &[a, b]) = (carry.op, carry.operands) else { return None };
-    if predicate == Predicate::Ne {
+    if let (Op::Rem(sign), &[dividend, modulus]) = (phi.next.op, phi.next.operands) {
+        let cycle =
+            Cycle { first: modulus.like(0), last: modulus.plus(-1), direction: Z::ONE, sign };
+        // A modulus of zero would leave the counter at zero.
+        let is_modular = dividend == phi.leaf.plus(1)
+            && starts_in(phi, cycle)
+            && is_short_of_end(phi, cycle.last, cycle);
+        return is_modular.then_some(Recurrence::Modular(Modular::Reset { cycle, carry: None }));
+    }
+    let choice = phi
+        .next
+        .find(&|term| term.summary.has_operator, &mut |term| term.op == Op::Select)?
+        .operands[0];
+    let carry = if phi.is_invariant(phi.next.given(choice, true)) { choice } else { !choice };
+    let (first, direction) =
+        (phi.next.given(carry, true), phi.next.given(carry, false).constant_distance(phi.leaf)?);
+    if direction.abs() != 1 || !phi.is_invariant(first) {
         return None;
     }
-    let sign = Signedness::of(predicate);
-    let (limit, tested) =
-        if predicate == Predicate::Eq && phi.is_invariant(b) { (b, a) } else { (a, b) };
-    let lead = tested.constant_distance(phi.leaf).filter(|&lead| lead == 0 || lead == 1)?;
-    let offset = -lead + i32::from(predicate == sign.less());
-    // Nothing is above the largest value, though its successor is the least.
-    let is_reachable =
-        offset <= 0 || phi.passes(Test::new(predicate, limit, limit.like(sign.max(limit.bits))));
-    is_reachable.then(|| (limit.plus(offset), sign))
+    let cycle = [Unsigned, Signed]
+        .into_iter()
+        .find_map(|sign| reset_by(phi, carry, Cycle { first, last: first, direction, sign }))?;
+    Some(Recurrence::Modular(Modular::Reset { cycle, carry: Some(carry) }))
+}
+
+/// The cycle that ends with the first value for which a test of the phi, or of its successor, is true.
+fn reset_by<'a>(phi: &Phi<'a, '_>, carry: Term<'a>, cycle: Cycle<'a>) -> Option<Cycle<'a>> {
+    let (Op::Compare(predicate), &[a, b]) = (carry.op, carry.operands) else { return None };
+    let Cycle { direction, sign, .. } = cycle;
+    let (tested, limit) = match predicate {
+        Predicate::Eq if phi.is_invariant(b) => (a, b),
+        Predicate::Eq => (b, a),
+        _ if predicate != sign.less() && predicate != sign.at_most() => return None,
+        _ if direction > 0 => (b, a),
+        _ => (a, b),
+    };
+    let lead = (tested.bits == phi.leaf.bits).then(|| tested.constant_distance(phi.leaf))??;
+    let is_strict = predicate == sign.less();
+    let cycle = Cycle { last: limit.plus(direction * i32::from(is_strict) - lead), ..cycle };
+    // A test of order misses the reset if nothing lies past its limit, or if the successor wraps.
+    let is_met = || {
+        predicate == Predicate::Eq
+            || ((!is_strict || is_short_of_end(phi, limit, cycle))
+                && (lead == 0 || is_short_of_end(phi, cycle.last, cycle)))
+    };
+    ((lead == 0 || lead == direction) && starts_in(phi, cycle) && is_met()).then_some(cycle)
+}
+
+fn starts_in<'a>(phi: &Phi<'a, '_>, cycle: Cycle<'a>) -> bool {
+    let ([low, high], at_most) = (cycle.ends(), cycle.sign.at_most());
+    let is_short = || {
+        let span = high.lift(cycle.sign) - low.lift(cycle.sign);
+        phi.recurrences.prover.is_at_most(span, limits::LONGEST_CYCLE - 1, phi.scope())
+    };
+    phi.is_invariant(cycle.last)
+        && phi.passes(Test::new(at_most, low, phi.start))
+        && phi.passes(Test::new(at_most, phi.start, high))
+        && is_short()
+}
+
+/// Whether a value is not the last of its type, in the cycle's direction.
+fn is_short_of_end<'a>(phi: &Phi<'a, '_>, value: Term<'a>, cycle: Cycle<'a>) -> bool {
+    let (less, bits) = (cycle.sign.less(), value.bits);
+    phi.passes(match cycle.direction > 0 {
+        true => Test::new(less, value, value.like(cycle.sign.max(bits))),
+        false => Test::new(less, value.like(cycle.sign.min(bits)), value),
+    })
 }
 
 impl<'a> Modular<'a> {
@@ -94,13 +141,12 @@ impl<'a> Modular<'a> {
                 let unmasked = phi.start + stride.zext(bits) * phi.k();
                 phi.after_first(phi.next.substitute(phi.leaf, unmasked))
             }
-            Self::Reset { last, .. } => {
-                let (start, modulus) =
-                    (phi.start.zext(COUNTER_BITS), last.zext(COUNTER_BITS).plus(1));
-                let within_turn = phi.counter().urem(modulus);
+            Self::Reset { cycle, .. } => {
+                let (offset, length) = (cycle.position(phi.start), cycle.length());
+                let in_round = phi.counter().urem(length);
                 let position =
-                    if start.is(0) { within_turn } else { (start + within_turn).urem(modulus) };
-                Some(position.trunc(bits))
+                    if offset.is(0) { in_round } else { (offset + in_round).urem(length) };
+                Some(cycle.first.plus_multiple(position.zext(bits), cycle.direction))
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Phis that repeat themselves, at once or after a first pass.
+//! Phis that repeat themselves.
 //!
 //! ```text
 //! for (x = 1; ; x = 3 - x)        1, 2, 1, 2, …
@@ -54,14 +54,6 @@ pub(super) fn rotating<'a>(phi: &Phi<'a, '_>) -> Option<Recurrence<'a>> {
         }
         periodic => periodic,
     })
-}
-
-/// A phi that is affine, or constant, from its second value on.
-pub(super) fn settling<'a>(phi: &Phi<'a, '_>) -> Option<Recurrence<'a>> {
-    let Phi { recurrences, lp, next, .. } = *phi;
-    let gain =
-        Some(recurrences.at_next(next, lp)? - next).filter(|&gain| phi.is_invariant(gain))?;
-    Some(phi.wrap_around(recurrences.at_first(next, lp)? + gain * phi.k()))
 }
 
 impl<'a> Periodic<'a> {

@@ -79,7 +79,8 @@ impl<'a> Recurrences<'a, '_> {
         self.evolve_with(term, lp, &|_| None)
     }
 
-    /// The same, where `other` may have a closed form for a phi that is no polynomial.
+    /// The same, where `other` may have a closed form for a phi or an extension that is not
+    /// known to be a polynomial.
     pub(crate) fn evolve_with(
         &self,
         term: Term<'a>,
@@ -90,7 +91,7 @@ impl<'a> Recurrences<'a, '_> {
         term.rewrite(&mut |term| match term.op {
             _ if !term.summary.has_header_phi || !may_touch(term) => Some(term),
             Op::Value(_) => Some(self.polynomial(term, lp).or_else(|| other(term)).unwrap_or(term)),
-            Op::Extend(_) => self.polynomial(term, lp),
+            Op::Extend(_) => self.polynomial(term, lp).or_else(|| other(term)),
             _ => None,
         })
     }

@@ -38,6 +38,7 @@ impl<'a> Recurrences<'a, '_> {
                 return next;
             }
             // The test that leads back may decide a choice in the step.
+            let next = self.in_phase(next);
             self.choose(self.past_inner_loops(next, lp, edge.from), lp, || {
                 self.guards().along(edge)
             })
@@ -121,12 +122,13 @@ impl<'a> Recurrences<'a, '_> {
     /// A local term in the loop's first iteration.
     pub(crate) fn at_first(&self, term: Term<'a>, lp: Loop) -> Option<Term<'a>> {
         self.replace_phis(term, lp, |phi, view| {
-            let start = self.start_value(phi)?;
-            Some(match view {
+            match view {
                 // The flags of a start say nothing to a phi that can recover from poison.
-                Some(sign) if !self.was_never_poison(phi, lp) => self.term(start).lift(sign),
-                _ => self.view(start, view),
-            })
+                Some(sign) if !self.was_never_poison(phi, lp) => {
+                    Some(self.start(phi, None)?.lift(sign))
+                }
+                _ => self.start(phi, view),
+            }
         })
     }
 

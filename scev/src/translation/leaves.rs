@@ -167,6 +167,24 @@ impl<'a> Translator<'a, '_> {
         is_invariant
     }
 
+    /// The load or call of the loop that a value is, but for a cast or an operation with a constant.
+    pub(crate) fn as_read(&self, mut value: Value, lp: Loop) -> Option<Value> {
+        for _ in 0..limits::LOOK_AT_EXIT {
+            let inst = self.func.def_inst(value)?;
+            value = match (self.func.opcode(inst), self.func.operands(inst)) {
+                (Opcode::Load | Opcode::Call | Opcode::Opaque, _) => {
+                    return self.loops.contains(lp, self.func.block_of(inst)).then_some(value);
+                }
+                (Opcode::Cast(_), &[source]) => source,
+                (Opcode::Binary(_), &[source, other]) if self.func.as_const(other).is_some() => {
+                    source
+                }
+                _ => return None,
+            };
+        }
+        None
+    }
+
     /// Why a value may change while the loop runs.
     pub(crate) fn obstacle(&self, value: Value, lp: Loop) -> Option<Obstacle> {
         self.memo.invariance.borrow_mut().invariant(self.func, self.loops, value, lp).err()

@@ -123,7 +123,8 @@ impl<'a> Translator<'a, '_> {
         Some((func.operands(branch)[0], [yes, no]))
     }
 
-    fn is_defined_before(&self, term: Term<'a>, block: Block) -> bool {
+    /// Whether all leaves of the term have their values by the time that the block is entered.
+    pub(crate) fn is_defined_before(&self, term: Term<'a>, block: Block) -> bool {
         let is_late = |value| {
             self.func.def_block(value).is_some_and(|def| {
                 !self.loops.dominators().strictly_dominates(def, block)

@@ -15,7 +15,7 @@ use chrec_loops::{Loop, stays_poison};
 use super::Translator;
 use crate::algebra::{Op, Term};
 use crate::limits;
-use crate::number::{Signedness, Z};
+use crate::number::{Signed, Signedness, Unsigned, Z};
 
 impl<'a> Translator<'a, '_> {
     /// The value that a header phi has on every entry into its loop.
@@ -50,14 +50,22 @@ impl<'a> Translator<'a, '_> {
     /// most of their counting in one signedness, and flags show which. It is a guess, that only
     /// decides what is tried first.
     pub(crate) fn prefers_reading(&self, value: Value, sign: Signedness) -> bool {
-        let func = self.func;
-        let Some((Opcode::Phi, operands)) = func.operation(value) else { return false };
-        let sources = operands.iter().take(limits::EDGES_OF_PHI).filter_map(|&v| func.def_inst(v));
-        let flags = sources.fold(Flags::NONE, |flags, inst| flags | func.flags(inst));
-        let is_unsigned = flags.contains(Flags::NUW) && !flags.contains(Flags::NSW);
+        let is_unsigned =
+            || self.has_flag_for(value, Unsigned) && !self.has_flag_for(value, Signed);
         match sign {
-            Signedness::Signed => func.ty(value).is_int() && !is_unsigned,
-            Signedness::Unsigned => is_unsigned,
+            Signed => {
+                self.phi_block(value).is_some() && self.func.ty(value).is_int() && !is_unsigned()
+            }
+            Unsigned => is_unsigned(),
         }
+    }
+
+    /// Whether a value is a phi, one of whose operands is promised not to wrap under this reading.
+    pub(crate) fn has_flag_for(&self, value: Value, sign: Signedness) -> bool {
+        let (func, flag) = (self.func, if sign == Signed { Flags::NSW } else { Flags::NUW });
+        let Some((Opcode::Phi, operands)) = func.operation(value) else { return false };
+        let mut sources =
+            operands.iter().take(limits::EDGES_OF_PHI).filter_map(|&v| func.def_inst(v));
+        sources.any(|inst| func.flags(inst).contains(flag))
     }
 }

@@ -49,7 +49,7 @@ fn tests_through_casts_and_masks() {
         &tests,
     )
     .with_values()
-    .reaches(48, 18_129, 2491);
+    .reaches(50, 18_071, 2449);
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn two_conditions() {
         .collect();
     Family::new(&["%c"], &["%next = add T %x, 2", "%next = add nsw T %x, 1"], &tests)
         .with_values()
-        .reaches(40, 23_026, 2362);
+        .reaches(42, 22_688, 2356);
 }
 
 #[test]
@@ -225,7 +225,7 @@ fn both_sides_moving() {
     ];
     let steps = rising.map(|x| falling.map(|y| format!("%next = {x}; %y.next = {y}"))).concat();
     Family::new(&["%a"], &steps, &comparisons(&["%go = icmp P T %x, %y"]))
-        .reaches(42, 41_373, 6847);
+        .reaches(44, 41_323, 6820);
 }
 
 #[test]
