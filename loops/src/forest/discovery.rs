@@ -1,27 +1,35 @@
 //! Finds the loops, and numbers them.
+//!
+//! A back edge is one whose target dominates its source. The loop of a header is all that reaches
+//! one of its back edges without passing it, so only blocks in loops are ever walked (Tarjan,
+//! "Testing flow graph reducibility").
 
-use chrec_ir::{Block, Dominators, Edge, Function, Opcode, Owner, Table};
+use std::cmp::Reverse;
+
+use chrec_ir::{Block, Dominators, Edge, Function, Opcode, Table};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::{Loop, LoopData, LoopForest, OUTSIDE};
+use super::{LoopData, LoopForest, OUTSIDE};
 
 impl LoopForest {
     /// Finds the loops, in near-linear time and without recursion.
     #[doc(hidden)]
     pub fn new(func: &Function) -> Self {
         let dominators = Dominators::new(func);
-        let nesting = Nesting::new(func, &dominators);
+        let mut innermost = Table::new(func.owner(), vec![OUTSIDE; func.block_capacity()]);
+        let mut found = find_loops(func, &dominators, innermost.rows_mut());
         let mut forest = Self {
             dominators,
-            loops: Table::new(func.loop_owner(), Vec::with_capacity(nesting.loops.len())),
-            innermost: Table::new(func.owner(), Vec::new()),
+            loops: Table::new(func.loop_owner(), Vec::new()),
+            innermost,
             blocks: Vec::new(),
             irreducible_entries: Vec::new(),
         };
-        forest.number_loops(nesting);
-        forest.list_blocks();
-        forest.list_edges(func);
+        forest.number_loops(&mut found);
+        forest.list_blocks(func, &found);
+        forest.list_header_edges(func);
+        forest.list_irreducible_entries(func);
         forest
     }
 
@@ -31,35 +39,31 @@ impl LoopForest {
         *self = Self::new(func);
     }
 
-    /// Renumbers the loops in preorder, so that nesting is a comparison of ids.
-    fn number_loops(&mut self, Nesting { loops: found, mut innermost }: Nesting) {
-        // They were found inner first, and later siblings first.
-        let mut sizes = vec![1; found.len()];
-        for (old, &(_, parent)) in found.iter().enumerate() {
-            if parent != OUTSIDE {
-                sizes[parent as usize] += sizes[old];
-            }
+    /// Numbers the loops in preorder, so that nesting is a comparison of ids, and gives each its
+    /// part of the list of blocks.
+    fn number_loops(&mut self, found: &mut [Found]) {
+        let mut order: SmallVec<[u32; 16]> = SmallVec::from_elem(0, found.len());
+        let mut next_root = Extent::default();
+        for index in (0..found.len()).rev() {
+            let Found { parent, size, own_blocks, .. } = found[index];
+            let free = found.get_mut(parent as usize).map_or(&mut next_root, |it| &mut it.free);
+            let start = *free;
+            free.add(size);
+            found[index].start = start;
+            found[index].free =
+                Extent { loops: start.loops + 1, blocks: start.blocks + own_blocks };
+            order[start.loops as usize] = index as u32;
         }
-        let mut ids = vec![0; found.len()];
-        let (mut next_child, mut next_root) = (vec![0; found.len()], 0);
-        for (old, &(_, parent)) in found.iter().enumerate().rev() {
-            let free = next_child.get_mut(parent as usize).unwrap_or(&mut next_root);
-            ids[old] = std::mem::replace(free, *free + sizes[old]);
-            next_child[old] = ids[old] + 1;
-        }
-        let mut by_id = next_child;
-        for (old, &id) in ids.iter().enumerate() {
-            by_id[id as usize] = old as u32;
-        }
-        for (id, old) in (0..).zip(by_id) {
-            let (header, parent) = found[old as usize];
-            let parent = ids.get(parent as usize).map(|&id| self.id(id));
+        self.loops.reserve(found.len());
+        for &index in &order {
+            let Found { header, parent, start, size, .. } = found[index as usize];
+            let parent = found.get(parent as usize).map(|parent| self.id(parent.start.loops));
             self.loops.push(LoopData {
                 header,
                 parent,
                 depth: parent.map_or(1, |parent| self.depth(parent) + 1),
-                end: id + sizes[old as usize],
-                blocks: 0..0,
+                end: start.loops + size.loops,
+                blocks: start.blocks..start.blocks + size.blocks,
                 back_edges: SmallVec::new(),
                 entry_edges: SmallVec::new(),
                 exit_edges: SmallVec::new(),
@@ -68,125 +72,157 @@ impl LoopForest {
                 has_irreducible_cycle: false,
             });
         }
-        for old in innermost.iter_mut().filter(|old| **old != OUTSIDE) {
-            *old = ids[*old as usize];
-        }
-        self.innermost = Table::new(self.innermost.owner(), innermost);
+        self.blocks = vec![self.dominators.reverse_postorder()[0]; next_root.blocks as usize];
     }
 
-    /// Sorts the blocks by innermost loop, by counting.
-    fn list_blocks(&mut self) {
-        let mut starts = vec![0; self.len() + 1];
-        for &id in self.innermost.rows().iter().filter(|&&id| id != OUTSIDE) {
-            starts[id as usize + 1] += 1;
+    /// Lists the blocks and the exits of each loop, in reverse postorder.
+    fn list_blocks(&mut self, func: &Function, found: &[Found]) {
+        for innermost in self.innermost.rows_mut() {
+            if let Some(lp) = found.get(*innermost as usize) {
+                *innermost = lp.start.loops;
+            }
         }
-        for id in 0..self.len() {
-            starts[id + 1] += starts[id];
-        }
-        for (id, data) in self.loops.rows_mut().iter_mut().enumerate() {
-            data.blocks = starts[id]..starts[data.end as usize];
-        }
-        self.blocks = vec![Owner::NOBODY.id(0); starts[self.len()] as usize];
-        for &block in self.dominators.reverse_postorder() {
-            if let Some(lp) = self.loop_of(block) {
-                self.blocks[starts[lp.index()] as usize] = block;
-                starts[lp.index()] += 1;
+        let mut free: SmallVec<[u32; 16]> =
+            self.loops.rows().iter().map(|data| data.blocks.start).collect();
+        let (free, innermost) = (&mut free[..], self.innermost.rows());
+        for &from in self.dominators.reverse_postorder() {
+            let own = innermost[from.index()];
+            let Some(place) = free.get_mut(own as usize) else { continue };
+            self.blocks[*place as usize] = from;
+            *place += 1;
+            for (index, to) in func.succs(from).iter().enumerate() {
+                let (mut around, entered) = (own, innermost[to.index()]);
+                while around != entered
+                    && let Some(data) = self.loops.rows_mut().get_mut(around as usize)
+                    && !(around..data.end).contains(&entered)
+                {
+                    data.exit_edges.push(Edge::new(from, index));
+                    around = data.parent.map_or(OUTSIDE, |parent| parent.as_u32());
+                }
             }
         }
     }
 
-    fn list_edges(&mut self, func: &Function) {
-        for position in 0..self.dominators.reverse_postorder().len() {
-            let from = self.dominators.reverse_postorder()[position];
-            for (index, &to) in func.succs(from).iter().enumerate() {
-                let edge = Edge::new(from, index);
-                let mut around = self.loop_of(from);
-                while let Some(left) = around.filter(|&lp| !self.contains(lp, to)) {
-                    self.loops[left].exit_edges.push(edge);
-                    around = self.parent(left);
+    fn list_header_edges(&mut self, func: &Function) {
+        let (dominators, innermost) = (&self.dominators, &self.innermost);
+        for (id, data) in (0..).zip(self.loops.rows_mut()) {
+            for &edge in func.preds(data.header) {
+                if (id..data.end).contains(&innermost[edge.from]) {
+                    data.back_edges.push(edge);
+                } else if dominators.is_reachable(edge.from) {
+                    data.entry_edges.push(edge);
                 }
-                let retreats = self.dominators.rank(to) as usize <= position;
-                if retreats && !self.dominators.dominates(to, from) {
-                    self.note_irreducible(to, around);
-                }
-                if let Some(lp) = self.headed_by(to) {
-                    self.note_header_edge(func, lp, edge);
-                }
+            }
+            for edges in [&mut data.back_edges, &mut data.entry_edges] {
+                edges.sort_unstable_by_key(|edge| (dominators.rank(edge.from), edge.index));
+            }
+            let latches = data.back_edges.iter().map(|edge| edge.from);
+            let common = latches.reduce(|a, b| dominators.common_dominator(a, b));
+            data.last_sure_block = common.expect("a loop has a back edge");
+            if let [Edge { from, .. }] = data.entry_edges[..]
+                && matches!(func.opcode(func.terminator(from)), Opcode::Jump)
+            {
+                data.preheader = Some(from);
+            }
+        }
+    }
+
+    /// A retreating edge that is no back edge closes a cycle which has another entry.
+    fn list_irreducible_entries(&mut self, func: &Function) {
+        for &edge in self.dominators.retreating_edges() {
+            let entry = func.target(edge);
+            if self.dominators.dominates(entry, edge.from) {
+                continue;
+            }
+            self.irreducible_entries.push(entry);
+            let mut around = self.loop_of(edge.from);
+            while let Some(lp) = around.filter(|&lp| !self.contains(lp, entry)) {
+                around = self.parent(lp);
+            }
+            while let Some(lp) = around.filter(|&lp| !self.has_irreducible_cycle(lp)) {
+                self.loops[lp].has_irreducible_cycle = true;
+                around = self.parent(lp);
             }
         }
         self.irreducible_entries.sort_unstable_by_key(|&block| self.dominators.rank(block));
         self.irreducible_entries.dedup();
     }
+}
 
-    fn note_header_edge(&mut self, func: &Function, lp: Loop, edge: Edge) {
-        let is_back_edge = self.contains(lp, edge.from);
-        let data = &mut self.loops[lp];
-        if is_back_edge {
-            let so_far = if data.back_edges.is_empty() { edge.from } else { data.last_sure_block };
-            data.last_sure_block = self.dominators.common_dominator(so_far, edge.from);
-            data.back_edges.push(edge);
-        } else {
-            let is_jump = func.opcode(func.terminator(edge.from)) == Opcode::Jump;
-            data.preheader = (is_jump && data.entry_edges.is_empty()).then_some(edge.from);
-            data.entry_edges.push(edge);
-        }
-    }
+/// A loop before it has its id. It refers to others by the order of their discovery.
+#[derive(Clone, Copy)]
+struct Found {
+    header: Block,
+    parent: u32,
+    /// A link in a union-find forest, whose roots are the outermost loops so far.
+    outer: u32,
+    own_blocks: u32,
+    /// What it holds at any depth, where that starts, and where its next child goes.
+    size: Extent,
+    start: Extent,
+    free: Extent,
+}
 
-    fn note_irreducible(&mut self, entry: Block, mut around: Option<Loop>) {
-        self.irreducible_entries.push(entry);
-        while let Some(lp) = around.filter(|&lp| !self.has_irreducible_cycle(lp)) {
-            self.loops[lp].has_irreducible_cycle = true;
-            around = self.parent(lp);
-        }
+/// A size or a position in the forest's lists of loops and of blocks.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    loops: u32,
+    blocks: u32,
+}
+
+impl Extent {
+    fn add(&mut self, other: Self) {
+        self.loops += other.loops;
+        self.blocks += other.blocks;
     }
 }
 
-/// The loops in the order of their discovery: header and parent, and each block's innermost loop.
-struct Nesting {
-    loops: Vec<(Block, u32)>,
-    innermost: Vec<u32>,
-}
-
-impl Nesting {
-    /// Walks backwards from each header's latches, inner headers first, stepping over each loop
-    /// that is already known.
-    fn new(func: &Function, dominators: &Dominators) -> Self {
-        let mut nesting =
-            Self { loops: Vec::new(), innermost: vec![OUTSIDE; func.block_capacity()] };
-        // A union-find forest whose roots are the outermost loops so far.
-        let mut outer: Vec<u32> = Vec::new();
-        let mut pending = Vec::new();
-        let sources = |block| func.preds(block).iter().map(|edge| edge.from);
-        for &header in dominators.reverse_postorder().iter().rev() {
-            for from in sources(header).filter(|&from| dominators.dominates(header, from)) {
-                pending.push(from);
-            }
-            if pending.is_empty() {
+/// Walks backwards from each header's latches, stepping over each loop that is already known. Inner
+/// loops are found first, and so are later siblings.
+fn find_loops(func: &Function, dominators: &Dominators, innermost: &mut [u32]) -> Vec<Found> {
+    let ends = dominators.retreating_edges().iter().map(|&edge| (func.target(edge), edge.from));
+    let mut back_edges: SmallVec<[_; 8]> =
+        ends.filter(|&(header, latch)| dominators.dominates(header, latch)).collect();
+    back_edges.sort_unstable_by_key(|&(header, _)| Reverse(dominators.rank(header)));
+    let mut found: Vec<Found> = Vec::with_capacity(back_edges.len());
+    let mut pending = Vec::with_capacity(32);
+    for edges in back_edges.chunk_by(|a, b| a.0 == b.0) {
+        let (header, id) = (edges[0].0, found.len() as u32);
+        let (mut own_blocks, mut size) = (1, Extent { loops: 1, blocks: 0 });
+        innermost[header.index()] = id;
+        pending.extend(edges.iter().map(|&(_, latch)| latch));
+        while let Some(mut block) = pending.pop() {
+            if innermost[block.index()] == OUTSIDE {
+                innermost[block.index()] = id;
+                own_blocks += 1;
+            } else if let Some(inner) = outermost(&mut found, innermost[block.index()]) {
+                (inner.parent, inner.outer, block) = (id, id, inner.header);
+                size.add(inner.size);
+            } else {
                 continue;
             }
-            let id = nesting.loops.len() as u32;
-            nesting.loops.push((header, OUTSIDE));
-            outer.push(id);
-            nesting.innermost[header.index()] = id;
-            while let Some(mut block) = pending.pop() {
-                let mut known = nesting.innermost[block.index()];
-                if known == OUTSIDE {
-                    nesting.innermost[block.index()] = id;
-                } else {
-                    while outer[known as usize] != known {
-                        outer[known as usize] = outer[outer[known as usize] as usize];
-                        known = outer[known as usize];
-                    }
-                    if known == id {
-                        continue;
-                    }
-                    outer[known as usize] = id;
-                    nesting.loops[known as usize].1 = id;
-                    block = nesting.loops[known as usize].0;
+            for &Edge { from, .. } in func.preds(block) {
+                if innermost[from.index()] != id && dominators.is_reachable(from) {
+                    pending.push(from);
                 }
-                pending.extend(sources(block).filter(|&from| dominators.is_reachable(from)));
             }
         }
-        nesting
+        size.blocks += own_blocks;
+        let (start, free) = Default::default();
+        found.push(Found { header, parent: OUTSIDE, outer: id, own_blocks, size, start, free });
+    }
+    found
+}
+
+/// The outermost loop around this one; `None` if that is the loop which is being walked.
+fn outermost(found: &mut [Found], mut known: u32) -> Option<&mut Found> {
+    loop {
+        let outer = found.get(known as usize)?.outer;
+        if outer == known {
+            return found.get_mut(known as usize);
+        }
+        let further = found.get(outer as usize)?.outer;
+        found[known as usize].outer = further;
+        known = further;
     }
 }
