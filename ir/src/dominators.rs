@@ -2,6 +2,8 @@
 
 mod construction;
 
+use smallvec::SmallVec;
+
 use crate::{Block, Edge, Function, Inst, Table, Use, Value};
 
 const UNREACHABLE: u32 = u32::MAX;
@@ -34,7 +36,7 @@ pub struct Dominators {
     nodes: Table<Block, Node>,
     reverse_postorder: Vec<Block>,
     preorder: Vec<Block>,
-    retreating_edges: Vec<Edge>,
+    retreating_edges: SmallVec<[Edge; 4]>,
     cfg_revision: u64,
 }
 

@@ -107,14 +107,14 @@ impl LoopForest {
     /// [`establish`], for a pass that holds the forest.
     #[doc(hidden)]
     pub fn establish(&mut self, func: &mut Function, form: Form) -> bool {
-        self.establish_for(func, form, &self.loops().collect::<Vec<_>>())
+        self.establish_for(func, form, &self.loops().collect::<SmallVec<[_; 16]>>())
     }
 
     /// [`establish_for`], for a pass that holds the forest, which is rebuilt at most once.
     #[doc(hidden)]
     pub fn establish_for(&mut self, func: &mut Function, form: Form, loops: &[Loop]) -> bool {
         self.assert_current(func);
-        let mut chosen = vec![false; self.len()];
+        let mut chosen = SmallVec::<[bool; 16]>::from_elem(false, self.len());
         loops.iter().for_each(|lp| chosen[lp.index()] = true);
         for block in blocks_to_visit(func, self, form, loops) {
             if !func.block_flags(block).contains(BlockFlags::FIXED_ENTRY) {

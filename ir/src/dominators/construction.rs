@@ -5,6 +5,8 @@
 //! ancestor, in the dominator tree, of its semidominator and its parent in the search. For a block
 //! with one edge into it, as most are, all three are the same.
 
+use smallvec::SmallVec;
+
 use super::{Dominators, Node, UNREACHABLE};
 use crate::{Block, Edge, Function, Table};
 
@@ -15,6 +17,8 @@ struct Vertex<'f> {
     /// The successors that the search has yet to look at.
     unsearched: &'f [Block],
     parent: u32,
+    /// Whether several edges lead into it.
+    is_join: bool,
     /// First the semidominator, then the immediate dominator.
     dominator: u32,
     /// An ancestor in the search, and the least semidominator on the path up to it.
@@ -34,7 +38,7 @@ impl Dominators {
             nodes: Table::new(func.owner(), vec![blank; func.block_capacity()]),
             reverse_postorder: Vec::with_capacity(func.block_capacity()),
             preorder: Vec::new(),
-            retreating_edges: Vec::new(),
+            retreating_edges: SmallVec::new(),
             cfg_revision: func.cfg_revision(),
         };
         let mut vertices = tree.search(func);
@@ -55,6 +59,7 @@ impl Dominators {
             block,
             unsearched: func.succs(block),
             parent,
+            is_join: false,
             dominator: parent,
             shortcut: (parent, parent),
             size: 1,
@@ -79,26 +84,29 @@ impl Dominators {
                 node.enter = vertices.len() as u32;
                 vertices.push(vertex(to, current));
                 current = node.enter;
-            } else if node.leave == 0 {
+                continue;
+            }
+            if node.leave == 0 {
                 self.retreating_edges.push(Edge::new(from.block, from.unsearched.len()));
             }
+            vertices[node.enter as usize].is_join = true;
         }
         self.reverse_postorder.reverse();
         vertices
     }
 
     fn find_semidominators(&self, func: &Function, vertices: &mut [Vertex<'_>]) {
-        let (nodes, mut path) = (self.nodes.rows(), Vec::new());
+        let nodes = self.nodes.rows();
         for current in (1..vertices.len() as u32).rev() {
-            let Vertex { block, parent: mut least, .. } = vertices[current as usize];
-            if nodes[block.as_u32() as usize].forward_edges == 1 {
+            let Vertex { block, parent: mut least, is_join: true, .. } = vertices[current as usize]
+            else {
                 continue;
-            }
+            };
             for edge in func.preds(block) {
                 let pred = nodes[edge.from.as_u32() as usize].enter;
                 least = least.min(match pred <= current || pred == UNREACHABLE {
                     true => pred,
-                    false => least_above(vertices, pred, current, &mut path),
+                    false => least_above(vertices, pred, current),
                 });
             }
             let vertex = &mut vertices[current as usize];
@@ -112,7 +120,7 @@ impl Dominators {
             let Vertex { dominator, size, .. } = vertices[current];
             vertices[dominator as usize].size += size;
         }
-        self.preorder.clone_from(&self.reverse_postorder);
+        self.preorder = self.reverse_postorder.clone();
         let (nodes, preorder) = (self.nodes.rows_mut(), &mut self.preorder[..]);
         for (rank, &block) in self.reverse_postorder.iter().enumerate() {
             let node = &mut nodes[block.as_u32() as usize];
@@ -130,18 +138,17 @@ impl Dominators {
 }
 
 /// The least semidominator of `start` and of its ancestors that come after `current`. The path is
-/// compressed, so that it is not walked again.
-fn least_above(vertices: &mut [Vertex<'_>], start: u32, current: u32, path: &mut Vec<u32>) -> u32 {
-    let mut top = start;
-    while vertices[top as usize].shortcut.0 > current {
-        path.push(top);
-        top = vertices[top as usize].shortcut.0;
-    }
-    let (root, mut least) = vertices[top as usize].shortcut;
-    while let Some(below) = path.pop() {
-        let shortcut = &mut vertices[below as usize].shortcut;
-        least = least.min(shortcut.1);
-        *shortcut = (root, least);
+/// halved on the way, so that it is not walked in full again.
+fn least_above(vertices: &mut [Vertex<'_>], start: u32, current: u32) -> u32 {
+    let (mut below, mut least) = (start, UNREACHABLE);
+    while below > current {
+        let mut shortcut = vertices[below as usize].shortcut;
+        if shortcut.0 > current {
+            let further = vertices[shortcut.0 as usize].shortcut;
+            shortcut = (further.0, further.1.min(shortcut.1));
+            vertices[below as usize].shortcut = shortcut;
+        }
+        (below, least) = (shortcut.0, least.min(shortcut.1));
     }
     least
 }

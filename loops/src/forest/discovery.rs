@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use chrec_ir::{Block, Dominators, Edge, Function, Opcode, Table};
+use chrec_ir::{Block, Dominators, Edge, Function, Opcode, Owner, Table};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -18,18 +18,25 @@ impl LoopForest {
     pub fn new(func: &Function) -> Self {
         let dominators = Dominators::new(func);
         let mut innermost = Table::new(func.owner(), vec![OUTSIDE; func.block_capacity()]);
-        let mut found = find_loops(func, &dominators, innermost.rows_mut());
+        let back_edges = back_edges(func, &dominators);
+        let has_other_cycles = back_edges.len() < dominators.retreating_edges().len();
+        // Until it lists the blocks, this is the stack of those that are yet to be walked.
+        let mut blocks = Vec::with_capacity(func.block_capacity());
+        let mut found =
+            find_loops(func, &dominators, &back_edges, innermost.rows_mut(), &mut blocks);
         let mut forest = Self {
             dominators,
-            loops: Table::new(func.loop_owner(), Vec::new()),
+            loops: Table::new(func.loop_owner(), Vec::with_capacity(found.len())),
             innermost,
-            blocks: Vec::new(),
+            blocks,
             irreducible_entries: Vec::new(),
         };
         forest.number_loops(&mut found);
         forest.list_blocks(func, &found);
         forest.list_header_edges(func);
-        forest.list_irreducible_entries(func);
+        if has_other_cycles {
+            forest.list_irreducible_entries(func);
+        }
         forest
     }
 
@@ -42,7 +49,6 @@ impl LoopForest {
     /// Numbers the loops in preorder, so that nesting is a comparison of ids, and gives each its
     /// part of the list of blocks.
     fn number_loops(&mut self, found: &mut [Found]) {
-        let mut order: SmallVec<[u32; 16]> = SmallVec::from_elem(0, found.len());
         let mut next_root = Extent::default();
         for index in (0..found.len()).rev() {
             let Found { parent, size, own_blocks, .. } = found[index];
@@ -52,11 +58,10 @@ impl LoopForest {
             found[index].start = start;
             found[index].free =
                 Extent { loops: start.loops + 1, blocks: start.blocks + own_blocks };
-            order[start.loops as usize] = index as u32;
+            found[start.loops as usize].numbered = index as u32;
         }
-        self.loops.reserve(found.len());
-        for &index in &order {
-            let Found { header, parent, start, size, .. } = found[index as usize];
+        for place in &*found {
+            let Found { header, parent, start, size, .. } = found[place.numbered as usize];
             let parent = found.get(parent as usize).map(|parent| self.id(parent.start.loops));
             self.loops.push(LoopData {
                 header,
@@ -72,7 +77,7 @@ impl LoopForest {
                 has_irreducible_cycle: false,
             });
         }
-        self.blocks = vec![self.dominators.reverse_postorder()[0]; next_root.blocks as usize];
+        self.blocks.resize(next_root.blocks as usize, Owner::NOBODY.id(0));
     }
 
     /// Lists the blocks and the exits of each loop, in reverse postorder.
@@ -90,7 +95,9 @@ impl LoopForest {
             let Some(place) = free.get_mut(own as usize) else { continue };
             self.blocks[*place as usize] = from;
             *place += 1;
-            for (index, to) in func.succs(from).iter().enumerate() {
+            // Every block of a loop has a successor in it.
+            let succs @ [_, _, ..] = func.succs(from) else { continue };
+            for (index, to) in succs.iter().enumerate() {
                 let (mut around, entered) = (own, innermost[to.index()]);
                 while around != entered
                     && let Some(data) = self.loops.rows_mut().get_mut(around as usize)
@@ -113,8 +120,10 @@ impl LoopForest {
                     data.entry_edges.push(edge);
                 }
             }
-            for edges in [&mut data.back_edges, &mut data.entry_edges] {
-                edges.sort_unstable_by_key(|edge| (dominators.rank(edge.from), edge.index));
+            for edges in [&mut data.back_edges[..], &mut data.entry_edges[..]] {
+                if edges.len() > 1 {
+                    edges.sort_unstable_by_key(|edge| (dominators.rank(edge.from), edge.index));
+                }
             }
             let latches = data.back_edges.iter().map(|edge| edge.from);
             let common = latches.reduce(|a, b| dominators.common_dominator(a, b));
@@ -161,6 +170,8 @@ struct Found {
     size: Extent,
     start: Extent,
     free: Extent,
+    /// Which loop has this one's position as its id.
+    numbered: u32,
 }
 
 /// A size or a position in the forest's lists of loops and of blocks.
@@ -177,15 +188,29 @@ impl Extent {
     }
 }
 
+/// The header and the latch of each back edge, last header first.
+fn back_edges(func: &Function, dominators: &Dominators) -> SmallVec<[(Block, Block); 8]> {
+    let mut edges = SmallVec::new();
+    for &edge in dominators.retreating_edges() {
+        let header = func.target(edge);
+        if dominators.dominates(header, edge.from) {
+            edges.push((header, edge.from));
+        }
+    }
+    edges.sort_unstable_by_key(|&(header, _)| Reverse(dominators.rank(header)));
+    edges
+}
+
 /// Walks backwards from each header's latches, stepping over each loop that is already known. Inner
 /// loops are found first, and so are later siblings.
-fn find_loops(func: &Function, dominators: &Dominators, innermost: &mut [u32]) -> Vec<Found> {
-    let ends = dominators.retreating_edges().iter().map(|&edge| (func.target(edge), edge.from));
-    let mut back_edges: SmallVec<[_; 8]> =
-        ends.filter(|&(header, latch)| dominators.dominates(header, latch)).collect();
-    back_edges.sort_unstable_by_key(|&(header, _)| Reverse(dominators.rank(header)));
+fn find_loops(
+    func: &Function,
+    dominators: &Dominators,
+    back_edges: &[(Block, Block)],
+    innermost: &mut [u32],
+    pending: &mut Vec<Block>,
+) -> Vec<Found> {
     let mut found: Vec<Found> = Vec::with_capacity(back_edges.len());
-    let mut pending = Vec::with_capacity(32);
     for edges in back_edges.chunk_by(|a, b| a.0 == b.0) {
         let (header, id) = (edges[0].0, found.len() as u32);
         let (mut own_blocks, mut size) = (1, Extent { loops: 1, blocks: 0 });
@@ -208,8 +233,17 @@ fn find_loops(func: &Function, dominators: &Dominators, innermost: &mut [u32]) -
             }
         }
         size.blocks += own_blocks;
-        let (start, free) = Default::default();
-        found.push(Found { header, parent: OUTSIDE, outer: id, own_blocks, size, start, free });
+        let (start, free, numbered) = Default::default();
+        found.push(Found {
+            header,
+            parent: OUTSIDE,
+            outer: id,
+            own_blocks,
+            size,
+            start,
+            free,
+            numbered,
+        });
     }
     found
 }
