@@ -1,6 +1,8 @@
 //! The tables of a function. Each submodule reads and edits one of them.
 
+mod append;
 mod blocks;
+mod constants;
 mod debug;
 mod edges;
 mod insts;
@@ -14,6 +16,7 @@ mod values;
 
 use std::sync::Arc;
 
+pub use append::NewInst;
 pub use names::Name;
 use rustc_hash::FxHashMap;
 
@@ -44,7 +47,7 @@ pub struct Function {
     insts: Table<Inst, insts::InstData>,
     values: Table<Value, values::ValueData>,
     operands: operands::Pool,
-    constants: values::Constants,
+    constants: constants::Constants,
     symbols: Table<Symbol, SymbolData>,
     promises: Vec<crate::Promises>,
     accesses: Vec<Access>,
@@ -74,7 +77,7 @@ impl Function {
             insts: Table::new(owner, Vec::new()),
             values: Table::new(owner, Vec::new()),
             operands: operands::Pool::default(),
-            constants: values::Constants::default(),
+            constants: constants::Constants::default(),
             symbols: Table::new(owner, Vec::new()),
             promises: Vec::new(),
             accesses: Vec::new(),
@@ -96,7 +99,9 @@ impl Function {
         self.blocks.reserve(insts / 4);
         self.accesses.reserve(insts / 3);
         self.addressings.reserve(insts / 4);
-        self.names.reserve(4 * insts);
+        self.constants.reserve(insts / 6);
+        self.symbols.reserve(insts / 16);
+        self.names.reserve(2 * insts);
     }
 
     /// The function's name, without a sigil.

@@ -40,14 +40,23 @@ pub struct VerifyError {
 /// ```
 #[doc(alias = "verifyFunction")]
 pub fn verify(func: &Function) -> Result<(), VerifyError> {
-    Verifier { func, first_return: None, trusts_values: false }.check().map(drop)
+    Verifier::new(func, false).check().map(drop)
 }
 
-/// [`verify`], for a reader that has removed no value in use and made integers of allowed widths
-/// only. Returns the dominators that it took.
+/// [`verify`], for a reader that has checked much itself: it has ended each block, removed no value
+/// in use and made integers of allowed widths only, and only the `unchecked` instructions may be
+/// wrong in anything but dominance. Returns the dominators that it took.
 #[doc(hidden)]
-pub fn verify_imported(func: &Function) -> Result<Dominators, VerifyError> {
-    Verifier { func, first_return: None, trusts_values: true }.check()
+pub fn verify_imported(func: &Function, unchecked: &[Inst]) -> Result<Dominators, VerifyError> {
+    let mut verifier = Verifier::new(func, true);
+    let is_right = |&inst: &Inst| verifier.check_inst(func.block_of(inst), inst).is_ok();
+    let has_entry = func.first_inst(func.entry()).is_some() && func.preds(func.entry()).is_empty();
+    if has_entry && unchecked.iter().all(is_right) {
+        debug_assert_eq!(Verifier::new(func, true).check_blocks(), Ok(()));
+        return verifier.check_dominance();
+    }
+    // There is a fault, but another may come first.
+    Verifier::new(func, true).check()
 }
 
 impl Opcode {
@@ -72,6 +81,7 @@ impl Opcode {
 /// What is wrong with an instruction, as a predicate whose subject it is.
 type Complaint = String;
 
+#[inline]
 fn require(holds: bool, complaint: &str) -> Result<(), Complaint> {
     if holds { Ok(()) } else { Err(complaint.to_owned()) }
 }
@@ -82,17 +92,18 @@ struct Verifier<'f> {
     trusts_values: bool,
 }
 
-impl Verifier<'_> {
+impl<'f> Verifier<'f> {
+    fn new(func: &'f Function, trusts_values: bool) -> Self {
+        Self { func, first_return: None, trusts_values }
+    }
+
     fn check(mut self) -> Result<Dominators, VerifyError> {
-        let func = self.func;
-        func.blocks().try_for_each(|block| self.check_block(block))?;
-        let dominators = Dominators::new(func);
-        for block in func.blocks().filter(|&block| dominators.is_reachable(block)) {
-            for inst in func.insts(block) {
-                self.check_dominance(&dominators, block, inst)?;
-            }
-        }
-        Ok(dominators)
+        self.check_blocks()?;
+        self.check_dominance()
+    }
+
+    fn check_blocks(&mut self) -> Result<(), VerifyError> {
+        self.func.blocks().try_for_each(|block| self.check_block(block))
     }
 
     fn check_block(&mut self, block: Block) -> Result<(), VerifyError> {
@@ -274,27 +285,25 @@ impl Verifier<'_> {
         require(access.align.is_power_of_two(), "has an alignment that is no power of two")
     }
 
-    fn check_dominance(
-        &self,
-        dominators: &Dominators,
-        block: Block,
-        inst: Inst,
-    ) -> Result<(), VerifyError> {
-        let (func, is_phi) = (self.func, self.func.is_phi(inst));
-        for (index, &value) in func.operands(inst).iter().enumerate() {
-            let operand = Use { inst, index };
-            let Some(def) = func.def_inst(value) else { continue };
-            let home = func.block_of(def);
-            let is_dominated = (home == block && !is_phi && func.precedes(def, inst))
-                || (is_phi && !dominators.is_reachable(func.use_block(operand)))
-                || dominators.dominates_use(func, value, operand);
-            if !is_dominated {
-                let (value, home) = (func.show(value), func.show_block(home));
-                let why = format!("is not dominated by the definition of {value} in {home}");
-                return Err(self.error(block, Some(inst), &why));
+    fn check_dominance(&self) -> Result<Dominators, VerifyError> {
+        let (func, dominators) = (self.func, Dominators::new(self.func));
+        for block in func.blocks().filter(|&block| dominators.is_reachable(block)) {
+            let is_dominated =
+                |operand: Use, def: Inst| is_dominated(func, &dominators, block, operand, def);
+            if let Some(operand) = func.find_distant_use(block, is_dominated) {
+                return Err(self.undominated(block, operand));
             }
         }
-        Ok(())
+        Ok(dominators)
+    }
+
+    #[cold]
+    fn undominated(&self, block: Block, Use { inst, index }: Use) -> VerifyError {
+        let value = self.func.operands(inst)[index];
+        let home = self.func.def_block(value).expect("only results can fail to dominate");
+        let (value, home) = (self.func.show(value), self.func.show_block(home));
+        let why = format!("is not dominated by the definition of {value} in {home}");
+        self.error(block, Some(inst), &why)
     }
 
     #[cold]
@@ -304,6 +313,28 @@ impl Verifier<'_> {
         let (name, place) = (func.name().escape_debug(), func.show_block(block));
         VerifyError { block, inst, message: format!("in @{name}, block {place}: {subject}{why}") }
     }
+}
+
+/// Whether an operand in the reachable `block` may be the result of `def` that it is.
+#[inline(always)]
+fn is_dominated(
+    func: &Function,
+    dominators: &Dominators,
+    block: Block,
+    operand: Use,
+    def: Inst,
+) -> bool {
+    let home = func.block_of(def);
+    // The result of a terminator exists along its first edge only.
+    let is_ordinary = func.next_inst(def).is_some();
+    let reader = match func.is_phi(operand.inst) {
+        true => func.preds(block)[operand.index].from,
+        false if home == block => return func.precedes(def, operand.inst),
+        false => block,
+    };
+    is_ordinary && dominators.dominates(home, reader)
+        || !dominators.is_reachable(reader)
+        || dominators.dominates_use(func, func.operands(operand.inst)[operand.index], operand)
 }
 
 /// Four types are enough to tell that an instruction has too many operands or results.

@@ -27,6 +27,7 @@ pub(crate) enum Fate {
     Unknown,
 }
 
+#[inline]
 pub(crate) fn fate(attachment: &[u8]) -> Fate {
     match attachment {
         b"dbg" => Fate::Location,

@@ -120,6 +120,7 @@ impl Attributes {
 
     /// Reads attributes up to what `place` says ends them. `on_promise` is told the text, with the
     /// space before it, of each one that promises something about a value.
+    #[inline]
     pub(crate) fn parse<'a>(
         &mut self,
         lexer: &mut Lexer<'a>,
@@ -129,9 +130,17 @@ impl Attributes {
         mut on_promise: impl FnMut(Range<usize>),
     ) -> Result<()> {
         loop {
-            match lexer.token {
+            let start = lexer.previous_end;
+            if let Some(attribute) = eat_usual_promise(lexer) {
+                self.set(attribute);
+                on_promise(lexer.since(start));
+                continue;
+            }
+            if matches!(lexer.first_byte(), b'%' | b'@' | b'0'..=b'9' | b',' | b')') {
+                return Ok(());
+            }
+            match lexer.token() {
                 Token::Word if !ends_attributes(lexer, place) => {
-                    let start = lexer.previous_end;
                     if self.parse_word(lexer, types)? {
                         on_promise(lexer.since(start));
                     }
@@ -166,7 +175,7 @@ impl Attributes {
         } else if let Some((reads, writes)) = old_memory_attribute(word) {
             self.never_reads |= reads;
             self.never_writes |= writes;
-        } else if matches!(word, b"align" | b"cc") && lexer.token == Token::Number {
+        } else if matches!(word, b"align" | b"cc") && lexer.token() == Token::Number {
             let number = lexer.unsigned()?;
             if word == b"align" {
                 self.align = number;
@@ -224,7 +233,7 @@ impl Attributes {
         let (mut reads, mut writes) = (Regions::NONE, Regions::NONE);
         let mut is_first = true;
         while lexer.next_item(std::mem::take(&mut is_first), b')')? {
-            let has_location = lexer.token == Token::Label || lexer.peek().at(b':');
+            let has_location = lexer.token() == Token::Label || lexer.peek().at(b':');
             let location = if has_location { lexer.name() } else { &[] };
             if has_location {
                 lexer.advance();
@@ -257,13 +266,28 @@ fn ends_attributes(lexer: &Lexer<'_>, place: Place) -> bool {
             starts_type(lexer) || matches!(word, b"global" | b"constant" | b"alias" | b"ifunc")
         }
         Place::BeforeValue => starts_constant(word),
-        Place::AfterCall if lexer.starts_line => {
+        Place::AfterCall if lexer.starts_line() => {
             let is_common = matches!(word, b"memory" | b"cold" | b"noinline" | b"nobuiltin");
             !is_common && simple_attribute(word).is_none() && old_memory_attribute(word).is_none()
         }
         Place::AfterCall => word == b"to" || is_opcode(word),
         Place::List => false,
     }
+}
+
+/// Passes one of the attributes that most arguments have, if no `(` or `=` follows it.
+#[inline(always)]
+fn eat_usual_promise(lexer: &mut Lexer<'_>) -> Option<Attribute> {
+    let [word @ .., b' ', b'%' | b'@' | b'0'..=b'9' | b'a'..=b'z'] = lexer.ahead::<10>() else {
+        return None;
+    };
+    let attribute = match () {
+        _ if word == b" noundef" => Attribute::NoUndef,
+        _ if word == b" nonnull" => Attribute::NonNull,
+        _ => return None,
+    };
+    lexer.previous_end += word.len();
+    Some(attribute)
 }
 
 fn simple_attribute(word: &[u8]) -> Option<Attribute> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::limits;
 use crate::text::BYTE_ORDER_MARK;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -98,9 +99,8 @@ impl Error {
 
 /// A piece of the input, shortened and made safe for a terminal, in backquotes.
 pub(crate) fn quote(text: &[u8]) -> String {
-    const LONGEST: usize = 60;
-    let shown = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
+    let shown = String::from_utf8_lossy(&text[..text.len().min(limits::QUOTED_BYTES)]);
     let shown: String =
         shown.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    format!("`{shown}{}`", if text.len() > LONGEST { "..." } else { "" })
+    format!("`{shown}{}`", if text.len() > limits::QUOTED_BYTES { "..." } else { "" })
 }

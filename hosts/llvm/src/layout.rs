@@ -1,6 +1,7 @@
 //! The target's data layout: sizes, alignments and byte order.
 
 use crate::lexer::decimal;
+use crate::limits;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PointerLayout {
@@ -22,10 +23,9 @@ pub(crate) struct DataLayout {
     /// The kind (`i`, `f` or `v`), the width in bits and the alignment in bytes; sorted, with the
     /// integers first.
     aligns: Vec<(u8, u64, u64)>,
+    /// The alignments of the integers of up to 64 bits, which every access asks for.
+    int_aligns: [u32; 65],
 }
-
-/// Real layouts have a dozen parts. The tables are searched linearly.
-const MOST_PARTS: usize = 256;
 
 impl DataLayout {
     /// Reads a layout string, over LLVM's defaults.
@@ -38,11 +38,13 @@ impl DataLayout {
             pointers: vec![PointerLayout { space: 0, bits: 64, index_bits: 64, align: 8 }],
             non_integral: Vec::new(),
             aligns: vec![(b'i', 8, 1), (b'i', 16, 2), (b'i', 32, 4), (b'i', 64, 4)],
+            int_aligns: [0; _],
         };
         for (count, part) in text.split(|&byte| byte == b'-').enumerate() {
-            layout.apply(part).filter(|()| count < MOST_PARTS)?;
+            layout.apply(part).filter(|()| count < limits::LAYOUT_PARTS)?;
         }
         layout.aligns.sort_unstable_by_key(|&(kind, bits, _)| (kind != b'i', bits));
+        layout.int_aligns = std::array::from_fn(|bits| layout.find_int_align(bits as u64) as u32);
         if layout.native_widths.is_empty() {
             let widest = layout.pointer(0).bits.max(8);
             layout.native_widths.extend([8, 16, 32, 64].iter().filter(|&&bits| bits <= widest));
@@ -65,7 +67,7 @@ impl DataLayout {
                 [] => Some(0),
                 _ => decimal(field).filter(|&number| number < 1 << 24).map(|number| number as u32),
             };
-            text.splitn(MOST_PARTS, |&byte| byte == b':').map(number).collect()
+            text.splitn(limits::LAYOUT_PARTS, |&byte| byte == b':').map(number).collect()
         };
         let bytes = |bits: u32| u64::from(bits / 8).max(1);
         match part {
@@ -106,8 +108,14 @@ impl DataLayout {
         !self.non_integral.contains(&space)
     }
 
+    #[inline]
+    pub(crate) fn int_align(&self, bits: u32) -> u64 {
+        let known = self.int_aligns.get(bits as usize);
+        known.map_or_else(|| self.find_int_align(bits.into()), |&align| align.into())
+    }
+
     /// An integer is aligned like the next wider one that is listed, or else like the widest.
-    pub(crate) fn int_align(&self, bits: u64) -> u64 {
+    fn find_int_align(&self, bits: u64) -> u64 {
         let ints = || self.aligns.iter().take_while(|entry| entry.0 == b'i');
         ints().find(|entry| entry.1 >= bits).or_else(|| ints().last()).map_or(1, |entry| entry.2)
     }

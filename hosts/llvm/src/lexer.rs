@@ -1,8 +1,17 @@
-//! Cuts text into tokens, and holds the one under the cursor.
+//! A cursor over the tokens of some text.
+//!
+//! A parser mostly knows what comes next, and LLVM spaces its output in one way. So the cursor
+//! stands at the end of the last token, and first compares the bytes ahead with the usual spelling
+//! of what is asked for (`glance`). Only if that does not settle the question is the next token cut
+//! out (`cut`). Both give the same answer.
 
+mod cut;
+mod glance;
+
+use std::cell::Cell;
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memmem};
 
 use crate::error::{Error, Result, quote};
 
@@ -32,41 +41,21 @@ pub(crate) enum Token {
     End,
 }
 
-const NAME_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        let b = byte as u8;
-        table[byte] = b.is_ascii_alphanumeric() || matches!(b, b'-' | b'$' | b'.' | b'_' | 0x80..);
-        byte += 1;
-    }
-    table
-};
+/// A table that says which bytes match a pattern.
+macro_rules! byte_set {
+    ($pattern:pat) => {{
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < table.len() {
+            table[byte] = matches!(byte as u8, $pattern);
+            byte += 1;
+        }
+        table
+    }};
+}
+pub(crate) use byte_set;
 
-/// The token that each byte most likely starts, or [`Token::End`] if that takes a closer look.
-static COMMON_STARTS: [Token; 256] = {
-    let mut table = [Token::End; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = match byte as u8 {
-            b'a'..=b'z' => Token::Word,
-            b'0'..=b'9' => Token::Number,
-            b'%' => Token::Local,
-            b'@' => Token::Global,
-            b'!' => Token::Metadata,
-            b'#' => Token::Hash,
-            mark @ (b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*') => {
-                Token::Mark(mark)
-            }
-            _ => Token::End,
-        };
-        byte += 1;
-    }
-    table
-};
-
-/// How many bytes of a token are looked at without a check for the end of the text.
-const SHORT: usize = 16;
+static NAME_BYTES: [bool; 256] =
+    byte_set!(b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'-' | b'$' | b'.' | b'_' | 0x80..);
 
 #[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
@@ -83,8 +72,7 @@ pub(crate) fn decimal(digits: &[u8]) -> Option<u64> {
         return digits.iter().try_fold(0, step);
     }
     let step = |sum: u64, &byte: &u8| {
-        let digit = byte.is_ascii_digit().then(|| u64::from(byte - b'0'))?;
-        sum.checked_mul(10)?.checked_add(digit)
+        sum.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into())
     };
     digits.iter().try_fold(0, step).filter(|_| !digits.is_empty())
 }
@@ -103,142 +91,75 @@ pub(crate) fn skip_inert(text: &[u8], at: usize) -> Option<usize> {
 #[derive(Clone, Debug)]
 pub(crate) struct Lexer<'a> {
     pub(crate) text: &'a [u8],
-    pub(crate) token: Token,
-    pub(crate) start: usize,
-    pub(crate) end: usize,
-    /// Where the token before this one ended.
+    /// Where the last token that was passed ends.
     pub(crate) previous_end: usize,
-    /// How many lines have ended since the place where the lexer started.
-    pub(crate) lines: u32,
-    pub(crate) starts_line: bool,
+    /// The last token that was cut out. It is the next one if it ends after `previous_end`.
+    token: Cell<Token>,
+    start: Cell<usize>,
+    end: Cell<usize>,
+    starts_line: Cell<bool>,
+    lines: Cell<u32>,
 }
 
 impl<'a> Lexer<'a> {
     /// Stands on the first token at or after `start`.
+    #[inline]
     pub(crate) fn new(text: &'a [u8], start: usize) -> Self {
-        let (token, end, previous_end) = (Token::End, start, start);
-        let mut lexer =
-            Self { text, token, start, end, previous_end, lines: 0, starts_line: false };
-        lexer.advance();
-        lexer
+        Self {
+            text,
+            previous_end: start,
+            token: Cell::new(Token::End),
+            start: Cell::new(start),
+            end: Cell::new(start),
+            starts_line: Cell::new(false),
+            lines: Cell::new(0),
+        }
     }
 
-    /// Most tokens are a mark, or a short word or name, after at most one space or a line's indent.
+    #[inline]
+    fn is_cut(&self) -> bool {
+        self.end.get() > self.previous_end
+    }
+
+    /// The lexer, with the token under the cursor cut out.
+    #[inline]
+    fn current(&self) -> &Self {
+        if !self.is_cut() {
+            self.cut();
+        }
+        self
+    }
+
+    #[inline]
+    pub(crate) fn token(&self) -> Token {
+        self.current().token.get()
+    }
+
+    #[inline]
+    pub(crate) fn end(&self) -> usize {
+        self.current().end.get()
+    }
+
+    #[inline]
+    pub(crate) fn starts_line(&self) -> bool {
+        self.current().starts_line.get()
+    }
+
+    #[inline]
     pub(crate) fn advance(&mut self) {
-        let at = self.end;
-        (self.previous_end, self.starts_line) = (at, false);
-        match self.text.get(at..).and_then(<[u8]>::first_chunk::<{ SHORT + 3 }>) {
-            Some([b' ', ahead @ .., _, _]) => self.read_short(at + 1, ahead),
-            Some([b'\n', b' ', b' ', ahead @ ..]) => {
-                (self.lines, self.starts_line) = (self.lines + 1, true);
-                self.read_short(at + 3, ahead);
-            }
-            Some([ahead @ .., _, _, _]) => self.read_short(at, ahead),
-            None => self.advance_from(at),
-        }
-    }
-
-    #[inline(always)]
-    fn read_short(&mut self, at: usize, ahead: &[u8; SHORT]) {
-        let token = COMMON_STARTS[usize::from(ahead[0])];
-        (self.token, self.start) = (token, at);
-        match token {
-            Token::Mark(_) => return self.end = at + 1,
-            Token::End => return self.advance_from(at),
-            _ => {}
-        }
-        for length in 1..SHORT {
-            if !is_name_byte(ahead[length]) {
-                let is_bare_sigil = length == 1 && !is_name_byte(ahead[0]);
-                if is_bare_sigil || matches!(ahead[length], b':' | b'+') {
-                    break;
-                }
-                return self.end = at + length;
-            }
-        }
-        self.advance_from(at);
-    }
-
-    #[inline(never)]
-    fn advance_from(&mut self, mut at: usize) {
-        let first = loop {
-            match self.text.get(at) {
-                // LLVM pads a label to 50 columns before its comment.
-                Some(b' ') if self.text[at..].starts_with(&[b' '; 8]) => at += 8,
-                Some(b' ' | b'\t' | b'\r') => at += 1,
-                Some(b'\n') => (at, self.lines, self.starts_line) = (at + 1, self.lines + 1, true),
-                Some(b';') => at = self.inert_end(at),
-                Some(b'/') if self.text.get(at + 1) == Some(&b'*') => at = self.inert_end(at),
-                Some(&byte) => break byte,
-                None => return (self.token, self.start, self.end) = (Token::End, at, at),
-            }
-        };
-        self.start = at;
-        (self.token, self.end) = match first {
-            b'%' => self.sigil(Token::Local, true),
-            b'@' => self.sigil(Token::Global, true),
-            b'!' => self.sigil(Token::Metadata, false),
-            b'#' => self.sigil(Token::Hash, false),
-            b'0'..=b'9' | b'-' | b'+' => self.or_label(Token::Number, self.number_end(at + 1)),
-            _ if is_name_byte(first) => self.or_label(Token::Word, self.name_end(at + 1)),
-            b'"' => {
-                let end = self.inert_end(at);
-                self.or_label(Token::String, end)
-            }
-            _ => (Token::Mark(first), at + 1),
-        };
-    }
-
-    #[inline]
-    fn name_end(&self, mut at: usize) -> usize {
-        while self.text.get(at).is_some_and(|&byte| is_name_byte(byte)) {
-            at += 1;
-        }
-        at
-    }
-
-    #[inline]
-    fn number_end(&self, at: usize) -> usize {
-        let end = self.name_end(at);
-        if self.text.get(end) == Some(&b'+') { self.name_end(end + 1) } else { end }
-    }
-
-    #[inline(never)]
-    fn inert_end(&mut self, at: usize) -> usize {
-        let end = skip_inert(self.text, at).unwrap_or(self.text.len());
-        if self.text[at] != b';' {
-            self.lines += memchr_iter(b'\n', &self.text[at..end]).count() as u32;
-        }
-        end
-    }
-
-    #[inline]
-    fn sigil(&mut self, token: Token, may_be_quoted: bool) -> (Token, usize) {
-        let name = self.start + 1;
-        match self.name_end(name) {
-            end if end > name => (token, end),
-            _ if may_be_quoted && self.text.get(name) == Some(&b'"') => {
-                (token, self.inert_end(name))
-            }
-            _ => (Token::Mark(self.text[self.start]), name),
-        }
-    }
-
-    #[inline]
-    fn or_label(&self, token: Token, end: usize) -> (Token, usize) {
-        if self.text.get(end) == Some(&b':') { (Token::Label, end + 1) } else { (token, end) }
+        self.previous_end = self.end();
     }
 
     /// A lexer that stands on the next token.
+    #[inline]
     pub(crate) fn peek(&self) -> Self {
-        let mut next = self.clone();
-        next.advance();
-        next
+        Self::new(self.text, self.end())
     }
 
     #[inline]
     pub(crate) fn span(&self) -> Range<usize> {
-        self.start..self.end
+        let end = self.end();
+        self.start.get()..end
     }
 
     /// From `start` to the end of the last token that was passed.
@@ -247,25 +168,34 @@ impl<'a> Lexer<'a> {
         start..self.previous_end.max(start)
     }
 
+    /// The tokens that were passed since one ended at `end`.
+    #[cold]
+    pub(crate) fn tokens_after(&self, end: usize) -> Range<usize> {
+        self.since(Self::new(self.text, end).start())
+    }
+
     #[inline]
     pub(crate) fn bytes(&self) -> &'a [u8] {
-        &self.text[self.start..self.end]
+        &self.text[self.span()]
     }
 
     /// The token without its sigil or colon. Quotes stay.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn name(&self) -> &'a [u8] {
-        match self.token {
-            Token::Label => &self.text[self.start..self.end - 1],
-            Token::Local | Token::Global | Token::Metadata | Token::Hash => &self.bytes()[1..],
-            _ => self.bytes(),
+        let Range { start, end } = self.span();
+        match self.token.get() {
+            Token::Label => &self.text[start..end - 1],
+            Token::Local | Token::Global | Token::Metadata | Token::Hash => {
+                &self.text[start + 1..end]
+            }
+            _ => &self.text[start..end],
         }
     }
 
     /// The token if it is a word, and otherwise nothing.
     #[inline]
     pub(crate) fn word(&self) -> &'a [u8] {
-        if self.token == Token::Word { self.bytes() } else { &[] }
+        if self.token() == Token::Word { self.bytes() } else { &[] }
     }
 
     /// Passes the token and returns it.
@@ -276,63 +206,37 @@ impl<'a> Lexer<'a> {
         bytes
     }
 
-    #[inline]
-    pub(crate) fn at(&self, mark: u8) -> bool {
-        matches!(self.token, Token::Mark(found) if found == mark)
-    }
-
-    #[inline]
-    pub(crate) fn eat(&mut self, mark: u8) -> bool {
-        let found = self.at(mark);
-        if found {
-            self.advance();
-        }
-        found
-    }
-
-    #[inline]
-    pub(crate) fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.word() == word.as_bytes();
-        if found {
-            self.advance();
-        }
-        found
-    }
-
-    /// Passes the token, and the `=` after it.
-    #[inline]
-    pub(crate) fn pass_assignee(&mut self) -> Result<()> {
-        let is_usual = self.text[self.end..].starts_with(b" =");
-        self.end += 2 * usize::from(is_usual);
-        self.advance();
-        if is_usual { Ok(()) } else { self.expect(b'=') }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect(&mut self, mark: u8) -> Result<()> {
-        if self.eat(mark) { Ok(()) } else { Err(self.expected(&quote(&[mark]))) }
+        if self.eat(mark) { Ok(()) } else { Err(self.lacks(&[mark])) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&quote(word.as_bytes()))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.lacks(word.as_bytes())) }
     }
 
     pub(crate) fn expect_token(&mut self, token: Token, what: &str) -> Result<&'a [u8]> {
-        if self.token == token { Ok(self.take()) } else { Err(self.expected(what)) }
+        if self.token() == token { Ok(self.take()) } else { Err(self.expected(what)) }
     }
 
     #[inline]
     pub(crate) fn unsigned(&mut self) -> Result<u64> {
+        if let Some((number, end)) = self.usual_number(b" ") {
+            self.previous_end = end;
+            return Ok(number.into());
+        }
         let number = decimal(self.bytes()).ok_or_else(|| self.expected("an unsigned number"))?;
         self.advance();
         Ok(number)
     }
 
     /// Passes the comma before an item of a list, or else the list's closing mark.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_item(&mut self, is_first: bool, close: u8) -> Result<bool> {
-        if self.eat(close) {
+        if !is_first && self.eat_usual(b",") {
+            Ok(true)
+        } else if self.eat(close) {
             Ok(false)
         } else if is_first || self.eat(b',') {
             Ok(true)
@@ -343,7 +247,7 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(crate) fn opens_group(&self) -> bool {
-        matches!(self.token, Token::Mark(b'(' | b'[' | b'{' | b'<'))
+        matches!(self.token(), Token::Mark(b'(' | b'[' | b'{' | b'<'))
     }
 
     /// Passes one token, or a whole group if the token is an opening bracket.
@@ -355,7 +259,7 @@ impl<'a> Lexer<'a> {
     pub(crate) fn skip_with(&mut self, mut visit: impl FnMut(&Self) -> Result<()>) -> Result<()> {
         let mut depth = 0usize;
         loop {
-            match self.token {
+            match self.token() {
                 Token::Mark(b'(' | b'[' | b'{' | b'<') => depth += 1,
                 Token::Mark(b')' | b']' | b'}' | b'>') if depth > 0 => depth -= 1,
                 Token::End if depth > 0 => return Err(self.expected("a closing bracket")),
@@ -382,8 +286,13 @@ impl<'a> Lexer<'a> {
     }
 
     #[cold]
+    fn lacks(&self, token: &[u8]) -> Error {
+        self.expected(&quote(token))
+    }
+
+    #[cold]
     pub(crate) fn expected(&self, what: &str) -> Error {
-        if self.token == Token::End {
+        if self.token() == Token::End {
             let end = self.previous_end;
             return Error::new(end..end, format!("expected {what}, but nothing follows"), CUT_OFF);
         }

@@ -18,9 +18,21 @@ pub(crate) fn starts_constant(word: &[u8]) -> bool {
     }
 }
 
+/// Passes a short decimal literal after one space.
+#[inline(always)]
+pub(crate) fn eat_usual_integer(lexer: &mut Lexer<'_>) -> Option<i64> {
+    let is_negative = lexer.ahead() == b" -";
+    let (magnitude, end) =
+        if is_negative { lexer.usual_number(b" -") } else { lexer.usual_number(b" ") }?;
+    lexer.previous_end = end;
+    Some(if is_negative { -i64::from(magnitude) } else { magnitude.into() })
+}
+
 /// Reads an integer literal, modulo 2^`bits`.
-#[inline]
 pub(crate) fn integer(lexer: &mut Lexer<'_>, bits: u32) -> Result<Int> {
+    if let Some(small) = eat_usual_integer(lexer) {
+        return Ok(Int::signed(bits, small.into()));
+    }
     let int = match (decimal(lexer.bytes()), lexer.bytes()) {
         (Some(small), _) => Some(Int::new(bits, small.into())),
         (_, b"true") if bits == 1 => Some(true.into()),

@@ -43,7 +43,7 @@ pub(crate) enum Mnemonic {
 }
 
 impl Mnemonic {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(word: &[u8]) -> Option<Self> {
         Some(match word {
             b"add" => Self::Binary(BinaryOp::Add),

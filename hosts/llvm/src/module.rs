@@ -9,6 +9,7 @@ pub(crate) mod metadata;
 pub(crate) mod parser;
 mod search;
 pub(crate) mod skim;
+mod stops;
 mod version;
 
 use std::borrow::Cow;

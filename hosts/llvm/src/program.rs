@@ -17,9 +17,6 @@ use crate::module::globals::{Details, GlobalKind, Variable};
 use crate::module::parser::Parser;
 use crate::{Module, Source, limits, names};
 
-/// No run has more memory than this, so no larger initialiser is laid out.
-const LARGEST_GLOBAL: u64 = 64 << 20;
-
 /// Gives a module's functions and globals to the [interpreter](chrec_ir::interpreter). It imports
 /// each function when it is first needed.
 ///
@@ -90,7 +87,10 @@ impl<'m> Program<'m> {
             // The interpreter would take a second name of a variable for a second variable.
             let is_variable =
                 matches!(self.module.details(address.global), Ok(Details::Variable(_)));
-            id = (address.offset == 0 && !is_variable).then_some(address.global)?;
+            if address.offset != 0 || is_variable {
+                return None;
+            }
+            id = address.global;
         }
         None
     }
@@ -99,12 +99,17 @@ impl<'m> Program<'m> {
         let mut data = Data::default();
         (data.size, data.align) = (variable.size?, variable.keywords.align);
         data.constant = variable.constant;
-        if data.size > LARGEST_GLOBAL {
+        if data.size > limits::GLOBAL_BYTES {
             return Some(data);
         }
         let is_defined = !variable.keywords.has(Attribute::InitializedElsewhere);
-        let image = is_defined.then(|| Image::of(self.module, variable).ok())??;
-        (!image.has_unknown_parts).then_some(())?;
+        if !is_defined {
+            return None;
+        }
+        let image = Image::of(self.module, variable).ok()?;
+        if image.has_unknown_parts {
+            return None;
+        }
         data.bytes = image.bytes;
         data.relocations.extend(image.pointers.into_iter().map(|(offset, ty, address)| {
             let mut symbol = SymbolData::default();
@@ -125,7 +130,7 @@ impl<'m> Program<'m> {
 impl<'f> Environment<'f> for &'f Program<'_> {
     fn resolve(&mut self, symbol: &SymbolData) -> Option<Definition<'f>> {
         let name = Some(Lexer::new(symbol.name.as_bytes(), 0))
-            .filter(|name| name.token == Token::Global)?;
+            .filter(|name| name.token() == Token::Global)?;
         let id = self.aliasee(self.module.global_at(&name).ok()?)?;
         match (self.module.globals[id as usize].kind, self.module.details(id).ok()?) {
             (GlobalKind::Definition(position), _) => {
@@ -168,7 +173,9 @@ impl<'f> Environment<'f> for &'f Program<'_> {
 
 /// The result of a funnel shift, a byte swap or a bit reversal of up to 128 bits.
 fn permute_bits(intrinsic: &str, arguments: &[Datum]) -> Option<Datum> {
-    matches!(intrinsic, "fshl" | "fshr" | "bswap" | "bitreverse").then_some(())?;
+    if !matches!(intrinsic, "fshl" | "fshr" | "bswap" | "bitreverse") {
+        return None;
+    }
     if arguments.contains(&Datum::Poison) {
         return Some(Datum::Poison);
     }

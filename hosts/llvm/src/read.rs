@@ -15,15 +15,17 @@ mod opcodes;
 mod operands;
 mod others;
 
-use chrec_ir::{Block, Function, Value};
+use chrec_ir::{Block, Function, Inst, Value};
 
 use crate::attributes::{Attribute, Attributes};
 use crate::error::{Error, Result};
 use crate::lexer::{Lexer, Token};
+use crate::mnemonic::Mnemonic;
 use crate::module::alias;
 use crate::module::globals::Header;
 use crate::module::parser::Parser;
 use crate::source::{Label, Tables};
+use crate::span::Span;
 use crate::{Definition, Module, Source};
 
 /// Instructions are rarely shorter than this, so tables sized by it rarely grow.
@@ -47,6 +49,10 @@ struct Reader<'m> {
     operands: Vec<Value>,
     targets: Vec<Block>,
     first_hole: usize,
+    /// Whether that instruction takes a token, or a value that is like one.
+    uses_token: bool,
+    /// The instructions whose syntax does not show that they are well formed.
+    unchecked: Vec<Inst>,
 }
 
 fn function<'m>(
@@ -67,7 +73,7 @@ fn function<'m>(
 }
 
 impl<'m> Reader<'m> {
-    fn new(parser: Parser<'m>, definition: &Definition<'_>, header: &Header<'_>) -> Self {
+    fn new(parser: Parser<'m>, definition: &Definition<'_>, header: &Header) -> Self {
         let insts = definition.span().len() / BYTES_PER_INST;
         let attributes = header.callee.function.clone();
         let mut func = Function::new(definition.name());
@@ -84,6 +90,8 @@ impl<'m> Reader<'m> {
         let tables = Tables {
             records: Vec::with_capacity(insts),
             holes: Vec::with_capacity(3 * insts),
+            labels: Vec::with_capacity(insts / 6),
+            params: Vec::with_capacity(header.params.len()),
             subprogram: header.subprogram.clone(),
             result: header.result,
             ..Tables::default()
@@ -97,24 +105,26 @@ impl<'m> Reader<'m> {
             tables,
             attributes,
             symbols: Default::default(),
-            phis: Default::default(),
+            phis: control::Phis::new(insts),
             rules: Default::default(),
             registers: Vec::new(),
-            operands: Vec::new(),
-            targets: Vec::new(),
+            operands: Vec::with_capacity(16),
+            targets: Vec::with_capacity(8),
             first_hole: 0,
+            uses_token: false,
+            unchecked: Vec::with_capacity(insts / 8),
         }
     }
 
-    fn params(&mut self, header: &Header<'m>) -> Result<()> {
+    fn params(&mut self, header: &Header) -> Result<()> {
         for ((ty, name), attributes) in header.params.iter().zip(&header.callee.params) {
             let modelled = self.parser.types.modelled(*ty);
             let value = self.func.add_param(modelled);
             if let Some(promises) = attributes.promises(modelled) {
                 self.func.set_promises(value, promises);
             }
-            let spelled = name.as_ref().map(Lexer::name);
-            let span = name.as_ref().map_or(self.parser.lexer.span(), Lexer::span);
+            let spelled = name.map(|name| &self.parser.module.text[name.range()][1..]);
+            let span = name.map_or_else(|| self.parser.lexer.span(), Span::range);
             self.define_value(spelled.map(Label::of), span, value, *ty, true)?;
             self.tables.params.push((*ty, spelled));
         }
@@ -130,7 +140,8 @@ impl<'m> Reader<'m> {
                 .error("the function has no block", "add one, or use `declare`"));
         }
         let mut is_entry = true;
-        while !self.parser.lexer.at(b'}') && !self.parser.lexer.word().starts_with(b"uselistorder")
+        while self.parser.lexer.token() != Token::Mark(b'}')
+            && !self.parser.lexer.word().starts_with(b"uselistorder")
         {
             self.define_block(std::mem::take(&mut is_entry))?;
             while !self.instruction()? {}
@@ -139,27 +150,29 @@ impl<'m> Reader<'m> {
     }
 
     /// Reads an instruction or a debug record, and returns whether it ends its block.
+    #[inline(always)]
     fn instruction(&mut self) -> Result<bool> {
+        let line = self.body_line + self.parser.lexer.enter_line();
         let lexer = &mut self.parser.lexer;
-        let (line, name_span) = (self.body_line + lexer.lines, lexer.span());
-        let name = (lexer.token == Token::Local).then(|| Label::of(lexer.name()));
-        if name.is_some() {
-            lexer.pass_assignee()?;
-        }
-        let start = lexer.start;
+        let (name, name_span) = match locals::eat_local(lexer) {
+            Some((name, span)) => lexer.expect(b'=').map(|()| (Some(name), span))?,
+            None => (None, lexer.previous_end..lexer.previous_end),
+        };
+        let before = lexer.previous_end;
+        let mnemonic = lexer.eat_usual_word(Mnemonic::of);
+        let start = if mnemonic.is_some() { before + 1 } else { lexer.start() };
+        self.uses_token = false;
         self.operands.clear();
         self.targets.clear();
         self.first_hole = self.tables.holes.len();
-        let mut plan = match lexer.token {
-            Token::Word => self.operation()?,
-            Token::Hash if lexer.name().starts_with(b"dbg_") => self.debug_record()?,
-            Token::Label | Token::Mark(b'}') if name.is_none() => return Err(self.unterminated()),
-            _ => return Err(lexer.expected("an instruction")),
-        };
-        self.attachments(&mut plan)?;
-        let (ty, ends_block) = (plan.ty, plan.opcode.is_terminator());
+        // A plan is large, so it stays where it was returned.
+        let mut read = self.operation(mnemonic, name.is_some());
+        let Ok(plan) = &mut read else { return read.map(|_| false) };
+        if self.parser.lexer.at(b',') {
+            self.attachments(plan)?;
+        }
         match self.emit(plan, self.parser.lexer.since(start), line)? {
-            Some((value, is_new)) => self.define_value(name, name_span, value, ty, is_new)?,
+            Some((value, is_new)) => self.define_value(name, name_span, value, plan.ty, is_new)?,
             None if name.is_some() => {
                 return Err(Error::new(
                     name_span,
@@ -169,7 +182,7 @@ impl<'m> Reader<'m> {
             }
             None => {}
         }
-        Ok(ends_block)
+        Ok(plan.opcode.is_terminator())
     }
 
     fn unterminated(&self) -> Error {

@@ -24,7 +24,9 @@ pub(crate) struct Hole {
     pub(crate) fill: Fill,
 }
 
+// A tag of its own is quicker to match on than one in a niche, and takes no more room.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub(crate) enum Fill {
     /// The operand at `index`, which was `value`.
     Operand { index: u32, value: Value, ty: Ty },
@@ -81,6 +83,9 @@ pub(crate) struct Record {
     /// The text after `%name =`.
     pub(crate) span: Span,
     pub(crate) holes: Span,
+    /// How many holes are operands, and how many are successors.
+    pub(crate) operands: u32,
+    pub(crate) targets: u32,
     pub(crate) block: Block,
     pub(crate) ty: Ty,
     pub(crate) tag: Option<AliasTag>,
@@ -190,7 +195,9 @@ impl Source<'_> {
     /// Where in the compiled program an instruction comes from, by its `!dbg` attachment.
     #[doc(alias = "getDebugLoc")]
     pub fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
-        (func.owner() == self.owner && func.has_inst(inst)).then_some(())?;
+        if func.owner() != self.owner || !func.has_inst(inst) {
+            return None;
+        }
         let holes = self.tables.holes(self.tables.record(func, inst)?.holes);
         holes.iter().rev().find_map(|hole| match hole.fill {
             Fill::Location(node) => self.module.location(node),
@@ -202,7 +209,9 @@ impl Source<'_> {
     /// or else by the first instruction of the header that has a location.
     #[doc(alias = "getStartLoc")]
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
-        (func.owner() == self.owner && func.has_block(header)).then_some(())?;
+        if func.owner() != self.owner || !func.has_block(header) {
+            return None;
+        }
         let node = func.loop_hints(header).origin.map(|origin| Node(origin.as_u32()));
         let node = node.filter(|node| self.tables.loop_attachments.contains_key(node));
         let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));

@@ -108,6 +108,8 @@ pub(crate) struct Types<'a> {
     pub(crate) layout: Arc<DataLayout>,
     /// Whether the module has `ptr`. If so, `i8*` means that too, as it does to LLVM.
     pub(crate) has_ptr: bool,
+    /// How the engine sees `ptr`.
+    pointer: Type,
     shared: Option<&'a Types<'a>>,
     named: FxHashMap<Key<'a>, Ty>,
     entries: Vec<Entry<'a>>,
@@ -120,7 +122,10 @@ const VARIANT_SHIFT: u32 = 30;
 impl<'a> Types<'a> {
     pub(crate) fn new(layout: Arc<DataLayout>, has_ptr: bool) -> Self {
         let (named, entries, interned) = Default::default();
-        Self { layout, has_ptr, shared: None, named, entries, interned }
+        let mut types =
+            Self { layout, has_ptr, pointer: Type::PTR, shared: None, named, entries, interned };
+        types.pointer = types.model(Ty::Ptr(0));
+        types
     }
 
     /// An empty table that extends this one.
@@ -183,6 +188,7 @@ impl<'a> Types<'a> {
     }
 
     /// `element`, in a vector if `like` is one.
+    #[inline]
     pub(crate) fn with_lanes_of(&mut self, like: Ty, element: Ty) -> Ty {
         match self.shape(like) {
             Some(&Shape::Vector { length, scalable, .. }) => {
@@ -213,10 +219,18 @@ impl<'a> Types<'a> {
     }
 
     /// The type as the engine sees it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn modelled(&self, ty: Ty) -> Type {
+        match ty {
+            Ty::Int(bits @ ..=limits::MODELLED_INT_BITS) => Type::Int(bits),
+            Ty::Ptr(0) => self.pointer,
+            _ => self.model(ty),
+        }
+    }
+
+    /// [`Self::modelled`], for any type but an integer that the engine computes with.
+    fn model(&self, ty: Ty) -> Type {
         let (variant, payload) = match ty {
-            Ty::Int(bits @ ..=limits::MODELLED_INT_BITS) => return Type::Int(bits),
             Ty::Compound(index) => (0, index),
             Ty::Keyword(index) => (1, index),
             Ty::Int(bits) => (2, bits),

@@ -136,10 +136,10 @@ struct Writer<'w> {
     listed: Vec<Option<(Inst, usize)>>,
     loop_names: checks::LoopNames,
     additions: Vec<Vec<u8>>,
-    /// The finished lines, and the instruction that is being written. Those that it needs before
-    /// it go straight to `out`.
+    gains_effects: bool,
     out: Vec<u8>,
-    line: Vec<u8>,
+    /// The lines that the instruction which is being written needs before it.
+    prelude: Vec<u8>,
 }
 
 impl<'w> Writer<'w> {
@@ -159,7 +159,8 @@ impl<'w> Writer<'w> {
             loop_names: Default::default(),
             additions: Vec::new(),
             out: Vec::with_capacity(source.definition.span().len() * 9 / 8),
-            line: Vec::with_capacity(256),
+            prelude: Vec::new(),
+            gains_effects: false,
         }
     }
 
@@ -169,22 +170,33 @@ impl<'w> Writer<'w> {
 
     fn function(mut self) -> Result<Rewrite> {
         let (func, definition) = (self.func, self.source.definition);
-        let loop_nodes = self.place_loop_nodes();
         self.out.put("{\n");
         for block in func.blocks() {
             self.label(block);
-            for inst in func.insts(block) {
-                self.debug_records(inst);
-                let mut loop_node = None;
-                if func.opcode(inst).is_terminator() {
-                    self.cast_for_phis(block)?;
-                    loop_node = loop_nodes.get(&inst).copied();
+            let terminator = func.terminator(block);
+            let mut next = func.first_inst(block);
+            while let Some(inst) = next {
+                next = func.next_inst(inst);
+                if func.has_debug_records() {
+                    self.debug_records(inst);
                 }
+                let mut loop_node = None;
+                if inst == terminator {
+                    if self.has_typed_pointers {
+                        self.cast_for_phis(block)?;
+                    }
+                    loop_node = self.loop_attachment(block);
+                }
+                let start = self.out.len();
                 self.instruction(inst, loop_node)?;
+                if !self.prelude.is_empty() {
+                    self.out.splice(start..start, self.prelude.drain(..));
+                }
             }
         }
         let taken_blocks = self.taken_blocks();
         self.out.put("}");
+        self.out.shrink_to_fit();
         Ok(Rewrite {
             module: self.source.module.owner,
             function: definition.global,
@@ -192,17 +204,16 @@ impl<'w> Writer<'w> {
             body: self.out,
             additions: self.additions,
             calls_hook: !self.loop_names.is_empty(),
-            gains_effects: attributes::gains_effects(func),
+            gains_effects: self.gains_effects,
             taken_blocks,
         })
     }
 
     fn label(&mut self, block: Block) {
-        let name = self.names.block(block);
         if block != self.func.entry() {
-            self.out.put(("\n", name, ":\n"));
-        } else if !crate::names::is_number(name) {
-            self.out.put((name, ":\n"));
+            self.out.put(("\n", self.names.block(block), ":\n"));
+        } else if !crate::names::is_number(self.names.block_text(block)) {
+            self.out.put((self.names.block(block), ":\n"));
         }
     }
 
@@ -215,36 +226,50 @@ impl<'w> Writer<'w> {
             Form::TailCall => self.check_tail_call(inst)?,
             Form::Plain => {}
         }
-        self.line.clear();
-        match record.filter(|record| self.fits(inst, record)) {
-            Some(record) => self.template(inst, record)?,
-            None => self.fresh(inst)?,
+        match self.names.line(inst) {
+            Some(name) => self.out.put(("  %", name, " = ")),
+            None => self.out.put("  "),
+        }
+        match record {
+            Some(record) if self.fits(inst, record) => self.template(inst, record)?,
+            _ => {
+                self.gains_effects |= attributes::is_new_effect(func, inst);
+                self.fresh(inst)?;
+            }
         }
         if let Some(attachment) = loop_node {
-            self.line.put(attachment);
+            self.out.put(attachment);
         }
-        match self.names.defined_by(inst) {
-            [] => self.out.put(("  ", &self.line[..], "\n")),
-            name => self.out.put(("  %", name, " = ", &self.line[..], "\n")),
-        }
+        self.out.put("\n");
         if let Opcode::Overflow(_) = func.opcode(inst) {
             self.extract_results(inst);
         }
         Ok(())
     }
 
+    /// What `write` writes, in the place of the output.
+    fn capture(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Vec<u8>> {
+        let start = self.out.len();
+        let written = write(self);
+        let text = self.out.split_off(start);
+        written.map(|()| text)
+    }
+
     /// The new names of the blocks whose address is taken. One that was removed comes back empty.
     fn taken_blocks(&mut self) -> Vec<(Vec<u8>, Vec<u8>)> {
         let addresses = self.source.module.block_addresses(self.source.definition.global);
+        if addresses.is_empty() {
+            return Vec::new();
+        }
         let key = |address: &crate::module::BlockAddress| {
             crate::names::key(&self.text[address.label.range()])
         };
         let keys: rustc_hash::FxHashSet<_> = addresses.iter().map(key).collect();
         let mut taken = Vec::new();
-        for (index, label) in self.tables.labels.iter().enumerate().filter(|_| !keys.is_empty()) {
+        for (index, label) in self.tables.labels.iter().enumerate() {
             let (block, key) = (self.func.id(index as u32), label.key());
             if keys.contains(&key) && self.func.has_block(block) {
-                taken.push((key.into_owned(), self.names.block(block).to_vec()));
+                taken.push((key.into_owned(), self.names.block_text(block).to_vec()));
             } else if keys.contains(&key) {
                 let name = self.names.temporary("removed");
                 self.out.put(("\n", &name[1..], ":\n  unreachable\n"));

@@ -69,7 +69,7 @@ impl Function {
 
     /// Moves a block other than the entry so that it follows `place` in the text.
     pub fn move_block_after(&mut self, block: Block, place: Block) {
-        if block != place {
+        if block != place && self.blocks[place].next != block.into() {
             self.unlink_block(block);
             self.link_block(block, place);
         }

@@ -7,10 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Function;
 use super::salvage::Salvage;
+use crate::limits::DEBUG_OPERAND_NODES;
 use crate::{Block, DebugExpr, DebugKind, DebugRecord, Dominators, Inst, Value};
-
-/// The most nodes in a record's operand. A larger one is unknown.
-pub(super) const MAX_SIZE: usize = 48;
 
 /// Where records stand: before an instruction, or at the end of a block without a terminator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,7 +47,7 @@ impl DebugInfo {
         let old = self.records[id].values();
         for operand in &mut self.records[id].operands {
             let new = operand.substituted(&mut replace);
-            *operand = if new.size() <= MAX_SIZE { new } else { DebugExpr::Unknown };
+            *operand = if new.size() <= DEBUG_OPERAND_NODES { new } else { DebugExpr::Unknown };
         }
         for value in self.records[id].values().into_iter().filter(|value| !old.contains(value)) {
             self.mentions.entry(value).or_default().push(id);

@@ -104,6 +104,7 @@ impl Function {
         let position = self.attach_edge(edge, to);
         self.blocks[edge.from].succs[edge.index] = to;
         self.blocks[edge.from].pred_positions[edge.index] = position;
+        self.revision.advance();
     }
 
     /// Puts a new, empty block on the edge.
@@ -164,8 +165,9 @@ impl Function {
     pub(crate) fn add_edges(&mut self, from: Block, targets: &[Block]) {
         for (index, &to) in targets.iter().enumerate() {
             let position = self.attach_edge(Edge::new(from, index), to);
-            self.blocks[from].succs.push(to);
-            self.blocks[from].pred_positions.push(position);
+            let source = &mut self.blocks[from];
+            source.succs.push(to);
+            source.pred_positions.push(position);
         }
         self.revision.advance();
     }
@@ -196,14 +198,23 @@ impl Function {
         }
     }
 
+    /// The caller advances the revision.
+    #[inline]
     fn attach_edge(&mut self, edge: Edge, to: Block) -> u32 {
-        self.for_each_phi(to, |func, phi| {
+        let target = &mut self.blocks[to];
+        let position = target.preds.len() as u32;
+        target.preds.push(edge);
+        if target.first.is_some() {
+            self.lengthen_phis(to);
+        }
+        position
+    }
+
+    fn lengthen_phis(&mut self, block: Block) {
+        self.for_each_phi(block, |func, phi| {
             let poison = func.poison(func.ty(func.result(phi)));
             func.push_operand(phi, poison);
         });
-        self.blocks[to].preds.push(edge);
-        self.revision.advance();
-        self.preds(to).len() as u32 - 1
     }
 
     fn detach_edge(&mut self, edge: Edge) {

@@ -15,23 +15,51 @@ pub(super) struct InstData {
     /// Grows along the block.
     pub(super) label: u64,
     pub(super) operands: operands::Slots,
-    opcode: Opcode,
-    flags: Flags,
-    speculated: bool,
-    effects: Effects,
+    pub(super) opcode: Opcode,
+    pub(super) flags: Flags,
+    pub(super) speculated: bool,
+    pub(super) effects: Effects,
     /// Results have consecutive ids.
-    first_result: u32,
-    result_count: u16,
+    pub(super) first_result: u32,
+    pub(super) result_count: u16,
     /// A position in `accesses` or `addressings`, as the opcode says.
-    detail: u32,
-    origin: Option<Origin>,
-    line: u32,
+    pub(super) detail: u32,
+    pub(super) origin: Option<Origin>,
+    pub(super) line: u32,
 }
 
 const NO_DETAIL: u32 = u32::MAX;
 
+impl InstData {
+    #[inline(always)]
+    pub(super) fn new(
+        opcode: Opcode,
+        operands: operands::Slots,
+        first_result: Value,
+        results: usize,
+    ) -> Self {
+        Self {
+            block: None.into(),
+            prev: None.into(),
+            next: None.into(),
+            label: 0,
+            operands,
+            opcode,
+            flags: Flags::NONE,
+            speculated: false,
+            effects: Effects::implied_by(opcode),
+            first_result: first_result.as_u32(),
+            result_count: u16::try_from(results).expect("too many results"),
+            detail: NO_DETAIL,
+            origin: None,
+            line: 0,
+        }
+    }
+}
+
 impl Effects {
     /// The effects that an instruction has until its host says otherwise.
+    #[inline]
     pub(crate) fn implied_by(opcode: Opcode) -> Self {
         let partial = Effects::PURE.with(Behavior::MAY_BE_UNDEFINED);
         match opcode {
@@ -119,12 +147,13 @@ impl Function {
     pub fn access(&self, inst: Inst) -> Access {
         let data = &self.insts[inst];
         let known = self.accesses.get(data.detail as usize);
-        known.filter(|_| data.opcode != Opcode::PtrAdd).copied().unwrap_or_default()
+        known.filter(|_| !matches!(data.opcode, Opcode::PtrAdd)).copied().unwrap_or_default()
     }
 
     /// Replaces the [`access`](Self::access) of an instruction other than a pointer add.
+    #[inline]
     pub fn set_access(&mut self, inst: Inst, access: Access) {
-        assert_ne!(self.opcode(inst), Opcode::PtrAdd, "a pointer add accesses nothing");
+        assert!(!matches!(self.opcode(inst), Opcode::PtrAdd), "a pointer add accesses nothing");
         self.insts[inst].detail = self.accesses.len() as u32;
         self.accesses.push(access);
     }
@@ -136,7 +165,10 @@ impl Function {
         &self.addressings[self.insts[inst].detail as usize]
     }
 
-    pub(crate) fn set_addressing(&mut self, inst: Inst, addressing: Addressing) {
+    /// Gives a pointer add that was just [appended](Self::append) its offset and scales.
+    #[doc(hidden)]
+    #[inline]
+    pub fn set_addressing(&mut self, inst: Inst, addressing: Addressing) {
         self.insts[inst].detail = self.addressings.len() as u32;
         self.addressings.push(addressing);
     }
@@ -225,28 +257,11 @@ impl Function {
         results: &[Type],
     ) -> Inst {
         let inst = self.insts.next_id();
-        let first_result = self.values.next_id().as_u32();
-        for (position, &ty) in results.iter().enumerate() {
-            self.add_result(inst, position, ty);
-        }
+        let first_result = self.values.next_id();
+        self.add_results(inst, results);
         let operands = self.add_operands(inst, operands);
-        self.may_have_assume |= opcode == Opcode::Assume;
-        self.insts.push(InstData {
-            block: None.into(),
-            prev: None.into(),
-            next: None.into(),
-            label: 0,
-            operands,
-            opcode,
-            flags: Flags::NONE,
-            speculated: false,
-            effects: Effects::implied_by(opcode),
-            first_result,
-            result_count: u16::try_from(results.len()).expect("too many results"),
-            detail: NO_DETAIL,
-            origin: None,
-            line: 0,
-        })
+        self.may_have_assume |= matches!(opcode, Opcode::Assume);
+        self.insts.push(InstData::new(opcode, operands, first_result, results.len()))
     }
 
     /// Makes a copy of `original`, with other operands, that is in no block yet.

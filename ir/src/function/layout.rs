@@ -6,7 +6,7 @@ use super::Function;
 use crate::{Behavior, Block, BlockFlags, Inst, Opcode};
 
 /// The distance between the labels of instructions that were appended one after the other.
-const APPEND_GAP: u64 = 1 << 32;
+pub(super) const APPEND_GAP: u64 = 1 << 32;
 /// The most that an insertion takes of a gap, so that runs of insertions rarely exhaust one.
 const INSERT_GAP: u64 = 1 << 16;
 

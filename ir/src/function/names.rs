@@ -12,6 +12,23 @@ pub(super) struct Span {
     len: u32,
 }
 
+/// The `len` of a span that stands for the number `start`. Most names in LLVM's text are numbers
+/// that nobody looks at, so those below [`NUMERAL_COUNT`] take their text from [`NUMERALS`].
+const NUMERAL: u32 = u32::MAX;
+const NUMERAL_COUNT: usize = 10_000;
+
+/// `0000`, `0001` and so on.
+static NUMERALS: [[u8; 4]; NUMERAL_COUNT] = {
+    let (mut table, mut number) = ([[0; 4]; NUMERAL_COUNT], 0);
+    while number < NUMERAL_COUNT {
+        let digits = [number / 1000, number / 100 % 10, number / 10 % 10, number % 10];
+        let [a, b, c, d] = digits;
+        table[number] = [b'0' + a as u8, b'0' + b as u8, b'0' + c as u8, b'0' + d as u8];
+        number += 1;
+    }
+    table
+};
+
 /// Prints a value or a block as LLVM would in an operand: `%i`, `%"a b"`, `@table`, `-1`.
 #[derive(Clone, Copy)]
 pub struct Name<'f> {
@@ -44,6 +61,21 @@ impl Function {
         self.spellings.rename_value(value);
     }
 
+    /// [`set_value_name`](Self::set_value_name), with the digits of a number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn set_value_number(&mut self, value: Value, number: u64) {
+        self.values[value].name = self.add_number(number);
+        self.spellings.rename_value(value);
+    }
+
+    /// [`value_name`](Self::value_name), which may leave out a name that is a number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn value_word(&self, value: Value) -> Option<&str> {
+        self.word(self.values[value].name)
+    }
+
     /// The block's name, without sigil or quotes. Names need not be unique.
     pub fn block_name(&self, block: Block) -> Option<&str> {
         self.text(self.blocks[block].name)
@@ -53,6 +85,21 @@ impl Function {
     pub fn set_block_name(&mut self, block: Block, name: &str) {
         self.blocks[block].name = self.add_text(name);
         self.spellings.rename_block(block);
+    }
+
+    /// [`set_block_name`](Self::set_block_name), with the digits of a number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn set_block_number(&mut self, block: Block, number: u64) {
+        self.blocks[block].name = self.add_number(number);
+        self.spellings.rename_block(block);
+    }
+
+    /// [`block_name`](Self::block_name), which may leave out a name that is a number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn block_word(&self, block: Block) -> Option<&str> {
+        self.word(self.blocks[block].name)
     }
 
     /// The value as messages show it. Of several with one name the oldest has it as it is, and
@@ -66,8 +113,29 @@ impl Function {
         Name { func: self, subject: Subject::Block(block) }
     }
 
-    fn text(&self, Span { start, len }: Span) -> Option<&str> {
-        (len > 0).then(|| &self.names[start as usize..][..len as usize])
+    fn text(&self, span: Span) -> Option<&str> {
+        if span.len != NUMERAL {
+            return self.word(span);
+        }
+        let zeros = 3 - span.start.max(1).ilog10();
+        str::from_utf8(&NUMERALS[span.start as usize][zeros as usize..]).ok()
+    }
+
+    #[inline]
+    fn word(&self, Span { start, len }: Span) -> Option<&str> {
+        (len > 0 && len != NUMERAL).then(|| &self.names[start as usize..][..len as usize])
+    }
+
+    #[inline]
+    fn add_number(&mut self, number: u64) -> Span {
+        match number < NUMERAL_COUNT as u64 {
+            true => Span { start: number as u32, len: NUMERAL },
+            false => self.add_large_number(number),
+        }
+    }
+
+    fn add_large_number(&mut self, number: u64) -> Span {
+        self.add_text(itoa::Buffer::new().format(number))
     }
 
     #[inline]

@@ -4,7 +4,8 @@ use std::iter::successors;
 use std::ops::Range;
 
 use super::Function;
-use crate::{DebugExpr, Inst, Owner, Use, Value};
+use super::values::Source;
+use crate::{Block, DebugExpr, Inst, Opcode, Owner, Type, Use, Value};
 
 /// Ends a use list.
 pub(super) const NO_SLOT: u32 = u32::MAX;
@@ -87,6 +88,36 @@ impl Function {
         self.values[value].first_use != NO_SLOT
     }
 
+    /// The first operand in the block that `is_fine` refuses. That is asked about the results of
+    /// instructions, but for those which an instruction that is no phi takes from above it in the block.
+    #[inline]
+    pub(crate) fn find_distant_use(
+        &self,
+        block: Block,
+        is_fine: impl Fn(Use, Inst) -> bool,
+    ) -> Option<Use> {
+        // The ids come from the tables themselves, so their owner needs no check.
+        let (insts, values) = (self.insts.rows(), self.values.rows());
+        let mut next = self.first_inst(block);
+        while let Some(inst) = next {
+            let user = &insts[inst.as_u32() as usize];
+            for (index, value) in self.operands.values[user.operands.used()].iter().enumerate() {
+                let Source::Result(def, _) = values[value.as_u32() as usize].source else {
+                    continue;
+                };
+                let maker = &insts[def.as_u32() as usize];
+                let is_near = maker.block == user.block
+                    && maker.label < user.label
+                    && !matches!(user.opcode, Opcode::Phi);
+                if !is_near && !is_fine(Use { inst, index }, def) {
+                    return Some(Use { inst, index });
+                }
+            }
+            next = user.next.expand();
+        }
+        None
+    }
+
     /// Makes every use of `old` a use of `new`, and notes `new` as its
     /// [`replacement`](Self::replacement).
     pub fn replace_all_uses(&mut self, old: Value, new: Value) {
@@ -102,13 +133,37 @@ impl Function {
         self.replace_debug_uses(old, &DebugExpr::Value(new));
     }
 
+    #[inline(always)]
     pub(super) fn add_operands(&mut self, user: Inst, values: &[Value]) -> Slots {
-        let slots =
-            Slots { len: values.len() as u32, ..self.operands.allocate(user, values.len()) };
-        for (slot, &value) in slots.used().zip(values) {
-            self.occupy(slot, value);
+        let (start, len) = (self.operands.values.len() as u32, values.len() as u32);
+        for &value in values {
+            self.add_slot(user, value);
         }
-        slots
+        Slots { start, len, capacity: len }
+    }
+
+    /// The operands of a new phi: poison for each edge into its block, and room for one more.
+    pub(super) fn add_poison_operands(&mut self, phi: Inst, block: Block, ty: Type) -> Slots {
+        let (start, len) = (self.operands.values.len() as u32, self.preds(block).len() as u32);
+        if len > 0 {
+            let poison = self.poison(ty);
+            (0..len).for_each(|_| self.add_slot(phi, poison));
+        }
+        self.operands.values.push(Owner::NOBODY.id(0));
+        self.operands.links.push(Link { user: phi, prev: NO_SLOT, next: NO_SLOT });
+        Slots { start, len, capacity: len + 1 }
+    }
+
+    #[inline(always)]
+    fn add_slot(&mut self, user: Inst, value: Value) {
+        let pool = &mut self.operands;
+        let slot = pool.values.len() as u32;
+        let next = std::mem::replace(&mut self.values[value].first_use, slot);
+        if let Some(link) = pool.links.get_mut(next as usize) {
+            link.prev = slot;
+        }
+        pool.values.push(value);
+        pool.links.push(Link { user, prev: NO_SLOT, next });
     }
 
     pub(super) fn push_operand(&mut self, inst: Inst, value: Value) {
@@ -161,6 +216,7 @@ impl Function {
         }
     }
 
+    #[inline]
     fn vacate(&mut self, slot: usize) -> Value {
         let pool = &mut self.operands;
         let (value, Link { prev, next, .. }) = (pool.values[slot], pool.links[slot]);

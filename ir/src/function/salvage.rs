@@ -8,15 +8,8 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::Function;
-use super::debug::MAX_SIZE;
+use crate::limits::{COUNTER_CANDIDATES, DEBUG_OPERAND_NODES, ENDLESS_BITS, STEP_ADDITIONS};
 use crate::{BinaryOp, CastOp, DebugExpr, Dominators, Flags, Inst, Int, Opcode, Value, ValueDef};
-
-/// How many additions a counter's step may take.
-const MAX_ADDITIONS: usize = 8;
-/// How many phis of a block are tried as the counter that remains.
-const MAX_COUNTERS: usize = 32;
-/// No loop is taken to run 2 to this power times.
-const ENDLESS_BITS: u32 = 48;
 
 pub(super) struct Salvage<'a> {
     func: &'a Function,
@@ -42,7 +35,7 @@ impl<'a> Salvage<'a> {
         is_gone: &'a dyn Fn(Value) -> bool,
         dominators: Option<&'a OnceCell<Arc<Dominators>>>,
     ) -> Self {
-        Self { func, is_gone, dominators, fuel: MAX_SIZE }
+        Self { func, is_gone, dominators, fuel: DEBUG_OPERAND_NODES }
     }
 
     pub(super) fn describe(&mut self, value: Value) -> DebugExpr {
@@ -115,10 +108,12 @@ impl<'a> Salvage<'a> {
         }
         let is_gone = self.is_gone;
         let iteration =
-            func.phis(header).filter(|&it| !is_gone(it)).take(MAX_COUNTERS).find_map(|other| {
-                let kept = Counter::of(func, other).filter(|kept| kept.steps == lost.steps)?;
-                self.iteration(other, &kept, bits)
-            })?;
+            func.phis(header).filter(|&it| !is_gone(it)).take(COUNTER_CANDIDATES).find_map(
+                |other| {
+                    let kept = Counter::of(func, other).filter(|kept| kept.steps == lost.steps)?;
+                    self.iteration(other, &kept, bits)
+                },
+            )?;
         let step = self.sum(bits, lost.constant, &lost.terms)?;
         let gain = DebugExpr::binary(BinaryOp::Mul, bits, iteration, step);
         Some(DebugExpr::binary(BinaryOp::Add, bits, self.operand(lost.start), gain))
@@ -188,7 +183,7 @@ fn gain(func: &Function, phi: Value, next: Value) -> Option<Addends> {
         rest.extend(literal.is_none().then_some((first, 1)));
         Some((earlier.wrapping_add(literal.unwrap_or(0)), rest))
     }
-    search(func, phi, next, MAX_ADDITIONS)
+    search(func, phi, next, STEP_ADDITIONS)
 }
 
 /// What an instruction adds to its first operand.

@@ -37,6 +37,7 @@ impl Spellings {
         forget(&mut self.values, value.as_u32());
     }
 
+    #[inline]
     pub(super) fn rename_block(&mut self, block: Block) {
         forget(&mut self.blocks, block.as_u32());
     }

@@ -1,9 +1,9 @@
-//! Values: parameters, results, constants and symbols.
+//! Values: parameters, results and symbols, and what defines each.
 
 use cranelift_entity::packed_option::PackedOption;
-use rustc_hash::FxHashMap;
 
 use super::Function;
+use super::constants::Constant;
 use super::names::Span;
 use super::operands::NO_SLOT;
 use crate::{Block, Inst, Int, Opcode, Promises, Symbol, SymbolData, Type, Value, ValueDef};
@@ -14,33 +14,18 @@ pub(super) struct ValueData {
     pub(super) replacement: PackedOption<Value>,
     pub(super) name: Span,
     ty: Type,
-    source: Source,
+    pub(super) source: Source,
     /// A position in `promises`, or past its end.
     promises: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Source {
+pub(super) enum Source {
     Param(u32),
     Result(Inst, u16),
     /// A position in `Constants::list`.
     Constant(u32),
     Placeholder,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Constant {
-    Int(Int),
-    Symbol(Symbol, i64),
-    Undef,
-    Poison,
-}
-
-/// Constants are interned, so equal ones are the same value.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Constants {
-    list: Vec<Constant>,
-    interned: FxHashMap<(Type, Constant), Value>,
 }
 
 const NO_PROMISES: u32 = u32::MAX;
@@ -137,39 +122,6 @@ impl Function {
         value
     }
 
-    /// The integer constant `int`.
-    pub fn constant(&mut self, int: Int) -> Value {
-        self.intern(Type::Int(int.bits()), Constant::Int(int))
-    }
-
-    /// The integer constant `int`, if the function has it already.
-    #[doc(hidden)]
-    pub fn find_constant(&self, int: &Int) -> Option<Value> {
-        self.constants.interned.get(&(Type::Int(int.bits()), Constant::Int(int.clone()))).copied()
-    }
-
-    /// The constant of integer type `ty` with this value, modulo the type's size.
-    pub fn int(&mut self, ty: Type, value: i128) -> Value {
-        let Type::Int(bits) = ty else { panic!("{ty} is no integer type") };
-        self.constant(Int::signed(bits, value))
-    }
-
-    /// The pointer of type `ty` whose address is zero.
-    pub fn null(&mut self, ty: Type) -> Value {
-        let Type::Ptr { bits, .. } = ty else { panic!("{ty} is no pointer type") };
-        self.intern(ty, Constant::Int(Int::new(bits.into(), 0)))
-    }
-
-    /// The undef value of a type.
-    pub fn undef(&mut self, ty: Type) -> Value {
-        self.intern(ty, Constant::Undef)
-    }
-
-    /// The poison value of a type.
-    pub fn poison(&mut self, ty: Type) -> Value {
-        self.intern(ty, Constant::Poison)
-    }
-
     /// A fresh value that stands for one which is not defined yet. It is poison until its uses are
     /// [replaced](Self::replace_all_uses).
     pub fn placeholder(&mut self, ty: Type) -> Value {
@@ -185,11 +137,6 @@ impl Function {
     #[inline]
     pub fn symbol(&self, symbol: Symbol) -> &SymbolData {
         &self.symbols[symbol]
-    }
-
-    /// The value of a symbol, plus `offset` bytes if it is a pointer.
-    pub fn symbol_value(&mut self, ty: Type, symbol: Symbol, offset: i64) -> Value {
-        self.intern(ty, Constant::Symbol(symbol, offset))
     }
 
     /// What the host promises about the value.
@@ -213,12 +160,15 @@ impl Function {
         self.values[to].name = self.values[from].name;
     }
 
-    pub(super) fn add_result(&mut self, inst: Inst, position: usize, ty: Type) {
-        self.add_value(ty, Source::Result(inst, position as u16));
+    #[inline(always)]
+    pub(super) fn add_results(&mut self, inst: Inst, types: &[Type]) {
+        for (position, &ty) in types.iter().enumerate() {
+            self.add_value(ty, Source::Result(inst, position as u16));
+        }
     }
 
     #[inline]
-    fn add_value(&mut self, ty: Type, source: Source) -> Value {
+    pub(super) fn add_value(&mut self, ty: Type, source: Source) -> Value {
         self.values.push(ValueData {
             first_use: NO_SLOT,
             replacement: None.into(),
@@ -227,16 +177,5 @@ impl Function {
             source,
             promises: NO_PROMISES,
         })
-    }
-
-    fn intern(&mut self, ty: Type, constant: Constant) -> Value {
-        let key = (ty, constant);
-        if let Some(&value) = self.constants.interned.get(&key) {
-            return value;
-        }
-        let value = self.add_value(ty, Source::Constant(self.constants.list.len() as u32));
-        self.constants.list.push(key.1.clone());
-        self.constants.interned.insert(key, value);
-        value
     }
 }

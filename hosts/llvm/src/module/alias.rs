@@ -1,20 +1,30 @@
 //! Type-based and scoped alias metadata, as the engine's alias rules.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use chrec_ir::{AliasRules, AliasScope, AliasTag};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::limits;
 use crate::module::metadata::{Node, Operand};
 use crate::{Module, names};
 
 /// The `!tbaa`, `!alias.scope` and `!noalias` attachments of an instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Attachments {
     pub(crate) tbaa: Option<Node>,
     pub(crate) scopes: Option<Node>,
     pub(crate) excluded: Option<Node>,
+}
+
+impl Hash for Attachments {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c] =
+            [self.tbaa, self.scopes, self.excluded].map(|it| it.map_or(0, |node| node.0));
+        state.write_u64(u64::from(a ^ b) << 32 | u64::from(c));
+    }
 }
 
 /// One of the types that an access lies in. A path leads from its base type through fields to
@@ -38,8 +48,6 @@ struct TypeNode {
     fields: Vec<(Option<Node>, u64)>,
 }
 
-const LONGEST_PATH: usize = 64;
-
 /// A scope, after its domain, so that a sorted list is grouped by domain.
 type Scope = (Node, Node);
 
@@ -49,6 +57,7 @@ pub(crate) struct Cache {
     paths: Memo<[Step]>,
     types: Memo<TypeNode>,
     scopes: Memo<[Scope]>,
+    domains: Mutex<FxHashMap<Node, Option<Node>>>,
 }
 
 type Memo<T> = Mutex<FxHashMap<Node, Option<Arc<T>>>>;
@@ -81,18 +90,31 @@ impl Rules {
         self.classes.is_empty()
     }
 
+    #[inline]
     pub(crate) fn tag(&mut self, module: &Module<'_>, attachments: Attachments) -> AliasTag {
-        *self.tags.entry(attachments).or_insert_with(|| {
-            let cache = &module.alias_cache;
-            let path = |node| remember(&cache.paths, node, || type_path(module, node));
-            let scopes = |node| remember(&cache.scopes, node, || scope_list(module, node));
-            self.classes.push(Class {
-                path: attachments.tbaa.and_then(path),
-                scopes: attachments.scopes.and_then(scopes),
-                excluded: attachments.excluded.and_then(scopes),
-            });
-            AliasTag(self.classes.len() as u32 - 1)
-        })
+        match self.tags.get(&attachments) {
+            Some(&tag) => tag,
+            None => self.add_class(module, attachments),
+        }
+    }
+
+    fn add_class(&mut self, module: &Module<'_>, attachments: Attachments) -> AliasTag {
+        /// Few functions have more.
+        const USUAL_CLASSES: usize = 24;
+        if self.classes.is_empty() {
+            self.classes.reserve(USUAL_CLASSES);
+            self.tags.reserve(USUAL_CLASSES);
+        }
+        let (cache, tag) = (&module.alias_cache, AliasTag(self.classes.len() as u32));
+        let path = |node| remember(&cache.paths, node, || type_path(module, node));
+        let scopes = |node| remember(&cache.scopes, node, || scope_list(module, node));
+        self.classes.push(Class {
+            path: attachments.tbaa.and_then(path),
+            scopes: attachments.scopes.and_then(scopes),
+            excluded: attachments.excluded.and_then(scopes),
+        });
+        self.tags.insert(attachments, tag);
+        tag
     }
 }
 
@@ -135,9 +157,11 @@ fn excludes(a: &Class, b: &Class, renewed: &[AliasScope]) -> bool {
 }
 
 fn scope_list(module: &Module<'_>, list: Node) -> Option<Vec<Scope>> {
+    let mut domains = module.alias_cache.domains.lock().unwrap_or_else(PoisonError::into_inner);
     let scope = |operand: &Operand<'_>| {
         let scope = operand.node()?;
-        Some((module.tuple(scope)?.get(1)?.node()?, scope))
+        let domain = domains.entry(scope).or_insert_with(|| module.tuple(scope)?.get(1)?.node());
+        Some(((*domain)?, scope))
     };
     let mut scopes = module.tuple(list)?.iter().map(scope).collect::<Option<Vec<_>>>()?;
     scopes.sort_unstable();
@@ -154,7 +178,7 @@ fn type_path(module: &Module<'_>, tag: Node) -> Option<Vec<Step>> {
     };
     let mut path = Vec::new();
     let mut covers = false;
-    while path.len() < LONGEST_PATH {
+    while path.len() < limits::TYPE_PATH {
         let ty = remember(&module.alias_cache.types, node, || type_node(module, node))?;
         covers |= node == scalar;
         path.push(Step { name: ty.name, offset: (!covers).then_some(offset) });

@@ -1,8 +1,9 @@
 //! Finds the extent of a function's body, and whether it may have a cycle, without parsing it.
 
-use memchr::{memchr2, memchr3};
+use memchr::{memchr, memchr3, memrchr};
 use rustc_hash::FxHashMap;
 
+use super::stops::{find_delimiter_or_label, find_line_end};
 use crate::error::Result;
 use crate::lexer::{Lexer, Token, is_name_byte, skip_inert};
 
@@ -10,7 +11,7 @@ use crate::lexer::{Lexer, Token, is_name_byte, skip_inert};
 pub(super) fn skip_header<'a>(lexer: &mut Lexer<'a>) -> Result<Lexer<'a>> {
     let name = skip_to_name(lexer)?;
     while !lexer.at(b'{') {
-        match lexer.token {
+        match lexer.token() {
             Token::End | Token::Label | Token::Mark(b'}') => return Err(lexer.expected("`{`")),
             Token::Mark(b'!') => lexer.skip_metadata()?,
             // A type and a constant follow, and either may be in braces.
@@ -26,24 +27,14 @@ pub(super) fn skip_header<'a>(lexer: &mut Lexer<'a>) -> Result<Lexer<'a>> {
 /// Passes a header up to the function's name, and returns that.
 pub(super) fn skip_to_name<'a>(lexer: &mut Lexer<'a>) -> Result<Lexer<'a>> {
     lexer.advance();
-    while lexer.token != Token::Global {
-        if lexer.token == Token::End || matches!(lexer.word(), b"define" | b"declare") {
+    while lexer.token() != Token::Global {
+        if lexer.token() == Token::End || matches!(lexer.word(), b"define" | b"declare") {
             return Err(lexer.expected("a function's name, such as `@main`"));
         }
         lexer.skip()?;
     }
     Ok(lexer.clone())
 }
-
-/// The bytes at which the scan looks closer. The `b` is that of `label`.
-const STOPS: [bool; 256] = {
-    let (mut table, stops, mut index) = ([false; 256], b"{}\";/:b", 0);
-    while index < stops.len() {
-        table[stops[index] as usize] = true;
-        index += 1;
-    }
-    table
-};
 
 /// Every cycle has an edge that leads backwards in the text. Its label has been passed already, or
 /// else is never met afterwards, because the block has no label or spells it otherwise.
@@ -59,12 +50,14 @@ impl<'a> Scanner<'a> {
     pub(super) fn scan(&mut self, text: &'a [u8], open: usize) -> Option<(usize, bool)> {
         // Clearing takes as long as the table is large, so a large one is not kept.
         self.is_passed.clear();
-        self.is_passed.shrink_to(128);
+        self.is_passed.shrink_to(256);
         self.leads_back = false;
         let (mut at, mut depth) = (open, 0usize);
         loop {
-            at +=
-                if self.leads_back { next_delimiter(&text[at..]) } else { next_stop(&text[at..]) }?;
+            at += match self.leads_back {
+                true => find_delimiter(&text[at..]),
+                false => find_delimiter_or_label(&text[at..]),
+            }?;
             match text[at] {
                 b'{' => depth += 1,
                 b'}' if depth == 1 => break,
@@ -72,6 +65,7 @@ impl<'a> Scanner<'a> {
                 b'b' if text[at - 2..].starts_with(b"label") => self.branch(text, at - 2),
                 b':' => self.label(text, at),
                 b'b' => {}
+                b';' => at += find_line_end(&text[at..])?,
                 _ => {
                     let end = skip_inert(text, at)?;
                     if text[at] == b'"' && text.get(end) == Some(&b':') {
@@ -98,29 +92,23 @@ impl<'a> Scanner<'a> {
             && !text.get(keyword + 5).is_some_and(|&b| is_name_byte(b))
         {
             let target = Lexer::new(text, keyword + 5);
-            if target.token == Token::Local {
+            if target.token() == Token::Local {
                 self.leads_back = *self.is_passed.entry(target.name()).or_insert(false);
             }
         }
     }
 }
 
-/// The first brace, or what may start a string or a comment. It takes two searches, and works in
-/// chunks so that the one which runs ahead wastes a bounded time.
-#[inline]
-fn next_delimiter(text: &[u8]) -> Option<usize> {
-    const REACH: usize = 512;
-    text.chunks(REACH).enumerate().find_map(|(index, chunk)| {
-        let common = memchr3(b';', b'"', b'}', chunk);
-        let rare = memchr2(b'{', b'/', &chunk[..common.unwrap_or(chunk.len())]);
-        Some(index * REACH + rare.or(common)?)
-    })
-}
-
-#[inline]
-fn next_stop(text: &[u8]) -> Option<usize> {
-    let (chunks, rest) = text.as_chunks::<8>();
-    let find = |bytes: &[u8]| bytes.iter().position(|&byte| STOPS[usize::from(byte)]);
-    let found = chunks.iter().enumerate().find_map(|(index, chunk)| Some(8 * index + find(chunk)?));
-    found.or_else(|| Some(8 * chunks.len() + find(rest)?))
+/// The first brace, quote or slash, or else the `;` comment that it stands in. Most comments have
+/// none, and are not even noticed.
+fn find_delimiter(text: &[u8]) -> Option<usize> {
+    // In chunks, so that the search which runs ahead wastes a bounded time.
+    const CHUNK: usize = 2048;
+    let hit = text.chunks(CHUNK).enumerate().find_map(|(index, chunk)| {
+        let common = memchr3(b'{', b'}', b'"', chunk);
+        let slash = memchr(b'/', &chunk[..common.unwrap_or(chunk.len())]);
+        Some(index * CHUNK + slash.or(common)?)
+    })?;
+    let line = memrchr(b'\n', &text[..hit]).unwrap_or(0);
+    Some(memchr(b';', &text[line..hit]).map_or(hit, |comment| line + comment))
 }

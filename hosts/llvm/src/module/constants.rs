@@ -7,7 +7,7 @@ use chrec_ir::{Int, Type};
 use crate::error::{Error, Result, quote};
 use crate::lexer::Token;
 use crate::limits;
-use crate::literals::{integer, wrap};
+use crate::literals::{eat_usual_integer, integer, wrap};
 use crate::mnemonic::is_opcode;
 use crate::module::GlobalId;
 use crate::module::parser::Parser;
@@ -42,7 +42,7 @@ pub(crate) struct Address {
 impl Parser<'_> {
     #[inline]
     pub(crate) fn constant(&mut self, ty: Ty) -> Result<Constant> {
-        match (self.lexer.token, self.types.modelled(ty)) {
+        match (self.lexer.token(), self.types.modelled(ty)) {
             (Token::Number, Type::Int(bits)) => integer(&mut self.lexer, bits).map(Constant::Int),
             _ => self.nested_constant(ty, 0),
         }
@@ -57,7 +57,7 @@ impl Parser<'_> {
             (b"null", _) if is_pointer => Constant::Zero,
             (b"null", _) => return Err(self.not_of_type(ty)),
             (b"true" | b"false" | [b'u' | b's', b'0', b'x', ..] | [], Type::Int(bits))
-                if self.lexer.token != Token::Global =>
+                if self.lexer.token() != Token::Global =>
             {
                 return integer(&mut self.lexer, bits).map(Constant::Int);
             }
@@ -69,14 +69,16 @@ impl Parser<'_> {
                 self.lexer = start;
                 return self.other_constant();
             }
-            _ if self.lexer.token == Token::Global => {
+            _ if self.lexer.token() == Token::Global => {
                 let global = self.module.global_at(&self.lexer)?;
                 if !is_pointer {
                     return Err(self.not_of_type(ty));
                 }
                 Constant::Address(Address { global, name: self.lexer.span(), ty, offset: 0 })
             }
-            _ if is_pointer && self.lexer.token != Token::Word => return Err(self.not_of_type(ty)),
+            _ if is_pointer && self.lexer.token() != Token::Word => {
+                return Err(self.not_of_type(ty));
+            }
             _ => return self.other_constant(),
         };
         self.lexer.advance();
@@ -142,16 +144,22 @@ impl Parser<'_> {
     }
 
     /// Reads an index of a `getelementptr`, if it is a plain number.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn literal_index(&mut self, ty: Ty, pointer_bits: u32) -> Result<Option<i64>> {
-        let (Token::Number, Ty::Int(bits)) = (self.lexer.token, ty) else { return Ok(None) };
+        let Ty::Int(bits) = ty else { return Ok(None) };
+        if let Some(index) = eat_usual_integer(&mut self.lexer) {
+            return Ok(Some(wrap(index, bits.min(pointer_bits))));
+        }
+        if self.lexer.first_byte() == b'%' || self.lexer.token() != Token::Number {
+            return Ok(None);
+        }
         let index = integer(&mut self.lexer, bits.min(pointer_bits))?;
         Ok(index.to_i128().map(|index| index as i64))
     }
 
     /// The type that an index of a `getelementptr` over `element` leads to from `current`, which
     /// is `None` for the first index, and how many bytes it moves if that is fixed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(
         &self,
         element: Ty,
@@ -172,13 +180,13 @@ impl Parser<'_> {
         match lexer.word() {
             b"none" | [b'u' | b's' | b'f', b'0', b'x', ..] => {}
             b"c" | b"no_cfi" | b"dso_local_equivalent" => lexer.advance(),
-            [] if lexer.token == Token::Number || lexer.opens_group() => {}
+            [] if lexer.token() == Token::Number || lexer.opens_group() => {}
             [] => return Err(lexer.expected("a value")),
             word => {
                 let start = lexer.clone();
                 may_be_undefined = !matches!(word, b"splat" | b"blockaddress" | b"inttoptr");
-                while lexer.token == Token::Word
-                    && (!lexer.starts_line || lexer.start == start.start)
+                while lexer.token() == Token::Word
+                    && (!lexer.starts_line() || lexer.start() == start.start())
                 {
                     if lexer.take() == b"inrange" {
                         lexer.skip()?;
@@ -189,7 +197,7 @@ impl Parser<'_> {
                 }
             }
         }
-        lexer.skip_with(|part| match part.token {
+        lexer.skip_with(|part| match part.token() {
             Token::Global => module.global_at(part).map(drop),
             Token::Word => {
                 let word = part.word();

@@ -52,7 +52,7 @@ pub(super) fn not_an_item(lexer: &Lexer<'_>) -> Error {
         return lexer.expected("a definition or a declaration");
     }
     let is_among = |words: &str| words.split(' ').any(|word| word.as_bytes() == lexer.word());
-    let rest = &lexer.text[lexer.start..];
+    let rest = &lexer.text[lexer.start()..];
     if is_among(RUST_WORDS) || [&b"#["[..], b"#![", b"//!"].iter().any(|&s| rest.starts_with(s)) {
         let remedy = "compile it first: `rustc -O --emit=llvm-ir FILE.rs`";
         return lexer.error("this looks like Rust source, not LLVM IR", remedy);
@@ -61,7 +61,7 @@ pub(super) fn not_an_item(lexer: &Lexer<'_>) -> Error {
         let remedy = "compile it to SPIR-V first: `glslangValidator -V FILE`";
         return lexer.error("this looks like GLSL source, not LLVM IR", remedy);
     }
-    if is_among(C_WORDS) || matches!(lexer.token, Token::Hash | Token::Mark(b'/' | b'#')) {
+    if is_among(C_WORDS) || matches!(lexer.token(), Token::Hash | Token::Mark(b'/' | b'#')) {
         let remedy = "compile it first: `clang -O1 -S -emit-llvm FILE.c`";
         return lexer.error("this looks like C or C++ source, not LLVM IR", remedy);
     }

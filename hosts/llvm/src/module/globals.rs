@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use chrec_ir::Object;
+use smallvec::SmallVec;
 
 use self::initializer::Image;
 use crate::attributes::{Attribute, Attributes, Place};
@@ -14,6 +15,7 @@ use crate::intrinsics::Intrinsic;
 use crate::lexer::{Lexer, Token};
 use crate::module::GlobalId;
 use crate::module::parser::Parser;
+use crate::span::Span;
 use crate::types::Ty;
 use crate::{Module, limits, names};
 
@@ -50,6 +52,13 @@ pub(crate) enum Details {
     Alias,
 }
 
+impl Details {
+    #[inline]
+    pub(crate) fn callee(&self) -> Option<&Callee> {
+        if let Self::Function(callee) = self { Some(callee) } else { None }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Variable {
     pub(crate) keywords: Attributes,
@@ -69,11 +78,11 @@ pub(crate) struct Callee {
     pub(crate) intrinsic: Option<Intrinsic>,
 }
 
-pub(crate) struct Header<'m> {
+pub(crate) struct Header {
     pub(crate) callee: Callee,
     pub(crate) result: Ty,
-    /// Each parameter's type, and its name if it has one.
-    pub(crate) params: Vec<(Ty, Option<Lexer<'m>>)>,
+    /// Each parameter's type, and the text of its name if it has one.
+    pub(crate) params: SmallVec<[(Ty, Option<Span>); 8]>,
     /// The text of the function's `!dbg` node.
     pub(crate) subprogram: Option<Range<usize>>,
 }
@@ -136,12 +145,15 @@ impl Module<'_> {
             && variable.size? <= limits::CONTENTS_BYTES
             && !keywords.has(Attribute::InitializedElsewhere)
             && (keywords.has(Attribute::Local) || !self.has_semantic_interposition());
-        let image = is_final.then(|| Image::of(self, variable).ok())??;
+        if !is_final {
+            return None;
+        }
+        let image = Image::of(self, variable).ok()?;
         image.is_plain().then(|| image.bytes.into())
     }
 }
 
-impl<'m> Parser<'m> {
+impl Parser<'_> {
     /// Reads from `@name =` to the end of the text.
     fn variable(&mut self) -> Result<Details> {
         self.lexer.advance();
@@ -154,9 +166,9 @@ impl<'m> Parser<'m> {
             _ => return Err(self.lexer.expected("`global`, `constant` or `alias`")),
         };
         self.lexer.advance();
-        let body = self.lexer.start..self.lexer.text.len();
+        let body = self.lexer.start()..self.lexer.text.len();
         let ty = self.ty()?;
-        while self.lexer.token != Token::End {
+        while self.lexer.token() != Token::End {
             if self.lexer.eat_word("align") {
                 keywords.align =
                     Some(self.lexer.unsigned()?).filter(|n| n.is_power_of_two()).unwrap_or(0);
@@ -169,10 +181,10 @@ impl<'m> Parser<'m> {
     }
 
     /// Reads from `define` or `declare` to the end of the text.
-    pub(crate) fn header(&mut self) -> Result<Header<'m>> {
+    pub(crate) fn header(&mut self) -> Result<Header> {
         let mut callee = Callee::default();
         self.lexer.advance();
-        while self.lexer.token == Token::Metadata {
+        while self.lexer.token() == Token::Metadata {
             self.lexer.advance();
             self.lexer.skip_metadata()?;
         }
@@ -180,16 +192,16 @@ impl<'m> Parser<'m> {
         let result = self.ty()?;
         let name = self.lexer.expect_token(Token::Global, "the function's name")?;
         callee.intrinsic = Intrinsic::named(&names::unquote(&name[1..]));
-        let mut header = Header { callee, result, params: Vec::new(), subprogram: None };
+        let mut header = Header { callee, result, params: SmallVec::new(), subprogram: None };
         self.params(&mut header)?;
         loop {
             self.attributes(&mut header.callee.function, Place::List)?;
-            match self.lexer.token {
+            match self.lexer.token() {
                 Token::End => return Ok(header),
                 Token::Metadata if self.lexer.name() == b"dbg" => {
                     self.lexer.advance();
                     self.module.node_at(&self.lexer)?;
-                    let start = self.lexer.start;
+                    let start = self.lexer.start();
                     self.lexer.skip_metadata()?;
                     header.subprogram = Some(self.lexer.since(start));
                 }
@@ -198,16 +210,13 @@ impl<'m> Parser<'m> {
         }
     }
 
-    fn params(&mut self, header: &mut Header<'m>) -> Result<()> {
+    fn params(&mut self, header: &mut Header) -> Result<()> {
         self.lexer.expect(b'(')?;
         while self.lexer.next_item(header.params.is_empty(), b')')? {
-            if self.lexer.eat_word("...") {
-                return self.lexer.expect(b')');
-            }
-            let ty = self.ty()?;
+            let Some(ty) = self.listed_type()? else { return Ok(()) };
             let mut attributes = Attributes::default();
             self.attributes(&mut attributes, Place::List)?;
-            let name = (self.lexer.token == Token::Local).then(|| self.lexer.clone());
+            let name = (self.lexer.token() == Token::Local).then(|| self.lexer.span().into());
             if name.is_some() {
                 self.lexer.advance();
             }

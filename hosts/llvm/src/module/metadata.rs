@@ -39,20 +39,38 @@ impl<'a> Module<'a> {
     /// The node that the lexer's token names, or that starts there.
     #[inline]
     pub(crate) fn node_at(&self, lexer: &Lexer<'_>) -> Result<Node> {
-        let Some(number) = decimal(lexer.name()).filter(|_| lexer.token == Token::Metadata) else {
-            return Ok(Node(lexer.start as u32));
+        let Some(number) = decimal(lexer.name()).filter(|_| lexer.token() == Token::Metadata)
+        else {
+            return Ok(Node(lexer.start() as u32));
         };
+        self.numbered_node(number).ok_or_else(|| lexer.undefined("metadata"))
+    }
+
+    /// Passes `!7` after at most one space, if that node is defined.
+    #[inline(always)]
+    pub(crate) fn eat_usual_node(&self, lexer: &mut Lexer<'_>) -> Option<Node> {
+        let (number, end) = lexer.usual_number(b" !").or_else(|| lexer.usual_number(b"!"))?;
+        let node = self.numbered_node(number.into())?;
+        lexer.previous_end = end;
+        Some(node)
+    }
+
+    #[inline]
+    fn numbered_node(&self, number: u64) -> Option<Node> {
         // Compilers number nodes without gaps.
         let guess = self.nodes.get(number as usize).filter(|entry| u64::from(entry.0) == number);
         let search = || self.nodes.binary_search_by_key(&number, |entry| entry.0.into()).ok();
         let entry = guess.or_else(|| Some(&self.nodes[search()?]));
-        entry.map(|entry| entry.1).ok_or_else(|| lexer.undefined("metadata"))
+        entry.map(|entry| entry.1)
     }
 
     /// A lexer on the `!` of a tuple or the name of a specialised node.
     pub(crate) fn open(&self, node: Node) -> Lexer<'a> {
         let mut lexer = Lexer::new(self.text, node.0 as usize);
-        if decimal(lexer.name()).is_some() {
+        if let Some((_, end)) = lexer.usual_number(b"!") {
+            lexer.previous_end = end;
+            lexer.eat(b'=');
+        } else if decimal(lexer.name()).is_some() {
             lexer.advance();
             lexer.eat(b'=');
         }
@@ -64,10 +82,15 @@ impl<'a> Module<'a> {
     /// whatever cannot be read is ignored.
     pub(crate) fn tuple(&self, node: Node) -> Option<SmallVec<[Operand<'a>; 4]>> {
         let mut lexer = self.open(node);
-        (lexer.eat(b'!') && lexer.eat(b'{')).then_some(())?;
+        if !(lexer.eat_usual(b" !{") || lexer.eat(b'!') && lexer.eat(b'{')) {
+            return None;
+        }
         let mut operands = SmallVec::new();
         while lexer.next_item(operands.is_empty(), b'}').ok()? {
-            operands.push(self.tuple_operand(&mut lexer).ok()?);
+            match self.eat_usual_node(&mut lexer) {
+                Some(node) => operands.push(Operand::Node(node)),
+                None => operands.push(self.tuple_operand(&mut lexer).ok()?),
+            }
             while !lexer.at(b',') && !lexer.at(b'}') {
                 lexer.skip().ok()?;
             }
@@ -76,11 +99,14 @@ impl<'a> Module<'a> {
     }
 
     fn tuple_operand(&self, lexer: &mut Lexer<'a>) -> Result<Operand<'a>> {
-        if lexer.at(b'!') && lexer.peek().token == Token::String {
+        if lexer.eat_word("i64") {
+            return Ok(integer(lexer, 64).map_or(Operand::Other, Operand::Int));
+        }
+        if lexer.at(b'!') && lexer.peek().token() == Token::String {
             lexer.advance();
             return Ok(Operand::String(lexer.take()));
         }
-        if lexer.at(b'!') || lexer.token == Token::Metadata {
+        if lexer.at(b'!') || lexer.token() == Token::Metadata {
             return self.node_at(lexer).map(Operand::Node);
         }
         let Some(bits @ 1..=128) = lexer.word().strip_prefix(b"i").and_then(decimal) else {
@@ -94,7 +120,7 @@ impl<'a> Module<'a> {
     fn field(&self, node: Node, name: &str) -> Option<Lexer<'a>> {
         let mut lexer = self.open(node);
         lexer.expect_token(Token::Metadata, "").and_then(|_| lexer.expect(b'(')).ok()?;
-        while lexer.token != Token::Label || lexer.name() != name.as_bytes() {
+        while lexer.token() != Token::Label || lexer.name() != name.as_bytes() {
             lexer.skip().ok()?;
         }
         Some(lexer.peek())

@@ -21,12 +21,26 @@ impl<'m> Parser<'m> {
         Self { module, lexer, types: module.types.extend() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ty(&mut self) -> Result<Ty> {
         self.types.parse(&mut self.lexer)
     }
 
-    #[inline]
+    /// Reads the type of a parameter or an argument; `None` for `...`, which closes the list.
+    #[inline(always)]
+    pub(crate) fn listed_type(&mut self) -> Result<Option<Ty>> {
+        // The first has no space before it.
+        if self.lexer.ahead() == b"ptr n" {
+            self.lexer.previous_end += "ptr".len();
+            return Ok(Some(Ty::Ptr(0)));
+        }
+        if self.lexer.first_byte() == b'.' && self.lexer.eat_word("...") {
+            return self.lexer.expect(b')').map(|()| None);
+        }
+        self.ty().map(Some)
+    }
+
+    #[inline(always)]
     pub(crate) fn comma(&mut self) -> Result<()> {
         self.lexer.expect(b',')
     }

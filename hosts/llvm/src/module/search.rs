@@ -45,8 +45,11 @@ impl Module<'_> {
         let read = |start| {
             let function = Lexer::new(text, start).peek().peek();
             let label = function.peek().peek();
-            (function.token == Token::Global && label.token == Token::Local).then_some(())?;
-            let (function, label) = (self.global_at(&function).ok()?, label.start + 1..label.end);
+            if function.token() != Token::Global || label.token() != Token::Local {
+                return None;
+            }
+            let (function, label) =
+                (self.global_at(&function).ok()?, label.start() + 1..label.end());
             Some(BlockAddress { function, label: label.into() })
         };
         find_in_code(text, "blockaddress").filter_map(read).collect()
@@ -67,7 +70,7 @@ impl Module<'_> {
     pub(crate) fn has_typed_pointers(&self) -> bool {
         let search = || {
             let mut lexer = Lexer::new(self.text, 0);
-            while lexer.token != Token::End && !lexer.at(b'*') {
+            while lexer.token() != Token::End && !lexer.at(b'*') {
                 lexer.advance();
             }
             lexer.at(b'*') || self.clang_version().is_some_and(|version| version < 15)
@@ -90,7 +93,7 @@ impl Module<'_> {
         let mut starts = self.group_starts.iter().map(|&start| Lexer::new(self.text, start));
         let mut lexer =
             starts.find(|it| crate::lexer::decimal(it.name()) == Some(number))?.peek().peek();
-        let start = lexer.start;
+        let start = lexer.start();
         lexer.skip().ok().map(|()| &self.text[lexer.since(start)])
     }
 

@@ -4,17 +4,18 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr_iter, memchr3};
 use rustc_hash::FxHashMap;
 
 use super::body::{Scanner, skip_header, skip_to_name};
 use super::foreign::{check_format, not_an_item};
 use super::search::find_in_code;
+use super::stops::{count_line_ends, find_line_end_or_inert};
 use super::{Definition, Module};
 use crate::attributes::{Attributes, Place};
 use crate::error::{Error, Result, quote};
 use crate::layout::DataLayout;
 use crate::lexer::{BAD_SYNTAX, CUT_OFF, Lexer, Token, decimal, skip_inert};
+use crate::limits;
 use crate::module::GlobalId;
 use crate::module::globals::{Global, GlobalKind};
 use crate::module::metadata::Node;
@@ -43,12 +44,18 @@ pub(crate) fn skim(text: &[u8]) -> Result<Module<'_>> {
     let mut index = Index { text, ..Index::default() };
     let mut lexer = Lexer::new(text, first_byte(text));
     let mut last_item = None;
-    while lexer.token != Token::End {
-        let end = if lexer.word() == b"define" {
+    loop {
+        let end = if let Some(number) = usual_node(&lexer) {
+            let start = lexer.previous_end + 1;
+            last_item = Some(start);
+            index.node(number, start)?
+        } else if lexer.token() == Token::End {
+            break;
+        } else if lexer.word() == b"define" {
             last_item = None;
             index.definition(lexer)?
         } else if starts_item(&lexer) {
-            last_item = Some(lexer.start);
+            last_item = Some(lexer.start());
             index.item(lexer)?
         } else {
             return Err(not_an_item(&lexer));
@@ -65,13 +72,20 @@ pub(crate) fn first_byte(text: &[u8]) -> usize {
     if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
 }
 
+/// The number of the node that the next line defines, if that starts as most lines of metadata do.
+#[inline]
+fn usual_node(lexer: &Lexer<'_>) -> Option<u32> {
+    let (number, end) = lexer.usual_number(b"\n!")?;
+    lexer.text[end..].starts_with(b" =").then_some(number)
+}
+
 #[inline]
 pub(super) fn starts_item(lexer: &Lexer<'_>) -> bool {
-    let is_assigned = || lexer.text[lexer.end..].starts_with(b" =") || lexer.peek().at(b'=');
+    let is_assigned = || lexer.text[lexer.end()..].starts_with(b" =") || lexer.peek().at(b'=');
     match lexer.word() {
         [] if lexer.at(b'^') => lexer.peek().peek().at(b'='),
         [] => {
-            matches!(lexer.token, Token::Local | Token::Global | Token::Metadata) && is_assigned()
+            matches!(lexer.token(), Token::Local | Token::Global | Token::Metadata) && is_assigned()
         }
         b"define" | b"declare" | b"attributes" | b"source_filename" | b"deplibs" => true,
         b"uselistorder" | b"uselistorder_bb" => true,
@@ -85,7 +99,7 @@ pub(super) fn starts_item(lexer: &Lexer<'_>) -> bool {
 /// The end of the item that goes on at `at`: that of its last line that is not blank.
 fn item_end(text: &[u8], mut at: usize) -> Result<usize> {
     loop {
-        let Some(gap) = memchr3(b'\n', b'"', b';', &text[at..]) else { return Ok(text.len()) };
+        let Some(gap) = find_line_end_or_inert(&text[at..]) else { return Ok(text.len()) };
         at += gap;
         if text[at] != b'\n' {
             let unclosed = || Error::new(at..at + 1, "this string is never closed", CUT_OFF);
@@ -93,28 +107,30 @@ fn item_end(text: &[u8], mut at: usize) -> Result<usize> {
             continue;
         }
         let next = Lexer::new(text, at);
-        if next.token == Token::End || starts_item(&next) {
+        if usual_node(&next).is_some() {
+            return Ok(at);
+        }
+        if next.token() == Token::End || starts_item(&next) {
             return Ok(at);
         }
         check_continuation(&next)?;
-        at = next.start;
+        at = next.start();
     }
 }
 
 /// Refuses a line that would define a metadata node, but for a stray character. Taken as a part of
 /// the item above, it would leave that node undefined.
 fn check_continuation(first: &Lexer<'_>) -> Result<()> {
-    const REACH: usize = 24;
-    let line = first.text[first.start..].iter().take(REACH);
+    let line = first.text[first.start()..].iter().take(limits::STRAY_REACH);
     let head = line.take_while(|byte| !b"\n\";=".contains(byte)).count();
-    let head = &first.text[first.start..][..head];
+    let head = &first.text[first.start()..][..head];
     let Some(mark) = head.iter().position(|&byte| byte == b'!') else { return Ok(()) };
     let number = head[mark + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     let is_stray =
         |&at: &usize| !(mark..=mark + number).contains(&at) && !head[at].is_ascii_whitespace();
-    let is_assigned = first.text.get(first.start + head.len()) == Some(&b'=');
+    let is_assigned = first.text.get(first.start() + head.len()) == Some(&b'=');
     match (0..head.len()).find(is_stray).filter(|_| is_assigned) {
-        Some(at) => Err(stray(first.text, first.start + at)),
+        Some(at) => Err(stray(first.text, first.start() + at)),
         None => Ok(()),
     }
 }
@@ -134,7 +150,7 @@ fn check_metadata(text: &[u8], Range { start: mut at, end }: Range<usize>) -> Re
     while at < end {
         at = match text[at] {
             b'"' | b';' => skip_inert(text, at).unwrap_or(end),
-            b'@' | b'%' => Lexer::new(text, at).end,
+            b'@' | b'%' => Lexer::new(text, at).end(),
             0x80.. => return Err(stray(text, at)),
             _ => at + 1,
         };
@@ -153,10 +169,20 @@ fn stray(text: &[u8], at: usize) -> Error {
 }
 
 impl<'a> Index<'a> {
+    /// Notes a node whose number is known to be well formed, and returns its end.
+    fn node(&mut self, number: u32, start: usize) -> Result<usize> {
+        let end = item_end(self.text, start)?;
+        if !self.text[start..end].is_ascii() {
+            check_metadata(self.text, start..end)?;
+        }
+        self.nodes.push((number, Node(start as u32)));
+        Ok(end)
+    }
+
     /// Notes an item other than a function's definition, and returns its end.
     fn item(&mut self, mut lexer: Lexer<'a>) -> Result<usize> {
-        let span = lexer.start..item_end(self.text, lexer.start)?;
-        match (lexer.token, lexer.word()) {
+        let span = lexer.start()..item_end(self.text, lexer.start())?;
+        match (lexer.token(), lexer.word()) {
             (Token::Metadata, _) => {
                 check_metadata(self.text, span.clone())?;
                 if let Some(number) = decimal(lexer.name()) {
@@ -171,7 +197,7 @@ impl<'a> Index<'a> {
                 let name = skip_to_name(&mut lexer)?;
                 self.add_global(&name, GlobalKind::Declaration, span.clone())?;
             }
-            (_, b"attributes") => self.group_starts.push(lexer.end),
+            (_, b"attributes") => self.group_starts.push(lexer.end()),
             (_, b"target") => {
                 lexer.advance();
                 let slot =
@@ -187,9 +213,9 @@ impl<'a> Index<'a> {
 
     /// Notes a function's definition, and returns its end.
     fn definition(&mut self, mut lexer: Lexer<'a>) -> Result<usize> {
-        let start = lexer.start;
+        let start = lexer.start();
         let name = skip_header(&mut lexer)?;
-        let body = lexer.start;
+        let body = lexer.start();
         let (end, may_have_cycle) = self.scanner.scan(self.text, body).ok_or_else(|| {
             name.error(format!("the body of {} has no closing `}}`", quote(name.bytes())), CUT_OFF)
         })?;
@@ -210,7 +236,7 @@ impl<'a> Index<'a> {
     }
 
     fn line_at(&mut self, offset: usize) -> u32 {
-        let ended = memchr_iter(b'\n', &self.text[self.counted.0..offset]).count() as u32;
+        let ended = count_line_ends(&self.text[self.counted.0..offset]);
         self.counted = (offset, self.counted.1 + ended);
         self.counted.1 + 1
     }
@@ -275,7 +301,7 @@ impl<'a> Index<'a> {
 
 /// Reads `#0 = { ... }`.
 fn group<'a>(mut lexer: Lexer<'a>, types: &mut Types<'a>) -> Result<(u64, Attributes)> {
-    let number = decimal(lexer.name()).filter(|_| lexer.token == Token::Hash);
+    let number = decimal(lexer.name()).filter(|_| lexer.token() == Token::Hash);
     let number = number.ok_or_else(|| lexer.expected("a group's number, such as `#0`"))?;
     lexer.advance();
     lexer.expect(b'=')?;
@@ -289,8 +315,8 @@ fn group<'a>(mut lexer: Lexer<'a>, types: &mut Types<'a>) -> Result<(u64, Attrib
 /// Checks that the last item of a module does not break off.
 fn check_complete(mut lexer: Lexer<'_>) -> Result<()> {
     let mut is_complete = false;
-    while lexer.token != Token::End {
-        is_complete = !matches!(lexer.token, Token::Mark(b'=' | b',' | b'!' | b'#'))
+    while lexer.token() != Token::End {
+        is_complete = !matches!(lexer.token(), Token::Mark(b'=' | b',' | b'!' | b'#'))
             && !matches!(lexer.word(), b"distinct" | b"source_filename" | b"type");
         lexer.skip()?;
     }

@@ -5,8 +5,8 @@ use chrec_ir::{Behavior, BinaryOp, CastOp, Effects, Flags, Opcode, Predicate, Ty
 use super::Reader;
 use super::emit::{Detail, Plan};
 use crate::error::Result;
-use crate::lexer::Token;
-use crate::source::Fill;
+use crate::lexer::{Lexer, Token};
+use crate::source::{Fill, Hole};
 use crate::types::{Ty, starts_type};
 
 impl Reader<'_> {
@@ -16,22 +16,24 @@ impl Reader<'_> {
         let lexer = &mut self.parser.lexer;
         let start = lexer.previous_end;
         let (mut flags, mut understood) = (Flags::NONE, true);
-        while lexer.token == Token::Word && !starts_type(lexer) {
-            flags |= match lexer.word() {
-                b"nuw" => Flags::NUW,
-                b"nsw" | b"nusw" => Flags::NSW,
-                b"inbounds" => Flags::IN_BOUNDS | Flags::NSW,
-                b"exact" => Flags::EXACT,
-                b"disjoint" => Flags::DISJOINT,
-                b"nneg" => Flags::NON_NEGATIVE,
-                b"samesign" => Flags::SAME_SIGN,
-                word if predicate(word).is_some() => break,
-                _ if !is_flag(lexer) => break,
-                _ => {
-                    understood = false;
-                    Flags::NONE
+        loop {
+            if let Some(known) = eat_usual_flag(lexer) {
+                flags |= known;
+                continue;
+            }
+            if starts_type(lexer) {
+                break;
+            }
+            match FLAGS.iter().find(|(word, _)| word.as_bytes() == lexer.word()) {
+                Some(&(_, known)) => flags |= known,
+                None if lexer.token() != Token::Word
+                    || predicate(lexer.word()).is_some()
+                    || !is_flag(lexer) =>
+                {
+                    break;
                 }
-            };
+                None => understood = false,
+            }
             lexer.advance();
         }
         self.hole(start, Fill::Flags);
@@ -42,13 +44,13 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn skip_flags(&mut self) {
         let lexer = &mut self.parser.lexer;
-        while lexer.token == Token::Word && !starts_type(lexer) && is_flag(lexer) {
+        while !starts_type(lexer) && lexer.token() == Token::Word && is_flag(lexer) {
             lexer.advance();
         }
     }
 
     /// The modelled instruction if there are flags for it, and otherwise an opaque one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn model(opcode: Opcode, flags: Option<Flags>, ty: Ty) -> Plan {
         let is_partial = matches!(opcode, Opcode::Binary(op) if op.divides());
         match flags {
@@ -75,15 +77,26 @@ impl Reader<'_> {
     }
 
     pub(super) fn compare(&mut self) -> Result<Plan> {
+        let (flags, predicate) = self.flags_and_predicate()?;
+        let ty = self.operand_pair()?;
+        let is_scalar = self.parser.types.modelled(ty).bits().is_some();
+        let result = self.parser.types.with_lanes_of(ty, Ty::BOOL);
+        Ok(Self::model(Opcode::Compare(predicate), flags.filter(|_| is_scalar), result))
+    }
+
+    #[inline]
+    fn flags_and_predicate(&mut self) -> Result<(Option<Flags>, Predicate)> {
+        let start = self.parser.lexer.previous_end;
+        if let Some(predicate) = self.parser.lexer.eat_usual_word(predicate) {
+            self.tables.holes.push(Hole { span: (start..start).into(), fill: Fill::Flags });
+            return Ok((Some(Flags::NONE), predicate));
+        }
         let flags = self.flags(Opcode::Compare(Predicate::Eq));
         let lexer = &mut self.parser.lexer;
         let predicate =
             predicate(lexer.word()).ok_or_else(|| lexer.expected("a predicate, such as `ult`"))?;
         lexer.advance();
-        let ty = self.operand_pair()?;
-        let is_scalar = self.parser.types.modelled(ty).bits().is_some();
-        let result = self.parser.types.with_lanes_of(ty, Ty::BOOL);
-        Ok(Self::model(Opcode::Compare(predicate), flags.filter(|_| is_scalar), result))
+        Ok((flags, predicate))
     }
 
     pub(super) fn cast(&mut self, op: CastOp) -> Result<Plan> {
@@ -104,12 +117,12 @@ impl Reader<'_> {
     }
 
     /// Reads a type that a value can have.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_type(&mut self) -> Result<Ty> {
-        let start = self.parser.lexer.start;
+        let before = self.parser.lexer.previous_end;
         match self.parser.ty()? {
             ty @ (Ty::VOID | Ty::LABEL | Ty::TOKEN) => {
-                Err(self.wrong_type(start, "the type of a value", ty))
+                Err(self.wrong_type(before, "the type of a value", ty))
             }
             ty => Ok(ty),
         }
@@ -145,9 +158,28 @@ impl Reader<'_> {
 }
 
 /// Whether a word that starts no type is a flag, and not a misspelt type with its value after it.
-fn is_flag(lexer: &crate::lexer::Lexer<'_>) -> bool {
+fn is_flag(lexer: &Lexer<'_>) -> bool {
     let next = lexer.peek();
-    matches!(next.token, Token::Word | Token::Mark(b'<' | b'[' | b'{'))
+    matches!(next.token(), Token::Word | Token::Mark(b'<' | b'[' | b'{'))
+}
+
+/// The most common come first.
+const FLAGS: [(&str, Flags); 8] = [
+    ("nuw", Flags::NUW),
+    ("inbounds", Flags::IN_BOUNDS.union(Flags::NSW)),
+    ("nsw", Flags::NSW),
+    ("nneg", Flags::NON_NEGATIVE),
+    ("disjoint", Flags::DISJOINT),
+    ("exact", Flags::EXACT),
+    ("samesign", Flags::SAME_SIGN),
+    ("nusw", Flags::NSW),
+];
+
+#[inline(always)]
+fn eat_usual_flag(lexer: &mut Lexer<'_>) -> Option<Flags> {
+    let &(word, flag) = FLAGS[..4].iter().find(|(word, _)| lexer.at_usual_word(word))?;
+    lexer.previous_end += 1 + word.len();
+    Some(flag)
 }
 
 #[inline]

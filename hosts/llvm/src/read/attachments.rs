@@ -11,18 +11,16 @@ use crate::module::alias::Attachments;
 use crate::module::metadata::{Node, Operand};
 use crate::source::{Fill, LoopAttachment};
 
-impl Reader<'_> {
-    #[inline]
+impl<'m> Reader<'m> {
     pub(super) fn attachments(&mut self, plan: &mut Plan) -> Result<()> {
         let mut aliasing = Attachments::default();
-        while self.parser.lexer.at(b',') {
-            let lexer = &mut self.parser.lexer;
-            let start = lexer.previous_end;
-            lexer.advance();
-            let name = &lexer.expect_token(Token::Metadata, "an attachment, such as `!dbg`")?[1..];
-            let node = self.parser.module.node_at(lexer)?;
-            lexer.skip_metadata()?;
-            let fill = match fate(name) {
+        loop {
+            let start = self.parser.lexer.previous_end;
+            if !self.parser.lexer.eat(b',') {
+                break;
+            }
+            let (name, fate, node) = self.attachment()?;
+            let fill = match fate {
                 Fate::Kept => continue,
                 Fate::Location => Fill::Location(node),
                 Fate::Alias => {
@@ -55,6 +53,30 @@ impl Reader<'_> {
             plan.access.get_or_insert_with(Access::default).tag = Some(tag);
         }
         Ok(())
+    }
+
+    /// Reads `!name !7`.
+    #[inline(always)]
+    fn attachment(&mut self) -> Result<(&'m [u8], Fate, Node)> {
+        let (module, lexer) = (self.parser.module, &mut self.parser.lexer);
+        let known = |word: &'m [u8]| {
+            let name = word.strip_prefix(b"!")?;
+            Some((name, fate(name))).filter(|&(_, fate)| fate != Fate::Unknown)
+        };
+        let (name, fate) = match lexer.eat_usual_word(known) {
+            Some(known) => known,
+            None => {
+                let name =
+                    &lexer.expect_token(Token::Metadata, "an attachment, such as `!dbg`")?[1..];
+                (name, fate(name))
+            }
+        };
+        if let Some(node) = module.eat_usual_node(lexer) {
+            return Ok((name, fate, node));
+        }
+        let node = module.node_at(lexer)?;
+        lexer.skip_metadata()?;
+        Ok((name, fate, node))
     }
 
     fn loop_attachment(&mut self, start: usize, node: Node) -> Fill {

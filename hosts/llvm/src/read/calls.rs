@@ -9,7 +9,8 @@ use crate::attributes::{Attribute, Attributes, Place};
 use crate::error::Result;
 use crate::intrinsics::Intrinsic;
 use crate::lexer::{Lexer, Token};
-use crate::module::globals::{Callee, Details};
+use crate::module::GlobalId;
+use crate::module::constants::Address;
 use crate::module::metadata::Operand;
 use crate::source::{Fill, Form, Hole};
 use crate::types::{Fields, Shape, Ty, starts_type};
@@ -52,21 +53,29 @@ impl<'m> Reader<'m> {
 
     fn any_call(&mut self, may_model: bool, must_be_last: bool) -> Result<Plan> {
         let mut result = Attributes::default();
-        self.promising_attributes(&mut result, Place::BeforeType)?;
+        if !starts_type(&self.parser.lexer) {
+            self.promising_attributes(&mut result, Place::BeforeType)?;
+        }
         let spelled = self.parser.ty()?;
         let ty = match self.parser.types.shape(spelled) {
             Some(&Shape::Function { result, .. }) => result,
             _ => spelled,
         };
-        let callee = self.declared_callee()?;
+        let global = self.named_callee()?;
+        let callee = match global {
+            Some(global) => self.parser.module.details(global)?.callee(),
+            None => None,
+        };
         let intrinsic = callee.and_then(|callee| callee.intrinsic);
         if may_model && intrinsic == Some(Intrinsic::Debug) && ty == Ty::VOID {
             return self.debug_call();
         }
         let mut call = Call::new(callee);
-        self.callee_operand(&mut call, spelled)?;
+        self.callee_operand(&mut call, global, spelled)?;
         self.arguments(&mut call)?;
-        self.parser.attributes(&mut call.attributes, Place::AfterCall)?;
+        if self.parser.lexer.first_byte() != b'%' {
+            self.parser.attributes(&mut call.attributes, Place::AfterCall)?;
+        }
         self.bundles(&mut call)?;
         if let Some(callee) = callee {
             result.merge(&callee.result);
@@ -88,7 +97,7 @@ impl<'m> Reader<'m> {
     }
 
     /// Reads attributes, and notes those that promise something about a value.
-    #[inline]
+    #[inline(always)]
     fn promising_attributes(&mut self, attributes: &mut Attributes, place: Place) -> Result<()> {
         let (parser, holes) = (&mut self.parser, &mut self.tables.holes);
         let before = holes.len();
@@ -108,23 +117,26 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
-    fn declared_callee(&self) -> Result<Option<&'m Callee>> {
-        let (module, lexer) = (self.parser.module, &self.parser.lexer);
-        if lexer.token != Token::Global {
-            return Ok(None);
+    /// The global under the cursor, if there is one.
+    fn named_callee(&self) -> Result<Option<GlobalId>> {
+        let lexer = &self.parser.lexer;
+        match lexer.token() {
+            Token::Global => self.parser.module.global_at(lexer).map(Some),
+            _ => Ok(None),
         }
-        Ok(match module.details(module.global_at(lexer)?)? {
-            Details::Function(callee) => Some(callee),
-            _ => None,
-        })
     }
 
-    fn callee_operand(&mut self, call: &mut Call<'_>, spelled: Ty) -> Result<()> {
-        let start = self.parser.lexer.start;
+    fn callee_operand(
+        &mut self,
+        call: &mut Call<'_>,
+        global: Option<GlobalId>,
+        spelled: Ty,
+    ) -> Result<()> {
+        let start = self.parser.lexer.start();
         if self.parser.lexer.eat_word("asm") {
             let lexer = &mut self.parser.lexer;
             call.is_assembly = true;
-            while lexer.token == Token::Word {
+            while lexer.token() == Token::Word {
                 call.has_side_effects |= lexer.take() == b"sideeffect";
             }
             lexer.expect_token(Token::String, "assembly code")?;
@@ -135,13 +147,22 @@ impl<'m> Reader<'m> {
             return Ok(());
         }
         let ty = self.callee_type(spelled)?;
+        if let (Some(global), pointer @ Type::Ptr { .. }) = (global, self.parser.types.modelled(ty))
+        {
+            let name = self.parser.lexer.span();
+            self.parser.lexer.advance();
+            let symbol = self.global_symbol(&Address { global, name, ty, offset: 0 })?;
+            let value = self.func.symbol_value(pointer, symbol, 0);
+            self.push_operand(start, value, ty);
+            return Ok(());
+        }
         self.operand(ty)
     }
 
     /// The type of the callee, which the text leaves out. `spelled` is that of the function, or
     /// only of its result.
     fn callee_type(&mut self, spelled: Ty) -> Result<Ty> {
-        if self.parser.lexer.token == Token::Local
+        if self.parser.lexer.token() == Token::Local
             && let Some(ty) = self.known_type().filter(|&ty| self.parser.types.space(ty).is_some())
         {
             return Ok(ty);
@@ -152,7 +173,7 @@ impl<'m> Reader<'m> {
         let (mut lexer, types) = (self.parser.lexer.clone(), &mut self.parser.types);
         let mut pointee = spelled;
         if !matches!(types.shape(spelled), Some(Shape::Function { .. })) {
-            while lexer.token == Token::Word {
+            while lexer.token() == Token::Word {
                 lexer.advance();
             }
             lexer.skip().and_then(|()| lexer.expect(b'('))?;
@@ -172,13 +193,9 @@ impl<'m> Reader<'m> {
         self.parser.lexer.expect(b'(')?;
         let mut position = 0;
         while self.parser.lexer.next_item(position == 0, b')')? {
-            if self.parser.lexer.eat_word("...") {
-                return self.parser.lexer.expect(b')');
-            }
-            let ty = self.parser.ty()?;
+            let Some(ty) = self.parser.listed_type()? else { return Ok(()) };
             let mut attributes = Attributes::default();
-            if matches!(self.parser.lexer.token, Token::Word | Token::String) && ty != Ty::METADATA
-            {
+            if !matches!(self.parser.lexer.first_byte(), b'%' | b'#') && ty != Ty::METADATA {
                 self.promising_attributes(&mut attributes, Place::BeforeValue)?;
             }
             let index = self.operands.len();
@@ -198,15 +215,20 @@ impl<'m> Reader<'m> {
     }
 
     /// Reads an operand that may be metadata.
-    #[inline]
+    #[inline(always)]
     pub(super) fn argument(&mut self, ty: Ty) -> Result<()> {
         if ty != Ty::METADATA {
             return self.operand(ty);
         }
+        self.metadata_argument()
+    }
+
+    fn metadata_argument(&mut self) -> Result<()> {
+        let ty = Ty::METADATA;
         if starts_type(&self.parser.lexer) {
             return self.typed_operand().map(drop);
         }
-        let start = self.parser.lexer.start;
+        let start = self.parser.lexer.start();
         self.parser.module.node_at(&self.parser.lexer)?;
         self.parser.lexer.skip_metadata()?;
         let value = self.text_value(start, ty, false);
@@ -246,7 +268,10 @@ impl<'m> Reader<'m> {
             (Intrinsic::Overflow(op), &[a, _]) => {
                 let Some(Shape::Struct { fields, .. }) = types.shape(ty) else { return None };
                 let Type::Int(bits) = func.ty(a) else { return None };
-                (fields[..] == [Ty::Int(bits), Ty::BOOL]).then_some((Opcode::Overflow(op), 1..3))?
+                if fields[..] != [Ty::Int(bits), Ty::BOOL] {
+                    return None;
+                }
+                (Opcode::Overflow(op), 1..3)
             }
             _ if ty != Ty::VOID => return None,
             (Intrinsic::Assume, [_]) => (Opcode::Assume, 1..2),

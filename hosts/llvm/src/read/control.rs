@@ -14,12 +14,18 @@ use crate::types::Ty;
 const PHI_REMEDY: &str = "give the phi one entry for each edge into its block";
 
 /// The entries of phis, which wait until all edges are known.
-#[derive(Default)]
 pub(super) struct Phis {
     entries: Vec<(Block, Value)>,
     lists: Vec<(Inst, Span)>,
     /// For each block, how many entries its shortest phi has.
     shortest: Vec<usize>,
+}
+
+impl Phis {
+    pub(super) fn new(insts: usize) -> Self {
+        let (entries, lists) = (Vec::with_capacity(insts / 4), Vec::with_capacity(insts / 8));
+        Self { entries, lists, shortest: Vec::with_capacity(insts / 4) }
+    }
 }
 
 const PAD: Effects = {
@@ -39,19 +45,17 @@ impl Reader<'_> {
         let ty = self.value_type()?;
         let first = self.phis.entries.len();
         let mut start = self.parser.lexer.previous_end;
-        while self.parser.lexer.eat(b'[') {
-            let value = self.value(ty)?;
+        while self.parser.lexer.eat_usual(b" [") || self.parser.lexer.eat(b'[') {
+            let (value, _) = self.value(ty)?;
             self.parser.comma()?;
-            let from = self.local_block()?;
+            let (from, _) = self.local_block()?;
             self.parser.lexer.expect(b']')?;
             self.hole(start, Fill::Incoming(from));
             self.phis.entries.push((from, value));
             start = self.parser.lexer.previous_end;
             let lexer = &mut self.parser.lexer;
-            if lexer.at(b',')
-                && (lexer.text[lexer.end..].starts_with(b" [") || lexer.peek().at(b'['))
-            {
-                lexer.advance();
+            if lexer.ahead() == b", [" || lexer.at(b',') && lexer.peek().at(b'[') {
+                lexer.eat(b',');
             }
         }
         let (inst, entries) = (self.tables.records.len(), first..self.phis.entries.len());
@@ -62,18 +66,21 @@ impl Reader<'_> {
     }
 
     fn shortest_phi(&mut self, block: Block) -> &mut usize {
-        self.phis.shortest.resize(self.func.block_capacity(), usize::MAX);
+        if self.phis.shortest.len() <= block.as_u32() as usize {
+            self.phis.shortest.resize(2 * self.func.block_capacity(), usize::MAX);
+        }
         &mut self.phis.shortest[block.as_u32() as usize]
     }
 
     /// Checks the place of a phi, and stops early where phis have fewer entries than their block
     /// has edges: the operands that they would get are not bounded by the size of the text.
     pub(super) fn check_phis(&mut self, opcode: Opcode, span: Range<usize>) -> Result<()> {
-        if opcode == Opcode::Phi && self.func.first_non_phi(self.block).is_some() {
+        let is_phi = matches!(opcode, Opcode::Phi);
+        if is_phi && self.func.first_non_phi(self.block).is_some() {
             let remedy = "move it to the start of its block";
             return Err(Error::new(span, "this phi follows an instruction that is no phi", remedy));
         }
-        let own = (opcode == Opcode::Phi).then_some(self.block);
+        let own = is_phi.then_some(self.block);
         let has_too_many = |block: &Block| {
             let shortest = self.phis.shortest.get(block.as_u32() as usize);
             shortest.is_some_and(|&entries| entries < self.func.preds(*block).len())
@@ -135,7 +142,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn branch(&mut self) -> Result<Plan> {
-        if self.parser.lexer.word() == b"label" {
+        if self.parser.lexer.at_word("label") {
             return self.target().map(|()| Plan::new(Opcode::Jump, Ty::VOID));
         }
         self.operand_of(Ty::BOOL)?;
@@ -166,14 +173,14 @@ impl Reader<'_> {
     }
 
     pub(super) fn ret(&mut self) -> Result<Plan> {
-        let start = self.parser.lexer.start;
+        let before = self.parser.lexer.previous_end;
         let ty = self.parser.ty()?;
         if ty != self.tables.result {
             let wanted = format!(
                 "the function's result type {}",
                 self.parser.types.show(self.tables.result)
             );
-            return Err(self.wrong_type(start, &wanted, ty));
+            return Err(self.wrong_type(before, &wanted, ty));
         }
         if ty != Ty::VOID {
             self.operand(ty)?;

@@ -4,6 +4,7 @@ use chrec_ir::{DebugKind, Opcode, Origin};
 
 use super::Reader;
 use super::emit::{Detail, Plan};
+use super::locals::eat_local;
 use crate::attributes::{Attributes, Place};
 use crate::error::Result;
 use crate::lexer::Token;
@@ -21,7 +22,7 @@ impl Reader<'_> {
     /// Reads `#dbg_value(value, variable, expression, ...)` and its like.
     pub(super) fn debug_record(&mut self) -> Result<Plan> {
         let lexer = &mut self.parser.lexer;
-        let (name, end) = (lexer.name(), lexer.end);
+        let (name, end) = (lexer.name(), lexer.end());
         let word =
             name.strip_prefix(b"dbg_").or(name.strip_prefix(b"llvm.dbg.")).unwrap_or_default();
         let kind = match word {
@@ -37,8 +38,8 @@ impl Reader<'_> {
         while self.parser.lexer.next_item(position == 0, b')')? {
             let lexer = &mut self.parser.lexer;
             lexer.eat_word("metadata");
-            let start = lexer.start;
-            if lexer.token == Token::Metadata && lexer.name() == b"DIArgList" {
+            let start = lexer.start();
+            if lexer.token() == Token::Metadata && lexer.name() == b"DIArgList" {
                 lexer.advance();
                 self.described_list()?;
             } else if starts_type(lexer) {
@@ -70,11 +71,11 @@ impl Reader<'_> {
     }
 
     fn described_value(&mut self) -> Result<()> {
-        let start = self.parser.lexer.start;
+        let start = self.parser.lexer.start();
         let ty = self.parser.ty()?;
-        let value = match self.parser.lexer.token {
-            Token::Local => Some(self.local_value(ty)?),
-            _ => self.parser.constant(ty).map(|_| None)?,
+        let value = match eat_local(&mut self.parser.lexer) {
+            Some((label, span)) => Some(self.local_value(label, span, ty)?),
+            None => self.parser.constant(ty).map(|_| None)?,
         };
         self.hole(start, Fill::Mention { value, ty });
         Ok(())

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use chrec_ir::{Access, Addressing, Behavior, BlockFlags, Effects, Flags, Inst, Opcode, Origin};
-use chrec_ir::{Promises, Type, Value};
-use smallvec::SmallVec;
+use chrec_ir::{NewInst, Promises, Type, Value};
 
 use super::Reader;
 use crate::error::Result;
-use crate::source::{DebugArguments, DebugRecord, Fill, Form, Hole, Record};
+use crate::intrinsics::is_call;
+use crate::source::{DebugArguments, DebugRecord, Form, Record};
 use crate::span::Span;
 use crate::types::Ty;
 
@@ -54,10 +54,10 @@ impl Plan {
 
 impl Reader<'_> {
     /// Adds the instruction. Returns its result, and whether that has no name yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit(
         &mut self,
-        mut plan: Plan,
+        plan: &mut Plan,
         span: Range<usize>,
         line: u32,
     ) -> Result<Option<(Value, bool)>> {
@@ -70,118 +70,136 @@ impl Reader<'_> {
             }
             Detail::Debug(arguments) => {
                 let next = self.func.id(self.tables.records.len() as u32);
-                self.tables.debug_records.push(DebugRecord {
-                    span: span.into(),
-                    holes,
-                    next,
-                    arguments,
-                });
+                let record = DebugRecord { span: span.into(), holes, next, arguments };
+                self.tables.debug_records.push(record);
                 return Ok(None);
             }
             _ => {}
         }
-        if plan.opcode == Opcode::Phi || plan.opcode.is_terminator() {
+        if matches!(plan.opcode, Opcode::Phi) || plan.opcode.is_terminator() {
             self.check_phis(plan.opcode, span.clone())?;
         }
-        let span = Span::from(span);
-        let mut result = None;
+        let result = if plan.form == Form::Outputs || matches!(plan.opcode, Opcode::Overflow(_)) {
+            Some(self.add_with_textless(plan, span.into(), holes, line))
+        } else {
+            let ty = [self.parser.types.modelled(plan.ty)];
+            let results = if plan.ty == Ty::VOID { &[] } else { &ty[..] };
+            self.add(plan, results, span.into(), holes, line).1
+        };
+        Ok(result.map(|value| (value, true)))
+    }
+
+    /// Adds an instruction whose result in the text is that of another, which has no text.
+    #[cold]
+    fn add_with_textless(&mut self, plan: &mut Plan, span: Span, holes: Span, line: u32) -> Value {
+        let ty = plan.ty;
         if plan.form == Form::Outputs {
             let effects = Effects::PURE.with(Behavior::PINNED | Behavior::NONDETERMINISTIC);
-            result = Some(self.textless(&[], plan.ty, effects, Form::Outputs, span));
+            let outputs = self.textless(Vec::new(), ty, effects, Form::Outputs, span);
             (plan.ty, plan.form, plan.promises) = (Ty::VOID, Form::Plain, None);
+            self.add_rare(plan, &[], span, holes, line);
+            plan.ty = ty;
+            return outputs;
         }
-        let inst = self.create(&plan);
-        self.func.set_line(inst, line);
-        let (ty, opcode) = (plan.ty, plan.opcode);
-        self.describe(inst, plan, span, holes);
-        if let Opcode::Overflow(_) = opcode {
-            let parts: SmallVec<[Value; 2]> = self.func.results(inst).collect();
-            result = Some(self.textless(&parts, ty, Effects::PURE, Form::Pair, span));
-        }
-        Ok(result.or_else(|| self.func.results(inst).next()).map(|value| (value, true)))
+        let results = [self.func.ty(self.operands[0]), Type::BOOL];
+        let inst = self.add_rare(plan, &results, span, holes, line);
+        self.textless(self.func.results(inst).collect(), ty, Effects::PURE, Form::Pair, span)
     }
 
-    #[inline]
-    fn create(&mut self, plan: &Plan) -> Inst {
-        let ty = self.parser.types.modelled(plan.ty);
-        let results = if plan.ty == Ty::VOID { &[] } else { std::slice::from_ref(&ty) };
-        let value = match (plan.opcode, &plan.detail) {
-            (Opcode::Phi, _) => self.func.add_phi(self.block, ty),
-            (_, Detail::Address(addressing)) => {
-                let indices =
-                    self.operands[1..].iter().copied().zip(addressing.scales().iter().copied());
-                let indices: SmallVec<[_; 4]> = indices.collect();
-                self.func.at_end(self.block).ptr_add(
-                    self.operands[0],
-                    addressing.offset(),
-                    &indices,
-                )
-            }
-            (Opcode::Overflow(_), _) => {
-                let results = [self.func.ty(self.operands[0]), Type::BOOL];
-                return self.func.at_end(self.block).inst(plan.opcode, &self.operands, &results);
-            }
-            (opcode, _) if opcode.is_terminator() => {
-                return self.func.at_end(self.block).terminate(
-                    opcode,
-                    &self.operands,
-                    results,
-                    &self.targets,
-                );
-            }
-            (opcode, _) => {
-                return self.func.at_end(self.block).inst(opcode, &self.operands, results);
-            }
-        };
-        self.func.def_inst(value).expect("an instruction defines it")
-    }
-
-    #[inline]
-    fn describe(&mut self, inst: Inst, plan: Plan, span: Span, holes: Span) {
-        let Plan { ty, flags, form, access, .. } = plan;
-        self.func.set_flags(inst, flags);
-        if let Some(mut effects) = plan.effects {
-            let types = &self.parser.types;
-            let is_tied = |hole: &Hole| match hole.fill {
-                Fill::Mention { value, .. } => value.is_some(),
-                Fill::Operand { ty, .. } => types.is_like_token(ty),
-                _ => false,
-            };
-            if types.is_like_token(ty) || self.tables.holes(holes).iter().any(is_tied) {
-                effects = effects.with(Behavior::PINNED);
-            }
-            if effects.behavior.contains(Behavior::LEADS_BLOCK) {
-                let sealed = BlockFlags::SEALED.when(plan.opcode.is_terminator());
-                self.add_block_flags(self.block, BlockFlags::FIXED_ENTRY | sealed);
-            }
-            self.func.set_effects(inst, effects);
-        }
-        if let Some(access) = access {
-            self.func.set_access(inst, access);
-        }
-        let promised = plan.promises.zip(self.func.results(inst).next());
-        let has_promises = promised.is_some();
-        if let Some((promises, result)) = promised {
-            self.func.set_promises(result, *promises);
-        }
-        let (block, tag) = (self.block, access.and_then(|access| access.tag));
-        self.func.set_origin(inst, Some(Origin::from_u32(inst.as_u32())));
-        self.tables.records.push(Record { span, holes, block, ty, tag, flags, form, has_promises });
-    }
-
-    /// Adds an instruction that has no text of its own.
     fn textless(
         &mut self,
-        operands: &[Value],
+        parts: Vec<Value>,
         ty: Ty,
         effects: Effects,
         form: Form,
         span: Span,
     ) -> Value {
-        let result = [self.parser.types.modelled(ty)];
-        let inst = self.func.at_end(self.block).opaque(operands, &result, effects);
-        self.describe(inst, Plan { form, ..Plan::opaque(ty, effects) }, span, Span::default());
+        let operands = std::mem::replace(&mut self.operands, parts);
+        let mut plan = Plan { form, ..Plan::opaque(ty, effects) };
+        let inst =
+            self.add_rare(&mut plan, &[self.parser.types.modelled(ty)], span, Span::default(), 0);
+        self.operands = operands;
         self.func.result(inst)
+    }
+
+    #[inline(never)]
+    fn add_rare(
+        &mut self,
+        plan: &mut Plan,
+        results: &[Type],
+        span: Span,
+        holes: Span,
+        line: u32,
+    ) -> Inst {
+        self.add(plan, results, span, holes, line).0
+    }
+
+    /// Returns the instruction and its first result.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        plan: &mut Plan,
+        results: &[Type],
+        span: Span,
+        holes: Span,
+        line: u32,
+    ) -> (Inst, Option<Value>) {
+        let Plan { opcode, ty, flags, form, .. } = *plan;
+        let effects = plan.effects.map(|effects| self.tie_down(opcode, ty, effects));
+        let (block, origin) = (self.block, Origin::from_u32(self.tables.records.len() as u32));
+        let new = NewInst { opcode, flags, effects, origin, line };
+        let (inst, result) = self.func.append(block, new, &self.operands, results, &self.targets);
+        if let Detail::Address(addressing) = &mut plan.detail {
+            self.func.set_addressing(inst, std::mem::take(addressing));
+        }
+        let mut tag = None;
+        if let Some(access) = plan.access {
+            self.func.set_access(inst, access);
+            tag = access.tag;
+        }
+        let mut has_promises = false;
+        if let Some(result) = result
+            && let Some(promises) = plan.promises.take()
+        {
+            self.func.set_promises(result, *promises);
+            has_promises = true;
+        }
+        if !self.is_checked_by_syntax(plan) {
+            self.unchecked.push(inst);
+        }
+        let (operands, targets) = (self.operands.len() as u32, self.targets.len() as u32);
+        let record =
+            Record { span, holes, operands, targets, block, ty, tag, flags, form, has_promises };
+        self.tables.records.push(record);
+        (inst, result)
+    }
+
+    /// Pins what makes or uses a token, and fixes the entries of a block that a pad leads.
+    #[inline(always)]
+    fn tie_down(&mut self, opcode: Opcode, ty: Ty, effects: Effects) -> Effects {
+        if effects.behavior.contains(Behavior::LEADS_BLOCK) {
+            let sealed = BlockFlags::SEALED.when(opcode.is_terminator());
+            self.add_block_flags(self.block, BlockFlags::FIXED_ENTRY | sealed);
+        }
+        let is_pinned = self.uses_token || self.parser.types.is_like_token(ty);
+        effects.with(Behavior::PINNED.when(is_pinned))
+    }
+
+    /// Whether the reader has refused all that the verifier could find wrong with the instruction,
+    /// dominance aside. The text of these has a type for each operand, which it was read against.
+    #[inline(always)]
+    fn is_checked_by_syntax(&self, plan: &Plan) -> bool {
+        match plan.opcode {
+            Opcode::Compare(_) | Opcode::PtrAdd | Opcode::Call | Opcode::Jump | Opcode::Branch => {
+                true
+            }
+            Opcode::Binary(op) => matches!(plan.ty, Ty::Int(_)) && !is_call(op),
+            Opcode::Load | Opcode::Store => {
+                plan.access.is_some_and(|it| it.align.is_power_of_two())
+            }
+            Opcode::Phi => self.block != self.func.entry(),
+            _ => false,
+        }
     }
 
     pub(super) fn add_block_flags(&mut self, block: chrec_ir::Block, flags: BlockFlags) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chrec_ir::{Behavior, Block, BlockFlags, Dominators, LoopHints, Opcode, VerifyError};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::Reader;
 use crate::error::{Error, Result};
@@ -14,7 +15,7 @@ impl Reader<'_> {
     pub(super) fn finish(&mut self, definition: &Definition<'_>) -> Result<()> {
         self.resolve_names()?;
         self.fill_phis()?;
-        let verdict = chrec_ir::verify_imported(&self.func);
+        let verdict = chrec_ir::verify_imported(&self.func, &self.unchecked);
         let dominators = verdict.map_err(|fault| self.invalid(&fault, definition))?;
         self.place_debug_records();
         self.remove_unused_pairs();
@@ -35,9 +36,10 @@ impl Reader<'_> {
         Error::new(span, fault.to_string(), remedy)
     }
 
+    /// Pairs are opaque, so they are among the instructions that were left to the verifier.
     fn remove_unused_pairs(&mut self) {
-        for (index, record) in self.tables.records.iter().enumerate() {
-            let inst = self.func.id(index as u32);
+        for &inst in &self.unchecked {
+            let record = &self.tables.records[inst.as_u32() as usize];
             if record.form == Form::Pair && !self.func.is_used(self.func.result(inst)) {
                 self.func.remove_inst(inst);
             }
@@ -80,7 +82,11 @@ impl Reader<'_> {
         if self.tables.loop_attachments.is_empty() {
             return;
         }
-        for &header in dominators.reverse_postorder() {
+        let mut headers: SmallVec<[Block; 8]> =
+            dominators.retreating_edges().iter().map(|&edge| self.func.target(edge)).collect();
+        headers.sort_unstable();
+        headers.dedup();
+        for header in headers {
             let func = &self.func;
             let mut nodes = (func.preds(header).iter().map(|edge| edge.from))
                 .filter(|&from| dominators.is_reachable(from) && dominators.dominates(header, from))

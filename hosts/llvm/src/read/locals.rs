@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Reader;
 use crate::error::{Error, Result, quote};
-use crate::lexer::{Token, decimal};
+use crate::lexer::{Lexer, Token, decimal};
 use crate::module::constants::WRONG_TYPE;
 use crate::names::{self, Key};
 use crate::source::Label;
@@ -17,12 +17,37 @@ use crate::types::Ty;
 impl<'m> Label<'m> {
     #[inline]
     pub(crate) fn of(spelled: &'m [u8]) -> Self {
+        if !spelled.first().is_some_and(u8::is_ascii_digit) {
+            return Self::Spelled(spelled);
+        }
         let number = decimal(spelled).filter(|&number| number <= u32::MAX.into());
         number.map_or(Self::Spelled(spelled), Self::Number)
     }
 }
 
+/// Passes the token if it is a `%name`, and returns that and its span.
+#[inline(always)]
+pub(super) fn eat_local<'m>(lexer: &mut Lexer<'m>) -> Option<(Label<'m>, Range<usize>)> {
+    let start = lexer.previous_end + 1;
+    if let Some((number, end)) = lexer.usual_number(b" %") {
+        lexer.previous_end = end;
+        return Some((Label::Number(number.into()), start..end));
+    }
+    if lexer.first_byte() != b'%' {
+        return None;
+    }
+    let span = any_local(lexer)?;
+    lexer.previous_end = span.end;
+    Some((Label::of(&lexer.text[span.start + 1..span.end]), span))
+}
+
+#[inline(never)]
+fn any_local(lexer: &Lexer<'_>) -> Option<Range<usize>> {
+    lexer.usual_name(b'%').or_else(|| (lexer.token() == Token::Local).then(|| lexer.span()))
+}
+
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(u8)]
 enum Local {
     #[default]
     Unused,
@@ -63,7 +88,7 @@ impl<'m> Locals<'m> {
         self.next_number
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, label: Label<'m>) -> &mut Local {
         match label {
             Label::Number(number) if number < self.numbered.len() as u64 => {
@@ -84,7 +109,7 @@ impl<'m> Locals<'m> {
             Label::Number(number) => self.sparse.entry(number).or_default(),
             Label::Spelled(name) => {
                 if self.named.is_empty() {
-                    self.named.reserve(self.capacity);
+                    self.named.reserve(self.capacity / 2);
                 }
                 self.named.entry(names::key(name)).or_default()
             }
@@ -92,7 +117,7 @@ impl<'m> Locals<'m> {
     }
 
     /// What a name stands for so far.
-    #[inline]
+    #[inline(always)]
     fn get(&mut self, label: Label<'m>) -> Local {
         match *self.slot(label) {
             Local::Awaited(position) => self.awaited[position as usize].stand_in,
@@ -117,21 +142,34 @@ impl<'m> Locals<'m> {
 }
 
 impl<'m> Reader<'m> {
-    /// Reads the name of a value that must have type `ty`.
-    #[inline]
-    pub(super) fn local_value(&mut self, ty: Ty) -> Result<Value> {
-        let (label, span) = (Label::of(self.parser.lexer.name()), self.parser.lexer.span());
-        let value = match self.locals.get(label) {
-            Local::Value(value, actual) if actual == ty => value,
-            Local::Unused => {
-                let placeholder = self.func.placeholder(self.parser.types.modelled(ty));
-                self.locals.await_as(label, span.into(), Local::Value(placeholder, ty));
-                placeholder
-            }
-            other => return Err(self.misused(span, other, ty)),
-        };
-        self.parser.lexer.advance();
-        Ok(value)
+    /// The value with this name, which must have type `ty`.
+    #[inline(always)]
+    pub(super) fn local_value(
+        &mut self,
+        label: Label<'m>,
+        span: Range<usize>,
+        ty: Ty,
+    ) -> Result<Value> {
+        match self.locals.get(label) {
+            Local::Value(value, actual) if actual == ty => Ok(value),
+            other => self.undefined_value(label, span, other, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn undefined_value(
+        &mut self,
+        label: Label<'m>,
+        span: Range<usize>,
+        known: Local,
+        ty: Ty,
+    ) -> Result<Value> {
+        if !matches!(known, Local::Unused) {
+            return Err(self.misused(span, known, ty));
+        }
+        let placeholder = self.func.placeholder(self.parser.types.modelled(ty));
+        self.locals.await_as(label, span.into(), Local::Value(placeholder, ty));
+        Ok(placeholder)
     }
 
     /// The type of the value under the cursor, if it has been seen before.
@@ -142,12 +180,13 @@ impl<'m> Reader<'m> {
         }
     }
 
-    /// Reads the name of a block.
-    pub(super) fn local_block(&mut self) -> Result<Block> {
-        if self.parser.lexer.token != Token::Local {
+    /// Reads the name of a block, and returns that block and where its name starts.
+    #[inline(always)]
+    pub(super) fn local_block(&mut self) -> Result<(Block, usize)> {
+        let Some((label, span)) = eat_local(&mut self.parser.lexer) else {
             return Err(self.parser.lexer.expected("a label, such as `%exit`"));
-        }
-        let (label, span) = (Label::of(self.parser.lexer.name()), self.parser.lexer.span());
+        };
+        let start = span.start;
         let block = match self.locals.get(label) {
             Local::Block(block) => block,
             Local::Unused => {
@@ -157,12 +196,11 @@ impl<'m> Reader<'m> {
             }
             other => return Err(self.misused(span, other, Ty::LABEL)),
         };
-        self.parser.lexer.advance();
-        Ok(block)
+        Ok((block, start))
     }
 
     /// Binds a name, or the next number, to a value. A new value also takes the name as its own.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define_value(
         &mut self,
         label: Option<Label<'m>>,
@@ -173,8 +211,10 @@ impl<'m> Reader<'m> {
     ) -> Result<()> {
         let label = self.locals.number(label);
         self.bind(label, span, Local::Value(value, ty))?;
-        if is_new {
-            with_text(label, |name| self.func.set_value_name(value, name));
+        match label {
+            _ if !is_new => {}
+            Label::Number(number) => self.func.set_value_number(value, number),
+            Label::Spelled(name) => self.func.set_value_name(value, &names::display(name)),
         }
         Ok(())
     }
@@ -182,38 +222,44 @@ impl<'m> Reader<'m> {
     /// Starts a block, and reads its label if it has one.
     pub(super) fn define_block(&mut self, is_entry: bool) -> Result<()> {
         let lexer = &mut self.parser.lexer;
-        let (span, has_label) = (lexer.span(), lexer.token == Token::Label);
-        let label = self.locals.number(has_label.then(|| Label::of(lexer.name())));
+        let (span, has_label) = (lexer.span(), lexer.token() == Token::Label);
+        let name = span.start..span.end - usize::from(has_label);
+        let label = self.locals.number(has_label.then(|| Label::of(&lexer.text[name.clone()])));
         let block = match self.locals.get(label) {
             _ if is_entry => self.block,
             Local::Block(block) => block,
             _ => self.func.add_block(),
         };
-        let name = span.start..span.end - usize::from(has_label);
         if has_label {
             lexer.advance();
+            lexer.skip_usual_comment(span.len());
         }
         self.bind(label, name, Local::Block(block))?;
         self.func.move_block_after(block, self.block);
         self.func.set_block_origin(block, Some(Origin::from_u32(block.as_u32())));
-        with_text(label, |name| self.func.set_block_name(block, name));
-        self.tables.labels.resize(self.func.block_capacity(), Label::Number(0));
+        match label {
+            Label::Number(number) => self.func.set_block_number(block, number),
+            Label::Spelled(name) => self.func.set_block_name(block, &names::display(name)),
+        }
+        while self.tables.labels.len() <= block.as_u32() as usize {
+            self.tables.labels.push(label);
+        }
         self.tables.labels[block.as_u32() as usize] = label;
         self.block = block;
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind(&mut self, label: Label<'m>, span: Range<usize>, definition: Local) -> Result<()> {
-        let position = match std::mem::replace(self.locals.slot(label), definition) {
-            Local::Unused => return Ok(()),
-            Local::Awaited(position) => position,
-            _ => {
-                let cause =
-                    format!("{} is defined twice", quote(&self.parser.lexer.text[span.clone()]));
-                return Err(Error::new(span, cause, "rename one of the two"));
-            }
-        };
+        match std::mem::replace(self.locals.slot(label), definition) {
+            Local::Unused => Ok(()),
+            Local::Awaited(position) => self.arrive(position, definition),
+            _ => Err(self.redefined(span)),
+        }
+    }
+
+    /// Gives a name that was awaited its definition.
+    fn arrive(&mut self, position: u32, definition: Local) -> Result<()> {
         let awaited = &mut self.locals.awaited[position as usize];
         awaited.definition = definition;
         let (first_use, wanted) = (awaited.first_use.range(), type_of(awaited.stand_in));
@@ -222,6 +268,15 @@ impl<'m> Reader<'m> {
         } else {
             Err(self.misused(first_use, definition, wanted))
         }
+    }
+
+    /// An empty span stands for the token after it, with which a value without a name starts.
+    #[cold]
+    fn redefined(&self, span: Range<usize>) -> Error {
+        let text = self.parser.lexer.text;
+        let span = if span.is_empty() { Lexer::new(text, span.start).span() } else { span };
+        let cause = format!("{} is defined twice", quote(&text[span.clone()]));
+        Error::new(span, cause, "rename one of the two")
     }
 
     #[cold]
@@ -247,10 +302,7 @@ impl<'m> Reader<'m> {
                     self.func.replace_all_uses(placeholder, value);
                 }
                 (stand_in, Local::Unused) => {
-                    let name = crate::lexer::Lexer::new(
-                        self.parser.lexer.text,
-                        awaited.first_use.start as usize,
-                    );
+                    let name = Lexer::new(self.parser.lexer.text, awaited.first_use.start as usize);
                     return Err(name.undefined(if type_of(stand_in) == Ty::LABEL {
                         "label"
                     } else {
@@ -266,12 +318,4 @@ impl<'m> Reader<'m> {
 
 fn type_of(local: Local) -> Ty {
     if let Local::Value(_, ty) = local { ty } else { Ty::LABEL }
-}
-
-#[inline]
-fn with_text(label: Label<'_>, take: impl FnOnce(&str)) {
-    match label {
-        Label::Number(number) => take(itoa::Buffer::new().format(number)),
-        Label::Spelled(name) => take(&names::display(name)),
-    }
 }

@@ -9,7 +9,7 @@ use super::Reader;
 use super::emit::{Detail, Plan};
 use crate::attributes::Attribute;
 use crate::error::{Error, Result};
-use crate::lexer::{Token, decimal};
+use crate::lexer::{Lexer, Token, decimal};
 use crate::literals::wrap;
 use crate::source::{Fill, Hole};
 use crate::types::{Shape, Size, Ty, address_space};
@@ -72,24 +72,24 @@ impl Reader<'_> {
             let holes = self.own_holes().iter_mut().filter(|hole| matches!(hole.fill, Fill::Flags));
             holes.for_each(|hole| hole.fill = Fill::Omitted);
         }
-        Ok(plan.with_detail(Detail::Address(Addressing::new(wrap(path.offset, bits), path.scales))))
+        let addressing = Addressing::new(wrap(path.offset, bits), path.scales.iter().copied());
+        Ok(plan.with_detail(Detail::Address(addressing)))
     }
 
     /// Passes a comma, unless an attachment follows it.
-    #[inline]
+    #[inline(always)]
     fn eat_operand_comma(&mut self) -> bool {
         let lexer = &mut self.parser.lexer;
-        let is_attachment = || match lexer.text[lexer.end..] {
-            [b' ', b'!', ..] => true,
-            [b' ', b'a'..=b'z', ..] => false,
-            _ => lexer.peek().token == Token::Metadata,
-        };
-        lexer.at(b',') && !is_attachment() && lexer.eat(b',')
+        match lexer.ahead() {
+            [b',', b' ', b'a'..=b'z'] => lexer.eat(b','),
+            b", !" => false,
+            _ => lexer.at(b',') && !is_attachment(lexer) && lexer.eat(b','),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&mut self, path: &mut Path, bits: u32) -> Result<()> {
-        let start = self.parser.lexer.start;
+        let before = self.parser.lexer.previous_end;
         let ty = self.parser.ty()?;
         let types = &self.parser.types;
         if types.scalar(ty) != ty {
@@ -109,7 +109,11 @@ impl Reader<'_> {
         let (member, distance) = step.ok_or_else(|| {
             let outer = self.parser.types.show(path.current.unwrap_or(path.element));
             let cause = format!("type {outer} has no such member");
-            Error::new(self.parser.lexer.since(start), cause, "correct the index or the type")
+            Error::new(
+                self.parser.lexer.tokens_after(before),
+                cause,
+                "correct the index or the type",
+            )
         })?;
         path.current = Some(member);
         match (distance, literal) {
@@ -126,7 +130,11 @@ impl Reader<'_> {
     /// Reads the number of a struct's field, which may be repeated in a vector.
     fn field_index(&mut self) -> Result<i64> {
         let lexer = &mut self.parser.lexer;
-        if lexer.token == Token::Local {
+        if let Some((index, end)) = lexer.usual_number(b" ") {
+            lexer.previous_end = end;
+            return Ok(index.into());
+        }
+        if lexer.token() == Token::Local {
             return Err(lexer.expected("a constant, to choose a field of a struct"));
         }
         lexer.eat_word("splat");
@@ -139,12 +147,12 @@ impl Reader<'_> {
     }
 
     /// Reads a pointer or a vector of them, and returns its type and address space.
-    #[inline]
+    #[inline(always)]
     fn pointer_operand(&mut self) -> Result<(Ty, u32)> {
-        let start = self.parser.lexer.start;
+        let before = self.parser.lexer.previous_end;
         let ty = self.parser.ty()?;
         let space = self.parser.types.space(self.parser.types.scalar(ty));
-        let space = space.ok_or_else(|| self.wrong_type(start, "a pointer", ty))?;
+        let space = space.ok_or_else(|| self.wrong_type(before, "a pointer", ty))?;
         self.operand(ty).map(|()| (ty, space))
     }
 
@@ -189,12 +197,29 @@ impl Reader<'_> {
         Ty::Ptr(space)
     }
 
+    /// Passes `, align N`, where that is one digit.
+    #[inline(always)]
+    fn eat_usual_alignment(&mut self) -> Option<u64> {
+        let lexer = &mut self.parser.lexer;
+        let [words @ .., digit @ (b'1' | b'2' | b'4' | b'8'), b',' | b'\n'] = *lexer.ahead::<10>()
+        else {
+            return None;
+        };
+        if words != *b", align " {
+            return None;
+        }
+        let (start, align) = (lexer.previous_end + words.len(), digit - b'0');
+        lexer.previous_end = start + 1;
+        self.hole(start, Fill::Align(align.trailing_zeros()));
+        Some(align.into())
+    }
+
     /// Reads `align N`.
-    #[inline]
     fn alignment(&mut self) -> Result<u64> {
         let lexer = &mut self.parser.lexer;
         lexer.expect_word("align")?;
-        let (start, align) = (lexer.start, decimal(lexer.bytes()).filter(|n| n.is_power_of_two()));
+        let (start, align) =
+            (lexer.start(), decimal(lexer.bytes()).filter(|n| n.is_power_of_two()));
         let align = align.ok_or_else(|| lexer.expected("a power of two"))?;
         lexer.advance();
         self.hole(start, Fill::Align(align.ilog2()));
@@ -233,13 +258,17 @@ impl Reader<'_> {
     }
 
     /// Reads whether an access is atomic, and whether it is volatile.
-    #[inline]
+    #[inline(always)]
     fn access_kind(&mut self) -> (bool, bool) {
-        (self.parser.lexer.eat_word("atomic"), self.parser.lexer.eat_word("volatile"))
+        let lexer = &mut self.parser.lexer;
+        match lexer.first_byte() {
+            b'a' | b'v' => (lexer.eat_word("atomic"), lexer.eat_word("volatile")),
+            _ => (false, false),
+        }
     }
 
     /// Reads the end of a load or store that moves a value of type `moved`.
-    #[inline]
+    #[inline(always)]
     fn access(
         &mut self,
         mut plan: Plan,
@@ -252,7 +281,9 @@ impl Reader<'_> {
         let size = self.parser.types.size(moved);
         let mut access = Access::default();
         access.size = size.map(|size| size.stored);
-        access.align = if self.eat_operand_comma() {
+        access.align = if let Some(align) = self.eat_usual_alignment() {
+            align
+        } else if self.eat_operand_comma() {
             self.alignment()?
         } else {
             self.implied_alignment(self.parser.lexer.previous_end, size)
@@ -337,4 +368,9 @@ fn dynamic_alloca(ty: Ty, align: u64) -> Plan {
     let mut promises = Promises::default();
     (promises.no_alias, promises.well_defined, promises.align) = (true, true, align);
     Plan { promises: Some(Box::new(promises)), ..Plan::opaque(ty, effects) }
+}
+
+/// Whether an attachment follows the comma under the cursor.
+fn is_attachment(lexer: &Lexer<'_>) -> bool {
+    lexer.text[lexer.end()..].starts_with(b" !") || lexer.peek().token() == Token::Metadata
 }

@@ -80,8 +80,8 @@ impl<'a> Module<'a> {
 
     /// Checks the brackets, globals and metadata in text between functions.
     fn check_names(&self, mut lexer: Lexer<'_>) -> Result<()> {
-        while lexer.token != Token::End {
-            lexer.skip_with(|part| match part.token {
+        while lexer.token() != Token::End {
+            lexer.skip_with(|part| match part.token() {
                 Token::Global => self.global_at(part).map(drop),
                 Token::Metadata if decimal(part.name()).is_some() => self.node_at(part).map(drop),
                 _ => Ok(()),

@@ -5,15 +5,27 @@ use chrec_ir::Opcode;
 use super::Reader;
 use super::emit::Plan;
 use crate::error::Result;
+use crate::lexer::Token;
 use crate::mnemonic::Mnemonic;
 use crate::types::Ty;
 
 impl Reader<'_> {
-    /// Reads an instruction from its opcode up to its attachments.
-    #[inline]
-    pub(super) fn operation(&mut self) -> Result<Plan> {
-        let Some(mnemonic) = Mnemonic::of(self.parser.lexer.take()) else {
-            return self.unknown_instruction();
+    /// Reads an instruction up to its attachments, or else a debug record. Its opcode may have
+    /// been `passed` already.
+    #[inline(always)]
+    pub(super) fn operation(&mut self, passed: Option<Mnemonic>, is_named: bool) -> Result<Plan> {
+        let lexer = &mut self.parser.lexer;
+        let mnemonic = match passed {
+            Some(mnemonic) => mnemonic,
+            None => match lexer.token() {
+                Token::Word => match Mnemonic::of(lexer.take()) {
+                    Some(mnemonic) => mnemonic,
+                    None => return self.unknown_instruction(),
+                },
+                Token::Hash if lexer.name().starts_with(b"dbg_") => return self.debug_record(),
+                Token::Label | Token::Mark(b'}') if !is_named => return Err(self.unterminated()),
+                _ => return Err(lexer.expected("an instruction")),
+            },
         };
         match mnemonic {
             Mnemonic::Binary(op) => self.binary(op),

@@ -4,14 +4,19 @@ use std::ops::Range;
 
 use chrec_ir::{Origin, Symbol, SymbolData, Type, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Reader;
+use super::locals::eat_local;
 use crate::error::{Error, Result};
-use crate::lexer::Token;
+use crate::literals::eat_usual_integer;
 use crate::module::GlobalId;
 use crate::module::constants::{Address, Constant, WRONG_TYPE};
 use crate::source::{Fill, Hole, SymbolRecord};
 use crate::types::Ty;
+
+/// Few functions name more globals than this.
+const USUAL_SYMBOLS: usize = 24;
 
 /// The symbols that a function has declared.
 #[derive(Default)]
@@ -22,9 +27,9 @@ pub(super) struct Symbols<'m> {
 
 impl Reader<'_> {
     /// Notes a hole from `start` to the last token that was read.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hole(&mut self, start: usize, fill: Fill) {
-        self.tables.holes.push(Hole { span: self.parser.lexer.since(start).into(), fill });
+        self.tables.holes.push(Hole { span: (start..self.parser.lexer.previous_end).into(), fill });
     }
 
     /// The holes of the instruction that is being read.
@@ -42,35 +47,46 @@ impl Reader<'_> {
 
     /// Reads a type, which must be `wanted`, and an operand of that type.
     pub(super) fn operand_of(&mut self, wanted: Ty) -> Result<()> {
-        let start = self.parser.lexer.start;
+        let before = self.parser.lexer.previous_end;
         let ty = self.parser.ty()?;
         if ty != wanted {
-            return Err(self.wrong_type(start, &self.parser.types.show(wanted), ty));
+            return Err(self.wrong_type(before, &self.parser.types.show(wanted), ty));
         }
         self.operand(ty)
     }
 
+    /// The type that was read after the offset `before` is not the one wanted.
     #[cold]
-    pub(super) fn wrong_type(&self, start: usize, wanted: &str, found: Ty) -> Error {
+    pub(super) fn wrong_type(&self, before: usize, wanted: &str, found: Ty) -> Error {
         let cause = format!("expected {wanted}, found type {}", self.parser.types.show(found));
-        Error::new(self.parser.lexer.since(start), cause, WRONG_TYPE)
+        Error::new(self.parser.lexer.tokens_after(before), cause, WRONG_TYPE)
     }
 
-    /// Reads an operand. A token is hidden from the engine, which would put it into phis; what
-    /// defines or uses one is pinned instead.
-    #[inline]
+    /// Reads an operand, which must have this type.
+    #[inline(never)]
     pub(super) fn operand(&mut self, ty: Ty) -> Result<()> {
-        let (start, is_local) = (self.parser.lexer.start, self.parser.lexer.token == Token::Local);
-        let value = self.value(ty)?;
-        if ty == Ty::TOKEN {
-            self.hole(start, Fill::Mention { value: is_local.then_some(value), ty });
+        let (value, start) = self.value(ty)?;
+        if !matches!(ty, Ty::Int(_) | Ty::Ptr(_)) && self.parser.types.is_like_token(ty) {
+            self.token_operand(start, value, ty);
         } else {
             self.push_operand(start, value, ty);
         }
         Ok(())
     }
 
-    #[inline]
+    /// A token is hidden from the engine, which would put it into phis; what defines or uses one is
+    /// pinned instead.
+    #[cold]
+    fn token_operand(&mut self, start: usize, value: Value, ty: Ty) {
+        let is_local = self.parser.lexer.text[start] == b'%';
+        self.uses_token |= is_local || ty != Ty::TOKEN;
+        match ty {
+            Ty::TOKEN => self.hole(start, Fill::Mention { value: is_local.then_some(value), ty }),
+            _ => self.push_operand(start, value, ty),
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn push_operand(&mut self, start: usize, value: Value, ty: Ty) {
         self.hole(start, Fill::Operand { index: self.operands.len() as u32, value, ty });
         self.operands.push(value);
@@ -80,31 +96,51 @@ impl Reader<'_> {
     pub(super) fn keep_operands(&mut self, kept: Range<u32>) {
         self.operands.truncate(kept.end as usize);
         self.operands.drain(..kept.start as usize);
-        let own = self.tables.holes.split_off(self.first_hole);
-        self.tables.holes.extend(own.into_iter().filter_map(|mut hole| {
+        let own: SmallVec<[Hole; 8]> = self.tables.holes.drain(self.first_hole..).collect();
+        for mut hole in own {
             if let Fill::Operand { index, .. } = &mut hole.fill {
-                *index = kept.contains(index).then(|| *index - kept.start)?;
+                if !kept.contains(index) {
+                    continue;
+                }
+                *index -= kept.start;
             }
-            Some(hole)
-        }));
+            self.tables.holes.push(hole);
+        }
     }
 
     /// Reads `label %name`.
     pub(super) fn target(&mut self) -> Result<()> {
         self.parser.lexer.expect_word("label")?;
-        let start = self.parser.lexer.start;
-        let block = self.local_block()?;
+        let (block, start) = self.local_block()?;
         self.hole(start, Fill::Target { index: self.targets.len() as u32, block });
         self.targets.push(block);
         Ok(())
     }
 
-    #[inline]
-    pub(super) fn value(&mut self, ty: Ty) -> Result<Value> {
-        if self.parser.lexer.token == Token::Local {
-            return self.local_value(ty);
+    /// Reads a value, and returns it and where its text starts.
+    #[inline(always)]
+    pub(super) fn value(&mut self, ty: Ty) -> Result<(Value, usize)> {
+        if let Some((label, span)) = eat_local(&mut self.parser.lexer) {
+            let start = span.start;
+            return Ok((self.local_value(label, span, ty)?, start));
         }
-        let start = self.parser.lexer.start;
+        let start = self.parser.lexer.start();
+        Ok((self.constant(ty, start)?, start))
+    }
+
+    #[inline(never)]
+    fn constant(&mut self, ty: Ty, start: usize) -> Result<Value> {
+        if let int @ Type::Int(_) = self.parser.types.modelled(ty)
+            && let Some(small) = eat_usual_integer(&mut self.parser.lexer)
+        {
+            return Ok(self.func.int(int, small.into()));
+        }
+        if let pointer @ Type::Ptr { .. } = self.parser.types.modelled(ty)
+            && let [b' ', b'n', b'u', b'l', b'l', b',' | b'\n' | b')'] = self.parser.lexer.ahead()
+        {
+            self.parser.lexer.previous_end += " null".len();
+            return Ok(self.func.null(pointer));
+        }
         let constant = self.parser.constant(ty)?;
         Ok(match (constant, self.parser.types.modelled(ty)) {
             (Constant::Int(int), _) => self.func.constant(int),
@@ -123,9 +159,13 @@ impl Reader<'_> {
         })
     }
 
-    fn global_symbol(&mut self, address: &Address) -> Result<Symbol> {
+    pub(super) fn global_symbol(&mut self, address: &Address) -> Result<Symbol> {
         if let Some(&symbol) = self.symbols.globals.get(&address.global) {
             return Ok(symbol);
+        }
+        if self.symbols.globals.is_empty() {
+            self.symbols.globals.reserve(USUAL_SYMBOLS);
+            self.tables.symbols.reserve(USUAL_SYMBOLS);
         }
         let mut data = SymbolData::default();
         data.object = self.parser.module.object(address.global)?;
@@ -150,11 +190,11 @@ impl Reader<'_> {
     }
 
     fn add_symbol(&mut self, mut data: SymbolData, record: SymbolRecord) -> Symbol {
-        data.name =
-            String::from_utf8_lossy(&self.parser.lexer.text[record.span.range()]).into_owned();
-        if data.name.contains(char::is_control) {
-            data.name = data.name.replace(char::is_control, " ");
-        }
+        let text = &self.parser.lexer.text[record.span.range()];
+        data.name = match str::from_utf8(text) {
+            Ok(name) if text.iter().all(u8::is_ascii_graphic) => name.to_owned(),
+            _ => String::from_utf8_lossy(text).replace(char::is_control, " "),
+        };
         data.origin = Some(Origin::from_u32(self.tables.symbols.len() as u32));
         self.tables.symbols.push(record);
         self.func.add_symbol(data)

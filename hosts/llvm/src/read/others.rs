@@ -91,7 +91,7 @@ impl Reader<'_> {
                     "correct the index",
                 )
             })?;
-            if !lexer.at(b',') || lexer.peek().token != Token::Number {
+            if !lexer.at(b',') || lexer.peek().token() != Token::Number {
                 return Ok((ty, index));
             }
         }
@@ -115,7 +115,7 @@ impl Reader<'_> {
         let (mut first, mut last, mut depth) = (None, None, 0usize);
         while !self.ends_unknown_instruction(depth) {
             let (lexer, types) = (&mut self.parser.lexer, &self.parser.types);
-            match lexer.token {
+            match lexer.token() {
                 Token::Word if lexer.word() == b"label" => self.target()?,
                 Token::Word if lexer.word() == b"to" => {
                     first = None;
@@ -125,13 +125,13 @@ impl Reader<'_> {
                     let ty = self.known_type().or(last);
                     self.operand(ty.ok_or_else(|| self.parser.lexer.expected("a type"))?)?;
                 }
-                _ if lexer.token != Token::Mark(b'[') && starts_type(lexer) => {
+                _ if lexer.token() != Token::Mark(b'[') && starts_type(lexer) => {
                     last = Some(self.parser.ty()?);
                     first = first.or(last);
                 }
                 _ => {
                     let closes =
-                        matches!(self.parser.lexer.token, Token::Mark(b')' | b']' | b'}' | b'>'));
+                        matches!(self.parser.lexer.token(), Token::Mark(b')' | b']' | b'}' | b'>'));
                     depth = (depth + usize::from(self.parser.lexer.opens_group()))
                         .saturating_sub(closes.into());
                     self.parser.lexer.advance();
@@ -152,8 +152,8 @@ impl Reader<'_> {
 
     fn ends_unknown_instruction(&self, depth: usize) -> bool {
         let lexer = &self.parser.lexer;
-        let is_attachment = || lexer.at(b',') && lexer.peek().token == Token::Metadata;
-        lexer.token == Token::End
-            || depth == 0 && (lexer.starts_line || lexer.at(b'}') || is_attachment())
+        let is_attachment = || lexer.at(b',') && lexer.peek().token() == Token::Metadata;
+        lexer.token() == Token::End
+            || depth == 0 && (lexer.starts_line() || lexer.at(b'}') || is_attachment())
     }
 }

@@ -13,6 +13,7 @@ pub(crate) struct Size {
 
 impl Size {
     /// LLVM counts sizes in bits, in 64 bits. A larger type has no size here.
+    #[inline]
     fn new(stored: u64, align: u64) -> Option<Self> {
         // A scalar is mostly as large as its alignment, which spares a division.
         let stride =
@@ -23,15 +24,21 @@ impl Size {
 
 impl Types<'_> {
     /// The type's size, if it has one that is fixed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn size(&self, ty: Ty) -> Option<Size> {
-        let align = match ty {
+        let (bits, align) = match ty {
             Ty::Compound(index) => return self.entry(index).size,
-            Ty::Int(bits) => self.layout.int_align(bits.into()),
-            Ty::Ptr(space) => self.layout.pointer(space).align,
-            Ty::Keyword(_) => self.layout.natural_align(b'f', self.bits(ty)?),
+            Ty::Int(bits) => (bits.into(), self.layout.int_align(bits)),
+            Ty::Ptr(space) => {
+                let pointer = self.layout.pointer(space);
+                (pointer.bits.into(), pointer.align)
+            }
+            Ty::Keyword(_) => {
+                let bits = self.bits(ty)?;
+                (bits, self.layout.natural_align(b'f', bits))
+            }
         };
-        Size::new(self.bits(ty)?.div_ceil(8), align)
+        Size::new(bits.div_ceil(8), align)
     }
 
     /// The width of an integer, a pointer or a float.
@@ -54,7 +61,10 @@ impl Types<'_> {
             // The lanes of a vector have no padding between them.
             Shape::Vector { element, .. } => {
                 let stride = self.size(element)?.stride;
-                (self.bits(element)? == stride * 8).then_some(stride)?
+                if self.bits(element)? != stride * 8 {
+                    return None;
+                }
+                stride
             }
             _ => return None,
         };

@@ -2,7 +2,7 @@
 
 use super::{Fields, KEYWORD_TYPES, Shape, Ty, Types};
 use crate::error::{Error, Result, quote};
-use crate::lexer::{Lexer, Token, decimal};
+use crate::lexer::{Lexer, Token, byte_set, decimal};
 use crate::text::Text;
 use crate::{limits, names};
 
@@ -16,11 +16,48 @@ fn keyword_type(word: &[u8]) -> Option<Ty> {
     Some(Ty::Keyword(position as u32))
 }
 
+/// One of the types that most values have, and its length with the space before it.
+#[inline(always)]
+fn usual_type(lexer: &Lexer<'_>) -> Option<(Ty, usize)> {
+    let [first @ .., fifth] = *lexer.ahead::<5>();
+    // Whole words are compared, where a `match` would go byte by byte.
+    let is = |text: &[u8; 4]| first == *text;
+    let ty = match () {
+        _ if is(b" ptr") => Ty::Ptr(0),
+        _ if is(b" i32") => Ty::Int(32),
+        _ if is(b" i64") => Ty::Int(64),
+        _ if is(b" i8,") || is(b" i8 ") => return Some((Ty::Int(8), 3)),
+        _ if is(b" i1 ") => return Some((Ty::BOOL, 3)),
+        _ if is(b" i16") => Ty::Int(16),
+        _ => return None,
+    };
+    matches!(fifth, b' ' | b',' | b'\n').then_some((ty, 4))
+}
+
+/// Passes a [usual type](usual_type) that is sure to have no `*`, `(` or `addrspace` after it.
+#[inline(always)]
+fn eat_usual_type(lexer: &mut Lexer<'_>) -> Option<Ty> {
+    static IS_NO_SUFFIX: [bool; 256] =
+        byte_set!(b'%' | b'-' | b'0'..=b'9' | b'@' | b'[' | b'b'..=b'z');
+    let (ty, length) = usual_type(lexer)?;
+    match lexer.ahead::<8>()[length..] {
+        [b',', ..] => {}
+        [b' ', next, ..] | [b'\n', b' ', b' ', next, ..] if IS_NO_SUFFIX[usize::from(next)] => {}
+        _ => return None,
+    }
+    lexer.previous_end += length;
+    Some(ty)
+}
+
 /// Whether a type can start with the lexer's token.
-#[inline]
+#[inline(always)]
 pub(crate) fn starts_type(lexer: &Lexer<'_>) -> bool {
+    usual_type(lexer).is_some() || starts_any_type(lexer)
+}
+
+fn starts_any_type(lexer: &Lexer<'_>) -> bool {
     match lexer.word() {
-        [] => matches!(lexer.token, Token::Local | Token::Mark(b'[' | b'{' | b'<')),
+        [] => matches!(lexer.token(), Token::Local | Token::Mark(b'[' | b'{' | b'<')),
         [b'i' | b'b', b'0'..=b'9', ..] | b"ptr" | b"target" => true,
         word => keyword_type(word).is_some(),
     }
@@ -80,19 +117,19 @@ impl<'a> Types<'a> {
         self.named.insert(names::key(name.name()), ty).map_or(Ok(()), |_| Err(name.redefined()))
     }
 
+    #[inline(always)]
     pub(crate) fn parse(&mut self, lexer: &mut Lexer<'a>) -> Result<Ty> {
-        // Most types are one of these, and a comma or a name shows that no suffix follows.
-        let ty = match lexer.text[lexer.start..].first_chunk() {
-            Some([b'p', b't', b'r', b',', _] | b"ptr %") => Ty::Ptr(0),
-            Some([b'i', b'3', b'2', b',', _] | b"i32 %") => Ty::Int(32),
-            Some([b'i', b'6', b'4', b',', _] | b"i64 %") => Ty::Int(64),
-            _ => return self.parse_nested(lexer, 0),
-        };
-        lexer.advance();
-        Ok(ty)
+        match eat_usual_type(lexer) {
+            Some(ty) => Ok(ty),
+            None => self.parse_nested(lexer, 0),
+        }
     }
 
     fn parse_nested(&mut self, lexer: &mut Lexer<'a>, depth: usize) -> Result<Ty> {
+        if lexer.ahead() == b" void @" {
+            lexer.previous_end += " void".len();
+            return Ok(Ty::VOID);
+        }
         let ty = match lexer.word() {
             [b'i', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
                 let bits =
@@ -110,15 +147,16 @@ impl<'a> Types<'a> {
             }
             _ => self.parse_uncommon(lexer, depth)?,
         };
-        if matches!(lexer.token, Token::Mark(b'*' | b'(')) || lexer.word() == b"addrspace" {
-            return self.parse_suffixes(lexer, ty, depth);
+        match lexer.first_byte() {
+            b'*' | b'(' => self.parse_suffixes(lexer, ty, depth),
+            b'a' if lexer.word() == b"addrspace" => self.parse_suffixes(lexer, ty, depth),
+            _ => Ok(ty),
         }
-        Ok(ty)
     }
 
     fn parse_uncommon(&mut self, lexer: &mut Lexer<'a>, depth: usize) -> Result<Ty> {
-        let start = lexer.start;
-        let simple = match lexer.token {
+        let start = lexer.start();
+        let simple = match lexer.token() {
             Token::Local => Some(self.named(lexer.name()).ok_or_else(|| lexer.undefined("type"))?),
             _ => keyword_type(lexer.word()),
         };
@@ -220,6 +258,11 @@ impl<'a> Types<'a> {
 
     /// Prints a type. It needs no recursion, since synonyms let types nest without limit.
     pub(crate) fn print(&self, out: &mut Vec<u8>, ty: Ty) {
+        match ty {
+            Ty::Int(bits) => return out.put(("i", bits)),
+            Ty::Ptr(0) => return out.put("ptr"),
+            _ => {}
+        }
         let mut pending = smallvec::SmallVec::<[Piece; 8]>::from_slice(&[Piece::Type(ty)]);
         while let Some(piece) = pending.pop() {
             match piece {

@@ -5,12 +5,10 @@ use chrec_ir::{Flags, Inst, Opcode, Type, Value};
 use super::Writer;
 use super::values::Wanted;
 use crate::error::Result;
+use crate::limits;
 use crate::literals::wrap;
 use crate::text::Text;
 use crate::types::Ty;
-
-/// A larger scale is multiplied out, so that no array type is too large for LLVM.
-const LARGEST_STRIDE: i64 = 1 << 31;
 
 /// An index, as `type value`, and its stride in bytes.
 type Term = (Vec<u8>, i64);
@@ -29,20 +27,16 @@ impl Writer<'_> {
         let bytes = Wanted::Exactly(Ty::Ptr(space));
         let mut pointer = self.capture(|writer| writer.put_value(inst, base, bytes))?;
         let chains = chains(terms);
-        for (position, chain) in chains.iter().enumerate() {
-            self.line.clear();
+        let (last, others) = chains.split_last().expect("there is a term");
+        for chain in others {
+            let start = self.out.len();
             self.element_pointer(&pointer, space, flags, chain);
-            if position + 1 < chains.len() {
-                pointer = self.names.temporary("address");
-                self.out.put(("  ", &pointer[..], " = ", &self.line[..], "\n"));
-            }
+            pointer = self.names.temporary("address");
+            self.prelude.put(("  ", &pointer[..], " = ", &self.out[start..], "\n"));
+            self.out.truncate(start);
         }
+        self.element_pointer(&pointer, space, flags, last);
         Ok(())
-    }
-
-    /// What `write` adds to the line, which is empty.
-    fn capture(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Vec<u8>> {
-        write(self).map(|()| std::mem::take(&mut self.line))
     }
 
     /// The terms of the sum, by falling stride. There is at least one.
@@ -52,14 +46,16 @@ impl Writer<'_> {
         for (&index, &scale) in operands[1..].iter().zip(addressing.scales()) {
             let typed = self.capture(|writer| writer.put_typed(inst, index))?;
             terms.push(match wrap(scale, bits) {
-                stride @ 1..=LARGEST_STRIDE => (typed, stride),
+                stride @ 1..=limits::STRIDE_BYTES => (typed, stride),
                 scale => self.multiply(typed, index, scale, bits),
             });
         }
         terms.sort_by_key(|term| std::cmp::Reverse(term.1));
         let offset = wrap(addressing.offset(), bits);
         if offset != 0 || terms.is_empty() {
-            terms.push((format!("i{bits} {offset}").into_bytes(), 1));
+            let mut typed = Vec::with_capacity(32);
+            typed.put(("i", bits, " ", offset));
+            terms.push((typed, 1));
         }
         Ok(terms)
     }
@@ -68,7 +64,7 @@ impl Writer<'_> {
     fn multiply(&mut self, mut typed: Vec<u8>, index: Value, scale: i64, bits: u32) -> Term {
         let mut emit = |operation: &[&[u8]]| {
             let name = self.names.temporary("index");
-            self.out.put(("  ", &name[..], " = ", &operation.concat()[..], "\n"));
+            self.prelude.put(("  ", &name[..], " = ", &operation.concat()[..], "\n"));
             [format!("i{bits} ").as_bytes(), &name].concat()
         };
         if self.func.ty(index).bits() != Some(bits) {
@@ -84,47 +80,49 @@ impl Writer<'_> {
 
     /// Writes one `getelementptr` over nested arrays of bytes.
     fn element_pointer(&mut self, pointer: &[u8], space: u32, flags: Flags, chain: &[Term]) {
-        let mut element = String::from("i8");
-        let mut size = 1;
-        for (position, &(_, stride)) in chain.iter().enumerate().rev() {
-            if stride > 1 || position + 1 < chain.len() {
-                element = format!("[{} x {element}]", stride / size);
-            }
-            size = stride;
+        let element = array_type(chain);
+        let mut typed = self.spell_type(Wanted::Exactly(Ty::Ptr(space)));
+        if self.has_typed_pointers && element != b"i8" {
+            let (ty, cast) = ([&element, &typed[2..]].concat(), self.names.temporary("cast"));
+            self.prelude.put(("  ", &cast[..], " = bitcast ", &typed[..]));
+            self.prelude.put((" ", pointer, " to ", &ty[..], "\n"));
+            typed = [&ty[..], b" ", &cast].concat();
+        } else {
+            typed.put((" ", pointer));
         }
-        let bytes = self.spell_type(Wanted::Exactly(Ty::Ptr(space)));
-        let (mut pointer, mut ty) = (pointer.to_vec(), bytes.clone());
-        if self.has_typed_pointers && element != "i8" {
-            ty = [element.as_bytes(), &bytes[2..]].concat();
-            let cast = self.names.temporary("cast");
-            self.out.put((
-                ("  ", &cast[..], " = bitcast "),
-                (&bytes[..], " ", &pointer[..]),
-                " to ",
-                &ty[..],
-                "\n",
-            ));
-            pointer = cast;
-        }
-        self.line.put("getelementptr");
+        self.out.put("getelementptr");
         self.put_these_flags(Opcode::PtrAdd, flags, Flags::NONE);
-        self.line.put(((" ", &*element, ", "), &ty[..], " ", &pointer[..]));
-        chain.iter().for_each(|(index, _)| self.line.put((", ", &index[..])));
+        self.out.put((" ", &element[..], ", ", &typed[..]));
+        chain.iter().for_each(|(index, _)| self.out.put((", ", &index[..])));
         if self.has_typed_pointers && chain[chain.len() - 1].1 > 1 {
-            self.line.put(", i32 0");
+            self.out.put(", i32 0");
         }
     }
 }
 
+/// The nested arrays of bytes whose indices have the strides of the chain.
+fn array_type(chain: &[Term]) -> Vec<u8> {
+    let (mut text, mut depth) = (Vec::with_capacity(32), 0);
+    for (position, &(_, stride)) in chain.iter().enumerate() {
+        let inner = chain.get(position + 1).map(|term| term.1);
+        if stride > 1 || inner.is_some() {
+            text.put(("[", stride / inner.unwrap_or(1), " x "));
+            depth += 1;
+        }
+    }
+    text.put("i8");
+    text.resize(text.len() + depth, b']');
+    text
+}
+
 /// Groups terms so that each stride in a group divides the one before it.
 fn chains(terms: Vec<Term>) -> Vec<Vec<Term>> {
-    const LONGEST: usize = 16;
     let mut chains: Vec<Vec<Term>> = Vec::new();
     for term in terms {
         let takes = |chain: &&mut Vec<Term>| {
-            chain.len() < LONGEST && chain[chain.len() - 1].1 % term.1 == 0
+            chain.len() < limits::ADDRESS_INDICES && chain[chain.len() - 1].1 % term.1 == 0
         };
-        match chains.iter_mut().rev().take(LONGEST).find(takes) {
+        match chains.iter_mut().rev().take(limits::ADDRESS_INDICES).find(takes) {
             Some(chain) => chain.push(term),
             None => chains.push(vec![term]),
         }

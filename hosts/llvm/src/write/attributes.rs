@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use chrec_ir::{Function, Opcode};
+use chrec_ir::{Function, Inst, Opcode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Module;
@@ -18,18 +18,15 @@ use crate::module::GlobalId;
 use crate::module::globals::{Details, GlobalKind};
 use crate::module::parser::Parser;
 
-/// Whether a pass has made an instruction that may stop, or touch memory outside the frame.
-pub(super) fn gains_effects(func: &Function) -> bool {
+/// Whether a pass has made the instruction, and it may stop, or touch memory outside the frame.
+pub(super) fn is_new_effect(func: &Function, inst: Inst) -> bool {
     let is_slot = |value| matches!(func.operation(value), Some((Opcode::StackSlot, _)));
-    let mut made = func.blocks().flat_map(|block| func.insts(block));
-    made.any(|inst| {
-        let effects = func.effects(inst);
-        let is_local = matches!(func.opcode(inst), Opcode::Load | Opcode::Store)
-            && is_slot(func.operands(inst)[0]);
-        func.origin(inst).is_none()
-            && !is_local
-            && (effects.is_observable() || !effects.reads.is_empty())
-    })
+    let is_local = matches!(func.opcode(inst), Opcode::Load | Opcode::Store)
+        && is_slot(func.operands(inst)[0]);
+    let effects = func.effects(inst);
+    func.origin(inst).is_none()
+        && !is_local
+        && (effects.is_observable() || !effects.reads.is_empty())
 }
 
 /// A call in some text.
@@ -96,9 +93,9 @@ impl<'m> Weakener<'m> {
         let (mut out, mut copied) = (Vec::with_capacity(text.len()), 0);
         for part in parts {
             let mut lexer = Lexer::new(&text[..part.end], part.start);
-            while lexer.token != Token::End {
+            while lexer.token() != Token::End {
                 let before = lexer.previous_end.max(part.start);
-                let group = decimal(lexer.name()).filter(|_| lexer.token == Token::Hash);
+                let group = decimal(lexer.name()).filter(|_| lexer.token() == Token::Hash);
                 let is_limit = limits_effects(lexer.word());
                 lexer.advance();
                 let replacement = match group {
@@ -143,7 +140,7 @@ impl<'m> Weakener<'m> {
 fn calls<'m>(module: &'m Module<'m>, body: &'m [u8]) -> Vec<Call> {
     let (mut parser, mut found) = (Parser::new(module, 0..0), Vec::new());
     parser.lexer = Lexer::new(body, 0);
-    while parser.lexer.token != Token::End {
+    while parser.lexer.token() != Token::End {
         let is_call = matches!(parser.lexer.word(), b"call" | b"invoke");
         parser.lexer.advance();
         if is_call {
@@ -158,7 +155,7 @@ fn call(parser: &mut Parser<'_>) -> Result<Option<Call>> {
     let start = parser.lexer.previous_end;
     parser.attributes(&mut Attributes::default(), Place::BeforeType)?;
     parser.ty()?;
-    let callee = match parser.lexer.token {
+    let callee = match parser.lexer.token() {
         Token::Global => match parser.module.global_at(&parser.lexer) {
             Ok(callee) => Some(callee),
             // It is one of the declarations that the rewrite adds.
@@ -168,7 +165,7 @@ fn call(parser: &mut Parser<'_>) -> Result<Option<Call>> {
         _ => None,
     };
     // A constant expression has brackets of its own.
-    while parser.lexer.token == Token::Word {
+    while parser.lexer.token() == Token::Word {
         parser.lexer.advance();
     }
     parser.lexer.skip()?;

@@ -40,9 +40,9 @@ holds:
 impl Writer<'_> {
     /// An intrinsic that cannot unwind need not name its funclet, so this may stand anywhere.
     pub(super) fn trap(&mut self) {
-        self.line.put(("call void @", TRAP, "()"));
+        self.out.put(("call void @", TRAP, "()"));
         self.put_no_line();
-        self.line.put("\n  unreachable");
+        self.out.put("\n  unreachable");
         if self.source.module.global_named(TRAP.as_bytes()).is_none() {
             self.additions.push(TRAP_DECLARATION.into());
         }
@@ -55,16 +55,16 @@ impl Writer<'_> {
                 self.refuse(inst, "a call in a function with funclets must name its funclet")
             );
         }
-        self.line.put(("call void @", HOOK, "("));
+        self.out.put(("call void @", HOOK, "("));
         for &operand in func.operands(inst) {
             self.put_typed(inst, operand)?;
-            self.line.put(", ");
+            self.out.put(", ");
         }
         if !self.loop_names.contains_key(&header) {
             let argument = self.name_loop(header);
             self.loop_names.insert(header, argument);
         }
-        self.line.put(("i32 ", u32::from(exact), ", ", &self.loop_names[&header][..], ")"));
+        self.out.put(("i32 ", u32::from(exact), ", ", &self.loop_names[&header][..], ")"));
         self.put_no_line();
         Ok(())
     }

@@ -25,7 +25,6 @@ type Arguments = (Vec<u8>, Option<String>);
 
 impl Writer<'_> {
     /// Writes the records that stand before an instruction.
-    #[inline]
     pub(super) fn debug_records(&mut self, point: Inst) {
         let func = self.func;
         for record in func.debug_records(point) {
@@ -175,8 +174,7 @@ impl Writer<'_> {
     }
 
     fn spell(&mut self, value: Value, point: Inst) -> Option<Vec<u8>> {
-        self.line.clear();
-        self.put_typed(point, value).ok().map(|()| self.line.clone())
+        self.capture(|writer| writer.put_typed(point, value)).ok()
     }
 
     fn unknown(&self, mentions: &[Mention]) -> Vec<u8> {
@@ -189,7 +187,7 @@ impl Writer<'_> {
     /// In a function with debug information, a call needs a location even if it has no line.
     pub(super) fn put_no_line(&mut self) {
         if let Some(subprogram) = self.tables.subprogram.clone() {
-            self.line.put((", !dbg !DILocation(line: 0, scope: ", &self.text[subprogram], ")"));
+            self.out.put((", !dbg !DILocation(line: 0, scope: ", &self.text[subprogram], ")"));
         }
     }
 }

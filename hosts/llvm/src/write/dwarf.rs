@@ -31,7 +31,7 @@ impl Expression {
             return expression;
         };
         let mut lexer = module.open(node).peek().peek();
-        while matches!(lexer.token, Token::Word | Token::Number) {
+        while matches!(lexer.token(), Token::Word | Token::Number) {
             let word = String::from_utf8_lossy(lexer.take());
             match expression.operations.last_mut() {
                 Some(last) if !word.starts_with("DW_OP_") => *last += &format!(", {word}"),

@@ -18,7 +18,7 @@ impl Writer<'_> {
         }
         match (func.opcode(inst), func.operands(inst)) {
             (Opcode::Phi, _) => {
-                self.line.put("phi ");
+                self.out.put("phi ");
                 self.put_type(self.own_type(func.result(inst)));
                 self.phi_entries(inst, &[])
             }
@@ -41,15 +41,15 @@ impl Writer<'_> {
             (Opcode::CheckCount { header, exact }, _) => self.check_count(inst, header, exact),
             (Opcode::Jump | Opcode::Branch | Opcode::Switch, _) => self.branch(inst),
             (Opcode::Return, []) => {
-                self.line.put("ret void");
+                self.out.put("ret void");
                 Ok(())
             }
             (Opcode::Return, &[value]) => {
-                self.line.put("ret ");
+                self.out.put("ret ");
                 self.put_as(inst, value, Wanted::Exactly(self.tables.result))
             }
             (Opcode::Unreachable, _) => {
-                self.line.put("unreachable");
+                self.out.put("unreachable");
                 Ok(())
             }
             (Opcode::OpaqueTerminator, []) if is_new_trap(func, inst) => {
@@ -67,11 +67,11 @@ impl Writer<'_> {
         a: Value,
         b: Value,
     ) -> Result<()> {
-        self.line.put(name);
+        self.out.put(name);
         self.put_flags(inst, Flags::NONE);
-        self.line.put((" ", predicate, if predicate.is_empty() { "" } else { " " }));
+        self.out.put((" ", predicate, if predicate.is_empty() { "" } else { " " }));
         self.put_typed(inst, a)?;
-        self.line.put(", ");
+        self.out.put(", ");
         self.put_value(inst, b, self.own_type(a))
     }
 
@@ -81,11 +81,11 @@ impl Writer<'_> {
         {
             return Err(self.refuse(inst, "pointers in that address space have no stable address"));
         }
-        self.line.put(op.mnemonic());
+        self.out.put(op.mnemonic());
         self.put_flags(inst, Flags::NONE);
-        self.line.put(" ");
+        self.out.put(" ");
         self.put_typed(inst, value)?;
-        self.line.put(" to ");
+        self.out.put(" to ");
         self.put_type(self.own_type(self.func.result(inst)));
         Ok(())
     }
@@ -94,13 +94,13 @@ impl Writer<'_> {
     fn choice(&mut self, inst: Inst, operands: &[Value]) -> Result<()> {
         let wanted = self.own_type(self.func.result(inst));
         if let &[condition, if_true, _] = operands {
-            self.line.put("select ");
+            self.out.put("select ");
             self.put_typed(inst, condition)?;
-            self.line.put(", ");
+            self.out.put(", ");
             self.put_as(inst, if_true, wanted)?;
-            self.line.put(", ");
+            self.out.put(", ");
         } else {
-            self.line.put("freeze ");
+            self.out.put("freeze ");
         }
         self.put_as(inst, operands[operands.len() - 1], wanted)
     }
@@ -114,12 +114,12 @@ impl Writer<'_> {
             1 => (ty.clone(), format!("llvm.{stem}.{ty}")),
             _ => (format!("{{ {ty}, i1 }}"), format!("llvm.{stem}.{ty}")),
         };
-        self.line.put(("call ", &*result, " @", &*name, "("));
+        self.out.put(("call ", &*result, " @", &*name, "("));
         for (position, &operand) in operands.iter().enumerate() {
-            self.line.put(if position == 0 { "" } else { ", " });
+            self.out.put(if position == 0 { "" } else { ", " });
             self.put_typed(inst, operand)?;
         }
-        self.line.put(flag.map_or(")", |flag| if flag { ", i1 true)" } else { ", i1 false)" }));
+        self.out.put(flag.map_or(")", |flag| if flag { ", i1 true)" } else { ", i1 false)" }));
         if self.source.module.global_named(name.as_bytes()).is_none() {
             let params = operands.iter().map(|_| &*ty).chain(flag.map(|_| "i1"));
             let params = params.collect::<Vec<_>>().join(", ");
@@ -132,7 +132,7 @@ impl Writer<'_> {
     pub(super) fn extract_results(&mut self, inst: Inst) {
         let ty = self.func.ty(self.func.result(inst)).to_string();
         for (index, result) in self.func.results(inst).enumerate() {
-            if let name @ [_, ..] = self.names.value(result) {
+            if let name @ [_, ..] = self.names.value_text(result) {
                 self.out.put(("  %", name, " = extractvalue { ", &*ty, ", i1 } %"));
                 self.out.put((self.names.defined_by(inst), ", ", index, "\n"));
             }
@@ -150,10 +150,10 @@ impl Writer<'_> {
         for (index, (name, base)) in
             [(&half, &b"poison"[..]), (&whole, &half)].into_iter().enumerate()
         {
-            self.line.clear();
-            self.put_typed(inst, self.func.operands(inst)[index])?;
             self.out.put(("  ", &name[..], " = insertvalue ", &ty[..], " "));
-            self.out.put((base, ", ", &self.line[..], (", ", index), "\n"));
+            self.out.put((base, ", "));
+            self.put_typed(inst, self.func.operands(inst)[index])?;
+            self.out.put((", ", index, "\n"));
         }
         Ok(())
     }
@@ -163,9 +163,9 @@ impl Writer<'_> {
         let (Some(size), Type::Ptr { space, .. }) = (access.size, ty) else {
             return Err(self.refuse(inst, "it needs a size and a pointer type"));
         };
-        self.line.put(("alloca i8, i64 ", size, ", align ", access.align));
+        self.out.put(("alloca i8, i64 ", size, ", align ", access.align));
         if space != 0 {
-            self.line.put((", addrspace(", space, ")"));
+            self.out.put((", addrspace(", space, ")"));
         }
         Ok(())
     }
@@ -177,35 +177,35 @@ impl Writer<'_> {
         }
         let stored = func.operands(inst).get(1).copied();
         let ty: Ty = self.type_of(stored.unwrap_or_else(|| func.result(inst)));
-        self.line.put(if stored.is_some() { "store " } else { "load " });
+        self.out.put(if stored.is_some() { "store " } else { "load " });
         match stored {
             Some(value) => self.put_typed(inst, value)?,
             None => self.put_type(Wanted::Exactly(ty)),
         }
-        self.line.put(", ");
+        self.out.put(", ");
         self.put_as(inst, address, self.pointer_to(ty, address))?;
-        self.line.put((", align ", func.access(inst).align));
+        self.out.put((", align ", func.access(inst).align));
         Ok(())
     }
 
     fn branch(&mut self, inst: Inst) -> Result<()> {
         let func = self.func;
         let (operands, is_switch) = (func.operands(inst), func.opcode(inst) == Opcode::Switch);
-        self.line.put(if is_switch { "switch " } else { "br " });
+        self.out.put(if is_switch { "switch " } else { "br " });
         for (index, &target) in func.succs(func.block_of(inst)).iter().enumerate() {
             if is_switch && index > 0 {
-                self.line.put("\n    ");
+                self.out.put("\n    ");
             }
             if let Some(&operand) = operands.get(index) {
                 self.put_typed(inst, operand)?;
             }
-            self.line.put(if operands.is_empty() { "label " } else { ", label " });
+            self.out.put(if operands.is_empty() { "label " } else { ", label " });
             self.put_block(target);
             if is_switch && index == 0 {
-                self.line.put(" [");
+                self.out.put(" [");
             }
         }
-        self.line.put(if is_switch { "\n  ]" } else { "" });
+        self.out.put(if is_switch { "\n  ]" } else { "" });
         Ok(())
     }
 }

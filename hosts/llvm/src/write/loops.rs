@@ -1,40 +1,32 @@
 //! Puts `!llvm.loop` attachments on the back edges that their loops have now.
 
 use chrec_ir::{Block, BlockFlags, Inst};
-use rustc_hash::FxHashMap;
 
 use super::Writer;
 use crate::module::metadata::Node;
 use crate::source::Fill;
 
 impl<'w> Writer<'w> {
-    /// The text of the attachment for each terminator that gets one.
-    pub(super) fn place_loop_nodes(&self) -> FxHashMap<Inst, &'w [u8]> {
-        let (func, mut placed) = (self.func, FxHashMap::default());
+    /// The text of the attachment that the block's terminator gets, if any.
+    #[inline]
+    pub(super) fn loop_attachment(&self, latch: Block) -> Option<&'w [u8]> {
+        let func = self.func;
         if self.tables.loop_attachments.is_empty() {
-            return placed;
+            return None;
         }
-        for latch in func.blocks() {
-            let terminator = func.terminator(latch);
-            let mut headers = func.succs(latch).iter().filter(|&&to| self.is_back_edge(latch, to));
-            let node = match headers.next() {
-                None => self
-                    .tables
-                    .loop_node(func, terminator)
-                    .filter(|_| !self.closed_a_loop(terminator)),
-                Some(&first) => {
-                    let node = self.node_for(latch, first);
-                    node.filter(|_| headers.all(|&other| self.node_for(latch, other) == node))
-                }
-            };
-            if let Some(node) = node {
-                placed.insert(
-                    terminator,
-                    &self.text[self.tables.loop_attachments[&node].span.range()],
-                );
+        let mut headers =
+            func.succs(latch).iter().filter(|&&to| self.dominators().dominates(to, latch));
+        let node = match headers.next() {
+            None => {
+                let terminator = func.terminator(latch);
+                self.tables.loop_node(func, terminator).filter(|_| !self.closed_a_loop(terminator))
             }
-        }
-        placed
+            Some(&first) => {
+                let node = self.node_for(latch, first);
+                node.filter(|_| headers.all(|&other| self.node_for(latch, other) == node))
+            }
+        };
+        Some(&self.text[self.tables.loop_attachments[&node?].span.range()])
     }
 
     /// Whether each loop still has its header. Rotation and fusion, which move accesses from one
@@ -42,13 +34,13 @@ impl<'w> Writer<'w> {
     pub(super) fn keeps_iterations(&self) -> bool {
         let is_header = |&block: &Block| {
             self.func.has_block(block)
-                && self.func.preds(block).iter().any(|edge| self.is_back_edge(edge.from, block))
+                && self
+                    .func
+                    .preds(block)
+                    .iter()
+                    .any(|edge| self.dominators().dominates(block, edge.from))
         };
         *self.keeps_iterations.get_or_init(|| self.tables.headers.iter().all(is_header))
-    }
-
-    fn is_back_edge(&self, from: Block, to: Block) -> bool {
-        self.dominators().is_reachable(from) && self.dominators().dominates(to, from)
     }
 
     /// Whether the terminator's text branched to a header.

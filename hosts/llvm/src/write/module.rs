@@ -167,8 +167,10 @@ fn splice(
 fn use_list_orders(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     find_in_code(text, "uselistorder").filter_map(|start| {
         let mut lexer = Lexer::new(text, start);
-        matches!(lexer.word(), b"uselistorder" | b"uselistorder_bb").then_some(())?;
-        while !(lexer.eat(b',') && lexer.at(b'{') && lexer.peek().token == Token::Number) {
+        if !matches!(lexer.word(), b"uselistorder" | b"uselistorder_bb") {
+            return None;
+        }
+        while !(lexer.eat(b',') && lexer.at(b'{') && lexer.peek().token() == Token::Number) {
             lexer.skip().ok()?;
             if lexer.word().starts_with(b"uselistorder") {
                 return None;

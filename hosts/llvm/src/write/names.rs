@@ -8,13 +8,17 @@ use std::borrow::Cow;
 use chrec_ir::{Block, Function, Inst, Opcode, Origin, Value};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use crate::limits;
 use crate::names::{self, Key};
 use crate::source::{Form, Tables};
 use crate::span::Span;
-use crate::text::Text;
+use crate::text::{Short, Text};
 
-/// LLVM refuses a local name of more than 1,024 bytes. This leaves room for a suffix.
-const LONGEST_STEM: usize = 1000;
+/// A name as it is written, without its sigil.
+pub(super) type Name<'n> = Short<'n, NAME_CHUNK>;
+
+/// Nearly all names are shorter.
+const NAME_CHUNK: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Names<'w> {
@@ -25,7 +29,7 @@ pub(super) struct Names<'w> {
     /// The name that each instruction's line defines.
     lines: Vec<Span>,
     used: FxHashSet<Key<'w>>,
-    next_number: u64,
+    next_number: Counter,
     next_suffix: u64,
 }
 
@@ -37,7 +41,7 @@ impl<'w> Names<'w> {
             values: vec![Span::default(); func.value_capacity()],
             blocks: vec![Span::default(); func.block_capacity()],
             lines: vec![Span::default(); func.inst_capacity()],
-            next_number: tables.first_number,
+            next_number: Counter::new(tables.first_number),
             ..Self::default()
         };
         for (&param, &(_, spelled)) in func.params().iter().zip(&tables.params) {
@@ -50,9 +54,14 @@ impl<'w> Names<'w> {
         }
         for block in func.blocks() {
             let index = block.as_u32() as usize;
-            names.blocks[index] = names.complete(names.blocks[index], func.block_name(block));
-            func.insts(block).for_each(|inst| names.name_results(tables, func, inst));
+            names.blocks[index] = names.complete(names.blocks[index], func.block_word(block));
+            let mut next = func.first_inst(block);
+            while let Some(inst) = next {
+                next = func.next_inst(inst);
+                names.name_results(tables, func, inst);
+            }
         }
+        names.spelled.extend([0; NAME_CHUNK]);
         names
     }
 
@@ -60,16 +69,21 @@ impl<'w> Names<'w> {
     fn keep_originals(&mut self, func: &'w Function) {
         for block in func.blocks() {
             if func.block_origin(block) == Some(Origin::from_u32(block.as_u32())) {
-                self.blocks[block.as_u32() as usize] = self.claim(func.block_name(block));
+                self.blocks[block.as_u32() as usize] = self.claim(func.block_word(block));
             }
-            let is_original =
-                |&inst: &Inst| func.origin(inst) == Some(Origin::from_u32(inst.as_u32()));
-            for value in func.insts(block).filter(is_original).flat_map(|inst| func.results(inst)) {
-                self.values[value.as_u32() as usize] = self.claim(func.value_name(value));
+            for inst in func.insts(block) {
+                for value in func.results(inst) {
+                    if let Some(name) = func.value_word(value)
+                        && func.origin(inst) == Some(Origin::from_u32(inst.as_u32()))
+                    {
+                        self.values[value.as_u32() as usize] = self.claim(Some(name));
+                    }
+                }
             }
         }
     }
 
+    #[inline(always)]
     fn name_results(&mut self, tables: &Tables<'_>, func: &'w Function, inst: Inst) {
         let is_overflow = matches!(func.opcode(inst), Opcode::Overflow(_));
         let form = tables.record(func, inst).map_or(Form::Plain, |record| record.form);
@@ -84,7 +98,7 @@ impl<'w> Names<'w> {
                     self.lines[func.terminator(func.block_of(inst)).as_u32() as usize] = name;
                     name
                 }
-                _ => self.complete(self.values[index], func.value_name(value)),
+                _ => self.complete(self.values[index], func.value_word(value)),
             };
             self.lines[inst.as_u32() as usize] = self.values[index];
         }
@@ -110,23 +124,25 @@ impl<'w> Names<'w> {
     }
 
     /// `known` if there is one, or else the name, the name with a suffix, or the next number.
+    #[inline(always)]
     fn complete(&mut self, known: Span, name: Option<&'w str>) -> Span {
-        if !known.range().is_empty() {
+        if !known.is_empty() {
             return known;
         }
         if let Some(name) = name.filter(|name| is_usable(name)) {
             let claimed = self.claim(Some(name));
-            return if claimed.range().is_empty() { self.unique(name) } else { claimed };
+            return if claimed.is_empty() { self.unique(name) } else { claimed };
         }
-        let number = self.next_number;
-        self.next_number += 1;
-        self.add(|out| out.put(number))
+        let start = self.spelled.len();
+        self.next_number.put_and_advance(&mut self.spelled);
+        (start..self.spelled.len()).into()
     }
 
     fn unique(&mut self, stem: &str) -> Span {
         loop {
             self.next_suffix += 1;
-            let name = format!("{stem}.{}", self.next_suffix).into_bytes();
+            let mut name = Vec::with_capacity(stem.len() + 8);
+            name.put((stem, ".", self.next_suffix));
             if !self.used.contains(&name[..]) {
                 let span = self.add(|out| names::write_name(out, &name));
                 self.used.insert(Cow::Owned(name));
@@ -141,14 +157,34 @@ impl<'w> Names<'w> {
         [b"%", &self.spelled[span.range()]].concat()
     }
 
+    /// `None` if the value is not written.
+    #[inline(always)]
+    pub(super) fn value(&self, value: Value) -> Option<Name<'_>> {
+        self.name(self.values[value.as_u32() as usize])
+    }
+
+    #[inline(always)]
+    pub(super) fn block(&self, block: Block) -> Name<'_> {
+        Short(&self.spelled, self.blocks[block.as_u32() as usize])
+    }
+
+    /// The name that the instruction's line defines, if any.
+    #[inline(always)]
+    pub(super) fn line(&self, inst: Inst) -> Option<Name<'_>> {
+        self.name(self.lines[inst.as_u32() as usize])
+    }
+
+    #[inline(always)]
+    fn name(&self, span: Span) -> Option<Name<'_>> {
+        (!span.is_empty()).then_some(Short(&self.spelled, span))
+    }
+
     /// Empty if the value is not written.
-    #[inline]
-    pub(super) fn value(&self, value: Value) -> &[u8] {
+    pub(super) fn value_text(&self, value: Value) -> &[u8] {
         &self.spelled[self.values[value.as_u32() as usize].range()]
     }
 
-    #[inline]
-    pub(super) fn block(&self, block: Block) -> &[u8] {
+    pub(super) fn block_text(&self, block: Block) -> &[u8] {
         &self.spelled[self.blocks[block.as_u32() as usize].range()]
     }
 
@@ -159,8 +195,38 @@ impl<'w> Names<'w> {
     }
 }
 
+/// A number in decimal digits, since counting on in them is quicker than printing each afresh.
+#[derive(Default)]
+struct Counter {
+    digits: [u8; NAME_CHUNK],
+    length: u32,
+}
+
+impl Counter {
+    /// Numbers in the text have 32 bits, so the digits have room for all that can follow.
+    fn new(number: u64) -> Self {
+        let mut buffer = itoa::Buffer::new();
+        let (text, mut digits) = (buffer.format(number), [b'0'; NAME_CHUNK]);
+        digits[..text.len()].copy_from_slice(text.as_bytes());
+        Self { digits, length: text.len() as u32 }
+    }
+
+    #[inline(always)]
+    fn put_and_advance(&mut self, out: &mut Vec<u8>) {
+        out.put(Short::<NAME_CHUNK>(&self.digits, Span { start: 0, end: self.length }));
+        for digit in self.digits[..self.length as usize].iter_mut().rev() {
+            if *digit < b'9' {
+                return *digit += 1;
+            }
+            *digit = b'0';
+        }
+        self.digits[0] = b'1';
+        self.length += 1;
+    }
+}
+
 fn is_usable(name: &str) -> bool {
-    !names::is_number(name.as_bytes()) && name.len() <= LONGEST_STEM && !name.contains('\0')
+    !names::is_number(name.as_bytes()) && name.len() <= limits::NAME_BYTES && !name.contains('\0')
 }
 
 /// The overflow instruction whose two results a [`Form::Pair`] still joins.

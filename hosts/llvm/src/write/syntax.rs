@@ -35,7 +35,7 @@ impl Writer<'_> {
         ];
         for (flag, word, since) in words.into_iter().filter(|word| flags.contains(word.0)) {
             if since == 0 || spelled.contains(flag) || self.source.module.version() >= since {
-                self.line.put(word);
+                self.out.put(word);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Writes an instruction from its original text, with what has changed filled in.
 
-use chrec_ir::{Block, Flags, Inst, Opcode, Promises, Value, ValueDef};
+use chrec_ir::{Behavior, Block, Flags, Inst, Opcode, Promises, Value, ValueDef};
 use smallvec::SmallVec;
 
 use super::Writer;
@@ -8,72 +8,99 @@ use super::values::Wanted;
 use crate::error::Result;
 use crate::lexer::is_name_byte;
 use crate::source::{Fill, Hole, Record};
-use crate::text::Text;
+use crate::span::Span;
+use crate::text::{Short, Text};
 
 impl Writer<'_> {
     /// Whether the instruction has as many operands and successors as its text, and indices as wide.
+    #[inline]
     pub(super) fn fits(&self, inst: Inst, record: &Record) -> bool {
         let (func, holes) = (self.func, self.tables.holes(record.holes));
-        let operands =
-            || holes.iter().filter(|hole| matches!(hole.fill, Fill::Operand { .. })).count();
-        let targets =
-            || holes.iter().filter(|hole| matches!(hole.fill, Fill::Target { .. })).count();
+        let (opcode, operands) = (func.opcode(inst), func.operands(inst));
         let is_retyped = |hole: &Hole| match hole.fill {
-            Fill::Operand { index, value, .. } => func
-                .operands(inst)
-                .get(index as usize)
-                .is_some_and(|&v| func.ty(v) != func.ty(value)),
+            Fill::Operand { index, value, .. } => {
+                let now = operands[index as usize];
+                now != value && func.ty(now) != func.ty(value)
+            }
             _ => false,
         };
-        match func.opcode(inst) {
+        match opcode {
             Opcode::Phi => holes.iter().any(|hole| matches!(hole.fill, Fill::Incoming(_))),
-            opcode
-                if opcode.is_terminator() && targets() != func.succs(func.block_of(inst)).len() =>
-            {
-                false
+            _ if operands.len() != record.operands as usize => false,
+            Opcode::PtrAdd => !holes.iter().any(is_retyped),
+            _ if opcode.is_terminator() => {
+                func.succs(func.block_of(inst)).len() == record.targets as usize
             }
-            Opcode::PtrAdd if holes.iter().any(is_retyped) => false,
-            _ => operands() == func.operands(inst).len(),
+            _ => true,
         }
     }
 
+    #[inline]
     pub(super) fn template(&mut self, inst: Inst, record: &Record) -> Result<()> {
-        let (text, holes) = (self.text, self.tables.holes(record.holes));
-        let mut copied = record.span.start as usize;
+        let (func, holes) = (self.func, self.tables.holes(record.holes));
+        let operands = func.operands(inst);
+        let keeps_flags = func.flags(inst) == record.flags;
+        let is_pinned = func.effects(inst).behavior.contains(Behavior::PINNED);
+        let mut copied = record.span.start;
         let mut has_entries = false;
         for hole in holes {
-            if self.still_holds(inst, record, hole) {
-                continue;
+            let before = Span { start: copied, end: hole.span.start };
+            match hole.fill {
+                Fill::Operand { index, value, ty } => {
+                    let now = operands[index as usize];
+                    if now == value && self.text[before.end as usize] != b'%' {
+                        continue;
+                    }
+                    self.put_apart(before);
+                    // A constant has no sigil to part it from its type, as in `i8%a`.
+                    self.end_word();
+                    let now = if is_pinned { self.through_copies(now) } else { now };
+                    self.put_value(inst, now, Wanted::Exactly(ty))?;
+                }
+                Fill::Target { index, .. } => {
+                    self.put_apart(before);
+                    self.put_block(func.succs(func.block_of(inst))[index as usize]);
+                }
+                Fill::Incoming(_) => {
+                    self.put_apart(before);
+                    if !std::mem::replace(&mut has_entries, true) {
+                        self.phi_entries(inst, holes)?;
+                    }
+                }
+                Fill::Flags | Fill::Regular if keeps_flags => continue,
+                _ if self.still_holds(inst, record, hole) => continue,
+                fill => {
+                    self.put_apart(before);
+                    self.fill(inst, record, fill)?;
+                }
             }
-            self.put_apart(&text[copied..hole.span.start as usize]);
-            copied = hole.span.end as usize;
-            if !matches!(hole.fill, Fill::Incoming(_)) {
-                self.fill(inst, record, hole.fill)?;
-            } else if !std::mem::replace(&mut has_entries, true) {
-                self.phi_entries(inst, holes)?;
-            }
+            copied = hole.span.end;
         }
-        self.put_apart(&text[copied..record.span.end as usize]);
+        self.put_apart(Span { start: copied, end: record.span.end });
         Ok(())
     }
 
     /// Copies text that starts with a token. A quote or a bracket that parted that token from the
     /// one before may be gone.
-    #[inline]
-    fn put_apart(&mut self, text: &[u8]) {
-        if text.first().is_some_and(|&byte| is_name_byte(byte)) {
+    #[inline(always)]
+    fn put_apart(&mut self, span: Span) {
+        if span.is_empty() {
+            return;
+        }
+        if is_name_byte(self.text[span.start as usize]) {
             self.end_word();
         }
-        self.line.put(text);
+        self.out.put(Short::<48>(self.text, span));
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_word(&mut self) {
-        if self.line.last().is_some_and(|&byte| is_name_byte(byte)) {
-            self.line.put(" ");
+        if self.out.last().is_some_and(|&byte| is_name_byte(byte)) {
+            self.out.put(" ");
         }
     }
 
+    /// Whether the text of a hole for a token or an annotation can stay.
     #[inline]
     fn still_holds(&self, inst: Inst, record: &Record, hole: &Hole) -> bool {
         let func = self.func;
@@ -83,12 +110,7 @@ impl Writer<'_> {
                 || promises.is_some_and(|promises| *promises != Promises::default())
         };
         match hole.fill {
-            Fill::Operand { index, value, .. } => {
-                let is_constant = self.text[hole.span.start as usize] != b'%';
-                is_constant && func.operands(inst)[index as usize] == value
-            }
             Fill::Mention { value, .. } => value.is_none(),
-            Fill::Flags | Fill::Regular => func.flags(inst) == record.flags,
             Fill::Align(align) | Fill::ImpliedAlign(align) => match func.opcode(inst) {
                 Opcode::Load | Opcode::Store | Opcode::StackSlot => {
                     func.access(inst).align == 1 << align
@@ -113,24 +135,15 @@ impl Writer<'_> {
             Fill::Alias => !func.is_speculated(inst) && func.access(inst).tag == record.tag,
             Fill::Immutable => func.access(inst).immutable,
             Fill::Location(_) => !func.is_speculated(inst),
-            Fill::Target { .. } | Fill::Incoming(_) | Fill::Loop(_) | Fill::Omitted => false,
+            _ => false,
         }
     }
 
     /// Writes what takes the place of a hole's text, if anything does.
-    #[inline]
+    #[inline(never)]
     fn fill(&mut self, inst: Inst, record: &Record, fill: Fill) -> Result<()> {
         let func = self.func;
         match fill {
-            Fill::Operand { index, ty, .. } => {
-                let mut value = func.operands(inst)[index as usize];
-                if func.effects(inst).behavior.contains(chrec_ir::Behavior::PINNED) {
-                    value = self.through_copies(value);
-                }
-                // A constant has no sigil to part it from its type, as in `i8%a`.
-                self.end_word();
-                self.put_value(inst, value, Wanted::Exactly(ty))?;
-            }
             Fill::Mention { value, ty } => {
                 let chain = std::iter::successors(value, |&token| func.replacement(token));
                 let survives =
@@ -139,17 +152,14 @@ impl Writer<'_> {
                 let token = token.ok_or_else(|| self.refuse(inst, "its token was removed"))?;
                 self.put_value(inst, token, Wanted::Exactly(ty))?;
             }
-            Fill::Target { index, .. } => {
-                self.put_block(func.succs(func.block_of(inst))[index as usize])
-            }
             Fill::Flags => self.put_flags(inst, record.flags),
-            Fill::Regular => self.line.put(if func.flags(inst).contains(Flags::REGULAR) {
+            Fill::Regular => self.out.put(if func.flags(inst).contains(Flags::REGULAR) {
                 "true"
             } else {
                 "false"
             }),
-            Fill::Align(_) => self.line.put(func.access(inst).align),
-            Fill::ImpliedAlign(_) => self.line.put((", align ", func.access(inst).align)),
+            Fill::Align(_) => self.out.put(func.access(inst).align),
+            Fill::ImpliedAlign(_) => self.out.put((", align ", func.access(inst).align)),
             Fill::Location(_) if func.opcode(inst) == Opcode::Call => self.put_no_line(),
             _ => {}
         }
@@ -172,8 +182,9 @@ impl Writer<'_> {
         value
     }
 
+    #[inline(always)]
     pub(super) fn put_block(&mut self, block: Block) {
-        self.line.put(("%", self.names.block(block)));
+        self.out.put(("%", self.names.block(block)));
     }
 
     /// Writes a phi's entries: first those that its text had, in their order.
@@ -197,10 +208,14 @@ impl Writer<'_> {
         if entries.array_windows().any(|[a, b]| a.1 == b.1 && a.2 != b.2) {
             return Err(self.refuse(phi, "two edges from one block carry different values"));
         }
+        let wanted = self.own_type(func.result(phi));
         for (position, &(_, from, value)) in entries.iter().enumerate() {
-            self.line.put(if position == 0 { " [ " } else { ", [ " });
-            self.put_incoming(phi, from, value)?;
-            self.line.put((", %", self.names.block(from), " ]"));
+            if position > 0 {
+                self.out.put(",");
+            }
+            self.out.put(" [ ");
+            self.put_incoming(phi, from, value, wanted)?;
+            self.out.put((", %", self.names.block(from), " ]"));
         }
         Ok(())
     }

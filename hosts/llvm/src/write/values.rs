@@ -68,7 +68,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn spell_type(&self, wanted: Wanted) -> Vec<u8> {
-        let mut out = Vec::new();
+        let mut out = Vec::with_capacity(32);
         match self.canonical(wanted) {
             Wanted::Exactly(ty) => self.source.types.print(&mut out, ty),
             Wanted::PointerTo(pointee, space) => {
@@ -83,8 +83,10 @@ impl Writer<'_> {
     }
 
     pub(super) fn put_type(&mut self, wanted: Wanted) {
-        let spelled = self.spell_type(wanted);
-        self.line.put(&spelled[..]);
+        match self.canonical(wanted) {
+            Wanted::Exactly(ty) => self.source.types.print(&mut self.out, ty),
+            pointer => self.out.put(&self.spell_type(pointer)[..]),
+        }
     }
 
     /// Writes `type value`, with the value's own type.
@@ -95,15 +97,15 @@ impl Writer<'_> {
     /// Writes `type value`.
     pub(super) fn put_as(&mut self, user: Inst, value: Value, wanted: Wanted) -> Result<()> {
         self.put_type(wanted);
-        self.line.put(" ");
+        self.out.put(" ");
         self.put_value(user, value, wanted)
     }
 
     /// Writes an operand of `user`, and before that any cast that it needs.
-    #[inline]
+    #[inline(always)]
     pub(super) fn put_value(&mut self, user: Inst, value: Value, wanted: Wanted) -> Result<()> {
         match self.names.value(value) {
-            name @ [_, ..] if !self.has_typed_pointers => self.line.put(("%", name)),
+            Some(name) if !self.has_typed_pointers => self.out.put(("%", name)),
             _ => self.put_any_value(user, value, wanted)?,
         }
         Ok(())
@@ -111,12 +113,15 @@ impl Writer<'_> {
 
     fn put_any_value(&mut self, user: Inst, value: Value, wanted: Wanted) -> Result<()> {
         match self.func.def(value) {
-            ValueDef::Const(_) if self.func.ty(value).is_ptr() => self.line.put("null"),
+            ValueDef::Const(_) if self.func.ty(value).is_ptr() => self.out.put("null"),
             ValueDef::Const(int) => match int.to_i128() {
-                Some(small) if int.bits() > 1 => self.line.put(small),
-                _ => self.line.put(&*int.to_string()),
+                Some(small) if int.bits() == 1 => {
+                    self.out.put(if small == 0 { "false" } else { "true" })
+                }
+                Some(small) if int.bits() <= 64 => self.out.put(small as i64),
+                _ => self.out.put(&*int.to_string()),
             },
-            ValueDef::Undef => self.line.put("undef"),
+            ValueDef::Undef => self.out.put("undef"),
             ValueDef::Symbol(symbol, offset) => {
                 self.put_symbol(user, value, (symbol, offset), wanted)?
             }
@@ -126,10 +131,10 @@ impl Writer<'_> {
                 }
                 let name = self.names.temporary("cast");
                 self.cast(&name, value, wanted);
-                self.line.put(&name[..]);
+                self.out.put(&name[..]);
             }
             ValueDef::Param(_) | ValueDef::Result(..) => {
-                let name = match self.names.value(value) {
+                let name = match self.names.value_text(value) {
                     [] => self
                         .func
                         .def_inst(value)
@@ -140,9 +145,9 @@ impl Writer<'_> {
                 if name.is_empty() {
                     return Err(self.refuse(user, "an operand is not in the text"));
                 }
-                self.line.put(("%", name));
+                self.out.put(("%", name));
             }
-            _ => self.line.put("poison"),
+            _ => self.out.put("poison"),
         }
         Ok(())
     }
@@ -157,8 +162,8 @@ impl Writer<'_> {
 
     fn cast(&mut self, name: &[u8], value: Value, wanted: Wanted) {
         let (from, to) = (self.spell_type(self.own_type(value)), self.spell_type(wanted));
-        self.out.put(("  ", name, " = bitcast ", &from[..]));
-        self.out.put((" %", self.names.value(value), " to ", &to[..], "\n"));
+        self.prelude.put(("  ", name, " = bitcast ", &from[..]));
+        self.prelude.put((" %", self.names.value_text(value), " to ", &to[..], "\n"));
     }
 
     fn put_symbol(
@@ -182,7 +187,7 @@ impl Writer<'_> {
             constant = (sum, bytes);
         }
         let spelled = self.cast_constant(constant, wanted);
-        self.line.put(&spelled[..]);
+        self.out.put(&spelled[..]);
         Ok(())
     }
 
@@ -194,14 +199,20 @@ impl Writer<'_> {
         [b"bitcast (", &from[..], b" ", &text, b" to ", &to, b")"].concat()
     }
 
-    /// Writes the value that a phi takes from a block.
-    pub(super) fn put_incoming(&mut self, phi: Inst, from: Block, value: Value) -> Result<()> {
-        let wanted = self.own_type(self.func.result(phi));
+    /// Writes the value that a phi, whose type is the one wanted, takes from a block.
+    #[inline]
+    pub(super) fn put_incoming(
+        &mut self,
+        phi: Inst,
+        from: Block,
+        value: Value,
+        wanted: Wanted,
+    ) -> Result<()> {
         if !self.needs_cast(value, wanted) {
             return self.put_value(phi, value, wanted);
         }
         let name = self.phi_cast(from, value, wanted).0.clone();
-        self.line.put(&name[..]);
+        self.out.put(&name[..]);
         Ok(())
     }
 
@@ -213,7 +224,7 @@ impl Writer<'_> {
     /// Writes the casts that the phis of the block's successors need.
     pub(super) fn cast_for_phis(&mut self, block: Block) -> Result<()> {
         let (func, terminator) = (self.func, self.func.terminator(block));
-        for edge in func.out_edges(block).filter(|_| self.source.module.has_typed_pointers()) {
+        for edge in func.out_edges(block) {
             for phi in func.phis(func.target(edge)) {
                 let (value, wanted) = (func.incoming(phi, edge), self.own_type(phi));
                 if !self.needs_cast(value, wanted) {

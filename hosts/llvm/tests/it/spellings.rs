@@ -30,6 +30,8 @@ fn layout_of_the_text_does_not_matter() {
         format!("\u{feff}{text}").into_bytes(),
         text.replace("  ", "\t").replace(" = ", "\t=\t").into_bytes(),
         text.trim_end().into(),
+        // No token then stands where the lexer looks first.
+        text.replace(", ", " ,  ").replace(" %", "  %").replace(" i", "  i").into_bytes(),
         text.replace(", label", ",\n label")
             .replace(" = ", " =\n")
             .replace(", align", "\n, align")
@@ -55,6 +57,25 @@ fn names_lose_quotes_and_escapes() {
         [Some("1"), Some("3")]
     );
     assert_eq!(func.line(func.terminator(func.entry())), Some(3));
+}
+
+#[test]
+fn numbers_of_every_length_are_read_and_written() {
+    for digits in 1..=9 {
+        let (low, high) = (10u32.pow(digits) - 1, 10u32.pow(digits));
+        let text = format!(
+            "define i64 @f(i64 %{low}) {{\nentry:\n  %{high} = add i64 %{low}, -{low}\n  \
+             ret i64 %{high}\n                    }}"
+        );
+        let func = parse(&text);
+        let sum = crate::inst(&func, &high.to_string());
+        let &[param, literal] = func.operands(sum) else { panic!("it has two operands") };
+        assert_eq!(func.value_name(param), Some(&*low.to_string()));
+        assert_eq!(func.as_const(literal).unwrap().to_i128(), Some(-i128::from(low)));
+        assert!(
+            crate::edited(&text, |_| ()).contains(&format!("%{high} = add i64 %{low}, -{low}\n"))
+        );
+    }
 }
 
 #[test]
@@ -94,6 +115,8 @@ fn a_cycle_is_never_missed() {
     assert!(may_have_cycle("br label %1 br label %1"));
     assert!(may_have_cycle("br label %line line: br label %line, !dbg !DILocation(line: 1)"));
     assert!(may_have_cycle("br label %a a: br label %a /* } */ b: br label %c ; }\nc: ret void"));
+    let far = format!("br label %a a: br label %a ;{} }}\nb: ret void", " ".repeat(5000));
+    assert!(may_have_cycle(&far));
     assert!(!may_have_cycle("br label %\"a b\" \"a b\": ret void ; br label %\"a b\"\n"));
 }
 

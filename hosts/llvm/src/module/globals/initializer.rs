@@ -4,7 +4,8 @@ use chrec_ir::{Int, Type};
 
 use super::Variable;
 use crate::error::Result;
-use crate::lexer::Token;
+use crate::lexer::{Lexer, Token};
+use crate::literals::eat_usual_integer;
 use crate::module::constants::{Address, Constant};
 use crate::module::parser::Parser;
 use crate::types::{Shape, Ty, too_deep};
@@ -42,6 +43,12 @@ impl Parser<'_> {
     fn initialize(&mut self, image: &mut Image, ty: Ty, start: usize, depth: usize) -> Result<()> {
         let size = self.types.size(ty).ok_or_else(|| self.lexer.expected("a type with a size"))?;
         let part = start..start + size.stored as usize;
+        if let Ty::Int(bits @ (8 | 16 | 32 | 64)) = ty
+            && let Some(small) = eat_usual_integer(&mut self.lexer)
+        {
+            self.store(&mut image.bytes[start..][..bits as usize / 8], small as u128);
+            return Ok(());
+        }
         if self.lexer.opens_group() && self.types.member_offset(ty, 0).is_some() {
             return self.initialize_members(image, ty, start, depth);
         }
@@ -72,12 +79,16 @@ impl Parser<'_> {
             image.has_unknown_parts = true;
             return Ok(());
         };
-        let bytes = &mut image.bytes[part];
+        self.store(&mut image.bytes[part], number);
+        Ok(())
+    }
+
+    /// Writes the low bytes of a number in the target's order.
+    fn store(&self, bytes: &mut [u8], number: u128) {
         bytes.copy_from_slice(&number.to_le_bytes()[..bytes.len()]);
         if self.types.layout.big_endian {
             bytes.reverse();
         }
-        Ok(())
     }
 
     fn initialize_members(
@@ -102,11 +113,13 @@ impl Parser<'_> {
             if index > 0 {
                 self.comma()?;
             }
-            let spelled = self.lexer.clone();
+            let before = self.lexer.previous_end;
             let member = self.ty()?;
             let offset = self.types.member_offset(ty, index as i64);
             let offset = offset.filter(|_| self.types.member(ty, index) == Some(member));
-            let offset = offset.ok_or_else(|| spelled.expected("the type of the member"))?;
+            let offset = offset.ok_or_else(|| {
+                Lexer::new(self.lexer.text, before).expected("the type of the member")
+            })?;
             self.initialize(image, member, start + offset as usize, depth + 1)?;
         }
         close.iter().try_for_each(|&mark| self.lexer.expect(mark))
