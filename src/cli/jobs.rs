@@ -165,6 +165,10 @@ impl Jobs {
     fn start_threads(&self, functions: usize) -> Option<rayon::ThreadPool> {
         let cores = || std::thread::available_parallelism().ok().filter(|_| !self.is_small());
         let threads = self.threads.or_else(cores)?.get().min(functions).min(256);
-        (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok())?
+        if threads <= 1 {
+            return None;
+        }
+        // This thread works too, which spares one heap and the waits between batches.
+        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build().ok()
     }
 }
