@@ -30,8 +30,8 @@ fn layout_of_the_text_does_not_matter() {
         format!("\u{feff}{text}").into_bytes(),
         text.replace("  ", "\t").replace(" = ", "\t=\t").into_bytes(),
         text.trim_end().into(),
-        // No token then stands where the lexer looks first.
-        text.replace(", ", " ,  ").replace(" %", "  %").replace(" i", "  i").into_bytes(),
+        // The lexer then cannot tell these tokens at a glance.
+        text.replace(" %", "  %").replace(" ptr", "  ptr").replace(" n", "  n").into_bytes(),
         text.replace(", label", ",\n label")
             .replace(" = ", " =\n")
             .replace(", align", "\n, align")
