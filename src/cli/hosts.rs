@@ -74,7 +74,7 @@ pub(crate) fn open(input: &'static Input) -> Result<&'static dyn Host, Failure> 
         #[cfg(not(feature = "spirv"))]
         return Err(not_built(input, "SPIR-V", "spirv"));
     }
-    if is_clif(input.bytes) {
+    if is_clif(&input.bytes) {
         #[cfg(feature = "cranelift")]
         return Ok(leak(cranelift::Cranelift::open(input)?));
         #[cfg(not(feature = "cranelift"))]

@@ -1,25 +1,19 @@
 //! The bytes of the input, and places in them.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
-
-use memmap2::MmapOptions;
 
 use crate::failure::{Failure, Snippet};
 
 /// No host reads more. An endless stream is refused when it gets this far.
 const MAX_BYTES: u64 = 1 << 31;
-/// A file from this size on is mapped, not copied.
-const MAPPED_BYTES: u64 = 256 << 10;
 /// How many characters a snippet shows on either side of a fault's start.
 const CONTEXT: usize = 60;
 
 pub(crate) struct Input {
     pub(crate) name: String,
-    /// They last until the process ends.
-    pub(crate) bytes: &'static [u8],
+    pub(crate) bytes: Vec<u8>,
 }
 
 impl Input {
@@ -63,22 +57,12 @@ fn characters(bytes: &[u8]) -> Vec<char> {
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').chars().map(shown).collect()
 }
 
-fn read_file(path: &Path) -> io::Result<&'static [u8]> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    // Windows would not let `-o` replace a file that is mapped.
-    if cfg!(unix) && (MAPPED_BYTES..=MAX_BYTES).contains(&size) {
-        // SAFETY: chrec never writes into an existing file. Like other compilers and linkers, it
-        // trusts that nothing else does while it runs.
-        #[expect(unsafe_code, reason = "a copy takes a tenth of the time spent on reading")]
-        if let Ok(map) = unsafe { MmapOptions::new().populate().map(&file) } {
-            return Ok(Box::leak(Box::new(map)));
-        }
-    }
-    read_all(file, size)
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    read_all(&file, file.metadata()?.len())
 }
 
-fn read_all(source: impl Read, expected: u64) -> io::Result<&'static [u8]> {
+fn read_all(source: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::new(ErrorKind::FileTooLarge, "it is over the limit of 2 GiB");
     if expected > MAX_BYTES {
         return Err(too_large());
@@ -86,5 +70,5 @@ fn read_all(source: impl Read, expected: u64) -> io::Result<&'static [u8]> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(expected as usize + 1)?;
     source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes.leak()) }
+    if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }

@@ -20,7 +20,7 @@ pub(super) struct Cranelift {
 
 impl Cranelift {
     pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
-        let text = String::from_utf8_lossy(input.bytes).into_owned().leak();
+        let text = String::from_utf8_lossy(&input.bytes).into_owned().leak();
         let text = text.trim_start_matches('\u{feff}');
         // Cranelift's reader panics on some bad input, which `File::parse` reports as an error.
         let hook = std::panic::take_hook();
@@ -79,7 +79,7 @@ impl Host for Cranelift {
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let text = self.file.read().expect("no job panicked").to_string();
-        out.write_all(if text == self.text { self.input.bytes } else { text.as_bytes() })
+        out.write_all(if text == self.text { &self.input.bytes } else { text.as_bytes() })
     }
 
     fn default_passes(&self) -> Pipeline {

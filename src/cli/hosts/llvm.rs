@@ -19,7 +19,7 @@ pub(super) struct Llvm {
 
 impl Llvm {
     pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
-        let module = Module::parse(input.bytes).map_err(|error| failure(input, &error))?;
+        let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
         Ok(Self { input, module: leak(module), rewrites: Mutex::default() })
     }
 }

@@ -19,7 +19,7 @@ pub(super) struct Spirv {
 
 impl Spirv {
     pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
-        let module = Module::parse(input.bytes).map_err(|error| failure(input, &error))?;
+        let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
         Ok(Self { input, module: leak(module), writer: Mutex::default() })
     }
 }
@@ -51,7 +51,7 @@ impl Host for Spirv {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         match self.writer.lock().expect("no job panicked").take() {
             Some(writer) => out.write_all(&writer.finish()),
-            None => out.write_all(self.input.bytes),
+            None => out.write_all(&self.input.bytes),
         }
     }
 
