@@ -19,6 +19,7 @@ use crate::interval::Interval;
 use crate::limits;
 use crate::number::{MAX_BITS, Signed, Signedness, Unsigned, Z};
 use crate::paths::Path;
+use crate::recurrences::{Monotone, Recurrence};
 use crate::translation::{Condition, Shape, Test};
 
 /// A gap, and how it shrinks along those paths that lower it.
@@ -186,8 +187,10 @@ impl<'a> Counts<'a, '_> {
         for (descent, &next) in descents.iter_mut().zip(&path.terms) {
             let progress = descent.gap - next;
             if !is_lowered
-                && prover.is_at_least(progress, 1, path.scope)
-                && let pace = self.prover().lower_bound(progress, path.scope).max(Z::ONE)
+                && let Some(pace) = self.steady_pace(descent.gap, lp).or_else(|| {
+                    let lowers = prover.is_at_least(progress, 1, path.scope);
+                    lowers.then(|| self.prover().lower_bound(progress, path.scope).max(Z::ONE))
+                })
                 && let Some(floor) = self.floor(descent, path, next.plus(pace), lp)
             {
                 (descent.pace, descent.floor) = (descent.pace.min(pace), descent.floor.min(floor));
@@ -197,6 +200,21 @@ impl<'a> Counts<'a, '_> {
             }
         }
         is_lowered.then_some(())
+    }
+
+    /// By how much a gap falls on every path, if its phis are monotone. That sees through inner loops.
+    fn steady_pace(&self, gap: Term<'a>, lp: Loop) -> Option<Z> {
+        let mut pace = Z::ZERO;
+        for (atom, scale) in gap.addends().filter(|&(atom, _)| !self.is_invariant(atom, lp)) {
+            let phi = self.own_phi(atom.as_extension()?.0, lp)?;
+            match *self.recurrences.classify(phi, lp) {
+                Recurrence::Monotone(Monotone { sign, gain }) if atom == self.lifted(phi, sign) => {
+                    pace += gain.scaled(-scale).lo;
+                }
+                _ => return None,
+            }
+        }
+        (pace >= 1).then_some(pace)
     }
 
     /// The least that a gap is when a path lowers it. It is at least `by_next`, in which a loop that
