@@ -51,7 +51,8 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(mut sorted: Vec<Entry>) -> Self {
-        let class = |(location, _): &Entry| (location.provenance, location.tag, location.is_private);
+        let class =
+            |(location, _): &Entry| (location.provenance, location.tag, location.is_private);
         sorted.sort_unstable_by(|a, b| {
             class(a).cmp(&class(b)).then_with(|| (a.0.exact, a.1).cmp(&(b.0.exact, b.1)))
         });
