@@ -15,6 +15,8 @@ pub struct Dialect {
     pub private_spaces: Vec<u32>,
     /// Control flow must keep the shape of its structured constructs.
     pub structured: bool,
+    /// The host itself tells a debugger of each store into a variable that a pass delays.
+    pub describes_stores: bool,
     /// Parameters, loads and calls may yield poison or undef unless promised otherwise.
     pub has_poison: bool,
     /// Every loop ends or has an effect, or else its behaviour is undefined.
@@ -51,6 +53,7 @@ impl Default for Dialect {
             non_integral_spaces: Vec::new(),
             private_spaces: Vec::new(),
             structured: false,
+            describes_stores: false,
             has_poison: true,
             must_progress: false,
             will_return: false,

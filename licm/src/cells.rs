@@ -198,7 +198,8 @@ fn leave_home(func: &mut Function, address: Value, stores: &[Inst]) -> Vec<Debug
         (Opcode::PtrAdd, operands) => Some(operands[0]),
         _ => None,
     };
-    let bases = std::iter::successors(Some(address), base).take_while(|_| func.has_debug_records());
+    let is_wanted = func.has_debug_records() && !func.dialect().describes_stores;
+    let bases = std::iter::successors(Some(address), base).take_while(|_| is_wanted);
     let homes: Vec<DebugRecord> = bases.flat_map(|it| func.debug_homes(it)).collect();
     for &store in stores {
         let is_whole = func.def_inst(address).is_some_and(|slot| {
