@@ -121,9 +121,15 @@ fn merge_loops(func: &mut Function, members: &[&Member]) {
     let weakest = members.iter().find(|member| !promises(member)).unwrap_or(&first);
     func.move_loop_annotations(weakest.header, first.header);
 
-    let tails: Vec<(Block, Edge)> = (members.iter().filter(|member| member.stay != member.back))
-        .map(|member| (func.split_edge(member.stay), member.back))
-        .collect();
+    let mut tails: Vec<(Block, Edge)> = Vec::new();
+    for member in members.iter().filter(|member| member.stay != member.back) {
+        // Other members will run between a head and its tail, and may use the same variables.
+        let body = func.target(member.stay);
+        if func.preds(body).len() == 1 {
+            func.repeat_debug_records(&[member.exit.from], body);
+        }
+        tails.push((func.split_edge(member.stay), member.back));
+    }
     for pair in members.windows(2) {
         func.remove_inst(func.terminator(pair[0].exit.from));
         func.at_end(pair[0].exit.from).jump(pair[1].header);

@@ -7,6 +7,7 @@ use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntitySet;
 
+use crate::debug::Records;
 use crate::report::{Action, Report};
 
 /// The most instructions that are added before a loop that stays, for the sake of one value.
@@ -31,6 +32,7 @@ pub(crate) enum Edit {
 pub(crate) struct Batch<'f, 'b, 'r> {
     pub(crate) expander: Expander<'f>,
     pub(crate) report: &'b mut Report<'r>,
+    pub(crate) records: Records,
     edits: Vec<Edit>,
     /// The values that gain uses when the batch is applied.
     stand_ins: EntitySet<Value>,
@@ -44,9 +46,9 @@ impl<'f> Batch<'f, '_, '_> {
         report: &mut Report,
         plan: impl FnOnce(&mut Batch),
     ) -> LoopForest {
-        let (edits, stand_ins) = Default::default();
-        let mut batch =
-            Batch { expander: Expander::with_loops(func, forest), report, edits, stand_ins };
+        let (records, edits, stand_ins) = Default::default();
+        let expander = Expander::with_loops(func, forest);
+        let mut batch = Batch { expander, report, records, edits, stand_ins };
         plan(&mut batch);
         let (edits, forest) = (batch.edits, batch.expander.finish_with_loops());
         if !edits.is_empty() {

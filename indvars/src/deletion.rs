@@ -144,6 +144,7 @@ fn skip(batch: &mut Batch, lp: Loop, exits: &[Edge], entry: Inst) -> Result<(), 
     let headers: Vec<Block> = forest.nest(lp).map(|lp| forest.header(lp)).collect();
     let preheader = func.block_of(entry);
     replace_all(batch, &forms, entry)?;
+    batch.records.repeat(&mut batch.expander, exits[0]);
     batch.edit(Edit::Bypass { preheader, exit: exits[0] });
     headers.into_iter().for_each(|header| batch.report.gone(header, "deleted the loop"));
     Ok(())

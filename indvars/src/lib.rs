@@ -7,6 +7,7 @@
 //! proved another.
 
 mod batch;
+mod debug;
 mod deletion;
 mod exit_test;
 mod exit_values;

@@ -11,9 +11,14 @@
 //!
 //! the records that name it get the expression `(%p - %a) >> 2` in its place.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{BinaryOp, CastOp, Int, Origin, Predicate, Value};
+use crate::{BinaryOp, CastOp, Inst, Int, Origin, Predicate, Value};
+
+/// For each value, the instructions before which a [`DebugRecord`] names it.
+#[doc(hidden)]
+pub type DebugPoints = FxHashMap<Value, Vec<Inst>>;
 
 /// A statement about a variable of the source program, which holds from where it stands.
 ///

@@ -48,7 +48,7 @@ mod value;
 mod verify;
 
 pub use builder::Builder;
-pub use debug::{DebugExpr, DebugKind, DebugRecord};
+pub use debug::{DebugExpr, DebugKind, DebugPoints, DebugRecord};
 pub use dialect::Dialect;
 pub use dominators::Dominators;
 pub use effects::{Behavior, Effects, Regions, Resource, Resources};

@@ -3,7 +3,7 @@
 mod plan;
 
 use chrec_ir::{
-    Block, DebugExpr, DebugKind, DebugRecord, Dominators, Edge, Function, Inst, Opcode, Use, Value,
+    Block, DebugExpr, DebugPoints, Dominators, Edge, Function, Inst, Opcode, Use, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -84,7 +84,7 @@ fn rotate_batch(
     // A guard may use values of the loops before and around it, so those are mended later.
     let dominators = Dominators::new(func);
     let (mut updater, mut phis) = (SsaUpdater::new(func, &dominators), Vec::new());
-    let watchers = debug_points(func);
+    let watchers = func.debug_points();
     for rotation in rotations.iter().rev() {
         rotation.mend_uses(func, &mut updater, &watchers, &mut phis);
     }
@@ -103,7 +103,7 @@ fn rotate_batch(
 /// Lets each debug record name only values that are available where it stands. One that comes later
 /// in the iteration would, once the test has moved below it, be that of the iteration before.
 fn settle_debug_records(func: &mut Function, dominators: &Dominators) {
-    let mut points: Vec<Inst> = debug_points(func).into_values().flatten().collect();
+    let mut points: Vec<Inst> = func.debug_points().into_values().flatten().collect();
     points.sort_unstable();
     points.dedup();
     for point in points {
@@ -111,20 +111,6 @@ fn settle_debug_records(func: &mut Function, dominators: &Dominators) {
             func.debug_operand(&DebugExpr::Value(it), point, dominators)
         });
     }
-}
-
-/// For each value, the instructions before which a debug record names it.
-type DebugPoints = FxHashMap<Value, Vec<Inst>>;
-
-fn debug_points(func: &Function) -> DebugPoints {
-    let mut points = DebugPoints::default();
-    let blocks = func.blocks().take_while(|_| func.has_debug_records());
-    for inst in blocks.flat_map(|block| func.insts(block)) {
-        for value in func.debug_records(inst).flat_map(DebugRecord::values) {
-            points.entry(value).or_default().push(inst);
-        }
-    }
-    points
 }
 
 /// What a value of the test is in the guard.
@@ -155,7 +141,9 @@ impl Rotation {
             body => body,
         };
         func.move_loop_annotations(header, new_header);
-        self.repeat_debug_records(func, new_header);
+        // Said again where the test's two copies meet, its records come to name the new phis.
+        let blocks: SmallVec<[Block; 4]> = self.test.iter().map(|edge| edge.from).collect();
+        func.repeat_debug_records(&blocks, new_header);
 
         let (mut guard, mut entering) = (self.preheader, Edge::new(self.preheader, 0));
         for onward in self.test.clone() {
@@ -179,17 +167,6 @@ impl Rotation {
             guard = self.copy_branch(func, onward, guard, (onward == last).then_some(new_header));
             entering = onward;
         }
-    }
-
-    /// What the test says of variables holds where its two copies meet. Said again there, it comes
-    /// to name the new phis, and so follows them through later passes.
-    fn repeat_debug_records(&self, func: &mut Function, new_header: Block) {
-        let insts = self.test.iter().flat_map(|edge| func.insts(edge.from));
-        let records = insts.flat_map(|inst| func.debug_records(inst));
-        let sets_variable =
-            |it: &&DebugRecord| matches!(it.kind, DebugKind::Value | DebugKind::End);
-        let records: Vec<DebugRecord> = records.filter(sets_variable).cloned().collect();
-        records.into_iter().rev().for_each(|record| func.prepend_debug_record(new_header, record));
     }
 
     fn copy_inst(&mut self, func: &mut Function, inst: Inst, guard: Block) {

@@ -126,3 +126,69 @@ fn variables_survive_the_simplification_of_counters() {
 fn variables_survive_the_copying_of_loops() {
     check("rotate,licm,version,indvars,lsr");
 }
+
+/// `@f` with this body, in which `VARIABLE` ends a record of one variable, after the passes.
+fn described(passes: &str, body: &str) -> String {
+    let text = format!(
+        "define i32 @f(ptr noalias %a, ptr noalias %b, i32 %n) !dbg !0 {{\n{}\n}}
+         !0 = distinct !DISubprogram(name: \"f\")
+         !1 = !DILocalVariable(name: \"k\", scope: !0)
+         !2 = !DILocation(line: 1, scope: !0)\n",
+        body.replace("VARIABLE", "!1, !DIExpression(), !2")
+    );
+    crate::chrec(&format!("opt - --passes={passes}"), text).text().into()
+}
+
+/// The operand of the last record between two pieces of text.
+fn shown<'t>(text: &'t str, from: &str, to: &str) -> Option<&'t str> {
+    let part = text.split_once(from)?.1.split_once(to)?.0;
+    Some(part.rsplit_once("#dbg_value(")?.1.split_once(", !1")?.0)
+}
+
+#[test]
+fn a_variable_shows_its_exit_value() {
+    for effect in ["", "store volatile i32 0, ptr %a"] {
+        for (inside, after) in
+            [("#dbg_value(i32 %k, VARIABLE)", ""), ("", "#dbg_value(i32 %k, VARIABLE)")]
+        {
+            let body = format!(
+                "entry:\n br label %loop
+                 loop:
+                   %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+                   %k = phi i32 [ 0, %entry ], [ %k.next, %loop ]
+                   {inside}\n{effect}
+                   %k.next = add i32 %k, %i
+                   %i.next = add i32 %i, 1
+                   %more = icmp ult i32 %i, 10
+                   br i1 %more, label %loop, label %exit
+                 exit:\n br label %last
+                 last:\n{after}\n ret i32 %k"
+            );
+            let text = described("indvars", &body);
+            assert_eq!(shown(&text, "exit:", "ret i32 45"), Some("i32 45"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn each_fused_body_shows_its_own_counter() {
+    let counting = |name: &str, [from, to]: [&str; 2], start: u32| {
+        format!(
+            "{name}.head:
+               %{name}.i = phi i32 [ {start}, %{from} ], [ %{name}.next, %{name}.body ]
+               #dbg_value(i32 %{name}.i, VARIABLE)
+               %{name}.more = icmp ult i32 %{name}.i, {}
+               br i1 %{name}.more, label %{name}.body, label %{to}
+             {name}.body:
+               store i32 %{name}.i, ptr %{name}
+               %{name}.next = add i32 %{name}.i, 1
+               br label %{name}.head\n",
+            start + 9
+        )
+    };
+    let (a, b) = (counting("a", ["entry", "b.head"], 0), counting("b", ["a.head", "exit"], 5));
+    let text = described("fuse", &format!("entry:\n br label %a.head\n{a}{b}exit:\n ret i32 0"));
+    assert_eq!(text.matches("br i1").count(), 1, "{text}");
+    assert_eq!(shown(&text, "a.body:", "ptr %a"), Some("i32 %a.i"), "{text}");
+    assert_eq!(shown(&text, "b.body:", "ptr %b"), Some("i32 %b.i"), "{text}");
+}

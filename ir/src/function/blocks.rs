@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Function;
 use super::names::Span;
-use crate::{Block, BlockFlags, Edge, Inst, LoopHints, Origin};
+use crate::{Block, BlockFlags, DebugExpr, Edge, Inst, LoopHints, Origin};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct BlockData {
@@ -80,7 +80,13 @@ impl Function {
     pub fn remove_blocks(&mut self, blocks: &[Block]) {
         self.end_debug_records(blocks);
         let insts: Vec<Inst> = blocks.iter().flat_map(|&block| self.insts_rev(block)).collect();
-        self.remove_insts(&insts);
+        // Their phis have lost the edges from outside, so what is left of one does not describe it.
+        let (phis, others): (Vec<Inst>, Vec<Inst>) = insts.iter().partition(|&&it| self.is_phi(it));
+        for phi in phis {
+            self.replace_debug_uses(self.result(phi), &DebugExpr::Unknown);
+            self.remove_inst(phi);
+        }
+        self.remove_insts(&others);
         for &block in blocks {
             assert!(self.blocks[block].preds.is_empty(), "{block} is still branched to");
             self.unlink_block(block);

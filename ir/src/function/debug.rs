@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Function;
 use super::salvage::Salvage;
-use crate::{Block, DebugExpr, DebugKind, DebugRecord, Dominators, Inst, Value};
+use crate::{Block, DebugExpr, DebugKind, DebugPoints, DebugRecord, Dominators, Inst, Value};
 
 /// The most nodes in a record's operand. A larger one is unknown.
 pub(super) const MAX_SIZE: usize = 48;
@@ -99,6 +99,22 @@ impl Function {
         debug.places.entry(place).or_default().push_front(id);
     }
 
+    /// Says again, at the start of `to`, what these blocks say of the values of variables. Control
+    /// must have just run through them, or through their copies, in this order.
+    pub fn repeat_debug_records(&mut self, from: &[Block], to: Block) {
+        let blocks = from.iter().take_while(|_| self.has_debug_records());
+        let insts = blocks.flat_map(|&block| self.insts(block));
+        let records: Vec<_> = insts.flat_map(|inst| self.debug_records(inst)).cloned().collect();
+        let mut back_home = FxHashSet::default();
+        for record in records.into_iter().rev() {
+            if record.kind == DebugKind::Home {
+                back_home.insert(record.origin);
+            } else if record.kind != DebugKind::Marker && !back_home.contains(&record.origin) {
+                self.prepend_debug_record(to, record);
+            }
+        }
+    }
+
     /// The records that stand just before an instruction, in order. Their operands may name values
     /// that have moved since, so a host writes what [`debug_operand`](Self::debug_operand) gives.
     pub fn debug_records(&self, point: Inst) -> impl Iterator<Item = &DebugRecord> {
@@ -106,6 +122,19 @@ impl Function {
             let ids = debug.places.get(&Place::Before(point)).into_iter().flatten();
             ids.map(|&id| &debug.records[id])
         })
+    }
+
+    /// Finds where each value is named, in one walk over the function.
+    #[doc(hidden)]
+    pub fn debug_points(&self) -> DebugPoints {
+        let mut points = DebugPoints::default();
+        let blocks = self.blocks().take_while(|_| self.has_debug_records());
+        for inst in blocks.flat_map(|block| self.insts(block)) {
+            for value in self.debug_records(inst).flat_map(DebugRecord::values) {
+                points.entry(value).or_default().push(inst);
+            }
+        }
+        points
     }
 
     /// The operand of a record before `point`, in terms of values that are available there.
