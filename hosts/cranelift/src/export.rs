@@ -15,7 +15,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use self::plan::Plan;
-use crate::labels::{self, Labels};
+use crate::labels::{self, OldLabels};
 use crate::source::{Map, origin_of};
 use crate::{Error, ErrorKind, Source};
 
@@ -132,6 +132,7 @@ pub fn export_trusted(
     let originals = target.dfg.insts.clone();
     let plan = Plan::new(func, source, &originals)?;
     let old_labels = target.dfg.values_labels.as_mut().map(std::mem::take);
+    let old_labels = old_labels.map(|labels| OldLabels::new(func, labels));
     let mut exporter = Exporter {
         func,
         source,
@@ -232,18 +233,14 @@ impl Exporter<'_> {
     }
 
     /// Labels the values that the debug records of a block, which has just been written, name.
-    fn write_labels(&mut self, block: Block, old: Option<&Labels>) {
+    fn write_labels(&mut self, block: Block, old: Option<&OldLabels>) {
         let (func, Some(old)) = (self.func, old) else { return };
         let records = func.insts(block).flat_map(|inst| func.debug_records(inst));
-        for (value, starts) in records.filter_map(|record| labels::of_record(record, old)) {
+        for (record, value) in records.filter_map(|it| Some((it, labels::holder(it)?))) {
             // A constant that another block makes has nothing to do with this variable.
             let constant = self.constants[value].filter(|&(home, _)| home == self.block);
             if let Some(written) = self.exported.value(value).or(constant.map(|it| it.1)) {
-                labels::attach(
-                    self.target.dfg.values_labels.get_or_insert_default(),
-                    written,
-                    starts,
-                );
+                old.attach(record, written, self.target.dfg.values_labels.get_or_insert_default());
             }
         }
     }

@@ -85,6 +85,25 @@ fn a_label_never_stays_on_a_counter_that_has_another_value() {
 }
 
 #[test]
+fn a_variable_that_loses_a_value_does_not_go_on_showing_the_one_before() {
+    let mut func = labelled(&[7]);
+    let labels = func.dfg.values_labels.as_mut().unwrap();
+    let [base, address] = [0, 7].map(clif::Value::from_u32);
+    labels.insert(base, labels[&address].clone());
+    assert_eq!(holders(&after("rotate", &func), 7), [base, address]);
+
+    let func = rewritten(&func, |func| {
+        let is_load = |&inst: &_| func.opcode(inst) == chrec::ir::Opcode::Load;
+        let load = func.blocks().flat_map(|block| func.insts(block)).find(is_load).unwrap();
+        let (old, base) = (func.operands(load)[0], func.params()[0]);
+        func.set_operand(load, 0, base);
+        func.remove_inst(func.def_inst(old).unwrap());
+        true
+    });
+    assert_eq!(holders(&func, 7), []);
+}
+
+#[test]
 fn labels_do_not_change_the_code() {
     let passes = Pipeline::for_cranelift().to_string();
     let code = |numbers: &[u32]| after(&passes, &labelled(numbers)).to_string();
