@@ -100,7 +100,7 @@ impl Sealer {
         }
     }
 
-    /// Seals the ways from each extension or mask of an index to the addresses that it is a part of.
+    /// Seals the ways from all that [`narrows`] an index to the addresses that it is a part of.
     fn follow_addresses(&mut self, func: &Function, addresses: Vec<Use>) {
         let (mut region, mut narrowed) = (EntitySet::new(), Vec::new());
         let mut pending: Vec<Value> =
@@ -118,12 +118,16 @@ impl Sealer {
                     pending.push(func.operands(stored.inst)[1]);
                 }
             } else if let Some(inst) = self.arithmetic(func, value) {
-                match narrowed_operand(func, inst) {
-                    Some(index) => narrowed.push(Use { inst, index }),
-                    None => pending.extend(
-                        func.operands(inst).iter().filter(|&&it| func.ty(it) == func.ty(value)),
-                    ),
+                let operands = func.operands(inst);
+                if narrows(func, value) {
+                    narrowed.extend((0..operands.len()).map(|index| Use { inst, index }));
                 }
+                // A mask may align an address, or narrow an index further before it is extended.
+                let is_part = |it: &&Value| match func.opcode(inst) {
+                    Opcode::Cast(CastOp::ZExt) => narrows(func, **it),
+                    _ => func.ty(**it) == func.ty(value),
+                };
+                pending.extend(operands.iter().filter(is_part));
             }
         }
         // What a parameter is extended to is a leaf, which no pass can compute in another way.
@@ -139,10 +143,9 @@ impl Sealer {
     }
 
     fn rewrite(mut self, func: &mut Function) {
-        let inlets = std::mem::take(&mut self.inlets);
-        let copies = self.copy_shared(func, &inlets);
+        let copies = self.copy_shared(func);
         let twin = |inst: Inst| copies.get(&inst).copied().unwrap_or(inst);
-        let is_inlet: rustc_hash::FxHashSet<Use> = inlets.iter().copied().collect();
+        let is_inlet: rustc_hash::FxHashSet<Use> = self.inlets.iter().copied().collect();
         let inner = self
             .sealed
             .iter()
@@ -153,30 +156,27 @@ impl Sealer {
         for operand in operands {
             let value = func.operands(operand.inst)[operand.index];
             let source = func.def_inst(value).filter(|&inst| self.is_sealed.contains(inst));
-            let sealed = match source {
-                _ if is_inlet.contains(&operand) => self.black_box(func, value),
-                None => continue,
-                Some(source) => {
-                    let mut pairs = func.results(source).zip(func.results(twin(source)));
-                    let (_, result) = pairs.find(|&(own, _)| own == value).expect("it is a result");
-                    // A cycle of phis would be a recurrence, whose last value a pass may compute.
-                    let is_cycle = func.is_phi(source) && self.serves_guard.contains(source);
-                    if is_cycle { self.black_box(func, result) } else { result }
-                }
-            };
+            let mut sealed = source.map_or(value, |source| {
+                let mut pairs = func.results(source).zip(func.results(twin(source)));
+                pairs.find(|&(own, _)| own == value).expect("it is a result").1
+            });
+            // A cycle of phis would be a recurrence, whose last value a pass may compute.
+            let is_cycle =
+                source.is_some_and(|it| func.is_phi(it) && self.serves_guard.contains(it));
+            if is_cycle || is_inlet.contains(&operand) {
+                sealed = self.black_box(func, sealed);
+            }
             func.set_operand(twin(operand.inst), operand.index, sealed);
         }
     }
 
     /// Copies the instructions that open code uses too, and what those are computed from.
-    fn copy_shared(&self, func: &mut Function, inlets: &[Use]) -> FxHashMap<Inst, Inst> {
+    fn copy_shared(&self, func: &mut Function) -> FxHashMap<Inst, Inst> {
         let outlets: rustc_hash::FxHashSet<Use> = self.outlets.iter().copied().collect();
         let is_open = |it: Use| !self.is_sealed.contains(it.inst) && !outlets.contains(&it);
         let is_shared =
             |inst: &Inst| func.results(*inst).any(|value| func.uses(value).any(is_open));
         let mut pending: Vec<Inst> = self.sealed.iter().copied().filter(is_shared).collect();
-        pending
-            .extend(inlets.iter().filter_map(|it| func.def_inst(func.operands(it.inst)[it.index])));
         let mut copies = FxHashMap::default();
         while let Some(inst) = pending.pop() {
             if self.is_sealed.contains(inst) && !copies.contains_key(&inst) {
@@ -223,14 +223,13 @@ fn copy(func: &mut Function, inst: Inst, operands: &[Value]) -> Inst {
     copy
 }
 
-/// Which operand an instruction confines to a range: by extending it, or by a constant mask.
-fn narrowed_operand(func: &Function, inst: Inst) -> Option<usize> {
-    match (func.opcode(inst), func.operands(inst)) {
-        (Opcode::Cast(CastOp::ZExt), _) => Some(0),
-        (Opcode::Binary(BinaryOp::And), &[_, mask]) if func.as_const(mask).is_some() => Some(0),
-        (Opcode::Binary(BinaryOp::And), &[mask, _]) if func.as_const(mask).is_some() => Some(1),
-        _ => None,
-    }
+/// Whether the value is confined to a range: by an extension, a mask, a minimum or a remainder.
+fn narrows(func: &Function, value: Value) -> bool {
+    use BinaryOp::{And, UMin, URem};
+    matches!(
+        func.operation(value),
+        Some((Opcode::Cast(CastOp::ZExt) | Opcode::Binary(And | UMin | URem), _))
+    )
 }
 
 /// The one narrow value or phi that a guard both tests and computes its result from.

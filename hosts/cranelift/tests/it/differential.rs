@@ -136,11 +136,8 @@ proptest! {
     #[test]
     fn a_round_trip_adds_no_work(source in sources()) {
         let before = parse(&source.0);
-        // A guard against speculation gets a computation of its own.
-        let after = match source.0.contains("select_spectre_guard") {
-            true => crate::rewritten_unsealed(&before, |_| ()),
-            false => rewritten(&before, |_| ()),
-        };
+        // Sealing would copy what a sandbox shares with other code.
+        let after = crate::rewritten_unsealed(&before, |_| ());
         prop_assert!(work(&after) <= work(&before), "{}", after);
         prop_assert!(after.layout.blocks().eq(before.layout.blocks()), "{}", after);
     }

@@ -111,12 +111,21 @@ fn a_condition_is_followed_through_a_stack_slot() {
 }
 
 #[test]
-fn a_masked_index_stays_masked() {
-    let func = walk(
-        "v13 = iconst.i64 4\nv14 = icmp.i64 ult v10, v13\ntrapz v14, user1
-         v15 = iconst.i64 3\nv16 = band.i64 v10, v15\nv20 = iadd.i64 v0, v16",
-    );
-    assert_eq!(stray(&optimized(&func), &[64, 9], &(64..68)), None);
+fn every_step_that_narrows_an_index_stays() {
+    for index in [
+        "v16 = band.i64 v10, v15",
+        "v16 = umin.i64 v15, v10",
+        "v16 = urem.i64 v10, v13",
+        "v17 = isub.i64 v13, v3\nv16 = band.i64 v17, v10",
+        "v17 = ireduce.i32 v10\nv18 = iconst.i32 3\nv19 = band v17, v18\nv16 = uextend.i64 v19",
+        "v17 = band.i64 v10, v15\nv18 = iconst.i64 -2\nv16 = band v17, v18",
+    ] {
+        let func = walk(&format!(
+            "v13 = iconst.i64 4\nv14 = icmp.i64 ult v10, v13\ntrapz v14, user1
+             v15 = iconst.i64 3\n{index}\nv20 = iadd.i64 v0, v16"
+        ));
+        assert_eq!(stray(&optimized(&func), &[64, 9], &(64..68)), None, "{index}");
+    }
 }
 
 #[test]
