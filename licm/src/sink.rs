@@ -40,6 +40,7 @@ pub(crate) fn run(
             }
         }
     }
+    func.settle_debug_records(forest.dominators());
 }
 
 /// Immutable memory never changes, but a call may free it.

@@ -78,7 +78,8 @@ fn rotate_batch(
     let plan =
         |&lp: &Loop| Some(Rotation::new(forest.preheader(lp)?, top_test(func, forest, lp).ok()?));
     let mut rotations: Vec<Rotation> = chosen.iter().filter_map(plan).collect();
-    settle_debug_records(func, forest.dominators());
+    // Once the test has moved, a value from later in the iteration would be that of the one before.
+    func.settle_debug_records(forest.dominators());
     rotations.iter_mut().for_each(|rotation| rotation.copy_test(func));
 
     // A guard may use values of the loops before and around it, so those are mended later.
@@ -98,19 +99,6 @@ fn rotate_batch(
     rotations.iter().for_each(|rotation| rotation.move_test_down(func));
     *forest = LoopForest::new(func);
     true
-}
-
-/// Lets each debug record name only values that are available where it stands. One that comes later
-/// in the iteration would, once the test has moved below it, be that of the iteration before.
-fn settle_debug_records(func: &mut Function, dominators: &Dominators) {
-    let mut points: Vec<Inst> = func.debug_points().into_values().flatten().collect();
-    points.sort_unstable();
-    points.dedup();
-    for point in points {
-        func.rewrite_debug_records(point, |func, it| {
-            func.debug_operand(&DebugExpr::Value(it), point, dominators)
-        });
-    }
 }
 
 /// What a value of the test is in the guard.

@@ -192,3 +192,21 @@ fn each_fused_body_shows_its_own_counter() {
     assert_eq!(shown(&text, "a.body:", "ptr %a"), Some("i32 %a.i"), "{text}");
     assert_eq!(shown(&text, "b.body:", "ptr %b"), Some("i32 %b.i"), "{text}");
 }
+
+#[test]
+fn a_sunk_variable_does_not_show_its_exit_value_in_the_loop() {
+    let text = described(
+        "licm,indvars",
+        "entry:\n br label %loop
+         loop:
+           %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+           %k = xor i32 %i, %n
+           #dbg_value(i32 %k, VARIABLE)
+           store volatile i32 0, ptr %a
+           %i.next = add i32 %i, 1
+           %more = icmp ult i32 %i, 10
+           br i1 %more, label %loop, label %exit
+         exit:\n ret i32 %k",
+    );
+    assert_eq!(shown(&text, "loop:", "store"), Some("!DIArgList(i32 %i, i32 %n)"), "{text}");
+}

@@ -151,6 +151,21 @@ impl Function {
         operand.substituted(&mut |value| Salvage::new(self, &is_gone, None).describe(value))
     }
 
+    /// Lets each record name only values that are available where it stands.
+    ///
+    /// Call it after moving instructions down. Until then, the records above them rest on their
+    /// operands, which may be replaced by values that are equal only in the new place.
+    pub fn settle_debug_records(&mut self, dominators: &Dominators) {
+        let mut points: Vec<Inst> = self.debug_points().into_values().flatten().collect();
+        points.sort_unstable();
+        points.dedup();
+        for point in points {
+            self.rewrite_debug_records(point, |func, it| {
+                func.debug_operand(&DebugExpr::Value(it), point, dominators)
+            });
+        }
+    }
+
     /// For each variable that lives at this address, a record which says so.
     pub fn debug_homes(&self, address: Value) -> Vec<DebugRecord> {
         let Some(debug) = &self.debug else { return Vec::new() };
