@@ -7,7 +7,7 @@ use chrec_ir::{BinaryOp, Block, Builder, CastOp, Edge, Function, Inst, Opcode, T
 use chrec_loops::{Loop, LoopForest, Remarks};
 use chrec_scev::Expr;
 
-use crate::prepare::prepared_loops;
+use crate::prepare::separate_entries;
 
 pub(crate) const NAME: &str = "check-counts";
 
@@ -27,35 +27,38 @@ struct Check {
 
 /// Claims are expanded before any other edit, so they are the very ones that `trips` reports: the
 /// checks have effects, which would cost the loops their promise to end.
-pub(crate) fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let loops = prepared_loops(func);
-    let mut expander = Expander::with_loops(func, loops);
+pub(crate) fn run(expander: &mut Expander, remarks: &mut Remarks) -> bool {
+    expander.tidy();
+    expander.edit(separate_entries);
     let mut checks = BTreeMap::<Edge, Vec<Check>>::new();
     for lp in expander.loops().loops() {
-        let verdict = plan(&mut expander, lp, &mut checks);
+        let verdict = plan(expander, lp, &mut checks);
         remarks.note(NAME, expander.func(), expander.loops().header(lp), || match verdict {
             Ok((wanted, made)) => format!("made {made} of {wanted} checks"),
             Err(reason) => format!("not checked: {reason}"),
         });
     }
-    let loops = expander.finish_with_loops();
+    expander.edit(|func, loops| instrument(func, loops, &checks));
+    !checks.is_empty()
+}
 
+fn instrument(func: &mut Function, loops: &LoopForest, checks: &BTreeMap<Edge, Vec<Check>>) {
     let mut counters = vec![None; loops.len()];
     for Check { lp, .. } in checks.values().flatten() {
-        counters[lp.as_u32() as usize].get_or_insert_with(|| add_counter(func, &loops, *lp));
+        counters[lp.as_u32() as usize].get_or_insert_with(|| add_counter(func, loops, *lp));
     }
-    for (&edge, checks) in &checks {
+    for (&edge, checks) in checks {
         let point = point_on(func, edge).unwrap_or_else(|| {
             let block = func.split_edge(edge);
             func.terminator(block)
         });
         for Check { lp, claim } in checks {
             let taken = counters[lp.as_u32() as usize].expect("each checked loop has a counter");
-            emit(&mut func.before(point), loops.header(*lp), taken, claim);
+            let claim = Claim { count: to_i64(&mut func.before(point), claim.count), ..*claim };
+            emit(&mut func.before(point), loops.header(*lp), taken, &claim);
         }
     }
     func.dialect_mut().will_return &= checks.is_empty();
-    !checks.is_empty()
 }
 
 /// Expands a loop's claims for its exits. Returns how many checks were wanted, and how many made.
@@ -119,15 +122,10 @@ fn expand(
     let mut frozen = |expr: Expr| {
         let value = expander.expand_code_for(expr, expr.ty(), point)?;
         let is_constant = expander.func().as_const(value).is_some();
-        Ok::<_, ExpandError>(if is_constant {
-            value
-        } else {
-            expander.builder(point).freeze(value)
-        })
+        if is_constant { Ok(value) } else { expander.freeze(value, point) }
     };
     let assumption = claim.assumption.map(&mut frozen).transpose()?;
     let count = frozen(claim.count)?;
-    let count = to_i64(&mut expander.builder(point), count);
     Ok(Claim { count, is_exact: claim.is_exact, assumption })
 }
 

@@ -3,21 +3,22 @@
 use std::fmt;
 use std::sync::Arc;
 
+use chrec_expander::Expander;
 use chrec_ir::{Function, Target};
 use chrec_loops::Remarks;
 
 use crate::check_counts;
 
-/// Each row is a name, a summary for `--help`, and a call given the function, target and remarks.
+/// Each row is a name, a summary for `--help`, and a call given the expander, target and remarks.
 #[rustfmt::skip]
 static PASSES: &[Pass] = &[
-    Pass::row("fuse", "Merge adjacent loops that run equally often", |f, _, r| chrec_fusion::run(f, r)),
-    Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", |f, _, r| chrec_indvars::run(f, r)),
-    Pass::row("licm", "Take invariant work out of loops", |f, _, r| chrec_licm::run(f, r)),
-    Pass::row("lsr", "Choose the cheapest induction variables for the target", chrec_lsr::run),
-    Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |f, _, r| chrec_loops::rotate(f, r)),
-    Pass::row("version", "Add a fast copy of a loop, without range checks or index wrapping", |f, _, r| chrec_versioning::run(f, r)),
-    Pass::row("check-counts", "Check each loop's count and bounds at run time", |f, _, r| check_counts::run(f, r)),
+    Pass::row("fuse", "Merge adjacent loops that run equally often", |e, _, r| e.edit(|f, _| chrec_fusion::run(f, r))),
+    Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", |e, _, r| chrec_indvars::run_with(e, r)),
+    Pass::row("licm", "Take invariant work out of loops", |e, _, r| e.edit(|f, _| chrec_licm::run(f, r))),
+    Pass::row("lsr", "Choose the cheapest induction variables for the target", chrec_lsr::run_with),
+    Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |e, _, r| e.edit(|f, _| chrec_loops::rotate(f, r))),
+    Pass::row("version", "Add a fast copy of a loop, without range checks or index wrapping", |e, _, r| chrec_versioning::run_with(e, r)),
+    Pass::row("check-counts", "Check each loop's count and bounds at run time", |e, _, r| check_counts::run(e, r)),
 ];
 
 /// A rewrite of one function at a time: one of chrec's, by [name](Self::named), or
@@ -40,12 +41,15 @@ pub struct Pass {
     body: Body,
 }
 
-type Builtin = fn(&mut Function, &Target, &mut Remarks) -> bool;
+type Builtin = fn(&mut Expander, &Target, &mut Remarks) -> bool;
 type Custom = dyn Fn(&mut Function, &mut Remarks) -> bool + Send + Sync;
+
+type Planning = dyn Fn(&mut Expander, &mut Remarks) -> bool + Send + Sync;
 
 #[derive(Clone)]
 enum Body {
     Builtin(Builtin),
+    Planning(Arc<Planning>),
     Custom(Arc<Custom>),
 }
 
@@ -75,6 +79,17 @@ impl Pass {
         Self { name, summary: "", body: Body::Custom(Arc::new(run)) }
     }
 
+    /// A pass of your own that works as chrec's do: through the pipeline's [`Expander`].
+    ///
+    /// It gets the loops and the analysis of a pass before it that changed nothing. The pipeline
+    /// applies what it has queued, and removes what it has expanded in vain.
+    pub fn with_expander(
+        name: &'static str,
+        run: impl Fn(&mut Expander, &mut Remarks) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { name, summary: "", body: Body::Planning(Arc::new(run)) }
+    }
+
     /// All of chrec's passes.
     pub fn all() -> &'static [Self] {
         PASSES
@@ -95,11 +110,24 @@ impl Pass {
         matches!(self.body, Body::Builtin(_)) && self.name != check_counts::NAME
     }
 
-    pub(crate) fn run(&self, func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool {
-        match &self.body {
-            Body::Builtin(run) => run(func, target, remarks),
-            Body::Custom(run) => run(func, remarks),
+    /// Runs the pass, and leaves in the expander what the next one can use.
+    pub(crate) fn run(
+        &self,
+        expander: &mut Expander,
+        target: &Target,
+        remarks: &mut Remarks,
+    ) -> bool {
+        let changed = match &self.body {
+            Body::Builtin(run) => run(expander, target, remarks),
+            Body::Planning(run) => run(expander, remarks),
+            Body::Custom(run) => return expander.hand_over(|func| run(func, remarks)),
+        };
+        if changed {
+            expander.tidy();
+        } else {
+            expander.apply();
         }
+        changed
     }
 
     /// Its name.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use chrec_expander::Expander;
 use chrec_ir::{Function, Target, verify};
 use chrec_loops::{Remarks, promote_slots};
 
@@ -95,20 +96,21 @@ impl Pipeline {
         if !self.passes.iter().all(is_skipped) {
             promote_slots(func);
         }
-        let mut changed = false;
+        let (mut expander, mut changed) = (Expander::new(func), false);
         for pass in &self.passes {
             if is_skipped(pass) {
                 let message = || "skipped the function, which is marked `optnone`".into();
-                remarks.note(pass.name(), func, func.entry(), message);
+                remarks.note(pass.name(), expander.func(), expander.func().entry(), message);
                 continue;
             }
-            changed |= pass.run(func, &self.target, remarks);
+            changed |= pass.run(&mut expander, &self.target, remarks);
             if cfg!(debug_assertions)
-                && let Err(error) = verify(func)
+                && let Err(error) = verify(expander.func())
             {
-                panic!("{} broke @{}: {error}", pass.name(), func.name());
+                panic!("{} broke @{}: {error}", pass.name(), expander.func().name());
             }
         }
+        expander.tidy();
         changed
     }
 }

@@ -50,11 +50,15 @@ pub fn prepare(func: &mut Function) {
 pub(crate) fn prepared_loops(func: &mut Function) -> LoopForest {
     promote_slots(func);
     let mut loops = LoopForest::new(func);
-    let mixed: Vec<Loop> = loops.loops().filter(|&lp| entries_differ(func, &loops, lp)).collect();
+    separate_entries(func, &mut loops);
+    loops
+}
+
+pub(crate) fn separate_entries(func: &mut Function, loops: &mut LoopForest) {
+    let mixed: Vec<Loop> = loops.loops().filter(|&lp| entries_differ(func, loops, lp)).collect();
     if !mixed.is_empty() {
         loops.establish_for(func, Form::PREHEADER, &mixed);
     }
-    loops
 }
 
 fn entries_differ(func: &Function, loops: &LoopForest, lp: Loop) -> bool {

@@ -8,7 +8,7 @@ use chrec_scev::{Error, Expr};
 use rustc_hash::FxHashMap;
 
 use crate::definiteness::is_as_definite;
-use crate::expander::Edit;
+use crate::edits::Edit;
 use crate::increments::{Chain, Link};
 use crate::{ExpandError, Expander};
 

@@ -1,21 +1,29 @@
-//! The expander's state, and the edits that wait for its end.
+//! The expander's state, and the way back to an earlier one.
 
 use std::cell::RefCell;
 
-use chrec_ir::{Builder, Flags, Function, Inst, Owner, Use, Value};
-use chrec_loops::{Loop, LoopForest, remove_dead};
+use chrec_ir::{Builder, Function, Inst, Owner, Value};
+use chrec_loops::{Loop, LoopForest, Watermark};
 use chrec_scev::{Error, ScalarEvolution};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ExpandError;
+use crate::debug::Records;
+use crate::edits::Edit;
 use crate::operation::Operation;
 use crate::phi_index::PhiIndex;
 
 /// Emits code for expressions, while keeping the analysis that they come from valid.
 ///
-/// It adds pure instructions and phis, and never changes the control flow. Edits that would
-/// invalidate the analysis are queued, and applied by [`finish`](Self::finish).
+/// A pass goes through four steps with it, as often as it likes:
+///
+/// 1. *Analyse*, with [`scev`](Self::scev).
+/// 2. *Plan*: expand what it needs, which adds only pure instructions and phis, and queue the edits
+///    that the analysis must not see, such as [`replace_later`](Self::replace_later).
+/// 3. [*Apply*](Self::apply) them, or [`edit`](Self::edit) the function freely. The analysis then
+///    starts afresh, and refuses the expressions from before, so it is never stale.
+/// 4. *Clean up* what was added in vain, with [`tidy`](Self::tidy).
 ///
 /// A call succeeds or changes nothing. The code is total: it never traps, has no flags, and is
 /// poison only where a leaf that the expression needs is.
@@ -29,21 +37,15 @@ pub struct Expander<'f> {
     pub(crate) increment_points: FxHashMap<Loop, Inst>,
     pub(crate) chains: FxHashSet<Value>,
     pub(crate) edits: Vec<Edit>,
-    /// Tells this expander's checkpoints from those of others.
+    pub(crate) records: Records,
+    /// How far the function had grown when it was last tidied.
+    pub(crate) watermark: Watermark,
+    /// Tells the checkpoints of this analysis from those of others.
     owner: Owner,
 }
 
 /// An operation and its operands.
 type Computation = (Operation, SmallVec<[Value; 3]>);
-
-/// A change since the expander was made: one to undo on a rollback, or one to make at the end.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Edit {
-    Moved { inst: Inst, was_before: Inst },
-    Replace { old: Value, new: Value },
-    SetOperand(Use, Value),
-    KeepFlags(Inst, Flags),
-}
 
 /// A moment to which an [`Expander`] can [roll back](Expander::rollback).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,22 +58,38 @@ pub struct Checkpoint {
 impl<'f> Expander<'f> {
     /// Analyses the function. Code is hoisted best if its loops have preheaders.
     pub fn new(func: &'f mut Function) -> Self {
-        let loops = LoopForest::new(func);
-        Self::with_loops(func, loops)
+        Self::from_parts(func, None)
     }
 
     /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
-    #[doc(hidden)]
     pub fn with_loops(func: &'f mut Function, loops: LoopForest) -> Self {
+        Self::from_parts(func, Some(loops))
+    }
+
+    fn from_parts(func: &'f mut Function, loops: Option<LoopForest>) -> Self {
         Self {
+            watermark: Watermark::new(func),
             scev: ScalarEvolution::for_editing(func, loops),
             emitted: FxHashMap::default(),
             phis: RefCell::default(),
             increment_points: FxHashMap::default(),
             chains: FxHashSet::default(),
             edits: Vec::new(),
+            records: Records::default(),
             owner: Owner::fresh(),
         }
+    }
+
+    /// Forgets all that rests on the analysis, and lets `edit` change the function.
+    pub(crate) fn restart<R>(
+        &mut self,
+        edit: impl FnOnce(&mut Function, &mut Option<LoopForest>) -> R,
+    ) -> R {
+        self.emitted.clear();
+        self.increment_points.clear();
+        (self.phis, self.records, self.owner) =
+            (RefCell::default(), Records::default(), Owner::fresh());
+        self.scev.restart(edit)
     }
 
     /// The analysis, whose expressions this expander takes.
@@ -99,7 +117,7 @@ impl<'f> Expander<'f> {
     ///
     /// If the host allows no code there.
     pub fn before_loop(&self, lp: Loop) -> Result<Inst, ExpandError> {
-        self.loops().has_loop(lp).then_some(()).ok_or(Error::Foreign)?;
+        self.check_loop(lp)?;
         self.entry_point(lp).ok_or(ExpandError::BadPoint)
     }
 
@@ -109,7 +127,7 @@ impl<'f> Expander<'f> {
     pub fn set_increment_point(&mut self, lp: Loop, point: Inst) -> Result<(), ExpandError> {
         self.check_point(point)?;
         let (loops, block) = (self.loops(), self.func().block_of(point));
-        loops.has_loop(lp).then_some(()).ok_or(Error::Foreign)?;
+        self.check_loop(lp)?;
         if !loops.contains(lp, block) || !loops.dominates_latches(lp, block) {
             return Err(ExpandError::OutOfOrder);
         }
@@ -122,75 +140,6 @@ impl<'f> Expander<'f> {
     #[doc(hidden)]
     pub fn builder(&mut self, point: Inst) -> Builder<'_> {
         self.scev.func_mut().before(point)
-    }
-
-    /// Makes every use of `old` a use of `new` when the expander [finishes](Self::finish).
-    ///
-    /// # Errors
-    ///
-    /// If the types differ, or `new` does not dominate each of those uses.
-    ///
-    /// ```
-    /// # mod chrec { pub use {chrec_expander::Expander, chrec_llvm as llvm}; }
-    /// # let mut func = chrec::llvm::parse_function(include_str!("../tests/sum.ll"))?;
-    /// // for (i = 0; i != n; i++) sum += 3; return sum;
-    /// let (sum, result) = (func.value_named("sum").unwrap(), func.value_named("result").unwrap());
-    /// let mut expander = chrec::Expander::new(&mut func);
-    /// let lp = expander.loops().loops().next().unwrap();
-    /// let last = expander.scev().last_value(sum, lp)?;
-    /// let product = expander.expand_code_for(last, last.ty(), expander.before_loop(lp)?)?;
-    /// expander.replace_later(result, product)?;
-    /// expander.finish();
-    /// assert!(!func.has_value(sum));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    #[doc(alias = "replaceAllUsesWith")]
-    pub fn replace_later(&mut self, old: Value, new: Value) -> Result<(), ExpandError> {
-        self.func().has_value(old).then_some(()).ok_or(Error::Foreign)?;
-        self.check_stand_in(old, new)?;
-        self.func().uses(old).try_for_each(|operand| self.check_reaches(new, operand))?;
-        self.queue_replacement(old, new);
-        Ok(())
-    }
-
-    /// Sets one operand when the expander [finishes](Self::finish).
-    ///
-    /// # Errors
-    ///
-    /// If the types differ, or `new` does not dominate the operand.
-    pub fn set_operand_later(&mut self, operand: Use, new: Value) -> Result<(), ExpandError> {
-        let func = self.func();
-        let old =
-            func.has_inst(operand.inst).then(|| func.operands(operand.inst).get(operand.index));
-        self.check_stand_in(*old.flatten().ok_or(Error::Foreign)?, new)?;
-        self.check_reaches(new, operand)?;
-        self.queue_operand(operand, new);
-        Ok(())
-    }
-
-    /// [`replace_later`](Self::replace_later), for a pass that knows it to be valid.
-    #[doc(hidden)]
-    pub fn queue_replacement(&mut self, old: Value, new: Value) {
-        self.edits.push(Edit::Replace { old, new });
-    }
-
-    /// [`set_operand_later`](Self::set_operand_later), for a pass that knows it to be valid.
-    #[doc(hidden)]
-    pub fn queue_operand(&mut self, operand: Use, new: Value) {
-        self.edits.push(Edit::SetOperand(operand, new));
-    }
-
-    fn check_stand_in(&self, old: Value, new: Value) -> Result<(), ExpandError> {
-        self.func().has_value(new).then_some(()).ok_or(Error::Foreign)?;
-        let (have, want) = (self.func().ty(new), self.func().ty(old));
-        if have == want { Ok(()) } else { Err(ExpandError::WrongType { have, want }) }
-    }
-
-    fn check_reaches(&self, value: Value, operand: Use) -> Result<(), ExpandError> {
-        let (func, dominators) = (self.func(), self.loops().dominators());
-        let reaches = dominators.dominates_use(func, value, operand)
-            || !dominators.is_reachable(func.use_block(operand));
-        if reaches { Ok(()) } else { Err(ExpandError::NotAvailable(value)) }
     }
 
     /// The present moment.
@@ -207,7 +156,7 @@ impl<'f> Expander<'f> {
     ///
     /// # Errors
     ///
-    /// If the checkpoint is another expander's.
+    /// If the checkpoint is another expander's, or from before edits were [applied](Self::apply).
     ///
     /// ```
     /// # mod chrec { pub use {chrec_expander::Expander, chrec_ir as ir, chrec_llvm as llvm}; }
@@ -221,7 +170,9 @@ impl<'f> Expander<'f> {
     /// ```
     #[doc(alias = "SCEVExpanderCleaner")]
     pub fn rollback(&mut self, checkpoint: Checkpoint) -> Result<(), ExpandError> {
-        (checkpoint.owner == self.owner).then_some(()).ok_or(Error::Foreign)?;
+        if checkpoint.owner != self.owner {
+            return Err(Error::Foreign.into());
+        }
         let func = self.scev.func_mut();
         for edit in self.edits.drain(checkpoint.edits.min(self.edits.len())..).rev() {
             if let Edit::Moved { inst, was_before } = edit {
@@ -238,49 +189,19 @@ impl<'f> Expander<'f> {
         Ok(())
     }
 
-    /// Ends the analysis, applies the queued edits, and removes the code that they leave dead.
-    /// Dropping the expander applies no edit.
-    pub fn finish(self) {
-        self.finish_with_loops();
+    pub(crate) fn check_loop(&self, lp: Loop) -> Result<(), Error> {
+        if self.loops().has_loop(lp) { Ok(()) } else { Err(Error::Foreign) }
     }
 
-    /// Like [`finish`](Self::finish). Returns the loops, which are still right.
-    #[doc(hidden)]
-    pub fn finish_with_loops(self) -> LoopForest {
-        let (func, loops) = self.scev.into_parts();
-        let mut replaced = FxHashMap::default();
-        let mut suspects = Vec::new();
-        // A value that an earlier edit has replaced must not come back through a later one.
-        let current = |replaced: &FxHashMap<Value, Value>, value| {
-            std::iter::successors(Some(value), |value| replaced.get(value).copied())
-                .last()
-                .unwrap_or(value)
-        };
-        for edit in self.edits {
-            match edit {
-                Edit::Moved { .. } => {}
-                Edit::KeepFlags(inst, flags) => func.set_flags(inst, func.flags(inst) & flags),
-                Edit::SetOperand(Use { inst, index }, new) => {
-                    suspects.extend(func.def_inst(func.operands(inst)[index]));
-                    func.set_operand(inst, index, current(&replaced, new));
-                }
-                Edit::Replace { old, new } => {
-                    let new = current(&replaced, new);
-                    suspects.extend(func.def_inst(old).into_iter().chain(func.def_inst(new)));
-                    if new != old && !replaced.contains_key(&old) {
-                        func.replace_all_uses(old, new);
-                        replaced.insert(old, new);
-                    }
-                }
-            }
-        }
-        remove_dead(func, suspects);
-        loops
+    pub(crate) fn check_value(&self, value: Value) -> Result<(), Error> {
+        if self.func().has_value(value) { Ok(()) } else { Err(Error::Foreign) }
     }
 
     pub(crate) fn check_point(&self, point: Inst) -> Result<(), ExpandError> {
         let func = self.func();
-        func.has_inst(point).then_some(()).ok_or(Error::Foreign)?;
+        if !func.has_inst(point) {
+            return Err(Error::Foreign.into());
+        }
         let is_good = func.can_insert_before(point)
             && self.loops().dominators().is_reachable(func.block_of(point));
         if is_good { Ok(()) } else { Err(ExpandError::BadPoint) }

@@ -3,7 +3,7 @@
 use chrec_ir::{Behavior, BinaryOp, Flags, Inst, Opcode, OverflowOp, Value};
 use smallvec::SmallVec;
 
-use crate::expander::Edit;
+use crate::edits::Edit;
 use crate::{ExpandError, Expander};
 
 /// How many instructions are looked at on the way from an increment to its phi.

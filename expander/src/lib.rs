@@ -29,11 +29,14 @@
 
 mod commit;
 mod congruence;
+mod debug;
 mod definiteness;
+mod edits;
 mod expander;
 mod expansion;
 mod formula;
 mod increments;
+mod instructions;
 mod operation;
 mod phi_index;
 mod plan;

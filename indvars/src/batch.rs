@@ -1,13 +1,12 @@
 //! The rewrites that are planned under one analysis, and applied when it has ended.
 
 use chrec_expander::{Checkpoint, Expander, Request};
-use chrec_ir::{Block, Edge, Flags, Function, Inst, Int, Opcode, Use, Value};
+use chrec_ir::{Block, Edge, Flags, Function, Inst, Opcode, Use, Value};
 use chrec_loops::{Loop, LoopForest, reachable_blocks};
 use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntitySet;
 
-use crate::debug::Records;
 use crate::report::{Action, Report};
 
 /// The most instructions that are added before a loop that stays, for the sake of one value.
@@ -16,6 +15,8 @@ const BUDGET: u32 = 4;
 /// An edit that the analysis must not see.
 pub(crate) enum Edit {
     SetFlags(Inst, Flags),
+    /// Gives a value the name of the one that it replaces.
+    SetName(Value, String),
     /// Removes a replaced instruction that seems to have an effect.
     Remove(Inst),
     /// Makes this edge of a two-way branch the only one.
@@ -30,31 +31,28 @@ pub(crate) enum Edit {
 }
 
 pub(crate) struct Batch<'f, 'b, 'r> {
-    pub(crate) expander: Expander<'f>,
+    pub(crate) expander: &'b mut Expander<'f>,
     pub(crate) report: &'b mut Report<'r>,
-    pub(crate) records: Records,
     edits: Vec<Edit>,
     /// The values that gain uses when the batch is applied.
     stand_ins: EntitySet<Value>,
 }
 
 impl<'f> Batch<'f, '_, '_> {
-    /// Lets `plan` fill a batch, and applies it. The forest is stale afterwards if an edge has changed.
+    /// Lets `plan` fill a batch, and applies it. Returns whether an edge has changed.
     pub(crate) fn run(
-        func: &mut Function,
-        forest: LoopForest,
+        expander: &mut Expander,
         report: &mut Report,
         plan: impl FnOnce(&mut Batch),
-    ) -> LoopForest {
-        let (records, edits, stand_ins) = Default::default();
-        let expander = Expander::with_loops(func, forest);
-        let mut batch = Batch { expander, report, records, edits, stand_ins };
+    ) -> bool {
+        let mut batch = Batch { expander, report, edits: Vec::new(), stand_ins: EntitySet::new() };
         plan(&mut batch);
-        let (edits, forest) = (batch.edits, batch.expander.finish_with_loops());
-        if !edits.is_empty() {
-            apply(func, &forest, edits);
+        let edits = batch.edits;
+        if edits.is_empty() {
+            expander.apply();
+            return false;
         }
-        forest
+        expander.edit(|func, forest| apply(func, forest, edits))
     }
 
     pub(crate) fn scev(&self) -> &ScalarEvolution<'f> {
@@ -86,10 +84,6 @@ impl<'f> Batch<'f, '_, '_> {
         self.report.count(self.loops().header(lp), action);
     }
 
-    pub(crate) fn constant(&mut self, int: Int, near: Inst) -> Value {
-        self.expander.builder(near).func().constant(int)
-    }
-
     /// Code for an expression that stands in for `value`, if it takes few instructions.
     pub(crate) fn expand_cheaply(&mut self, expr: Expr, value: Value, at: Inst) -> Option<Value> {
         self.expand_within(BUDGET, &Request::new(expr, at).replacing(value))
@@ -97,18 +91,24 @@ impl<'f> Batch<'f, '_, '_> {
 
     pub(crate) fn expand_within(&mut self, budget: u32, request: &Request) -> Option<Value> {
         let cost = self.expander.cost(request).ok()?;
-        (cost.instructions <= budget && cost.divisions == 0).then_some(())?;
+        if cost.instructions > budget || cost.divisions > 0 {
+            return None;
+        }
         self.expander.expand(request).ok()
     }
 
     pub(crate) fn set_operand(&mut self, operand: Use, value: Value) {
         self.stand_ins.insert(value);
-        self.expander.queue_operand(operand, value);
+        self.expander.set_operand_later(operand, value).expect("a stand-in dominates its use");
     }
 
     pub(crate) fn replace(&mut self, old: Value, new: Value) {
         self.stand_ins.insert(new);
-        self.expander.queue_replacement(old, new);
+        self.expander.replace_later(old, new).expect("a stand-in dominates its uses");
+    }
+
+    pub(crate) fn describe_after(&mut self, exit: Edge, pairs: &[[Value; 2]]) {
+        self.expander.describe_after(exit, pairs).expect("an exit value has its value's type");
     }
 
     pub(crate) fn rollback(&mut self, checkpoint: Checkpoint) {
@@ -124,12 +124,13 @@ impl<'f> Batch<'f, '_, '_> {
     }
 }
 
-fn apply(func: &mut Function, forest: &LoopForest, mut edits: Vec<Edit>) {
+fn apply(func: &mut Function, forest: &LoopForest, mut edits: Vec<Edit>) -> bool {
     // Folding a branch renumbers its edges, and a bypass copies an edge that may be cut.
     edits.sort_by_key(|edit| (matches!(edit, Edit::Keep(_)), !matches!(edit, Edit::Cut(_))));
     let mut suspects = Vec::new();
     edits.into_iter().for_each(|edit| edit.apply(func, &mut suspects));
-    if !forest.is_current(func) {
+    let is_reshaped = !forest.is_current(func);
+    if is_reshaped {
         let reached = reachable_blocks(func);
         let lost = func.blocks().filter(|&block| !reached.contains(block));
         let operands =
@@ -142,6 +143,7 @@ fn apply(func: &mut Function, forest: &LoopForest, mut edits: Vec<Edit>) {
         remove_trivial_phis(func, phis);
     }
     remove_dead(func, suspects);
+    is_reshaped
 }
 
 impl Edit {
@@ -151,7 +153,11 @@ impl Edit {
             suspects.extend(func.operands(inst).iter().filter_map(|&value| func.def_inst(value)));
         };
         match self {
-            Self::SetFlags(inst, flags) => func.set_flags(inst, flags),
+            Self::SetFlags(inst, flags) if func.has_inst(inst) => func.set_flags(inst, flags),
+            Self::SetName(value, name) if func.has_value(value) => {
+                func.set_value_name(value, &name)
+            }
+            Self::SetFlags(..) | Self::SetName(..) => {}
             Self::Remove(inst) => {
                 suspect_operands(func, inst);
                 func.remove_inst(inst);

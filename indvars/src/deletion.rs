@@ -48,7 +48,7 @@ impl Finiteness {
         let forest = scev.loops();
         if self.0[lp.index()].is_none() {
             for lp in forest.nest(lp).rev() {
-                let is_bounded = || scev.count(lp).symbolic_max.is_some();
+                let is_bounded = || scev.symbolic_max(lp).is_some();
                 let mut inner = forest.children(Some(lp)).filter_map(|child| self.0[child.index()]);
                 self.0[lp.index()] = Some(match effects(scev, lp).promised_to_end {
                     true => Ok(()),
@@ -62,7 +62,7 @@ impl Finiteness {
 }
 
 fn effects(scev: &ScalarEvolution, lp: Loop) -> LoopEffects {
-    scev.with_invariance(|invariance, func, forest| invariance.effects(func, forest, lp))
+    scev.loop_effects(lp).expect("the loop is the analysis's own")
 }
 
 pub(crate) fn plan(batch: &mut Batch, finiteness: &mut Finiteness, lp: Loop, entry: Inst) -> Fate {
@@ -144,7 +144,7 @@ fn skip(batch: &mut Batch, lp: Loop, exits: &[Edge], entry: Inst) -> Result<(), 
     let headers: Vec<Block> = forest.nest(lp).map(|lp| forest.header(lp)).collect();
     let preheader = func.block_of(entry);
     replace_all(batch, &forms, entry)?;
-    batch.records.repeat(&mut batch.expander, exits[0]);
+    batch.describe_after(exits[0], &[]);
     batch.edit(Edit::Bypass { preheader, exit: exits[0] });
     headers.into_iter().for_each(|header| batch.report.gone(header, "deleted the loop"));
     Ok(())
@@ -157,7 +157,7 @@ fn start_at_end(batch: &mut Batch, lp: Loop, entry: Inst) -> Result<Fate, Obstac
     let form = |phi| Ok((phi, scev.last_value(phi, lp).map_err(|_| Obstacle::NoClosedForm(phi))?));
     let forms: Vec<(Value, Expr)> = func.phis(header).map(form).collect::<Result<_, _>>()?;
     // Without a count, the tests could see something else each time.
-    let edit = without_back_edge(func, forest, lp).filter(|_| scev.count(lp).exact.is_ok());
+    let edit = without_back_edge(func, forest, lp).filter(|_| scev.exact_count(lp).is_ok());
     let edit = edit.ok_or(Obstacle::BackEdge)?;
     // Threads with different counts would come to run their last iterations together.
     keep_convergence(func, forest.blocks(lp))?;
@@ -204,7 +204,9 @@ fn is_left_at_once(scev: &ScalarEvolution, lp: Loop) -> bool {
         };
         let compared =
             func.operation(condition).filter(|(opcode, _)| matches!(opcode, Opcode::Compare(_)));
-        compared.is_none_or(|(_, operands)| !operands.iter().any(is_read)).then_some(())?;
+        if compared.is_some_and(|(_, operands)| operands.iter().any(is_read)) {
+            return None;
+        }
         let test = scev.local_value(condition).ok()?;
         let starts: SmallVec<[_; 2]> =
             scev.leaves(test).ok()?.into_iter().filter_map(start).collect();

@@ -36,7 +36,9 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
     let (branch, entry) = (func.terminator(exit.from), func.terminator(forest.preheader(lp)?));
     let idle = idle_counter(func, forest, lp, branch)?;
     // The count says when the loop has ended, which is here unless a call may end it further down.
-    (forest.latch(lp) == Some(exit.from) || scev.runs_through(lp)).then_some(())?;
+    if forest.latch(lp) != Some(exit.from) && !scev.runs_through(lp) {
+        return None;
+    }
     let count = scev.exit_count(lp, exit.from)?;
     let heir = (func.phis(forest.header(lp)).take(MAX_CANDIDATES).filter(|&phi| phi != idle.phi))
         .filter_map(|phi| Counter::of(func, forest, phi))
@@ -44,7 +46,7 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
 
     let limit = batch.expand_within(BUDGET, &Request::new(heir.limit, entry))?;
     let predicate = if exit.index == 0 { Predicate::Eq } else { Predicate::Ne };
-    let condition = batch.expander.builder(branch).compare(predicate, heir.tested, limit);
+    let condition = batch.expander.compare(predicate, [heir.tested, limit], branch).ok()?;
     batch.set_operand(Use { inst: branch, index: 0 }, condition);
     if heir.must_drop_flags {
         batch.edit(Edit::SetFlags(heir.counter.increment, Flags::NONE));
@@ -89,8 +91,11 @@ impl Heir {
         let (func, forest) = (scev.func(), scev.loops());
         let (ty, taken) = (func.ty(counter.phi), count.exact.ok()?);
         // The start goes into both sides of the test.
-        is_never_undef(func, counter.start).then_some(())?;
-        (ty.is_int() || func.dialect().pointer_arithmetic).then_some(())?;
+        if !is_never_undef(func, counter.start)
+            || (ty.is_ptr() && !func.dialect().pointer_arithmetic)
+        {
+            return None;
+        }
         let is_clean = |value, point| PoisonCheck::default().allows(func, forest, value, point);
 
         // The counter must not come to its final value early. One that would be poison had it
@@ -102,13 +107,16 @@ impl Heir {
         let is_flagged = func.flags(counter.increment).intersects(Flags::NUW | Flags::NSW);
         let is_phi_clean = is_clean(counter.phi, branch);
         let is_told_by_run = is_short(count.constant_max) || (is_flagged && is_phi_clean);
-        ((runs_to_end && is_told_by_run) || is_short(scev.largest_count(count, entry)))
-            .then_some(())?;
+        if !(runs_to_end && is_told_by_run || is_short(scev.largest_count(count, entry))) {
+            return None;
+        }
 
         let is_advanced = forest.dominators().is_available(func, counter.next, branch);
         let tested = if is_advanced { counter.next } else { counter.phi };
         let must_drop_flags = !is_clean(tested, branch);
-        (!must_drop_flags || is_phi_clean || is_clean(counter.start, entry)).then_some(())?;
+        if must_drop_flags && !is_phi_clean && !is_clean(counter.start, entry) {
+            return None;
+        }
 
         let taken =
             scev.simplify_at(scev.zext_or_trunc(taken, ty.offset_type()).ok()?, entry).ok()?;

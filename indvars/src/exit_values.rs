@@ -51,7 +51,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
             if let Some(new) = new {
                 uses.iter().for_each(|&(.., operand)| batch.set_operand(operand, new));
                 if let Some(exit) = uses[0].1 {
-                    batch.records.replace_after(&mut batch.expander, exit, [value, new]);
+                    batch.describe_after(exit, &[[value, new]]);
                 }
                 batch.count(lp, Action::ExitValue);
             }

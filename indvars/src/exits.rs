@@ -89,12 +89,16 @@ fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: In
         (false, true) => (written.swapped(), b, a),
         _ => return None,
     };
-    (moving.contains(variable) && !test.is_equality()).then_some(())?;
+    if !moving.contains(variable) || test.is_equality() {
+        return None;
+    }
     let stays = if exit.index == 0 { test.negated() } else { test };
     let must_rise = stays.holds_for(std::cmp::Ordering::Greater);
     let (start, step) = scev.as_affine(scev.value_in(variable, lp).ok()?, lp)?;
     let steps = scev.range(step).ok()?.signed;
-    (if must_rise { *steps.end() > 0 } else { *steps.start() < 0 }).then_some(())?;
+    if if must_rise { *steps.end() <= 0 } else { *steps.start() >= 0 } {
+        return None;
+    }
 
     let away = if must_rise { Predicate::Uge } else { Predicate::Ule };
     let away = away.with_signedness(test.is_signed());
@@ -104,7 +108,7 @@ fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: In
         batch.rollback(checkpoint);
         return None;
     }
-    let condition = batch.expander.builder(entry).compare(test, first, limit);
+    let condition = batch.expander.compare(test, [first, limit], entry).ok()?;
     batch.set_operand(Use { inst: branch, index: 0 }, condition);
     Some(())
 }

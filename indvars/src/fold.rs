@@ -90,12 +90,14 @@ impl Site<'_, '_, '_, '_> {
 
     /// Arithmetic that reports overflow, or saturates, and never has to.
     fn unchecked(&mut self, op: OverflowOp) -> Option<Action> {
-        self.never_wraps(op).then_some(())?;
+        if !self.never_wraps(op) {
+            return None;
+        }
+        let flag = if op.is_signed() { Flags::NSW } else { Flags::NUW };
+        let plain = self.rebuilt(op.wrapping(), flag)?;
         if let Some(wrapped) = self.batch.func().results(self.inst).nth(1) {
             self.batch.settle(wrapped, false);
         }
-        let flag = if op.is_signed() { Flags::NSW } else { Flags::NUW };
-        let plain = self.rebuilt(op.wrapping(), flag);
         self.replace(plain)
     }
 
@@ -120,13 +122,13 @@ impl Site<'_, '_, '_, '_> {
             (true, true) => (self.a, Action::Folded),
             (true, false) => {
                 let zero = Int::new(self.batch.func().ty(self.value).bits()?, 0);
-                (self.batch.constant(zero, self.inst), Action::Folded)
+                (self.batch.expander.constant(zero), Action::Folded)
             }
             _ if !is_signed => return None,
-            (false, true) => (self.rebuilt(BinaryOp::URem, Flags::NONE), Action::Unsigned),
+            (false, true) => (self.rebuilt(BinaryOp::URem, Flags::NONE)?, Action::Unsigned),
             (false, false) => {
                 let exact = self.batch.func().flags(self.inst);
-                (self.rebuilt(BinaryOp::UDiv, exact), Action::Unsigned)
+                (self.rebuilt(BinaryOp::UDiv, exact)?, Action::Unsigned)
             }
         };
         if may_trap {
@@ -137,11 +139,13 @@ impl Site<'_, '_, '_, '_> {
 
     /// Two variables that move in step.
     fn constant_difference(&mut self, op: BinaryOp, moving: &Moving) -> Option<Action> {
-        (op != BinaryOp::Mul && moving.contains(self.a) && moving.contains(self.b)).then_some(())?;
+        if op == BinaryOp::Mul || !moving.contains(self.a) || !moving.contains(self.b) {
+            return None;
+        }
         let (scev, func) = (self.batch.scev(), self.batch.func());
         let lp = scev.loops().loop_of(func.block_of(self.inst))?;
         let difference = scev.as_constant(scev.value_in(self.value, lp).ok()?)?;
-        let constant = self.batch.constant(difference, self.inst);
+        let constant = self.batch.expander.constant(difference);
         self.replace(constant)
     }
 
@@ -181,13 +185,13 @@ impl Site<'_, '_, '_, '_> {
         undef::is_absent_or_single(func, self.batch.loops(), func.operands(self.inst))
     }
 
-    fn rebuilt(&mut self, op: BinaryOp, flags: Flags) -> Value {
-        let mut builder = self.batch.expander.builder(self.inst);
-        let new = builder.flags(flags).binary(op, self.a, self.b);
-        if let Some(name) = builder.func().value_name(self.value).map(String::from) {
-            builder.func().set_value_name(new, &name);
+    fn rebuilt(&mut self, op: BinaryOp, flags: Flags) -> Option<Value> {
+        let new = self.batch.expander.binary(op, [self.a, self.b], self.inst).ok()?;
+        self.batch.edit(Edit::SetFlags(self.batch.func().def_inst(new)?, flags));
+        if let Some(name) = self.batch.func().value_name(self.value) {
+            self.batch.edit(Edit::SetName(new, name.into()));
         }
-        new
+        Some(new)
     }
 
     fn replace(&mut self, new: Value) -> Option<Action> {
@@ -202,7 +206,6 @@ impl Batch<'_, '_, '_> {
         let mut users: SmallVec<[Inst; 4]> = self.func().users(condition).collect();
         users.sort_unstable();
         users.dedup();
-        let Some(&near) = users.first() else { return };
         for user in users {
             let func = self.func();
             match (func.opcode(user), func.operands(user)) {
@@ -215,7 +218,7 @@ impl Batch<'_, '_, '_> {
                 _ => {}
             }
         }
-        let constant = self.constant(truth.into(), near);
+        let constant = self.expander.constant(truth);
         self.replace(condition, constant);
     }
 }

@@ -7,7 +7,6 @@
 //! proved another.
 
 mod batch;
-mod debug;
 mod deletion;
 mod exit_test;
 mod exit_values;
@@ -18,8 +17,9 @@ mod undef;
 mod variables;
 mod widen;
 
+use chrec_expander::Expander;
 use chrec_ir::{Function, Inst};
-use chrec_loops::{Form, Loop, LoopForest, Remarks, Watermark};
+use chrec_loops::{Form, Loop, Remarks};
 use chrec_loops::{promote_slots, remove_dead, remove_unreachable_blocks};
 
 use crate::batch::Batch;
@@ -56,61 +56,56 @@ const MAX_ROUNDS: usize = 4;
 /// ```
 #[doc(alias = "IndVarSimplify", alias = "LoopDeletion")]
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let mut forest = LoopForest::new(func);
-    if forest.is_empty() {
+    promote_slots(func);
+    let mut expander = Expander::new(func);
+    let changed = run_with(&mut expander, remarks);
+    expander.tidy();
+    changed
+}
+
+/// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
+pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
+    if expander.loops().is_empty() {
         return false;
     }
-    if forest.dominators().reverse_postorder().len() < func.blocks().count() {
-        remove_unreachable_blocks(func);
-        forest = LoopForest::new(func);
+    if expander.loops().dominators().reverse_postorder().len() < expander.func().blocks().count() {
+        expander.edit(|func, _| remove_unreachable_blocks(func));
     }
-    promote_slots(func);
-    let watermark = Watermark::new(func);
-    let mut report = Report::new(&forest, remarks);
-
-    prepare(func, &mut forest, &mut report);
-    let mut moving = Moving::new(func, &forest);
+    let mut report = Report::new(expander.loops(), remarks);
+    let mut moving = prepare(expander, &mut report);
     for _ in 0..MAX_ROUNDS {
-        forest = simplify(func, forest, &moving, &mut report);
-        if forest.is_current(func) {
+        if !simplify(expander, &moving, &mut report) {
             break;
         }
-        forest = LoopForest::new(func);
-        prepare(func, &mut forest, &mut report);
-        moving = Moving::new(func, &forest);
+        moving = prepare(expander, &mut report);
     }
-    forest = widen::run(func, forest, &moving, &mut report);
-    share_counters(func, forest, &mut report);
-
-    watermark.tidy(func);
-    report.finish(func)
+    widen::run(expander, &moving, &mut report);
+    share_counters(expander, &mut report);
+    report.finish(expander.func())
 }
 
 /// Establishes the loop form, and removes the variables that feed nothing but themselves.
-fn prepare(func: &mut Function, forest: &mut LoopForest, report: &mut Report) {
-    forest.establish(func, Form::PREHEADER | Form::SINGLE_LATCH);
-    let phis: Vec<(Loop, Inst)> = (forest.loops())
-        .flat_map(|lp| func.phis(forest.header(lp)).map(move |phi| (lp, phi)))
-        .filter_map(|(lp, phi)| Some((lp, func.def_inst(phi)?)))
-        .collect();
-    if remove_dead(func, phis.iter().map(|&(_, phi)| phi)) {
-        for &(lp, _) in phis.iter().filter(|&&(_, phi)| !func.has_inst(phi)) {
-            report.count(forest.header(lp), Action::DeadVariable);
+fn prepare(expander: &mut Expander, report: &mut Report) -> Moving {
+    expander.edit(|func, forest| {
+        forest.establish(func, Form::PREHEADER | Form::SINGLE_LATCH);
+        let phis: Vec<(Loop, Inst)> = (forest.loops())
+            .flat_map(|lp| func.phis(forest.header(lp)).map(move |phi| (lp, phi)))
+            .filter_map(|(lp, phi)| Some((lp, func.def_inst(phi)?)))
+            .collect();
+        if remove_dead(func, phis.iter().map(|&(_, phi)| phi)) {
+            for &(lp, _) in phis.iter().filter(|&&(_, phi)| !func.has_inst(phi)) {
+                report.count(forest.header(lp), Action::DeadVariable);
+            }
         }
-    }
+        Moving::new(func, forest)
+    })
 }
 
-/// One batch of all that draws on counts and ranges. The forest is stale afterwards if a loop or an
-/// edge has gone.
-fn simplify(
-    func: &mut Function,
-    forest: LoopForest,
-    moving: &Moving,
-    report: &mut Report,
-) -> LoopForest {
-    let mut finiteness = Finiteness::new(&forest);
-    let mut pending: Vec<Loop> = forest.children(None).collect();
-    Batch::run(func, forest, report, |batch| {
+/// One batch of all that draws on counts and ranges. Returns whether a loop or an edge has gone.
+fn simplify(expander: &mut Expander, moving: &Moving, report: &mut Report) -> bool {
+    let mut finiteness = Finiteness::new(expander.loops());
+    let mut pending: Vec<Loop> = expander.loops().children(None).collect();
+    Batch::run(expander, report, |batch| {
         // Later loops come first: their closed forms may be new uses of the values of earlier ones.
         while let Some(lp) = pending.pop() {
             if let Some(entry) = batch.entry_point(lp) {
@@ -130,16 +125,14 @@ fn simplify(
 }
 
 /// The last batch: lets one counter do the work of several.
-fn share_counters(func: &mut Function, forest: LoopForest, report: &mut Report) {
+fn share_counters(expander: &mut Expander, report: &mut Report) {
+    let (func, forest) = (expander.func(), expander.loops());
     let has_several = |&lp: &Loop| {
         func.phis(forest.header(lp)).filter(|&phi| func.ty(phi).bits().is_some()).nth(1).is_some()
     };
     let loops: Vec<Loop> =
         forest.loops().filter(|&lp| !func.is_cold(forest.header(lp))).filter(has_several).collect();
-    if loops.is_empty() {
-        return;
-    }
-    Batch::run(func, forest, report, |batch| {
+    Batch::run(expander, report, |batch| {
         for lp in loops {
             let may_merge = may_have_twins(batch.func(), batch.loops(), lp);
             match if may_merge { batch.expander.replace_congruent_ivs(lp).unwrap_or(0) } else { 0 }

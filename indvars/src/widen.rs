@@ -11,9 +11,10 @@ mod web;
 
 use std::cmp::Reverse;
 
+use chrec_expander::Expander;
 use chrec_ir::{CastOp, Flags, Function, Inst, Opcode, Type, Value};
 use chrec_loops::LoopForest;
-use chrec_scev::{ScalarEvolution, Signedness};
+use chrec_scev::Signedness;
 
 use crate::report::Report;
 use crate::variables::Moving;
@@ -37,29 +38,25 @@ impl Goal {
     }
 }
 
-pub(crate) fn run(
-    func: &mut Function,
-    mut forest: LoopForest,
-    moving: &Moving,
-    report: &mut Report,
-) -> LoopForest {
-    let mut roots = extensions(func, &forest);
+pub(crate) fn run(expander: &mut Expander, moving: &Moving, report: &mut Report) {
+    let mut roots = extensions(expander.func(), expander.loops());
     // The widest come first, since a wide value serves narrower extensions too.
     roots.sort_by_key(|&(goal, ..)| (Reverse(goal.ty), !goal.is_signed()));
     for roots in roots.chunk_by(|a, b| a.0 == b.0) {
+        let (scev, func) = (expander.scev(), expander.func());
         let left = roots.iter().filter(|&&(_, user, _)| func.has_inst(user));
         let narrow = left.map(|&(_, user, index)| func.operands(user)[index]);
-        let mut web = Web::new(func, &forest, roots[0].0, narrow);
+        let mut web = Web::new(func, scev.loops(), roots[0].0, narrow);
         if web.is_empty() {
             continue;
         }
-        let scev = ScalarEvolution::with_loops(func, forest);
-        proofs::check(&scev, moving, &mut web);
-        let consumers = proofs::consumers(&scev, moving, &web);
-        forest = scev.into_loops();
-        emit::apply(func, &forest, &web, &consumers, report);
+        proofs::check(scev, moving, &mut web);
+        if web.is_empty() {
+            continue;
+        }
+        let consumers = proofs::consumers(scev, moving, &web);
+        expander.edit(|func, forest| emit::apply(func, forest, &web, &consumers, report));
     }
-    forest
 }
 
 /// The operands in loops that are extended to the width of a register, and how.

@@ -110,7 +110,7 @@ pub fn remove_unreachable_blocks(func: &mut Function) -> bool {
 }
 
 /// Notes how far a function had grown, so that a pass can take back the loop form it did not use.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Watermark {
     blocks: usize,

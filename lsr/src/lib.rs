@@ -23,7 +23,7 @@ use std::cmp::Reverse;
 
 use chrec_expander::Expander;
 use chrec_ir::{Function, Inst, Target, Value};
-use chrec_loops::{Form, Loop, LoopForest, Remarks, Watermark, promote_slots, remove_dead};
+use chrec_loops::{Form, Loop, LoopForest, Remarks, promote_slots, remove_dead};
 use rustc_hash::FxHashSet;
 
 use crate::body::Body;
@@ -65,15 +65,20 @@ const PASS: &str = "lsr";
 /// ```
 #[doc(alias = "LoopStrengthReduce", alias = "loop-reduce", alias = "ivopts")]
 pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool {
-    let mut forest = LoopForest::new(func);
-    if forest.is_empty() {
-        return false;
-    }
     promote_slots(func);
+    let mut expander = Expander::new(func);
+    let changed = run_with(&mut expander, target, remarks);
+    expander.tidy();
+    changed
+}
+
+/// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
+pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks) -> bool {
+    let (func, forest) = (expander.func(), expander.loops());
     let is_cold = |lp| func.is_cold(forest.header(lp));
     let (mut loops, idle): (Vec<Loop>, Vec<Loop>) = forest
         .loops()
-        .partition(|&lp| !is_cold(lp) && likely_variables(func, &forest, lp).next().is_some());
+        .partition(|&lp| !is_cold(lp) && likely_variables(func, forest, lp).next().is_some());
     for lp in idle {
         let message = || if is_cold(lp) { "left a cold loop alone" } else { NO_VARIABLE }.into();
         remarks.note(PASS, func, forest.header(lp), message);
@@ -81,11 +86,11 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
     if loops.is_empty() {
         return false;
     }
-    let watermark = Watermark::new(func);
-    forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
+    expander.establish(Form::PREHEADER | Form::SINGLE_LATCH, &loops).expect("its own loops");
+    let (func, forest) = (expander.func(), expander.loops());
 
     // A loop's new invariants are new uses in the loops around it and before it, so those come later.
-    let rounds = rounds(&forest);
+    let rounds = rounds(forest);
     let round = |lp: &Loop| rounds[lp.as_u32() as usize];
     for lp in loops.extract_if(.., |lp| round(lp).is_none()) {
         remarks
@@ -101,15 +106,17 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
         stranded: Vec::new(),
         changed: false,
     };
-    forest = pass.merge_twins(func, forest, &loops);
+    pass.merge_twins(expander, &loops);
     for batch in loops.chunk_by(|a, b| round(a) == round(b)) {
-        let mut expander = Expander::with_loops(func, forest);
-        batch.iter().for_each(|&lp| pass.reduce(&mut expander, lp));
-        forest = expander.finish_with_loops();
-        pass.changed |= remove_dead(func, pass.suspects.drain(..));
+        batch.iter().for_each(|&lp| pass.reduce(expander, lp));
+        expander.apply();
+        if !pass.suspects.is_empty() {
+            pass.changed |= expander.edit(|func, _| remove_dead(func, pass.suspects.drain(..)));
+        }
     }
-    Stranded::sink(&pass.stranded, func);
-    watermark.tidy(func);
+    if !pass.stranded.is_empty() {
+        expander.edit(|func, _| Stranded::sink(&pass.stranded, func));
+    }
     pass.changed
 }
 
@@ -167,18 +174,10 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// This comes first, so that it spares the search its work and cannot undo a chain.
-    fn merge_twins(
-        &mut self,
-        func: &mut Function,
-        forest: LoopForest,
-        loops: &[Loop],
-    ) -> LoopForest {
+    fn merge_twins(&mut self, expander: &mut Expander, loops: &[Loop]) {
+        let (func, forest) = (expander.func(), expander.loops());
         let loops: Vec<Loop> =
-            loops.iter().copied().filter(|&lp| may_have_twins(func, &forest, lp)).collect();
-        if loops.is_empty() {
-            return forest;
-        }
-        let mut expander = Expander::with_loops(func, forest);
+            loops.iter().copied().filter(|&lp| may_have_twins(func, forest, lp)).collect();
         for lp in loops {
             let (merged, header) =
                 (expander.replace_congruent_ivs(lp).unwrap_or(0), expander.loops().header(lp));
@@ -189,7 +188,7 @@ impl Pass<'_> {
                 self.changed = true;
             }
         }
-        expander.finish_with_loops()
+        expander.apply();
     }
 
     fn reduce(&mut self, expander: &mut Expander<'_>, lp: Loop) {

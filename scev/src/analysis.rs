@@ -14,12 +14,12 @@ mod print;
 mod variables;
 mod view;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use chrec_ir::{Block, Function, Inst, Type, Value};
-use chrec_loops::{InvarianceCache, Loop, LoopForest};
+use chrec_loops::{InvarianceCache, Loop, LoopEffects, LoopForest};
 
 pub use build::Operator;
 pub use counts::{Count, Predicated};
@@ -78,8 +78,8 @@ self_cell::self_cell! {
 /// ```
 pub struct ScalarEvolution<'f> {
     func: Borrowed<'f>,
-    loops: LoopForest,
-    memory: Memory,
+    loops: OnceCell<LoopForest>,
+    memory: OnceCell<Memory>,
     /// Tells this analysis's expressions from those of others.
     serial: u32,
 }
@@ -114,38 +114,50 @@ pub enum Error {
 }
 
 impl<'f> ScalarEvolution<'f> {
-    /// Finds the function's loops, and computes nothing else yet.
+    /// Starts the analysis, and computes nothing yet.
     ///
     /// Loops need no particular form. A phi that has different values on several entries is opaque
     /// until the loop gets a preheader, and variables in stack slots until they are promoted.
     pub fn new(func: &'f Function) -> Self {
-        Self::with_loops(func, LoopForest::new(func))
+        Self::from_parts(Borrowed::Shared(func), None)
     }
 
     /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
-    #[doc(hidden)]
     pub fn with_loops(func: &'f Function, loops: LoopForest) -> Self {
-        Self::from_parts(Borrowed::Shared(func), loops)
+        Self::from_parts(Borrowed::Shared(func), Some(loops))
     }
 
     /// For the expander, which adds code while it holds the analysis.
     #[doc(hidden)]
-    pub fn for_editing(func: &'f mut Function, loops: LoopForest) -> Self {
+    pub fn for_editing(func: &'f mut Function, loops: Option<LoopForest>) -> Self {
         Self::from_parts(Borrowed::Exclusive(func), loops)
     }
 
-    fn from_parts(func: Borrowed<'f>, loops: LoopForest) -> Self {
-        static SERIAL: AtomicU32 = AtomicU32::new(0);
-        let memory = Memory::new(Arena::new(), |arena| Shared {
-            memos: Memos::new(&arena.bump),
-            published: RefCell::default(),
-        });
+    fn from_parts(func: Borrowed<'f>, loops: Option<LoopForest>) -> Self {
         let mut analysis =
-            Self { func, loops, memory, serial: SERIAL.fetch_add(1, Ordering::Relaxed) };
-        if !analysis.loops.is_current(analysis.func()) {
-            analysis.loops = LoopForest::new(analysis.func());
-        }
+            Self { func, loops: OnceCell::new(), memory: OnceCell::new(), serial: fresh_serial() };
+        analysis.adopt(loops);
         analysis
+    }
+
+    fn adopt(&mut self, loops: Option<LoopForest>) {
+        if let Some(loops) = loops.filter(|loops| loops.is_current(self.func())) {
+            self.loops = loops.into();
+        }
+    }
+
+    /// Forgets all answers, and lets `edit` change the function of an analysis that was made
+    /// [`for_editing`](Self::for_editing). The loops are kept if they are still right.
+    #[doc(hidden)]
+    pub fn restart<R>(
+        &mut self,
+        edit: impl FnOnce(&mut Function, &mut Option<LoopForest>) -> R,
+    ) -> R {
+        (self.memory, self.serial) = (OnceCell::new(), fresh_serial());
+        let mut loops = self.loops.take();
+        let result = edit(self.func_mut(), &mut loops);
+        self.adopt(loops);
+        result
     }
 
     /// The function.
@@ -171,22 +183,18 @@ impl<'f> ScalarEvolution<'f> {
     /// The function's loops and dominators.
     #[inline]
     pub fn loops(&self) -> &LoopForest {
-        &self.loops
+        self.loops.get_or_init(|| LoopForest::new(self.func()))
     }
 
     /// Ends the analysis, and gives its loops back.
-    #[doc(hidden)]
-    pub fn into_loops(self) -> LoopForest {
-        self.loops
+    pub fn into_loops(mut self) -> LoopForest {
+        self.loops.take().unwrap_or_else(|| LoopForest::new(self.func()))
     }
 
-    /// Ends an analysis made [`for_editing`](Self::for_editing).
-    #[doc(hidden)]
-    pub fn into_parts(self) -> (&'f mut Function, LoopForest) {
-        match self.func {
-            Borrowed::Shared(_) => panic!("the analysis was not made for editing"),
-            Borrowed::Exclusive(func) => (func, self.loops),
-        }
+    /// What the loop and those in it do besides computing values.
+    pub fn loop_effects(&self, lp: Loop) -> Result<LoopEffects, Error> {
+        self.check_loop(lp)?;
+        Ok(self.with_invariance(|invariance, func, loops| invariance.effects(func, loops, lp)))
     }
 
     /// Lends the invariance service that the analysis uses, so that passes share its answers.
@@ -195,16 +203,26 @@ impl<'f> ScalarEvolution<'f> {
         &self,
         ask: impl FnOnce(&mut InvarianceCache, &Function, &LoopForest) -> R,
     ) -> R {
-        self.memory.with_dependent(|_, shared| {
-            ask(&mut shared.memos.translation.invariance.borrow_mut(), self.func(), &self.loops)
+        self.memory().with_dependent(|_, shared| {
+            ask(&mut shared.memos.translation.invariance.borrow_mut(), self.func(), self.loops())
+        })
+    }
+
+    #[inline]
+    fn memory(&self) -> &Memory {
+        self.memory.get_or_init(|| {
+            Memory::new(Arena::new(), |arena| Shared {
+                memos: Memos::new(&arena.bump),
+                published: RefCell::default(),
+            })
         })
     }
 
     #[inline]
     fn with<R>(&self, work: impl for<'a, 'e> FnOnce(Session<'a, 'e>) -> R) -> R {
-        self.memory.with_dependent(|_, Shared { memos, published }| {
+        self.memory().with_dependent(|_, Shared { memos, published }| {
             work(Session {
-                layers: Layers::new(self.func(), &self.loops, memos),
+                layers: Layers::new(self.func(), self.loops(), memos),
                 published,
                 serial: self.serial,
             })
@@ -230,7 +248,7 @@ impl<'f> ScalarEvolution<'f> {
     }
 
     fn check_loop(&self, lp: Loop) -> Result<(), Error> {
-        if self.loops.has_loop(lp) { Ok(()) } else { Err(Error::Foreign) }
+        if self.loops().has_loop(lp) { Ok(()) } else { Err(Error::Foreign) }
     }
 
     fn check_block(&self, block: Block) -> Result<(), Error> {
@@ -240,6 +258,11 @@ impl<'f> ScalarEvolution<'f> {
     fn check_inst(&self, inst: Inst) -> Result<(), Error> {
         if self.func().has_inst(inst) { Ok(()) } else { Err(Error::Foreign) }
     }
+}
+
+fn fresh_serial() -> u32 {
+    static SERIAL: AtomicU32 = AtomicU32::new(0);
+    SERIAL.fetch_add(1, Ordering::Relaxed)
 }
 
 fn tracked_bits(ty: Type) -> Result<u32, Error> {

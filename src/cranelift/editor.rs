@@ -100,7 +100,7 @@ impl<'f> Editor<'f> {
         let value = engine.with_dependent_mut(|_, expander| {
             let value = expander.expand_code_for(expr, expr.ty(), point)?;
             // The freeze keeps the value from being folded into its users.
-            Ok::<_, ExpandError>(expander.builder(point).freeze(value))
+            expander.freeze(value, point)
         })?;
         let holder = self.func.dfg.make_block();
         let promise = self.func.dfg.append_block_param(holder, ty);

@@ -215,7 +215,9 @@ fn extended(scev: &ScalarEvolution<'_>, lp: Loop, extension: Extension) -> Resul
 fn unpromising_index(scev: &ScalarEvolution<'_>, lp: Loop, index: Value) -> Option<Expr> {
     let func = scev.func();
     let is_flagged = func.def_inst(index).is_some_and(|inst| !func.flags(inst).is_empty());
-    (!is_flagged).then_some(())?;
+    if is_flagged {
+        return None;
+    }
     let expr = scev.value_in(index, lp).ok()?;
     let (start, step) = scev.as_affine(expr, lp)?;
     (scev.as_constant(step).is_none() || scev.leaves(start).ok()?.len() > 1).then_some(expr)

@@ -8,7 +8,7 @@ mod sites;
 
 use chrec_expander::Expander;
 use chrec_ir::Function;
-use chrec_loops::{Form, LoopForest, Remarks, Watermark, promote_slots};
+use chrec_loops::{Form, Loop, Remarks, promote_slots};
 
 use crate::rewrite::Version;
 
@@ -51,7 +51,16 @@ const PASS: &str = "version";
 /// ```
 #[doc(alias = "LoopVersioning", alias = "IRCE", alias = "InductiveRangeCheckElimination")]
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let mut forest = LoopForest::new(func);
+    promote_slots(func);
+    let mut expander = Expander::new(func);
+    let changed = run_with(&mut expander, remarks);
+    expander.tidy();
+    changed
+}
+
+/// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
+pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
+    let (func, forest) = (expander.func(), expander.loops());
     if func.dialect().structured {
         for lp in forest.loops() {
             let message = || "not versioned: structured control flow cannot be copied".into();
@@ -59,20 +68,12 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
         }
         return false;
     }
-    if forest.is_empty() {
-        return false;
-    }
-    promote_slots(func);
-    let watermark = Watermark::new(func);
-    forest.establish(func, Form::SIMPLE);
+    let loops: Vec<Loop> = forest.loops().collect();
+    expander.establish(Form::SIMPLE, &loops).expect("the loops are its own");
 
-    let mut expander = Expander::with_loops(func, forest);
-    let plans = choice::choose(&mut expander, remarks);
+    let plans = choice::choose(expander, remarks);
     let versions: Vec<Version> =
-        plans.into_iter().filter_map(|plan| Version::emit(&mut expander, plan, remarks)).collect();
-    let forest = expander.finish_with_loops();
-
-    let changed = rewrite::apply(func, forest, &versions, remarks);
-    watermark.tidy(func);
-    changed
+        plans.into_iter().filter_map(|plan| Version::emit(expander, plan, remarks)).collect();
+    !versions.is_empty()
+        && expander.edit(|func, forest| rewrite::apply(func, forest, &versions, remarks))
 }

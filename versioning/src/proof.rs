@@ -7,7 +7,7 @@ mod affine;
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Function, Inst, Predicate, Type, Value};
-use chrec_loops::{Loop, derived_name, is_well_defined};
+use chrec_loops::{Loop, is_well_defined};
 use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness};
 use smallvec::SmallVec;
 
@@ -106,23 +106,19 @@ impl<'p, 'f> Proof<'p, 'f> {
         }
         let mut replacements = Vec::with_capacity(leaves.len());
         for leaf in leaves {
-            let frozen = self.freeze(leaf);
+            let frozen = self.freeze(leaf).ok_or(Gap::Varies(leaf))?;
             replacements.push((leaf, self.scev().leaf(frozen)?));
         }
         Ok(self.scev().substitute(expr, &replacements)?)
     }
 
-    fn freeze(&mut self, value: Value) -> Value {
+    fn freeze(&mut self, value: Value) -> Option<Value> {
         if let Some(&(_, frozen)) = self.frozen.iter().find(|&&(old, _)| old == value) {
-            return frozen;
+            return Some(frozen);
         }
-        let mut builder = self.expander.builder(self.point);
-        let frozen = builder.freeze(value);
-        if let Some(name) = derived_name(builder.func().value_name(value), "frozen") {
-            builder.func().set_value_name(frozen, &name);
-        }
+        let frozen = self.expander.freeze(value, self.point).ok()?;
         self.frozen.push((value, frozen));
-        frozen
+        Some(frozen)
     }
 
     /// Adds conditions under which an `i1` has this truth whenever `block` runs.

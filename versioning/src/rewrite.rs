@@ -40,14 +40,14 @@ impl Version {
         let mut test = None;
         for condition in conditions {
             let holds = expander.expand_code_for(condition, Type::BOOL, point)?;
-            let both = |so_far| expander.builder(point).binary(BinaryOp::And, so_far, holds);
-            test = Some(test.map_or(holds, both));
+            let both = |so_far| expander.binary(BinaryOp::And, [so_far, holds], point);
+            test = Some(test.map_or(Ok(holds), both)?);
         }
         let extensions = (extensions.into_iter())
             .map(|(extension, form)| Ok((extension, wide_index(expander, extension, &form)?)))
             .collect::<Result<_, ExpandError>>()?;
         let preheader = expander.func().block_of(point);
-        let test = test.map(|test| anchor(expander, test, point));
+        let test = test.map(|test| anchor(expander, test, point)).transpose()?;
         Ok(Self { root, preheader, test, frozen, checks, extensions })
     }
 
@@ -130,12 +130,12 @@ fn wide_index(
         sum = scev.add(sum, scev.mul(step, scev.leaf(counter)?)?)?;
     }
     let wide = expander.expand_code_for(sum, extension.ty, extension.inst)?;
-    Ok(anchor(expander, wide, extension.inst))
+    anchor(expander, wide, extension.inst)
 }
 
 /// A use of the value, for now. If it comes from another loop, closing that loop mends the use.
-fn anchor(expander: &mut Expander<'_>, value: Value, point: Inst) -> Value {
-    expander.builder(point).freeze(value)
+fn anchor(expander: &mut Expander<'_>, value: Value, point: Inst) -> Result<Value, ExpandError> {
+    expander.freeze(value, point)
 }
 
 fn anchored(func: &Function, anchor: Value) -> Value {
@@ -145,13 +145,10 @@ fn anchored(func: &Function, anchor: Value) -> Value {
 /// Carries out the versions, and returns whether there were any.
 pub(crate) fn apply(
     func: &mut Function,
-    mut forest: LoopForest,
+    forest: &mut LoopForest,
     versions: &[Version],
     remarks: &mut Remarks,
 ) -> bool {
-    if versions.is_empty() {
-        return false;
-    }
     // One nest's test may use a value of another, so this has to wait until all are emitted.
     let roots: Vec<Loop> = versions.iter().map(|version| version.root).collect();
     forest.establish_for(func, Form::LCSSA, &roots);
@@ -162,7 +159,7 @@ pub(crate) fn apply(
     for (version, is_closed) in versions.iter().zip(closed) {
         let copy = match version.test {
             None => Some(LoopCopy::default()),
-            Some(test) => is_closed.then(|| version.fork(func, &forest, test)).flatten(),
+            Some(test) => is_closed.then(|| version.fork(func, forest, test)).flatten(),
         };
         remarks.note(PASS, func, forest.header(version.root), || match copy {
             Some(_) => version.describe(),

@@ -87,7 +87,8 @@ fn survivors(wide_start: i32, chain: Option<&str>) -> (Vec<String>, Function) {
     chain.into_iter().for_each(|phi| expander.mark_chain(phi).unwrap());
     let lp = expander.loops().loops().next().unwrap();
     expander.replace_congruent_ivs(lp).unwrap();
-    let header = expander.finish_with_loops().header(lp);
+    let header = expander.loops().header(lp);
+    expander.finish();
     verify(&func).unwrap();
     (func.phis(header).map(|phi| func.value_name(phi).unwrap().to_owned()).collect(), func)
 }

@@ -147,7 +147,8 @@ fn check_expansions(before: &Function, choices: &[Choice]) -> Result<(), String>
         }
         check_placement(func, loops, first_new, point).map_err(|why| format!("{why}\n{func}"))?;
     }
-    let loops = expander.finish_with_loops();
+    expander.finish();
+    let loops = chrec_loops::LoopForest::new(&func);
     verify(&func).map_err(|error| format!("{error}\n{func}"))?;
     let mut sandbox = Sandbox::new(&func);
     sandbox.set_step_limit(3_000);

@@ -80,7 +80,7 @@ impl ScalarEvolution<'_> {
     /// It works out every part. If you need one, [`exact_count`](Self::exact_count),
     /// [`symbolic_max`](Self::symbolic_max) and [`constant_max`](Self::constant_max) cost less.
     pub fn count(&self, lp: Loop) -> Count {
-        if !self.loops.has_loop(lp) {
+        if !self.loops().has_loop(lp) {
             return Count::FOREIGN;
         }
         self.with(|session| {

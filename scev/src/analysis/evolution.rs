@@ -70,8 +70,8 @@ impl ScalarEvolution<'_> {
         })
     }
 
-    /// The value's expression with no phi of any loop solved.
-    #[doc(hidden)]
+    /// The value's expression with no phi of any loop solved: header phis stay leaves. It is the
+    /// cheapest to get.
     pub fn local_value(&self, value: Value) -> Result<Expr, Error> {
         self.check_value(value)?;
         Ok(self.with(|session| session.publish_value(value, session.term(value))))
@@ -83,10 +83,10 @@ impl ScalarEvolution<'_> {
         self.check_value(value).and(self.check_block(exit.from))?;
         let target = *self.func().succs(exit.from).get(exit.index).ok_or(Error::Foreign)?;
         let left =
-            self.loops.loop_of(exit.from).into_iter().flat_map(|lp| self.loops.ancestors(lp));
+            self.loops().loop_of(exit.from).into_iter().flat_map(|lp| self.loops().ancestors(lp));
         self.left_value(
             value,
-            left.take_while(|&lp| !self.loops.contains(lp, target)),
+            left.take_while(|&lp| !self.loops().contains(lp, target)),
             Some(exit.from),
         )
     }
@@ -119,7 +119,7 @@ impl ScalarEvolution<'_> {
             typed.term.for_each_leaf(
                 |term| term.summary.has_iteration,
                 |leaf| match leaf.op {
-                    Op::Iteration(lp, _) if !self.loops.contains(lp, block) => left.push(lp),
+                    Op::Iteration(lp, _) if !self.loops().contains(lp, block) => left.push(lp),
                     _ => {}
                 },
             );
@@ -201,8 +201,8 @@ impl ScalarEvolution<'_> {
         self.with(|session| {
             let leave = |term, lp| {
                 // The last iteration is sure to come only as far as its first chance to leave.
-                let common = |a, b| self.loops.dominators().common_dominator(a, b);
-                let reached = exiting.or_else(|| self.loops.exiting_blocks(lp).reduce(common));
+                let common = |a, b| self.loops().dominators().common_dominator(a, b);
+                let reached = exiting.or_else(|| self.loops().exiting_blocks(lp).reduce(common));
                 let term = reached
                     .map_or(term, |block| session.recurrences().past_inner_loops(term, lp, block));
                 if session.is_invariant(term, lp) {

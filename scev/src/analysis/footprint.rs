@@ -43,7 +43,7 @@ impl ScalarEvolution<'_> {
         self.check_inst(access).and(self.check_loop(lp))?;
         let func = self.func();
         if !matches!(func.opcode(access), Opcode::Load | Opcode::Store)
-            || !self.loops.contains(lp, func.block_of(access))
+            || !self.loops().contains(lp, func.block_of(access))
         {
             return Err(Error::Mismatch);
         }
@@ -92,7 +92,7 @@ impl ScalarEvolution<'_> {
 
     /// Whether the last trip of a counted loop leaves before it comes to the block.
     fn is_past_the_exit(&self, block: Block, lp: Loop) -> bool {
-        let (loops, mut exiting) = (&self.loops, self.loops.exiting_blocks(lp));
+        let (loops, mut exiting) = (self.loops(), self.loops().exiting_blocks(lp));
         let (Some(exit), None) = (exiting.next(), exiting.next()) else { return false };
         // In an inner cycle, the test could be passed before it fails in the same trip.
         exit != block

@@ -92,13 +92,11 @@ impl ScalarEvolution<'_> {
     }
 
     /// What interval arithmetic alone gives of [`range_at`](Self::range_at), at a small cost.
-    #[doc(hidden)]
-    pub fn rough_range_at(&self, expr: Expr, point: Inst) -> Range {
+    pub fn interval_at(&self, expr: Expr, point: Inst) -> Result<Range, Error> {
         self.with(|session| {
-            let (term, (prover, scope)) =
-                (session.own(expr).term, session.at(point).expect("own point"));
+            let (term, (prover, scope)) = (session.read(expr)?.term, session.at(point)?);
             let range = prover.ranges.of(term, Signed, scope);
-            Range::of(term, |sign| range.read(sign, term.bits))
+            Ok(Range::of(term, |sign| range.read(sign, term.bits)))
         })
     }
 
@@ -260,9 +258,9 @@ impl ScalarEvolution<'_> {
     /// Where the expression's leaves stand, as seen from the block.
     pub fn block_disposition(&self, expr: Expr, block: Block) -> Result<BlockDisposition, Error> {
         self.check(expr).and(self.check_block(block))?;
-        let dominators = self.loops.dominators();
+        let dominators = self.loops().dominators();
         let of_leaf = |leaf: Term<'_>| match leaf.op {
-            Op::Iteration(lp, _) if !dominators.dominates(self.loops.header(lp), block) => {
+            Op::Iteration(lp, _) if !dominators.dominates(self.loops().header(lp), block) => {
                 BlockDisposition::DoesNotDominate
             }
             Op::Value(value) | Op::Frozen(value) => match self.func().def_block(value) {

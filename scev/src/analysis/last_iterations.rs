@@ -14,16 +14,17 @@ const SMALL_COUNT: u128 = 1 << 40;
 impl ScalarEvolution<'_> {
     /// Whether every iteration that starts comes to an exit or a back edge. A loop that does, and
     /// has one exit, runs to its count; any other may end before.
-    #[doc(hidden)]
     pub fn runs_through(&self, lp: Loop) -> bool {
-        self.with(|session| session.runs_through(lp))
+        self.check_loop(lp).is_ok() && self.with(|session| session.runs_through(lp))
     }
 
     /// Whether control does not get past the only exit of a loop that has an exact count, in the
     /// iteration with that number. If it may, something further down ends the run.
-    #[doc(hidden)]
     pub fn leaves_at_count(&self, lp: Loop, exiting: Block) -> bool {
-        self.loops.latch(lp) == Some(exiting)
+        if self.check_loop(lp).and(self.check_block(exiting)).is_err() {
+            return false;
+        }
+        self.loops().latch(lp) == Some(exiting)
             || self.runs_through(lp)
             || self.with(|session| {
                 let own = session.counts().own_solution(lp, exiting);
@@ -33,11 +34,10 @@ impl ScalarEvolution<'_> {
 
     /// The most that an exact count can be at `entry`. A counter's final value is computed from
     /// that, and not from the run, which a poison step or another exit may cut short.
-    #[doc(hidden)]
     pub fn largest_count(&self, count: &Count, entry: Inst) -> Option<u128> {
-        let exact = count.exact.ok()?;
+        let exact = self.check_inst(entry).ok().and(count.exact.ok())?;
         self.with(|session| {
-            let term = session.own(exact).term;
+            let term = session.read(exact).ok()?.term;
             let range = term.interval(Unsigned);
             let most = range.hi.as_u128();
             // Where the bound on the run is no better, a search would be in vain.
@@ -57,8 +57,8 @@ impl ScalarEvolution<'_> {
     /// An iteration, counted from 0, in which control does not get past `exiting` if the assumption
     /// is true. Unlike a count, which limits back edges, it also limits how often the blocks after
     /// the exit run.
-    #[doc(hidden)]
     pub fn exit_limit(&self, lp: Loop, exiting: Block) -> Option<Predicated> {
+        self.check_loop(lp).and(self.check_block(exiting)).ok()?;
         self.with(|session| {
             let solution = session.counts().solution(lp, exiting)?;
             let sure = session.algebra.truth(true);

@@ -93,7 +93,7 @@ impl ScalarEvolution<'_> {
     /// [`Error::Mismatch`] for any other value.
     pub fn classify(&self, phi: Value) -> Result<Variable, Error> {
         self.check_value(phi)?;
-        let lp = self.loops.loop_of_phi(self.func(), phi).ok_or(Error::Mismatch)?;
+        let lp = self.loops().loop_of_phi(self.func(), phi).ok_or(Error::Mismatch)?;
         Ok(self.with(|session| session.variable(phi, session.recurrences().classify(phi, lp))))
     }
 }

@@ -144,12 +144,13 @@ impl ScalarEvolution<'_> {
         Ok(values)
     }
 
-    /// Those [`leaves`](Self::leaves) that make the expression poison whenever they are.
-    #[doc(hidden)]
+    /// Those [`leaves`](Self::leaves) that make the expression poison whenever they are. A foreign
+    /// expression has none.
     pub fn needed_leaves(&self, expr: Expr) -> Vec<Value> {
         let mut values = Vec::new();
         self.with(|session| {
-            session.own(expr).term.for_each_needed(&mut |leaf| {
+            let Ok(typed) = session.read(expr) else { return };
+            typed.term.for_each_needed(&mut |leaf| {
                 if let Op::Value(value) = leaf.op {
                     values.push(value)
                 }
@@ -159,9 +160,8 @@ impl ScalarEvolution<'_> {
     }
 
     /// Whether the expression has an iteration number in it.
-    #[doc(hidden)]
     pub fn has_recurrence(&self, expr: Expr) -> bool {
-        self.with(|session| session.own(expr).term.summary.has_iteration)
+        self.with(|session| session.read(expr).is_ok_and(|it| it.term.summary.has_iteration))
     }
 }
 

@@ -160,7 +160,7 @@ fn value_claims(scev: &ScalarEvolution<'_>, value: Value) -> Vec<ValueClaim> {
         [
             scev.range(forms[forms.len() - 1]).unwrap(),
             scev.range_at(plain, point).unwrap(),
-            scev.rough_range_at(forms[1.min(forms.len() - 1)], point),
+            scev.interval_at(forms[1.min(forms.len() - 1)], point).unwrap(),
             scev.value_range(value, point).unwrap(),
         ]
         .map(ValueClaim::Within),

@@ -19,7 +19,7 @@ pub(super) fn of(
     };
     match point {
         Some(point) if is_thorough => scev.value_range(value, point).ok(),
-        Some(point) => Some(scev.rough_range_at(expr, point)),
+        Some(point) => scev.interval_at(expr, point).ok(),
         None => scev.range(expr).ok(),
     }
 }
