@@ -7,10 +7,8 @@ use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntitySet;
 
+use crate::limits;
 use crate::report::{Action, Report};
-
-/// The most instructions that are added before a loop that stays, for the sake of one value.
-const BUDGET: u32 = 4;
 
 /// An edit that the analysis must not see.
 pub(crate) enum Edit {
@@ -86,7 +84,7 @@ impl<'f> Batch<'f, '_, '_> {
 
     /// Code for an expression that stands in for `value`, if it takes few instructions.
     pub(crate) fn expand_cheaply(&mut self, expr: Expr, value: Value, at: Inst) -> Option<Value> {
-        self.expand_within(BUDGET, &Request::new(expr, at).replacing(value))
+        self.expand_within(limits::SET_UP, &Request::new(expr, at).replacing(value))
     }
 
     pub(crate) fn expand_within(&mut self, budget: u32, request: &Request) -> Option<Value> {

@@ -1,23 +1,24 @@
 //! Removes the loops that need not loop.
 //!
-//! A finite loop without effects is skipped if all that leaves it has a closed form. Failing that,
-//! it starts in its last iteration, and its own tests choose the exit.
+//! ```text
+//! for (i = 0, sum = 0; i != n; i++) sum += 3;    return sum;        return 3 * n;
+//! ```
+//!
+//! A finite loop without effects leaves no trace but its values. It is skipped if all that leaves it
+//! has a closed form that costs less than the loop. Failing that, it starts in its last iteration, and
+//! its own tests choose the exit.
 
 use chrec_expander::Request;
 use chrec_ir::{Behavior, Block, Edge, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopEffects, LoopForest, show_inst};
-use chrec_scev::{Expr, ScalarEvolution};
+use chrec_scev::{Effort, Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
 use crate::exit_values::uses_after;
+use crate::limits;
 use crate::variables::start_and_next;
-
-/// How far above a back edge that is never taken the branch to it is sought.
-const MAX_CLIMB: usize = 8;
-/// How many exit tests are evaluated for the first iteration.
-const MAX_FIRST_TESTS: usize = 4;
 
 pub(crate) enum Fate {
     /// The loop goes, with those in it.
@@ -33,6 +34,8 @@ enum Obstacle {
     MayNotEnd(Loop),
     NoExit,
     NoClosedForm(Value),
+    /// The closed forms take so many instructions.
+    TooDear(usize),
     BackEdge,
 }
 
@@ -143,7 +146,7 @@ fn skip(batch: &mut Batch, lp: Loop, exits: &[Edge], entry: Inst) -> Result<(), 
     let forms: Vec<(Value, Expr)> = values.filter(leaves).map(form).collect::<Result<_, _>>()?;
     let headers: Vec<Block> = forest.nest(lp).map(|lp| forest.header(lp)).collect();
     let preheader = func.block_of(entry);
-    replace_all(batch, &forms, entry)?;
+    replace_all(batch, lp, &forms, entry)?;
     batch.describe_after(exits[0], &[]);
     batch.edit(Edit::Bypass { preheader, exit: exits[0] });
     headers.into_iter().for_each(|header| batch.report.gone(header, "deleted the loop"));
@@ -161,7 +164,7 @@ fn start_at_end(batch: &mut Batch, lp: Loop, entry: Inst) -> Result<Fate, Obstac
     let edit = edit.ok_or(Obstacle::BackEdge)?;
     // Threads with different counts would come to run their last iterations together.
     keep_convergence(func, forest.blocks(lp))?;
-    replace_all(batch, &forms, entry)?;
+    replace_all(batch, lp, &forms, entry)?;
     batch.edit(edit);
     batch.report.gone(header, "replaced the loop by its last iteration");
     Ok(Fate::RunsOnce)
@@ -174,8 +177,13 @@ fn keep_convergence(func: &Function, blocks: &[Block]) -> Result<(), Obstacle> {
 }
 
 /// Replaces all of the values by code for their closed forms, or none.
-fn replace_all(batch: &mut Batch, forms: &[(Value, Expr)], entry: Inst) -> Result<(), Obstacle> {
-    let checkpoint = batch.expander.checkpoint();
+fn replace_all(
+    batch: &mut Batch,
+    lp: Loop,
+    forms: &[(Value, Expr)],
+    entry: Inst,
+) -> Result<(), Obstacle> {
+    let (checkpoint, before) = (batch.expander.checkpoint(), batch.func().inst_capacity());
     for &(value, form) in forms {
         let Ok(new) = batch.expander.expand(&Request::new(form, entry).replacing(value)) else {
             batch.rollback(checkpoint);
@@ -183,7 +191,29 @@ fn replace_all(batch: &mut Batch, forms: &[(Value, Expr)], entry: Inst) -> Resul
         };
         batch.replace(value, new);
     }
+    let added = batch.func().inst_capacity() - before;
+    if added as u128 > limits::SMALL_FORM && added as u128 > expected_work(batch.scev(), lp, entry)
+    {
+        batch.rollback(checkpoint);
+        return Err(Obstacle::TooDear(added));
+    }
     Ok(())
+}
+
+/// How many instructions a run of the loop is likely to take.
+fn expected_work(scev: &ScalarEvolution, lp: Loop, entry: Inst) -> u128 {
+    let (func, forest, count) = (scev.func(), scev.loops(), scev.count(lp));
+    let range =
+        count.exact.ok().and_then(|exact| scev.range_at(exact, Effort::Quick.at(entry)).ok());
+    let least = range.map_or(0, |range| *range.unsigned.start());
+    let most = count.constant_max.unwrap_or(u128::MAX);
+    let trips = (limits::ASSUMED_TRIPS - 1).max(least).min(most).saturating_add(1);
+    let weight = |inst| match forest.loop_of(func.block_of(inst)) == Some(lp) {
+        true => 1,
+        false => limits::ASSUMED_TRIPS,
+    };
+    trips
+        .saturating_mul(forest.insts(func, lp).filter(|&inst| !func.is_phi(inst)).map(weight).sum())
 }
 
 /// Whether some exit test that guards the back edge fails on the phis' start values.
@@ -214,14 +244,14 @@ fn is_left_at_once(scev: &ScalarEvolution, lp: Loop) -> bool {
         Some(Edge::new(block, truth.is_zero().into()))
     };
     let sure = forest.exit_edges(lp).iter().filter(|exit| forest.dominates_latches(lp, exit.from));
-    sure.take(MAX_FIRST_TESTS).any(|&exit| first_choice(exit.from) == Some(exit))
+    sure.take(limits::FIRST_TESTS).any(|&exit| first_choice(exit.from) == Some(exit))
 }
 
 /// The edit that removes a back edge which is never taken, with the code that is sure to lead to it.
 fn without_back_edge(func: &Function, forest: &LoopForest, lp: Loop) -> Option<Edit> {
     let &[back] = forest.back_edges(lp) else { return None };
     let mut edge = back;
-    for _ in 0..MAX_CLIMB {
+    for _ in 0..limits::BLOCKS_TO_BACK_EDGE {
         let continues = || func.insts(edge.from).all(|inst| func.effects(inst).always_continues());
         match (func.opcode(func.terminator(edge.from)), func.preds(edge.from)) {
             (Opcode::Branch, _) if forest.loop_of(edge.from) == Some(lp) => {
@@ -255,6 +285,7 @@ impl Obstacle {
             Self::NoClosedForm(value) => {
                 format!("{} has no closed form before the loop{}", func.show(value), no_count(lp))
             }
+            Self::TooDear(count) => format!("its closed form would take {count} instructions"),
             Self::BackEdge => format!("its exit cannot be chosen beforehand{}", no_count(lp)),
         }
     }

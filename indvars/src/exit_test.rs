@@ -1,4 +1,11 @@
 //! Frees a counter that only the exit test uses, by comparing another one with its final value.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) *p++ = 0;        for (end = p + n; p != end; ) *p++ = 0;
+//! ```
+//!
+//! This is *linear function test replacement*. The new test fails in the same iteration if `p` does not
+//! come to `end` before: the count must be less than the number of steps in which `p` wraps around.
 
 use chrec_expander::Request;
 use chrec_ir::{Edge, Flags, Function, Inst, Opcode, Predicate, Use, Value};
@@ -6,13 +13,9 @@ use chrec_loops::{Loop, LoopForest, PoisonCheck, is_never_undef};
 use chrec_scev::{Count, Expr, ScalarEvolution};
 
 use crate::batch::{Batch, Edit};
+use crate::limits;
 use crate::report::Action;
 use crate::variables::Counter;
-
-/// How many phis are considered for the test.
-const MAX_CANDIDATES: usize = 8;
-/// The most instructions that the final value may take.
-const BUDGET: u32 = 4;
 
 /// A counter that can take over the test.
 struct Heir {
@@ -40,11 +43,11 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
         return None;
     }
     let count = scev.exit_count(lp, exit.from)?;
-    let heir = (func.phis(forest.header(lp)).take(MAX_CANDIDATES).filter(|&phi| phi != idle.phi))
+    let heir = (func.phis(forest.header(lp)).take(limits::HEIRS).filter(|&phi| phi != idle.phi))
         .filter_map(|phi| Counter::of(func, forest, phi))
         .find_map(|counter| Heir::new(scev, lp, counter, &count, branch, entry))?;
 
-    let limit = batch.expand_within(BUDGET, &Request::new(heir.limit, entry))?;
+    let limit = batch.expand_within(limits::SET_UP, &Request::new(heir.limit, entry))?;
     let predicate = if exit.index == 0 { Predicate::Eq } else { Predicate::Ne };
     let condition = batch.expander.compare(predicate, [heir.tested, limit], branch).ok()?;
     batch.set_operand(Use { inst: branch, index: 0 }, condition);

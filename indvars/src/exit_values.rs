@@ -1,5 +1,12 @@
 //! Computes before a loop that stays what is used after it, where that is cheap and frees the loop
 //! of work.
+//!
+//! ```text
+//! for (i = 0, end = 5; i != n; i++, end += 2) a[i] = 0;    return end;        return 5 + 2 * n;
+//! ```
+//!
+//! A recurrence at the loop's count is the value that leaves the loop. Once its uses there have that
+//! expression, `end` feeds nothing but itself, and goes.
 
 use chrec_expander::Request;
 use chrec_ir::{Edge, Function, Inst, Opcode, Use, Value};
@@ -7,15 +14,9 @@ use chrec_loops::{Loop, LoopForest, is_removable};
 use smallvec::{SmallVec, smallvec};
 
 use crate::batch::Batch;
+use crate::limits;
 use crate::report::Action;
 use crate::variables::Moving;
-
-/// The most exits among which the one that leads to a use is sought.
-const MAX_EXITS: usize = 16;
-/// How many uses are followed in search of one that the loop cannot do without.
-const MAX_USES: usize = 32;
-/// How many loops an exit may leave at once. Each value is followed out through all of them.
-const MAX_LEVELS: usize = 16;
 
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let (func, forest) = (batch.func(), batch.loops());
@@ -38,7 +39,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
         };
         let mut uses: SmallVec<[_; 4]> = uses_after(func, forest, lp, value).map(by_ends).collect();
         uses.sort_unstable();
-        for uses in uses.chunk_by(|a, b| a.0 == b.0).take(MAX_EXITS) {
+        for uses in uses.chunk_by(|a, b| a.0 == b.0).take(limits::EXITS_TO_USE) {
             let form = match uses[0].1 {
                 Some(exit) if leaves_too_many(batch.func(), batch.loops(), exit) => continue,
                 Some(exit) => batch.scev().exit_value(value, exit),
@@ -72,20 +73,20 @@ pub(crate) fn uses_after<'a>(
 /// The exit by which control has last left the loop when it comes to a use.
 fn exit_towards(func: &Function, forest: &LoopForest, lp: Loop, operand: Use) -> Option<Edge> {
     func.use_edge(operand).filter(|edge| forest.contains(lp, edge.from)).or_else(|| {
-        let mut exits = forest.exit_edges(lp).iter().copied().take(MAX_EXITS);
+        let mut exits = forest.exit_edges(lp).iter().copied().take(limits::EXITS_TO_USE);
         exits.find(|&exit| forest.dominators().edge_dominates(func, exit, func.use_block(operand)))
     })
 }
 
 fn leaves_too_many(func: &Function, forest: &LoopForest, exit: Edge) -> bool {
-    let far = forest.loop_of(exit.from).and_then(|lp| forest.ancestors(lp).nth(MAX_LEVELS));
+    let far = forest.loop_of(exit.from).and_then(|lp| forest.ancestors(lp).nth(limits::LEFT_LOOPS));
     far.is_some_and(|far| !forest.contains(far, func.target(exit)))
 }
 
 /// Whether the loop would go on computing the value if nothing used it afterwards.
 fn is_needed_inside(func: &Function, forest: &LoopForest, lp: Loop, value: Value) -> bool {
     let (mut seen, mut done): (SmallVec<[Value; 8]>, _) = (smallvec![value], 0);
-    let mut fuel = MAX_USES;
+    let mut fuel = limits::USES_OF_VALUE;
     while let Some(&value) = seen.get(done) {
         done += 1;
         for user in func.users(value).filter(|&user| forest.contains(lp, func.block_of(user))) {

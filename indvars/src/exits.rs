@@ -1,19 +1,22 @@
 //! Removes the exits that are never taken, and tests once those that can be taken only at first.
+//!
+//! ```text
+//! for (i = 0; i < 10; i++) { if (i == 20) break; if (i < low) break; ... }
+//! ```
+//!
+//! Each exit has a count of its own, and a run takes the least. 10 comes before 20, so the first `break`
+//! goes. The second tests a variable that moves away from its limit: it may as well test `0 < low`.
 
 use chrec_expander::Request;
 use chrec_ir::{Edge, Inst, Opcode, Predicate, Use};
 use chrec_loops::Loop;
-use chrec_scev::{Expr, Reason, ScalarEvolution};
+use chrec_scev::{Effort, Expr, Reason, ScalarEvolution};
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
+use crate::limits;
 use crate::report::Action;
 use crate::variables::Moving;
-
-/// With how many other exits each is compared.
-const MAX_RIVALS: usize = 4;
-/// How many exits of one loop are looked at.
-const MAX_EXITS: usize = 256;
 
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let (scev, func, forest) = (batch.scev(), batch.func(), batch.loops());
@@ -29,8 +32,13 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
             && (func.operation(func.operands(func.terminator(exit.from))[0]))
                 .is_some_and(|(_, operands)| operands.iter().any(|&value| moving.contains(value)))
     };
-    let exits: SmallVec<[Edge; 4]> =
-        forest.exit_edges(lp).iter().copied().filter(is_always_tested).take(MAX_EXITS).collect();
+    let exits: SmallVec<[Edge; 4]> = forest
+        .exit_edges(lp)
+        .iter()
+        .copied()
+        .filter(is_always_tested)
+        .take(limits::EXITS)
+        .collect();
     // An exit has no rival in itself, so a single one needs no count.
     let count = |scev: &ScalarEvolution, exit: Edge| {
         (exits.len() > 1).then(|| scev.exit_count(lp, exit.from))?
@@ -38,8 +46,8 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
     let bound =
         |(position, exit): (usize, &Edge)| Some((position, count(scev, *exit)?.symbolic_max?));
     // The last exit is most often the one that counts.
-    let rivals: SmallVec<[(usize, Expr); MAX_RIVALS]> =
-        exits.iter().enumerate().rev().filter_map(bound).take(MAX_RIVALS).collect();
+    let rivals: SmallVec<[(usize, Expr); limits::RIVAL_EXITS]> =
+        exits.iter().enumerate().rev().filter_map(bound).take(limits::RIVAL_EXITS).collect();
     for (position, &exit) in exits.iter().enumerate() {
         let comes_first = |count: Expr, &(other, bound): &(usize, Expr)| {
             // In the same iteration the earlier exit wins, so no two exits can remove each other.
@@ -73,7 +81,7 @@ fn is_known(scev: &ScalarEvolution, order: Predicate, a: Expr, b: Expr, point: I
     let (Ok(a), Ok(b)) = (scev.zext_or_trunc(a, ty), scev.zext_or_trunc(b, ty)) else {
         return false;
     };
-    scev.is_known(order, a, b, point) == Ok(true)
+    scev.is_known(order, a, b, Effort::Quick.at(point)) == Ok(true)
 }
 
 /// A variable that moves away from its limit passes the test always if it passes at first, and no
@@ -96,7 +104,8 @@ fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: In
     let must_rise = stays.holds_for(std::cmp::Ordering::Greater);
     let (start, step) = scev.as_affine(scev.value_in(variable, lp).ok()?, lp)?;
     let steps = scev.range(step).ok()?.signed;
-    if if must_rise { *steps.end() <= 0 } else { *steps.start() >= 0 } {
+    let may_move_away = if must_rise { *steps.end() > 0 } else { *steps.start() < 0 };
+    if !may_move_away {
         return None;
     }
 
@@ -104,7 +113,8 @@ fn test_once(batch: &mut Batch, moving: &Moving, lp: Loop, exit: Edge, entry: In
     let away = away.with_signedness(test.is_signed());
     let checkpoint = batch.expander.checkpoint();
     let first = batch.expand_within(2, &Request::new(start, entry).replacing(variable))?;
-    if batch.scev().is_known_of_values(away, variable, first, branch) != Ok(true) {
+    if batch.scev().is_known_of_values(away, variable, first, Effort::Quick.at(branch)) != Ok(true)
+    {
         batch.rollback(checkpoint);
         return None;
     }

@@ -1,17 +1,22 @@
 //! Simplifies the instructions that the range of an induction variable decides.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) a[i % n] = min(i, n) / 2;        a[i] = (unsigned)i / 2;
+//! ```
+//!
+//! The guard gives `0 <= i < n`, so the remainder and the minimum are `i`, and the division needs no
+//! sign. What is proved holds unless an operand is poison, and then the old result was poison too.
 
 use chrec_ir::{BinaryOp, Edge, Flags, Inst, Int, Opcode, OverflowOp, Predicate, UnaryOp, Value};
 use chrec_loops::Loop;
-use chrec_scev::Signedness;
+use chrec_scev::{Effort, Point, Signedness};
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
 use crate::report::Action;
 use crate::undef;
 use crate::variables::{Counter, Moving};
-
-/// How many instructions of one loop are looked at.
-const MAX_CANDIDATES: usize = 1024;
+use crate::{checks, limits};
 
 pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
     let (func, forest) = (batch.func(), batch.loops());
@@ -20,20 +25,40 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
         forest.exit_edges(lp).last().filter(|exit| forest.dominates_latches(lp, exit.from));
     let last_test =
         last_exit.and_then(|exit| func.operands(func.terminator(exit.from)).first().copied());
+    let blocks = forest.own_blocks(lp).iter().copied();
+    let is_own = |&inst: &Inst| forest.loop_of(func.block_of(inst)) == Some(lp);
+    let mut checks: SmallVec<[Inst; 8]> =
+        blocks.clone().flat_map(|block| checks::of_block(func, block)).filter(is_own).collect();
+    checks.sort_unstable();
+    let is_check = |inst| checks.binary_search(&inst).is_ok();
     let is_candidate = |&inst: &Inst| {
         use Opcode::{Binary, Compare, Overflow, Unary};
         matches!(func.opcode(inst), Binary(_) | Compare(_) | Overflow(_) | Unary(_))
-            && func.operands(inst).iter().any(|&value| moving.contains(value))
-            && Some(func.result(inst)) != last_test
+            && (is_check(inst)
+                || (func.operands(inst).iter().any(|&value| moving.contains(value))
+                    && Some(func.result(inst)) != last_test))
     };
-    let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
-    for inst in insts.filter(is_candidate).take(MAX_CANDIDATES).collect::<SmallVec<[Inst; 32]>>() {
-        let operands = batch.func().operands(inst);
-        let (a, b) = (operands[0], operands[operands.len() - 1]);
-        let value = batch.func().result(inst);
-        if let Some(action) = (Site { batch, inst, value, a, b }).simplify(moving) {
-            batch.count(lp, action);
-        }
+    let insts = blocks.flat_map(|block| func.insts(block)).filter(is_candidate);
+    for inst in insts.take(limits::FOLDED_INSTS).collect::<SmallVec<[Inst; 32]>>() {
+        simplify(batch, moving, lp, inst, is_check(inst));
+    }
+}
+
+/// Decides the checks of what loops have computed.
+pub(crate) fn plan_behind_loops(batch: &mut Batch, moving: &Moving) {
+    let mut checks = checks::behind_loops(batch.func(), batch.loops());
+    checks.sort_unstable();
+    checks.dedup();
+    for (lp, inst) in checks.into_iter().take(limits::FOLDED_INSTS) {
+        simplify(batch, moving, lp, inst, true);
+    }
+}
+
+fn simplify(batch: &mut Batch, moving: &Moving, lp: Loop, inst: Inst, is_check: bool) {
+    let (operands, value) = (batch.func().operands(inst), batch.func().result(inst));
+    let (a, b) = (operands[0], operands[operands.len() - 1]);
+    if let Some(action) = (Site { batch, inst, is_check, value, a, b }).simplify(moving) {
+        batch.count(lp, action);
     }
 }
 
@@ -41,6 +66,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
 struct Site<'s, 'f, 'b, 'r> {
     batch: &'s mut Batch<'f, 'b, 'r>,
     inst: Inst,
+    is_check: bool,
     value: Value,
     a: Value,
     b: Value,
@@ -50,7 +76,7 @@ impl Site<'_, '_, '_, '_> {
     fn simplify(&mut self, moving: &Moving) -> Option<Action> {
         use BinaryOp::*;
         match self.batch.func().opcode(self.inst) {
-            Opcode::Compare(_) if self.may_be_bounded(moving) => self.comparison(),
+            Opcode::Compare(_) if self.is_check || self.may_be_bounded(moving) => self.comparison(),
             Opcode::Overflow(op) => self.unchecked(op),
             Opcode::Binary(UAddSat) => self.unchecked(OverflowOp::UAdd),
             Opcode::Binary(SAddSat) => self.unchecked(OverflowOp::SAdd),
@@ -71,6 +97,10 @@ impl Site<'_, '_, '_, '_> {
         }
     }
 
+    fn point(&self) -> Point {
+        if self.is_check { Effort::Thorough } else { Effort::Quick }.at(self.inst)
+    }
+
     /// Nothing is known of a value that the loop has just loaded or computed for this test alone.
     fn may_be_bounded(&self, moving: &Moving) -> bool {
         let (func, forest) = (self.batch.func(), self.batch.loops());
@@ -83,19 +113,24 @@ impl Site<'_, '_, '_, '_> {
     }
 
     fn comparison(&mut self) -> Option<Action> {
-        let truth = self.batch.scev().decide(self.value, self.inst).ok()??;
+        let truth = self.batch.scev().decide(self.value, self.point()).ok()??;
         self.batch.settle(self.value, truth);
         Some(Action::Folded)
     }
 
     /// Arithmetic that reports overflow, or saturates, and never has to.
     fn unchecked(&mut self, op: OverflowOp) -> Option<Action> {
-        if !self.never_wraps(op) {
+        if self.batch.scev().never_wraps(op, self.a, self.b, self.point()) != Ok(true) {
+            return None;
+        }
+        // An operation that reports overflow wraps anyway, so only its flag rests on the proof.
+        let (is_robust, wrapped) = (self.is_robust(), self.batch.func().results(self.inst).nth(1));
+        if !is_robust && wrapped.is_none() {
             return None;
         }
         let flag = if op.is_signed() { Flags::NSW } else { Flags::NUW };
-        let plain = self.rebuilt(op.wrapping(), flag)?;
-        if let Some(wrapped) = self.batch.func().results(self.inst).nth(1) {
+        let plain = self.rebuilt(op.wrapping(), flag.when(is_robust))?;
+        if let Some(wrapped) = wrapped {
             self.batch.settle(wrapped, false);
         }
         self.replace(plain)
@@ -166,16 +201,17 @@ impl Site<'_, '_, '_, '_> {
     }
 
     fn never_wraps(&self, op: OverflowOp) -> bool {
-        self.batch.scev().never_wraps(op, self.a, self.b, self.inst) == Ok(true) && self.is_robust()
+        self.batch.scev().never_wraps(op, self.a, self.b, self.point()) == Ok(true)
+            && self.is_robust()
     }
 
     fn is_known(&self, predicate: Predicate, x: Value, y: Value) -> bool {
-        self.batch.scev().is_known_of_values(predicate, x, y, self.inst) == Ok(true)
+        self.batch.scev().is_known_of_values(predicate, x, y, self.point()) == Ok(true)
             && self.is_robust()
     }
 
     fn is_at_least(&self, value: Value, least: i128) -> bool {
-        self.batch.scev().is_between(value, Signedness::Signed, least..=i128::MAX, self.inst)
+        self.batch.scev().is_between(value, Signedness::Signed, least..=i128::MAX, self.point())
             == Ok(true)
             && self.is_robust()
     }

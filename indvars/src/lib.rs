@@ -7,11 +7,13 @@
 //! proved another.
 
 mod batch;
+mod checks;
 mod deletion;
 mod exit_test;
 mod exit_values;
 mod exits;
 mod fold;
+mod limits;
 mod report;
 mod undef;
 mod variables;
@@ -26,9 +28,6 @@ use crate::batch::Batch;
 use crate::deletion::{Fate, Finiteness};
 use crate::report::{Action, Report};
 use crate::variables::{Moving, may_have_twins};
-
-/// How often the function is analysed anew because a loop has gone, which may free the next.
-const MAX_ROUNDS: usize = 4;
 
 /// Simplifies the induction variables of every loop, and deletes the loops that this leaves dead.
 ///
@@ -73,7 +72,7 @@ pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
     }
     let mut report = Report::new(expander.loops(), remarks);
     let mut moving = prepare(expander, &mut report);
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..limits::ROUNDS {
         if !simplify(expander, &moving, &mut report) {
             break;
         }
@@ -106,6 +105,7 @@ fn simplify(expander: &mut Expander, moving: &Moving, report: &mut Report) -> bo
     let mut finiteness = Finiteness::new(expander.loops());
     let mut pending: Vec<Loop> = expander.loops().children(None).collect();
     Batch::run(expander, report, |batch| {
+        fold::plan_behind_loops(batch, moving);
         // Later loops come first: their closed forms may be new uses of the values of earlier ones.
         while let Some(lp) = pending.pop() {
             if let Some(entry) = batch.entry_point(lp) {

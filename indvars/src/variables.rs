@@ -6,8 +6,7 @@ use chrec_loops::{Loop, LoopForest};
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
-/// How many instructions may lie between a phi and its next value.
-const MAX_CYCLE: usize = 8;
+use crate::limits;
 
 /// A header phi that one instruction advances by a constant.
 #[derive(Clone, Copy)]
@@ -105,7 +104,7 @@ fn advances(func: &Function, forest: &LoopForest, lp: Loop, phi: Value) -> bool 
         varying.next().filter(|_| varying.next().is_none())
     };
     let next = start_and_next(func, forest, phi).map(|(_, next)| next);
-    std::iter::successors(next, before).take(MAX_CYCLE).any(|value| value == phi)
+    std::iter::successors(next, before).take(limits::STEP_CHAIN).any(|value| value == phi)
 }
 
 /// Whether two phis of the loop may start alike, as congruent ones must.

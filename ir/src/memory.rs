@@ -108,6 +108,8 @@ pub struct SymbolData {
 pub struct Object {
     /// How many bytes from its start can always be read.
     pub size: u64,
+    /// It has no further bytes, so an access beyond them is undefined behaviour.
+    pub is_sized: bool,
     /// Its address is a multiple of this; 0 if unknown.
     pub align: u64,
     /// Nothing writes to it.

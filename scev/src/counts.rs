@@ -21,6 +21,7 @@ mod geometric;
 mod inequality;
 mod junctions;
 mod logarithmic;
+mod objects;
 mod quadratic;
 mod ranking;
 mod simulation;
@@ -115,7 +116,9 @@ impl<'a, 'e> Counts<'a, 'e> {
                 let least = |other: Bound<'a>| Cap::least(&[exit.most, other.most], exit.count);
                 Some(Bound { count: exit.count, most: other.map_or(exit.most, least) })
             }
-            (_, of_exits) => of_exits.or_else(|| self.bound_by_ranking(lp)),
+            (_, of_exits) => {
+                of_exits.or_else(|| self.bound_by_ranking(lp)).or_else(|| self.bound_by_objects(lp))
+            }
         })
     }
 

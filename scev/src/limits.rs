@@ -164,6 +164,10 @@ pub(crate) const SIMULATED_VALUES: usize = 8;
 /// The back edges, and the tests, that are tried for a ranking function.
 pub(crate) const RANKING_CANDIDATES: usize = 6;
 
+/// The instructions that are searched for a walk through an object, and the steps to its base.
+pub(crate) const WALKING_INSTS: usize = 64;
+pub(crate) const STEPS_TO_OBJECT: usize = 6;
+
 /// How often a gap is taken to shrink by its ratio, before that ratio is found too slow.
 pub(crate) const CONTRACTIONS: u32 = 512;
 

@@ -181,7 +181,15 @@ impl<'a, 'e> Prover<'a, 'e> {
             return test.to_term().is(1);
         }
         let slack = |sign| self.slack(test, sign);
+        let source = |side: Operand<'a>| side.term.as_extension().map(|(narrow, _)| narrow);
         match test.predicate {
+            // Two different extensions of one number.
+            Predicate::Eq
+                if let Some(narrow) = source(test.lhs)
+                    && source(test.rhs) == Some(narrow) =>
+            {
+                self.is_at_least(narrow.lift(Signed), 0, scope)
+            }
             // Guards that make two terms equal are close by, or there are none.
             Predicate::Eq => test.readings().any(|sign| {
                 let zero = Interval::point(Z::ZERO);

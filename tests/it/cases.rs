@@ -5,10 +5,13 @@ use std::path::Path;
 
 use chrec::ir::interpreter::{Cause, Datum, Interpreter};
 use chrec::llvm::{Module, Program};
-use chrec::{Pass, Pipeline, Remarks};
+use chrec::{LoopForest, Pass, Pipeline, Remarks};
 
-/// The interpreter has no floating-point arithmetic, so this case is only rewritten and read back.
-const NOT_INTERPRETED: &str = "float_counter_rounds.ll";
+/// The interpreter has no floating-point arithmetic, so such cases are only rewritten and read back.
+const NOT_INTERPRETED: &str = "float_";
+
+/// The cases of `closed` whose loop `indvars` is known to keep.
+const STILL_LOOPS: [&str; 0] = [];
 
 fn inputs() -> impl Iterator<Item = [u8; 3]> {
     const EDGES: [u8; 5] = [0, 1, 127, 128, 255];
@@ -44,16 +47,26 @@ fn is_defined(outcome: &Result<Vec<Datum>, Cause>) -> bool {
     matches!(outcome, Ok(_) | Err(Cause::Exit(_)))
 }
 
+/// The name and the text of each file.
+fn cases(folder: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.map(|path| (path.file_stem().unwrap().display().to_string(), fs::read(path).unwrap()))
+}
+
+fn after_indvars(text: &[u8]) -> String {
+    let after = rewritten(text, &"indvars".parse().unwrap());
+    String::from_utf8(after.unwrap_or_else(|| text.to_vec())).unwrap()
+}
+
 fn check_folder(folder: &str) {
     let alone = Pass::all().iter().map(|pass| Pipeline::default().then(pass.clone()));
     let lists = [Pipeline::for_llvm(), Pipeline::for_cranelift()];
     let pipelines: Vec<Pipeline> = alone.chain(lists).collect();
     let mut compared = 0;
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let (text, name) = (fs::read(&path).unwrap(), path.display());
+    for (name, text) in cases(folder) {
         let expected = outcomes(&text);
-        let is_interpreted = !path.ends_with(NOT_INTERPRETED);
+        let is_interpreted = !name.starts_with(NOT_INTERPRETED);
         assert_eq!(expected.iter().all(is_defined), is_interpreted, "{name}");
         for pipeline in &pipelines {
             let Some(after) = rewritten(&text, pipeline) else { continue };
@@ -72,6 +85,39 @@ fn check_folder(folder: &str) {
 #[test]
 fn loops_with_closed_forms_keep_their_results() {
     check_folder("closed");
+}
+
+#[test]
+fn loops_with_closed_forms_go() {
+    let stays = |(_, text): &(String, Vec<u8>)| {
+        !LoopForest::new(&chrec::llvm::parse_function(&after_indvars(text)).unwrap()).is_empty()
+    };
+    let mut kept: Vec<String> = cases("closed").filter(stays).map(|(name, _)| name).collect();
+    kept.sort();
+    assert_eq!(kept, STILL_LOOPS);
+}
+
+#[test]
+fn checks_that_never_fail_go() {
+    check_folder("checks");
+    for (name, text) in cases("checks") {
+        assert!(!after_indvars(&text).contains("call void @llvm.trap"), "{name}");
+    }
+}
+
+/// Each file states the most back edges that any input takes.
+#[test]
+fn bounds_are_true_and_tight() {
+    check_folder("bounds");
+    for (name, text) in cases("bounds") {
+        let text = String::from_utf8(text).unwrap();
+        let stated = text.lines().find_map(|line| line.strip_prefix("; worst: "));
+        let worst: u128 = stated.unwrap().parse().unwrap();
+        let mut func = chrec::llvm::parse_function(&text).unwrap();
+        let scev = chrec::analyze(&mut func);
+        let bound = scev.constant_max(scev.loops().loops().next().unwrap());
+        assert!(bound.is_some_and(|it| (worst..=2 * worst + 2).contains(&it)), "{name}: {bound:?}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use chrec_ir::{BinaryOp, CastOp, Flags, Inst, Opcode, OverflowOp, Use, Value};
-use chrec_scev::{ScalarEvolution, Signedness};
+use chrec_scev::{Effort, ScalarEvolution, Signedness};
 
 use super::Goal;
 use super::web::{Recipe, Web, is_invariant};
@@ -52,7 +52,8 @@ fn commutes(
         return true;
     }
     let (operands, bits) = (func.operands(inst), func.ty(func.result(inst)).bits().unwrap_or(1));
-    let fits = |limits| scev.is_between(operands[0], goal.sign, limits, inst) == Ok(true);
+    let point = Effort::Quick.at(inst);
+    let fits = |limits| scev.is_between(operands[0], goal.sign, limits, point) == Ok(true);
     let is_proved = match recipe {
         Recipe::Phi | Recipe::Select | Recipe::Counter(_) => return true,
         Recipe::Binary(BinaryOp::AShr | BinaryOp::LShr) => return true,
@@ -63,7 +64,7 @@ fn commutes(
             .is_some_and(|amount| fits(range(goal, bits - amount as u32))),
         Recipe::Binary(op) => (OverflowOp::ALL.iter())
             .filter(|check| check.wrapping() == op && check.is_signed() == goal.is_signed())
-            .any(|&check| scev.never_wraps(check, operands[0], operands[1], inst) == Ok(true)),
+            .any(|&check| scev.never_wraps(check, operands[0], operands[1], point) == Ok(true)),
     };
     is_proved && undef::is_absent_or_single(func, scev.loops(), operands)
 }
@@ -109,7 +110,7 @@ pub(super) fn consumers(
                         value,
                         Signedness::Signed,
                         0..=i128::MAX,
-                        point.unwrap_or(inst),
+                        Effort::Quick.at(point.unwrap_or(inst)),
                     ) == Ok(true)
                     && undef::is_absent_or_single(func, scev.loops(), &[value])
             })

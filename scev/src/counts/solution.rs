@@ -100,13 +100,25 @@ impl<'a> Cap<'a> {
             Some(Recipe::Greatest(caps)) => values(caps).max(),
             Some(&Recipe::Quotient { distance, padding, stride, scope, ref value }) => {
                 Some(crate::remembered::once(value, || {
-                    let farthest = prover.with_budget(limits::QUICK).upper_bound(distance, scope);
-                    (farthest.min(distance.range.hi) + padding).floor_div(stride).max(Z::ZERO)
+                    (farthest(distance, prover, scope) + padding).floor_div(stride).max(Z::ZERO)
                 }))
             }
         };
         better.map_or(self.known, |better| better.min(self.known))
     }
+}
+
+/// The most that an exact distance can be in a scope.
+fn farthest<'a>(distance: Term<'a>, prover: &Prover<'a, '_>, scope: Scope<'a>) -> Z {
+    let quick = prover.with_budget(limits::QUICK);
+    let most = quick.upper_bound(distance, scope).min(distance.range.hi);
+    // A small sum like `8·(n / 8) - 8` is huge only by wrapping below zero. A proof that it does not
+    // gains enough to be worth a search.
+    let Some((sum, Unsigned)) = distance.as_extension() else { return most };
+    let exact = sum.unwrapped(Unsigned);
+    let is_small = exact.range.hi < most.floor_div(Z::from(2))
+        && prover.with_budget(limits::THOROUGH).is_at_least(exact, 0, scope);
+    if is_small { quick.upper_bound(exact, scope).min(exact.range.hi) } else { most }
 }
 
 impl<'a> ExitCount<'a> {

@@ -42,6 +42,18 @@ impl<'a> Prover<'a, '_> {
         let is_non_negative = |term: Term<'a>| self.is_at_least(term.lift(Signed), 0, scope);
         match (term.op, term.operands) {
             (Op::Extend(sign), &[narrow]) => self.unwrapped(narrow, sign, scope).trunc(term.bits),
+            // The two extensions of a number that is not negative are one, and may cancel.
+            (Op::Sum, _) => {
+                term.addends().fold(term, |sum, (atom, scale)| match atom.as_extension() {
+                    Some((narrow, Signed))
+                        if term.scale_of(narrow.zext(term.bits)) != 0
+                            && is_non_negative(narrow) =>
+                    {
+                        sum + (narrow.zext(term.bits) - atom).times(scale)
+                    }
+                    _ => sum,
+                })
+            }
             (Op::Compare(_), _) => self
                 .decide(Condition::Term(term), scope)
                 .map_or(term, |truth| self.algebra.truth(truth)),

@@ -14,7 +14,7 @@ use super::Recurrences;
 use crate::algebra::{Affine, Op, Term, Terms};
 use crate::interval::Interval;
 use crate::limits;
-use crate::number::{EXACT, Signed, Signedness, Unsigned};
+use crate::number::{EXACT, Signed, Signedness, Unsigned, pow2};
 
 impl<'a> Recurrences<'a, '_> {
     /// The operands of the lift of a local term, as a chain of recurrences over the integers.
@@ -36,6 +36,31 @@ impl<'a> Recurrences<'a, '_> {
             let is_modest = operands.iter().all(|operand| operand.is_modest());
             is_modest.then(|| &*self.algebra.arena.alloc_slice_copy(&operands))
         })
+    }
+
+    /// `{s,+,d·t} / d` is `{s / d,+,t}` if the dividend does not wrap. A quotient that is rounded
+    /// towards zero needs `d` to divide the start too.
+    pub(super) fn chain_of_quotient(&self, quotient: Term<'a>, lp: Loop) -> Option<Terms<'a>> {
+        let (dividend, by) = (quotient.operands[0], quotient.operands[1]);
+        let (sign, divisor) = match quotient.op {
+            Op::Div(sign) => (sign, by.as_signed().filter(|&divisor| divisor > 1)?),
+            _ => (Signed, pow2(quotient.as_signed_shift()?.1)),
+        };
+        let divided =
+            |term: Term<'a>| term.floor_quotient(divisor).filter(|_| term.constant % divisor == 0);
+        // The steps tell at once that most quotients are no recurrence.
+        let may_divide = |step: &Term<'a>| !step.is_const() || divided(step.lift(Signed)).is_some();
+        if !self.chain(dividend, lp)?[1..].iter().all(may_divide) {
+            return None;
+        }
+        let exact = self.chain_of_lift(dividend, sign, lp)?;
+        let start = match divided(exact[0]) {
+            Some(start) => start,
+            None if quotient.op == Op::Div(Signed) => return None,
+            None => quotient.with_operands(&[exact[0].trunc(quotient.bits), by]).lift(sign),
+        };
+        let operands = std::iter::once(Some(start)).chain(exact[1..].iter().copied().map(divided));
+        operands.map(|operand| Some(operand?.trunc(quotient.bits))).collect()
     }
 
     /// If the phi is not poison then no earlier step was, so each of them kept its flags' promise.

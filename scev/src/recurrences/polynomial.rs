@@ -92,11 +92,12 @@ impl<'a> Recurrences<'a, '_> {
             _ if !term.summary.has_header_phi || !may_touch(term) => Some(term),
             Op::Value(_) => Some(self.polynomial(term, lp).or_else(|| other(term)).unwrap_or(term)),
             Op::Extend(_) => self.polynomial(term, lp).or_else(|| other(term)),
+            Op::Div(_) | Op::ShiftRight(_) => self.polynomial(term, lp),
             _ => None,
         })
     }
 
-    /// The polynomial for a phi, or for an extension.
+    /// The polynomial for a phi, an extension or a quotient.
     fn polynomial(&self, atom: Term<'a>, lp: Loop) -> Option<Term<'a>> {
         self.memo.polynomials.get_or((atom, lp), || {
             let polynomial =
@@ -109,6 +110,9 @@ impl<'a> Recurrences<'a, '_> {
         if let Some((narrow, sign)) = atom.as_extension() {
             let exact = self.chain_of_lift(narrow, sign, lp)?;
             return Some(exact.iter().map(|operand| operand.trunc(atom.bits)).collect());
+        }
+        if let Op::Div(_) | Op::ShiftRight(_) = atom.op {
+            return self.chain_of_quotient(atom, lp);
         }
         match *self.classify(self.own_phi(atom, lp)?, lp) {
             Recurrence::Affine(Affine { start, step }) => Some(Terms::from_slice(&[start, step])),

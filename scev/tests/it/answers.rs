@@ -397,3 +397,70 @@ fn a_footprint_has_the_last_trip_only_for_an_access_before_the_exit() {
     };
     assert_eq!(["early", "late"].map(span), ["43", "39"]);
 }
+
+/// `for (i = START; BASE[i] != 0; i += STEP)` over words.
+fn walk_bound(global: &str, base: &str, [start, step]: [i32; 2], access: &str) -> Option<u128> {
+    let func = parse(&format!(
+        "@g = {global}; define void @f(ptr dereferenceable(40) %p) {{; entry:; %slot = alloca [6 x i32]; br label %loop; \
+         loop:; %i = phi i32 [ {start}, %entry ], [ %next, %loop ]; %at = getelementptr i32, ptr {base}, i32 %i; \
+         %x = {access} i32, ptr %at; %next = add nsw i32 %i, {step}; %go = icmp ne i32 %x, 0; \
+         br i1 %go, label %loop, label %exit; exit:; ret void; }}"
+    ));
+    let scev = ScalarEvolution::new(&func);
+    scev.constant_max(scev.loops().loops().next().unwrap())
+}
+
+#[test]
+fn a_walk_ends_with_its_object() {
+    let ten = "global [10 x i32] zeroinitializer";
+    assert_eq!(walk_bound(ten, "@g", [0, 1], "load"), Some(10));
+    assert_eq!(walk_bound(ten, "@g", [1, 3], "load"), Some(3));
+    assert_eq!(walk_bound(ten, "@g", [4, -2], "load"), Some(3));
+    assert_eq!(walk_bound(ten, "%slot", [0, 1], "load"), Some(6));
+
+    assert_eq!(walk_bound(ten, "@g", [0, 0], "load volatile"), None);
+    assert_eq!(walk_bound(ten, "@g", [0, 1], "load volatile"), None);
+    assert_eq!(walk_bound(ten, "%p", [0, 1], "load"), None);
+    assert_eq!(walk_bound("external global [10 x i32]", "@g", [0, 1], "load"), None);
+    assert_eq!(walk_bound(&format!("weak {ten}"), "@g", [0, 1], "load"), None);
+}
+
+#[test]
+fn an_even_counter_that_does_not_wrap_has_a_half() {
+    let half = |flags: &str| {
+        let body = format!(
+            "%next = add {flags} i8 %i, 2; %half = udiv i8 %i, 2; %go = icmp ne i8 %next, %n"
+        );
+        let func = guarded("%ok = icmp ne i8 %n, 0", &body);
+        let scev = ScalarEvolution::new(&func);
+        scev.show(scev.value(named(&func, "half")).unwrap()).to_string()
+    };
+    assert_eq!(half("nuw"), "{0,+,1}<%loop>");
+    assert_eq!(half(""), "({0,+,2}<%loop> /u 2)");
+}
+
+#[test]
+fn the_extensions_of_a_positive_number_are_equal() {
+    for (guard, is_equal) in [("sgt", true), ("ne", false)] {
+        let body = "%z = zext i8 %n to i32; %w = sext i8 %n to i32; %next = add i8 %i, 1; %go = icmp ne i8 %next, %s";
+        let func = guarded(&format!("%ok = icmp {guard} i8 %n, 0"), body);
+        let (scev, point) =
+            (ScalarEvolution::new(&func), func.def_inst(named(&func, "go")).unwrap());
+        let [z, w] = ["z", "w"].map(|name| scev.value(named(&func, name)).unwrap());
+        assert_eq!(scev.is_known(Predicate::Eq, z, w, point), Ok(is_equal));
+        let difference = scev.simplify_at(scev.sub(z, w).unwrap(), point).unwrap();
+        assert_eq!(scev.show(difference).to_string() == "0", is_equal);
+    }
+}
+
+#[test]
+fn a_vector_body_is_bounded_by_its_scalar_count() {
+    let func = parse(
+        "define void @f(i32 %n) {; entry:; %wide = zext i32 %n to i64; %full = and i64 %wide, 4294967288; \
+         %few = icmp ult i32 %n, 8; br i1 %few, label %exit, label %loop; \
+         loop:; %i = phi i64 [ 0, %entry ], [ %next, %loop ]; %next = add nuw i64 %i, 8; \
+         %done = icmp eq i64 %next, %full; br i1 %done, label %exit, label %loop; exit:; ret void; }",
+    );
+    let scev = ScalarEvolution::new(&func);
+    assert_eq!(scev.constant_max(scev.loops().loops().next().unwrap()), Some((1 << 29) - 2));
+}

@@ -114,6 +114,19 @@ impl Family {
         Self { checks_values: true, ..self }
     }
 
+    /// Demands that in at least so many loops `%x` ends with a value that has a closed form.
+    #[track_caller]
+    pub(crate) fn closing(self, least: usize) -> Self {
+        let is_closed = |&parts: &[&str; 4]| {
+            let func = guarded_program(4, parts, false);
+            let (scev, x) = (ScalarEvolution::new(&func), func.value_named("x").unwrap());
+            scev.last_value(x, scev.loops().loops().next().unwrap()).is_ok()
+        };
+        let closed = self.loops().filter(is_closed).count();
+        assert!(closed >= least, "the family closes only {closed}");
+        self.with_values()
+    }
+
     fn loops(&self) -> impl Iterator<Item = [&str; 4]> {
         (0..self.choices.iter().map(Vec::len).product()).map(|mut number: usize| {
             self.choices.each_ref().map(|choices| {

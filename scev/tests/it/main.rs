@@ -3,11 +3,13 @@
 mod answers;
 mod boundaries;
 mod claims;
+mod closed_forms;
 mod contexts;
 mod family;
 mod layers;
 mod limits;
 mod oracle;
+mod paths;
 mod properties;
 mod solvers;
 mod variables;

@@ -3,7 +3,8 @@
 mod smt;
 
 use chrec_ir::Function;
-use chrec_scev::ScalarEvolution;
+use chrec_loops::Loop;
+use chrec_scev::{Expr, ScalarEvolution};
 
 use smt::{Encoder, prove};
 
@@ -156,4 +157,88 @@ fn a_false_claim_is_caught() {
         "false".to_owned(),
         encoder.query(&format!("(= {} #x00)", encoder.value(func.params()[0]))),
     )]);
+}
+
+/// `while (test) body` over `%x` and `%y`, which start as `%a` and `%b`. The claim gets the function
+/// that `formula` makes of the starts, the same of the next values, and `%y`. It must hold if the test
+/// does, and `at_end` if not.
+fn induction(
+    (bits, test, body): (u32, &str, &str),
+    formula: impl Fn(&ScalarEvolution, Loop) -> Option<Expr>,
+    claims: impl Fn([&str; 3]) -> [String; 2],
+) -> (String, String) {
+    let text = format!(
+        "define void @f(T noundef %a, T noundef %b, T noundef %c) {{; entry:; br label %loop; loop:; \
+         %x = phi T [ %a, %entry ], [ %x.next, %body ]; %y = phi T [ %b, %entry ], [ %y.next, %body ]; \
+         {test}; br i1 %go, label %body, label %exit; body:; {body}; br label %loop; exit:; ret void; }}"
+    );
+    let func = parse(bits, &text);
+    let scev = ScalarEvolution::new(&func);
+    let (lp, mut encoder) = (scev.loops().loops().next().unwrap(), Encoder::new(&scev));
+    let formula = formula(&scev, lp).expect(&text);
+    let (header, back) = (scev.loops().header(lp), scev.loops().back_edges(lp)[0]);
+    let starts = || func.phis(header).zip(func.params().iter().copied());
+    starts().for_each(|(phi, start)| encoder.alias(phi, start));
+    encoder.block(header);
+    let defined = encoder.block_condition(back.from);
+    let next: Vec<_> = starts().map(|(phi, start)| (start, func.incoming(phi, back))).collect();
+    let (now, later) = (encoder.expr(formula, &[]), encoder.expr(formula, &next));
+    let [step, at_end] = claims([&now, &later, &encoder.value(func.params()[1])]);
+    let stays = encoder.value(func.operands(func.terminator(header))[0]);
+    let claim = format!("(ite (= {stays} #b1) (=> {defined} {step}) {at_end})");
+    (body.to_owned(), encoder.query(&claim))
+}
+
+/// An exit value is right if it is `%y` where the test fails, and no iteration changes it.
+#[test]
+fn closed_forms_are_inductive() {
+    let steps = [
+        (16, "%m = or T %y, %c; %y.next = and T %m, -6"),
+        (16, "%p = icmp slt T %y, 0; %y.next = select i1 %p, T %c, T %y"),
+        (16, "%y.next = xor T %y, %x"),
+        (16, "%y.next = call T @llvm.umax.T(T %y, T %x)"),
+        (
+            8,
+            "%p = icmp eq T %c, 0; %m = add T %y, 3; %o = add T %y, -1; %y.next = select i1 %p, T %m, T %o",
+        ),
+        (8, "%p = icmp ult T %x, %c; %m = add T %y, 3; %y.next = select i1 %p, T %m, T %y"),
+        (6, "%g = and T %x, 3; %y.next = add T %y, %g"),
+        (6, "%g = lshr T %x, 1; %y.next = add T %y, %g"),
+    ];
+    let counters =
+        [("%go = icmp ult T %x, 29", "add T %x, 1"), ("%go = icmp ugt T %x, 2", "add T %x, -1")];
+    prove(steps.iter().flat_map(|&(bits, step)| {
+        counters.map(|(test, counter)| {
+            induction(
+                (bits, test, &format!("%x.next = {counter}; {step}")),
+                |scev, lp| scev.last_value(scev.func().value_named("y")?, lp).ok(),
+                |[now, later, y]| [format!("(= {now} {later})"), format!("(= {now} {y})")],
+            )
+        })
+    }));
+}
+
+/// A bound is right if each iteration lowers it.
+#[test]
+fn ranking_functions_fall() {
+    let pick = "%mix = xor T %x, %c; %mixed = mul T %mix, %y; %pick = icmp slt T %mixed, 0";
+    let choose = "%x.next = select i1 %pick, T %up, T %x; %y.next = select i1 %pick, T %y, T %down";
+    let halve = "%gap = sub T %y, %x; %half = lshr T %gap, 1; %down = add T %x, %half";
+    let loops = [
+        (8, "%go = icmp ult T %x, %y", "%up = add T %x, 1; %down = add T %y, -1"),
+        (8, "%go = icmp slt T %x, %y", "%up = add nsw T %x, 3; %down = add nsw T %y, -2"),
+        (
+            8,
+            "%p = icmp ult T %x, %c; %q = icmp ugt T %y, 3; %go = and i1 %p, %q",
+            "%up = add T %x, 1; %down = add T %y, -1",
+        ),
+        (8, "%go = icmp ult T %x, %y", &format!("{halve}; %up = add T %down, 1")),
+    ];
+    prove(loops.map(|(bits, test, steps)| {
+        induction(
+            (bits, test, &format!("{pick}; {steps}; {choose}")),
+            |scev, lp| scev.symbolic_max(lp),
+            |[now, later, _]| [format!("(bvult {later} {now})"), "true".into()],
+        )
+    }));
 }

@@ -128,6 +128,7 @@ impl Module<'_> {
         match self.details(id)? {
             Details::Variable(variable) if !variable.keywords.has(Attribute::Interposable) => {
                 object.size = variable.size.unwrap_or(0);
+                object.is_sized = variable.size.is_some() && self.is_definitive(variable);
                 object.align = variable.keywords.align;
                 object.constant = variable.constant;
                 let contents = &self.globals[id as usize].contents;
@@ -139,12 +140,16 @@ impl Module<'_> {
         Ok(Some(object))
     }
 
+    /// Whether this definition of a variable is the one that the program will have.
+    fn is_definitive(&self, Variable { keywords, .. }: &Variable) -> bool {
+        !keywords.has(Attribute::InitializedElsewhere)
+            && (keywords.has(Attribute::Local) || !self.has_semantic_interposition())
+    }
+
     fn contents(&self, variable: &Variable) -> Option<Arc<[u8]>> {
-        let keywords = &variable.keywords;
         let is_final = variable.constant
             && variable.size? <= limits::CONTENTS_BYTES
-            && !keywords.has(Attribute::InitializedElsewhere)
-            && (keywords.has(Attribute::Local) || !self.has_semantic_interposition());
+            && self.is_definitive(variable);
         if !is_final {
             return None;
         }
