@@ -43,6 +43,14 @@ pub(crate) fn of_block(func: &Function, block: Block) -> SmallVec<[Inst; 2]> {
     parts
 }
 
+/// What a comparison is when nothing traps, if a branch is on it alone.
+pub(crate) fn passing(func: &Function, comparison: Value) -> Option<bool> {
+    let mut branches = func.users(comparison).filter(|&user| func.opcode(user) == Opcode::Branch);
+    let &[yes, no] = func.succs(func.block_of(branches.next()?)) else { return None };
+    let traps = [yes, no].map(|to| is_trap(func, to));
+    (traps[0] != traps[1] && branches.next().is_none()).then_some(traps[1])
+}
+
 /// Nothing is known of a word that has just been read for this test alone.
 fn is_unknown_word(func: &Function, value: Value) -> bool {
     matches!(func.operation(value), Some((Opcode::Load | Opcode::Call | Opcode::Opaque, _)))

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use crate::batch::{Batch, Edit};
 use crate::exit_values::uses_after;
 use crate::limits;
-use crate::variables::start_and_next;
+use crate::variables::{Counter, start_and_next};
 
 pub(crate) enum Fate {
     /// The loop goes, with those in it.
@@ -235,6 +235,17 @@ fn is_left_at_once(scev: &ScalarEvolution, lp: Loop) -> bool {
         let compared =
             func.operation(condition).filter(|(opcode, _)| matches!(opcode, Opcode::Compare(_)));
         if compared.is_some_and(|(_, operands)| operands.iter().any(is_read)) {
+            return None;
+        }
+        // `i < n` from a constant start is the commonest test of all, and is never decided so.
+        let is_open = |side, limit| {
+            Counter::around(func, forest, side).is_some_and(|it| func.as_const(it.start).is_some())
+                && func.as_const(limit).is_none()
+                && !forest.defines(func, lp, limit)
+        };
+        if let Some((_, &[a, b])) = compared
+            && (is_open(a, b) || is_open(b, a))
+        {
             return None;
         }
         let test = scev.local_value(condition).ok()?;

@@ -11,6 +11,7 @@
 use chrec_expander::Request;
 use chrec_ir::{Edge, Function, Inst, Opcode, Use, Value};
 use chrec_loops::{Loop, LoopForest, is_removable};
+use chrec_scev::{ScalarEvolution, Variable};
 use smallvec::{SmallVec, smallvec};
 
 use crate::batch::Batch;
@@ -28,7 +29,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
         .collect();
     for value in leaving {
         let is_needed = is_needed_inside(batch.func(), batch.loops(), lp, value);
-        if is_needed && !moving.contains(value) {
+        if !moving.contains(value) && (is_needed || !may_be_cheap(batch.scev(), value, lp)) {
             continue;
         }
         // Parallel edges share their exit value, as some hosts demand.
@@ -58,6 +59,16 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop, entry: Inst) {
             }
         }
     }
+}
+
+/// The closed forms of the other kinds of variable are dear both to find and to compute.
+fn may_be_cheap(scev: &ScalarEvolution, value: Value, lp: Loop) -> bool {
+    let is_plain = |&leaf: &Value| match scev.loops().loop_of_phi(scev.func(), leaf) == Some(lp) {
+        true => !matches!(scev.classify(leaf), Ok(Variable::Sum | Variable::Irregular)),
+        false => true,
+    };
+    let leaves = scev.local_value(value).and_then(|expr| scev.leaves(expr));
+    leaves.is_ok_and(|leaves| leaves.iter().all(is_plain))
 }
 
 /// The uses of a value outside the loop, the phis on its exits among them.

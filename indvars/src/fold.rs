@@ -76,7 +76,9 @@ impl Site<'_, '_, '_, '_> {
     fn simplify(&mut self, moving: &Moving) -> Option<Action> {
         use BinaryOp::*;
         match self.batch.func().opcode(self.inst) {
-            Opcode::Compare(_) if self.is_check || self.may_be_bounded(moving) => self.comparison(),
+            Opcode::Compare(predicate) if self.is_check || self.may_be_bounded(moving) => {
+                self.comparison(predicate)
+            }
             Opcode::Overflow(op) => self.unchecked(op),
             Opcode::Binary(UAddSat) => self.unchecked(OverflowOp::UAdd),
             Opcode::Binary(SAddSat) => self.unchecked(OverflowOp::SAdd),
@@ -112,8 +114,18 @@ impl Site<'_, '_, '_, '_> {
         })
     }
 
-    fn comparison(&mut self) -> Option<Action> {
-        let truth = self.batch.scev().decide(self.value, self.point()).ok()??;
+    fn comparison(&mut self, predicate: Predicate) -> Option<Action> {
+        let scev = self.batch.scev();
+        // That a check always fails is too rare to be worth a search.
+        let truth = match checks::passing(scev.func(), self.value).filter(|_| self.is_check) {
+            Some(truth) => {
+                let passes = if truth { predicate } else { predicate.negated() };
+                scev.is_known_of_values(passes, self.a, self.b, self.point())
+                    .ok()?
+                    .then_some(truth)?
+            }
+            None => scev.decide(self.value, self.point()).ok()??,
+        };
         self.batch.settle(self.value, truth);
         Some(Action::Folded)
     }

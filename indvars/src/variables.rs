@@ -107,7 +107,7 @@ fn advances(func: &Function, forest: &LoopForest, lp: Loop, phi: Value) -> bool 
     std::iter::successors(next, before).take(limits::STEP_CHAIN).any(|value| value == phi)
 }
 
-/// Whether two phis of the loop may start alike, as congruent ones must.
+/// Whether two phis of the loop may start and step alike, as congruent ones must.
 pub(crate) fn may_have_twins(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
     #[derive(PartialEq, Eq, PartialOrd, Ord)]
     enum Start {
@@ -120,18 +120,28 @@ pub(crate) fn may_have_twins(func: &Function, forest: &LoopForest, lp: Loop) -> 
         let (Opcode::Binary(_) | Opcode::PtrAdd | Opcode::Phi, _) = func.operation(next)? else {
             return None;
         };
+        // What adds up loads is no recurrence.
+        let reads = |&it: &Value| {
+            forest.defines(func, lp, it)
+                && matches!(func.operation(it), Some((Opcode::Load | Opcode::Call, _)))
+        };
+        if func.operation(next)?.1.iter().any(reads) {
+            return None;
+        }
+        let step = Counter::of(func, forest, phi).map(|counter| counter.step.rem_euclid(16));
         let source = match func.operation(start) {
             Some((Opcode::Cast(_), &[source])) => source,
             _ => start,
         };
-        Some(match (func.as_const(source), func.operation(source)) {
+        let start = match (func.as_const(source), func.operation(source)) {
             (Some(int), _) => Start::LowBits(int.to_u128().unwrap_or(0) % 16),
             (_, Some((Opcode::Binary(_) | Opcode::PtrAdd, _))) => Start::Computed,
             _ => Start::Leaf(source),
-        })
+        };
+        Some((start, step))
     };
-    let mut starts: SmallVec<[Start; 8]> =
-        func.phis(forest.header(lp)).filter_map(classify).collect();
-    starts.sort_unstable();
-    starts.windows(2).any(|pair| pair[0] == pair[1])
+    let mut phis: SmallVec<[_; 8]> = func.phis(forest.header(lp)).filter_map(classify).collect();
+    // An unknown step sorts first, and may be any other.
+    phis.sort_unstable();
+    phis.array_windows().any(|[a, b]| a.0 == b.0 && (a.1.is_none() || a.1 == b.1))
 }

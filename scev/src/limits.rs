@@ -175,6 +175,8 @@ pub(crate) const CONTRACTIONS: u32 = 512;
 
 /// How often a loop's iterations are split, one split within another.
 pub(crate) const PHASES: u32 = 4;
+/// The phases that one question may look at in all.
+pub(crate) const PHASE_FUEL: u32 = 24;
 /// The conditions that are tried for each split, and the exits of a loop that is counted so.
 pub(crate) const SPLIT_CONDITIONS: usize = 2;
 pub(crate) const SPLIT_EXITS: usize = 4;

@@ -153,7 +153,8 @@ impl<'a> Relations<'a, '_> {
                         let scope = supposed.fold(path.scope, |scope, (other, _)| {
                             guards.supposing_non_negative(scope, other.term)
                         });
-                        prover.is_at_least(prover.simplify(next, scope), 0, scope)
+                        let next = prover.with_budget(limits::QUICK).simplify(next, scope);
+                        prover.is_at_least(next, 0, scope)
                     })
                 };
                 if is_kept[position] && !is_inductive() {

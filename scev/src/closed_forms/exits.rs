@@ -68,6 +68,9 @@ impl<'a> ClosedForms<'a, '_> {
         for &exit in exits.iter().filter(|&&exit| !self.func.is_dead_end(self.func.target(exit))) {
             leaves = leaves.or_else(self.taken_when(exit, lp)?);
         }
+        if !self.is_foreseeable(leaves, lp) {
+            return None;
+        }
         let Occurrence { when, happens } = self.first_leaving(leaves, lp)?;
         let (prover, scope) =
             (self.counts.prover().with_budget(limits::QUICK), self.recurrences().throughout(lp));

@@ -70,6 +70,7 @@ impl<'a> ClosedForms<'a, '_> {
             known: Terms::new(),
             scope: self.recurrences().throughout(lp),
             depth: 0,
+            fuel: self.algebra.arena.alloc(limits::PHASE_FUEL.into()),
         });
         if phase.depth >= limits::PHASES {
             return None;
@@ -85,7 +86,9 @@ impl<'a> ClosedForms<'a, '_> {
             };
             return Some(T::either(fixed, case(fixed)?, case(!fixed)?));
         }
-        conditions.iter().take(limits::SPLIT_CONDITIONS).find_map(|&condition| {
+        let foreseeable =
+            conditions.iter().filter(|&&condition| self.is_foreseeable(condition, lp));
+        foreseeable.take(limits::SPLIT_CONDITIONS).find_map(|&condition| {
             let at_first = self.recurrences().at_first(condition, lp)?;
             let truth = self
                 .counts
@@ -100,6 +103,20 @@ impl<'a> ClosedForms<'a, '_> {
             };
             guesses.filter_map(split).min_by_key(|answer| answer.size())
         })
+    }
+
+    /// Whether a term, and the steps of its phis, only add and choose. No phase is found for others.
+    pub(super) fn is_foreseeable(&self, term: Term<'a>, lp: Loop) -> bool {
+        let is_other = &mut |term: Term<'a>| match term.op {
+            Op::Sum | Op::Extend(_) | Op::Trunc | Op::Extremum(_) | Op::Compare(_) | Op::Select => {
+                false
+            }
+            _ => !term.is_leaf() && term.bits > 1 && !self.is_invariant(term, lp),
+        };
+        let mut is_plain =
+            |term: Term<'a>| term.find(&|term| term.summary.has_operator, is_other).is_none();
+        is_plain(term)
+            && self.state(&[term], lp).is_some_and(|(_, steps)| steps.into_iter().all(is_plain))
     }
 
     /// A phase in which the condition holds, and one for all that comes after.
@@ -155,6 +172,7 @@ impl<'a> ClosedForms<'a, '_> {
     }
 
     fn within<T>(&self, phase: &Phase<'a>, work: Solve<'_, 'a, T>) -> Option<T> {
+        phase.fuel.set(phase.fuel.get().checked_sub(1)?);
         let (recurrences, counts, forms) = Default::default();
         let recurrences =
             Recurrences { phase: Some(phase), memo: &recurrences, ..*self.recurrences() };

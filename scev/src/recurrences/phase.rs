@@ -8,6 +8,8 @@
 //! a phase has starts of its own, and conditions that it takes as known, and all else in this layer
 //! and in the counts works on it unchanged. Its iterations are real ones, so guards and flags hold.
 
+use std::cell::Cell;
+
 use chrec_ir::Value;
 use chrec_loops::Loop;
 use smallvec::SmallVec;
@@ -27,6 +29,8 @@ pub(crate) struct Phase<'a> {
     pub(crate) scope: Scope<'a>,
     /// How many splits have led to it.
     pub(crate) depth: u32,
+    /// How many more phases the question may look at.
+    pub(crate) fuel: &'a Cell<u32>,
 }
 
 impl<'a> Recurrences<'a, '_> {
