@@ -1,5 +1,7 @@
 //! What a host allows, and what its language assumes.
 
+use crate::Calls;
+
 /// What a host allows in a function, and what its language assumes. Passes ask this, and never
 /// ask which host they serve.
 ///
@@ -15,6 +17,8 @@ pub struct Dialect {
     pub private_spaces: Vec<u32>,
     /// Control flow must keep the shape of its structured constructs.
     pub structured: bool,
+    /// The calls that a pass may add.
+    pub calls: Calls,
     /// The host itself tells a debugger of each store into a variable that a pass delays.
     pub describes_stores: bool,
     /// Parameters, loads and calls may yield poison or undef unless promised otherwise.
@@ -53,6 +57,7 @@ impl Default for Dialect {
             non_integral_spaces: Vec::new(),
             private_spaces: Vec::new(),
             structured: false,
+            calls: Calls::ALL,
             describes_stores: false,
             has_poison: true,
             must_progress: false,

@@ -4,6 +4,7 @@ mod append;
 mod blocks;
 mod constants;
 mod debug;
+mod descriptions;
 mod edges;
 mod insts;
 mod layout;
@@ -53,6 +54,7 @@ pub struct Function {
     accesses: Vec<Access>,
     addressings: Vec<Addressing>,
     names: String,
+    descriptions: descriptions::Descriptions,
     spellings: spellings::Spellings,
     debug: Option<Box<debug::DebugInfo>>,
     /// The hints of the loops that have any, by header.
@@ -84,6 +86,7 @@ impl Function {
             addressings: Vec::new(),
             names: String::new(),
             spellings: spellings::Spellings::default(),
+            descriptions: descriptions::Descriptions::default(),
             debug: None,
             hints: FxHashMap::default(),
             revision: revision::Revision::first(owner),

@@ -26,6 +26,7 @@
 //! ```
 
 mod builder;
+mod calls;
 mod debug;
 mod dialect;
 mod display;
@@ -49,6 +50,7 @@ mod value;
 mod verify;
 
 pub use builder::Builder;
+pub use calls::{Call, CallError, Calls, Routine};
 pub use debug::{DebugExpr, DebugKind, DebugPoints, DebugRecord};
 pub use dialect::Dialect;
 pub use dominators::Dominators;
@@ -57,13 +59,13 @@ pub use entities::{Block, Edge, Inst, Origin, Symbol, Use, Value};
 pub use evaluate::NoValue;
 pub use flags::{BlockFlags, Flags};
 pub use function::{Function, Name, NewInst};
-pub use hints::LoopHints;
+pub use hints::{Hint, LoopHints};
 pub use ids::{Id, Owner, Table};
 pub use int::Int;
 pub use location::Location;
 pub use memory::{Access, Addressing, AliasRules, AliasScope, AliasTag, Object, SymbolData};
 pub use opcode::{BinaryOp, CastOp, Opcode, OverflowOp, Predicate, UnaryOp};
 pub use target::{AddressModes, Costs, Indexing, Target};
-pub use types::Type;
+pub use types::{FloatType, Type};
 pub use value::{Promises, ValueDef};
 pub use verify::{VerifyError, verify, verify_imported};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::Origin;
+use crate::{Origin, Routine};
 
 /// The constants of an [`Opcode::PtrAdd`](crate::Opcode::PtrAdd), whose result is
 /// `base + offset + Σ scale·index`, in bytes.
@@ -100,6 +100,8 @@ pub struct SymbolData {
     pub object: Option<Object>,
     /// It may be, or hold, poison or undef.
     pub may_be_undefined: bool,
+    /// It is a function whose meaning the engine knows.
+    pub routine: Option<Routine>,
 }
 
 /// A global variable or a function.

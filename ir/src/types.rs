@@ -74,3 +74,43 @@ impl fmt::Display for Type {
         }
     }
 }
+
+/// The format of a floating-point type; see [`Function::float_type`](crate::Function::float_type).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FloatType {
+    /// IEEE 754's 16 bits.
+    Half,
+    /// The upper half of a [`Single`](Self::Single).
+    BFloat,
+    /// IEEE 754's 32 bits.
+    Single,
+    /// IEEE 754's 64 bits.
+    Double,
+    /// The 80 bits of the x87.
+    Extended,
+    /// IEEE 754's 128 bits.
+    Quad,
+    /// The sum of two [`Double`](Self::Double)s, as on PowerPC.
+    DoubleDouble,
+}
+
+impl FloatType {
+    /// The format of IEEE 754 that has this many bits.
+    pub fn ieee(bits: u32) -> Option<Self> {
+        [Self::Half, Self::Single, Self::Double, Self::Quad]
+            .into_iter()
+            .find(|it| it.bits() == bits)
+    }
+
+    /// The width.
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Half | Self::BFloat => 16,
+            Self::Single => 32,
+            Self::Double => 64,
+            Self::Extended => 80,
+            Self::Quad | Self::DoubleDouble => 128,
+        }
+    }
+}

@@ -20,7 +20,7 @@ mod table;
 use chrec_ir::{AliasScope, AliasTag, Behavior, Function, Inst, Opcode, Regions, Value};
 use smallvec::SmallVec;
 
-use self::index::Index;
+use self::index::Indices;
 pub use self::location::drop_offset_flags;
 use self::location::{Base, Location, Range, binding_tag};
 pub(crate) use self::location::{step_back, unsigned_bound};
@@ -31,18 +31,16 @@ use crate::{Loop, LoopForest, Obstacle, program_order};
 /// Alias queries that borrow nothing, and compute nothing until they are asked.
 ///
 /// They stay right while pure instructions come, go and move, and the control flow stays the same.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct AliasCache {
     provenances: Provenances,
     /// What the loops write, and all that they access.
-    indices: [Option<Box<Index>>; 2],
+    indices: [Indices; 2],
     /// Every declaration of a scope in the function.
     declarations: Option<Vec<Inst>>,
 }
 
 /// The accesses of a loop to a memory cell that nothing else in the loop writes.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct CellAccesses {
     /// The loads and stores of just its bytes, in no particular order.
@@ -281,11 +279,9 @@ impl AliasCache {
         query: (&Location, Question),
         accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
-        let index = self.indices[mode as usize].get_or_insert_with(|| {
-            let is_access =
-                |inst| !regions(func, inst, mode).is_empty() || func.effects(inst).synchronizes();
-            Box::new(Index::new(func, forest, is_access))
-        });
+        let is_access =
+            |inst| !regions(func, inst, mode).is_empty() || func.effects(inst).synchronizes();
+        let index = self.indices[mode as usize].of(func, forest, lp, is_access);
         let locate = |inst, entries: &mut Vec<Entry>| {
             let found = locations(func, forest, &mut self.provenances, inst, mode);
             entries.extend(found.iter().map(|&location| (location, inst)));

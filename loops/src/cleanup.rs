@@ -43,7 +43,6 @@ pub fn remove_dead(func: &mut Function, suspects: impl IntoIterator<Item = Inst>
 
 /// Replaces each of these phis that has one operand besides itself by that operand, and then those
 /// of them that this makes trivial. Returns whether there were any.
-#[doc(hidden)]
 pub fn remove_trivial_phis(func: &mut Function, phis: impl IntoIterator<Item = Value>) -> bool {
     let mut pending: Vec<Inst> = phis.into_iter().filter_map(|phi| func.def_inst(phi)).collect();
     pending.reverse();
@@ -65,7 +64,6 @@ pub fn remove_trivial_phis(func: &mut Function, phis: impl IntoIterator<Item = V
 }
 
 /// The one value, other than itself, that a phi takes.
-#[doc(hidden)]
 pub fn only_operand(func: &Function, phi: Inst) -> Option<Value> {
     let mut others = func.operands(phi).iter().filter(|&&value| value != func.result(phi));
     let &first = others.next()?;
@@ -73,7 +71,6 @@ pub fn only_operand(func: &Function, phi: Inst) -> Option<Value> {
 }
 
 /// The blocks to which a path leads from the entry.
-#[doc(hidden)]
 pub fn reachable_blocks(func: &Function) -> EntitySet<Block> {
     let mut reached = EntitySet::with_capacity(func.block_capacity());
     let mut pending = vec![func.entry()];
@@ -111,7 +108,6 @@ pub fn remove_unreachable_blocks(func: &mut Function) -> bool {
 
 /// Notes how far a function had grown, so that a pass can take back the loop form it did not use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Watermark {
     blocks: usize,
     insts: usize,

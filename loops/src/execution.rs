@@ -1,10 +1,18 @@
 //! Where control is sure to go.
+//!
+//! ```c
+//! for (;;) { if (c) x++; a = *p; f(); b = *q; }
+//! ```
+//!
+//! Each iteration comes to `*p`, since both arms of the branch do. It may not come to `*q`, since `f`
+//! may not return. That is post-dominance, in a graph that is cut wherever control may stop.
 
 use std::iter::successors;
 
 use chrec_ir::{Block, Function, Inst};
 use cranelift_entity::EntityRef;
 
+use crate::limits::NEARBY_INSTS;
 use crate::summary::Summaries;
 use crate::{Loop, LoopForest, Obstacle};
 
@@ -146,9 +154,10 @@ impl Passage {
 /// What [`Passage::passes`] would say, if `to` follows closely in the same block. Most functions
 /// are asked nothing else, and need no forest.
 pub(crate) fn passes_nearby(func: &Function, from: Inst, to: Inst) -> Option<Result<(), Obstacle>> {
-    const NEARBY: usize = 64;
-    (func.block_of(from) == func.block_of(to) && !func.precedes(to, from)).then_some(())?;
-    let mut onward = successors(Some(from), |&inst| func.next_inst(inst)).take(NEARBY);
+    if func.block_of(from) != func.block_of(to) || func.precedes(to, from) {
+        return None;
+    }
+    let mut onward = successors(Some(from), |&inst| func.next_inst(inst)).take(NEARBY_INSTS);
     let end = onward.find(|&inst| inst == to || !func.effects(inst).always_continues())?;
     Some(if end == to { Ok(()) } else { Err(Obstacle::Diversion(end)) })
 }

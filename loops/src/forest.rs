@@ -47,7 +47,8 @@ struct LoopData {
 /// A cycle with several entries is no loop; see [`irreducible_entries`](Self::irreducible_entries).
 /// Unreachable blocks are in no loop, and their edges are ignored.
 ///
-/// Each analysis lends its forest, and borrows the function, so no forest outlives an edit.
+/// An analysis lends its forest, and borrows the function. One that you [make](Self::new) stays right
+/// until a block or an edge changes, which [`is_current`](Self::is_current) tells.
 ///
 /// ```
 /// # mod chrec { pub extern crate chrec_loops as loops; pub use chrec_llvm as llvm; }
@@ -66,7 +67,6 @@ struct LoopData {
 ///
 /// Like indexing, methods panic when given a stale loop, or an id of another function.
 /// [`has_loop`](Self::has_loop) tells beforehand.
-// Our own passes hold one across edits: it stays right until a block or an edge changes.
 #[doc(alias = "LoopInfo")]
 #[derive(Debug)]
 pub struct LoopForest {
@@ -81,7 +81,6 @@ pub struct LoopForest {
 
 impl LoopForest {
     /// Whether the forest still describes the function that it was computed for.
-    #[doc(hidden)]
     #[inline]
     pub fn is_current(&self, func: &Function) -> bool {
         self.dominators.is_current(func)

@@ -1,4 +1,14 @@
 //! Preheaders, dedicated exits and single latches.
+//!
+//! ```text
+//! header: %i = phi [0, %a], [1, %b], [%next, %latch]
+//!
+//! preheader: %start = phi [0, %a], [1, %b]
+//! header:    %i = phi [%start, %preheader], [%next, %latch]
+//! ```
+//!
+//! Each form is made alike: some edges into a block are led through a new one, whose phis make the
+//! choice among them. The new block does nothing else, so every run computes what it did.
 
 use std::ops::BitOr;
 
@@ -105,13 +115,11 @@ impl LoopForest {
     }
 
     /// [`establish`], for a pass that holds the forest.
-    #[doc(hidden)]
     pub fn establish(&mut self, func: &mut Function, form: Form) -> bool {
         self.establish_for(func, form, &self.loops().collect::<SmallVec<[_; 16]>>())
     }
 
     /// [`establish_for`], for a pass that holds the forest, which is rebuilt at most once.
-    #[doc(hidden)]
     pub fn establish_for(&mut self, func: &mut Function, form: Form, loops: &[Loop]) -> bool {
         self.assert_current(func);
         let mut chosen = SmallVec::<[bool; 16]>::from_elem(false, self.len());
@@ -129,8 +137,12 @@ impl LoopForest {
     }
 }
 
-/// Leads edges that all enter one block through a new block, and splits the phis to match.
-#[doc(hidden)]
+/// Leads edges that all enter one block through a new block, and splits the phis to match. The
+/// block is named after that one, with this suffix.
+///
+/// # Panics
+///
+/// If there is no edge.
 pub fn funnel(func: &mut Function, edges: &[Edge], suffix: &str) -> Block {
     let target = func.target(edges[0]);
     let phis: SmallVec<[Value; 8]> = func.phis(target).collect();

@@ -1,4 +1,12 @@
 //! Loop-closed SSA form: a loop's values leave it only through phis on its exit edges.
+//!
+//! ```text
+//! exit: ret %sum        exit: %sum.lcssa = phi [%sum, %loop]
+//!                             ret %sum.lcssa
+//! ```
+//!
+//! The phi only passes the value on. But whoever adds a way out of the loop, or of a copy of it, now
+//! has only phis to mend. Inner loops are closed first, since their phis are values of the outer.
 
 use std::collections::BTreeMap;
 
@@ -67,7 +75,7 @@ fn close_value(
     }
 }
 
-fn uses_outside<'a>(
+pub(crate) fn uses_outside<'a>(
     func: &'a Function,
     forest: &'a LoopForest,
     lp: Loop,

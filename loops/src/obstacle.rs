@@ -130,7 +130,6 @@ fn effect_of(func: &Function, inst: Inst) -> &'static str {
 }
 
 /// The instruction as messages show it: "the store on line 41", "the call in %body".
-#[doc(hidden)]
 pub fn show_inst(func: &Function, inst: Inst) -> impl fmt::Display + '_ {
     fmt::from_fn(move |f| {
         let noun = match func.opcode(inst) {

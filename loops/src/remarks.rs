@@ -28,8 +28,7 @@ impl fmt::Display for Remark {
     }
 }
 
-/// "1 load", "2 loads".
-#[doc(hidden)]
+/// A number and a noun for a [`Remark`]: "1 load", "2 loads".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

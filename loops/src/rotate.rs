@@ -1,16 +1,23 @@
 //! Turns top-tested loops into guarded, bottom-tested ones.
+//!
+//! ```text
+//! while (test) body;        if (test) do body; while (test);
+//! ```
+//!
+//! Tests and bodies alternate as before: the guard is the first test, and the original is each later
+//! one. So every value of the test now has two definitions, and gets phis where they meet.
 
 mod plan;
 
 use chrec_ir::{
     Block, DebugExpr, DebugPoints, Dominators, Edge, Function, Inst, Opcode, Use, Value,
 };
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::plan::is_trap;
 use self::plan::{Refusal, top_test};
-use crate::{Form, Loop, LoopForest, Remarks, SsaUpdater, remove_dead, remove_trivial_phis};
+use crate::{Form, Loop, LoopCopy, LoopForest, Remarks, SsaUpdater};
+use crate::{remove_dead, remove_trivial_phis};
 
 const PASS: &str = "rotate";
 
@@ -38,7 +45,6 @@ const PASS: &str = "rotate";
 /// assert!(!rotate(&mut func, &mut Remarks::default()));
 /// ```
 #[doc(alias = "LoopRotate")]
-#[doc(hidden)]
 pub fn rotate(func: &mut Function, remarks: &mut Remarks) -> bool {
     let mut forest = LoopForest::new(func);
     let mut is_first_round = true;
@@ -113,12 +119,12 @@ struct Rotation {
     /// The edge by which each block of the test stays in the loop, the header's first.
     test: SmallVec<[Edge; 2]>,
     copies: Vec<Copied>,
-    renamed: FxHashMap<Value, Value>,
+    guard: LoopCopy,
 }
 
 impl Rotation {
     fn new(preheader: Block, test: SmallVec<[Edge; 2]>) -> Self {
-        Self { preheader, test, copies: Vec::new(), renamed: FxHashMap::default() }
+        Self { preheader, test, copies: Vec::new(), guard: LoopCopy::default() }
     }
 
     fn copy_test(&mut self, func: &mut Function) {
@@ -137,43 +143,19 @@ impl Rotation {
         for onward in self.test.clone() {
             let inputs: Vec<_> = func
                 .phis(onward.from)
-                .map(|phi| (phi, self.rename(func.incoming(phi, entering))))
+                .map(|phi| (phi, self.guard.value(func.incoming(phi, entering))))
                 .collect();
-            inputs.into_iter().for_each(|(phi, value)| self.record(phi, value, guard));
+            inputs.into_iter().for_each(|(phi, value)| self.guard.define(phi, value));
             if onward.from == header {
                 func.remove_inst(func.terminator(guard));
             }
-            let mut next = func.first_non_phi(onward.from);
-            while let Some(inst) = next.filter(|&inst| !func.opcode(inst).is_terminator()) {
-                func.copy_debug_records(inst, guard, |value| self.rename(value));
-                self.copy_inst(func, inst, guard);
-                next = func.next_inst(inst);
+            self.guard.copy_body(func, onward.from, guard);
+            for original in func.insts(onward.from).flat_map(|inst| func.results(inst)) {
+                let value = self.guard.value(original);
+                self.copies.push(Copied { original, value, block: guard });
             }
-            func.copy_debug_records(func.terminator(onward.from), guard, |value| {
-                self.rename(value)
-            });
             guard = self.copy_branch(func, onward, guard, (onward == last).then_some(new_header));
             entering = onward;
-        }
-    }
-
-    fn copy_inst(&mut self, func: &mut Function, inst: Inst, guard: Block) {
-        let operands = self.operands(func, inst);
-        let constants =
-            |at: usize| func.as_const(operands[at]).filter(|_| func.ty(operands[at]).is_int());
-        let folded = match func.opcode(inst) {
-            Opcode::Compare(predicate) => constants(0)
-                .zip(constants(1))
-                .and_then(|(a, b)| predicate.evaluate(func.flags(inst), a, b).ok()),
-            _ => None,
-        };
-        if let Some(truth) = folded {
-            let value = func.constant(truth.into());
-            return self.record(func.result(inst), value, guard);
-        }
-        let copy = func.at_end(guard).copy(inst, &operands);
-        for (original, value) in func.results(inst).zip(func.results(copy)) {
-            self.record(original, value, guard);
         }
     }
 
@@ -186,36 +168,28 @@ impl Rotation {
         new_header: Option<Block>,
     ) -> Block {
         let end = func.terminator(onward.from);
-        let operands = self.operands(func, end);
         let stays = func.succs(onward.from).len() == 1
             || (func.opcode(end) == Opcode::Branch
                 && func
-                    .as_const(operands[0])
+                    .as_const(self.guard.value(func.operands(end)[0]))
                     .is_some_and(|truth| truth.is_zero() == (onward.index == 1)));
         if stays {
             if let Some(new_header) = new_header {
                 func.at_end(guard).jump(new_header);
-                self.carry(func, onward, Edge::new(guard, 0));
+                self.guard.carry(func, onward, Edge::new(guard, 0));
             }
             return guard;
         }
         let next = new_header.unwrap_or_else(|| func.add_block_after(guard));
         let mut targets = func.succs(onward.from).to_vec();
         targets[onward.index] = next;
-        func.at_end(guard).copy_terminator(end, &operands, &targets);
+        self.guard.copy_terminator(func, onward.from, guard, &targets);
         for edge in
             func.out_edges(onward.from).filter(|&edge| edge != onward || new_header.is_some())
         {
-            self.carry(func, edge, Edge { from: guard, ..edge });
+            self.guard.carry(func, edge, Edge { from: guard, ..edge });
         }
         next
-    }
-
-    /// Sets the phi operands along the copy of an edge.
-    fn carry(&self, func: &mut Function, original: Edge, copy: Edge) {
-        for phi in func.phis(func.target(original)).collect::<Vec<_>>() {
-            func.set_incoming(phi, copy, self.rename(func.incoming(phi, original)));
-        }
     }
 
     /// Beyond the test, each of its values is either the guard's or that of the iteration before.
@@ -265,18 +239,5 @@ impl Rotation {
         if func.preds(header).len() == 1 && func.opcode(func.terminator(latch)) == Opcode::Jump {
             func.merge_into_pred(header);
         }
-    }
-
-    fn record(&mut self, original: Value, value: Value, block: Block) {
-        self.copies.push(Copied { original, value, block });
-        self.renamed.insert(original, value);
-    }
-
-    fn rename(&self, value: Value) -> Value {
-        self.renamed.get(&value).copied().unwrap_or(value)
-    }
-
-    fn operands(&self, func: &Function, inst: Inst) -> SmallVec<[Value; 4]> {
-        func.operands(inst).iter().map(|&value| self.rename(value)).collect()
     }
 }

@@ -1,4 +1,13 @@
 //! Promotion of stack slots to SSA values.
+//!
+//! ```text
+//! store 0, %slot                          loop: %i = phi [0, %entry], [%next, %loop]
+//! loop: %i = load %slot                         %next = %i + 1
+//!       store %i + 1, %slot
+//! ```
+//!
+//! If a slot's address is only loaded from and stored to, each load reads the last store on its way.
+//! Phis go where stores meet, at their iterated dominance frontier (Cytron et al.).
 
 use std::cmp::Ordering;
 
@@ -81,7 +90,6 @@ fn is_promotable(func: &Function, slot: Inst) -> bool {
 }
 
 /// The type that a load reads or a store writes.
-#[doc(hidden)]
 pub fn accessed_type(func: &Function, inst: Inst) -> Option<Type> {
     match func.opcode(inst) {
         Opcode::Load => Some(func.ty(func.result(inst))),
@@ -91,7 +99,6 @@ pub fn accessed_type(func: &Function, inst: Inst) -> Option<Type> {
 }
 
 /// Orders instructions so that each follows those that dominate it.
-#[doc(hidden)]
 pub fn program_order(func: &Function, dominators: &Dominators, a: Inst, b: Inst) -> Ordering {
     let place = |inst| (dominators.rank(func.block_of(inst)), func.block_of(inst));
     place(a).cmp(&place(b)).then_with(|| func.precedes(b, a).cmp(&func.precedes(a, b)))
@@ -150,7 +157,6 @@ fn track_variables(func: &mut Function, updater: &SsaUpdater, slot: Inst, access
 
 /// Gives the uses of each load the value of the updater's variable, which the other `accesses`
 /// define. They are in [`program_order`].
-#[doc(hidden)]
 pub fn forward_stores(func: &mut Function, updater: &mut SsaUpdater, accesses: &[Inst]) {
     let mut forwarded: Vec<(Value, Value)> = Vec::new();
     let mut last_write: Option<Inst> = None;

@@ -1,15 +1,19 @@
 //! Which instructions may run where they did not.
+//!
+//! ```c
+//! while (...) if (c) use(x + y, x / 3, table[k & 7], x / y, *p);
+//! ```
+//!
+//! The first three may be computed before the loop: at worst they yield poison, which nothing uses.
+//! The last two may be undefined, unless a test shows that `y` is not 0, or `p` is known to point
+//! into an object that has not been freed.
 
 use chrec_ir::{Behavior, BinaryOp, Block, CastOp, Edge, Function, Inst, Opcode, Predicate};
 use chrec_ir::{Value, ValueDef};
 
 use crate::alias::{step_back, unsigned_bound};
+use crate::limits::{ADDRESS_STEPS, DIVISOR_GUARDS};
 use crate::{LoopForest, Obstacle, is_well_defined};
-
-/// How many dominators are searched for a test of a divisor.
-const GUARD_LIMIT: usize = 16;
-/// How many additions are looked through to find an object.
-const STEP_LIMIT: usize = 8;
 
 /// Knows from where on memory may have been freed.
 #[derive(Clone, Debug, Default)]
@@ -120,7 +124,7 @@ fn aligned_offset(func: &Function, mut address: Value, align: u64) -> Option<(Va
     let mut most = 0u64;
     let aligned =
         |bytes: i64| u64::try_from(bytes).ok().filter(|bytes| bytes.is_multiple_of(align));
-    for _ in 0..STEP_LIMIT {
+    for _ in 0..ADDRESS_STEPS {
         let Some(step) = step_back(func, address) else { return Some((address, most)) };
         most = most.checked_add(aligned(step.offset)?)?;
         if let Some(inst) = func.def_inst(address).filter(|_| step.is_indexed) {
@@ -158,7 +162,7 @@ fn is_safe_divisor(
     }
     // A branch on the divisor shows that it is no poison, and that no choice of undef fails the test.
     let dominators = forest.dominators();
-    dominators.ancestors(block).take(GUARD_LIMIT).any(|block| match *func.preds(block) {
+    dominators.ancestors(block).take(DIVISOR_GUARDS).any(|block| match *func.preds(block) {
         [edge] => {
             relation_on(func, edge, divisor).is_some_and(|(predicate, bound)| match predicate {
                 Predicate::Sgt => bound >= 0,

@@ -39,7 +39,6 @@ struct Site {
 /// ```
 #[doc(alias = "SSAUpdater")]
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct SsaUpdater<'d> {
     dominators: &'d Dominators,
     frontiers: Frontiers,
@@ -252,7 +251,6 @@ impl Site {
 }
 
 /// Whether the host lets a phi carry the value. A pinned instruction's opaque result may be a token.
-#[doc(hidden)]
 pub fn can_merge(func: &Function, value: Value) -> bool {
     let is_pinned = |inst| func.effects(inst).behavior.contains(chrec_ir::Behavior::PINNED);
     match func.ty(value) {

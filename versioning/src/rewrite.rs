@@ -2,7 +2,7 @@
 
 use chrec_expander::{ExpandError, Expander};
 use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value, ValueDef};
-use chrec_loops::{Form, Loop, LoopCopy, LoopForest, Remarks, copy_loop, counted};
+use chrec_loops::{Loop, LoopCopy, LoopForest, Remarks, copy_loops_if, counted};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 
 use crate::PASS;
@@ -13,7 +13,6 @@ use crate::sites::Extension;
 /// A plan whose code is in the function, where only [`anchor`]s use it yet.
 pub(crate) struct Version {
     root: Loop,
-    preheader: Block,
     /// `None` if the test is known to succeed, so that no fallback is needed.
     test: Option<Value>,
     frozen: Vec<(Value, Value)>,
@@ -46,28 +45,8 @@ impl Version {
         let extensions = (extensions.into_iter())
             .map(|(extension, form)| Ok((extension, wide_index(expander, extension, &form)?)))
             .collect::<Result<_, ExpandError>>()?;
-        let preheader = expander.func().block_of(point);
         let test = test.map(|test| anchor(expander, test, point)).transpose()?;
-        Ok(Self { root, preheader, test, frozen, checks, extensions })
-    }
-
-    /// Copies the nest, and lets the test select the copy.
-    fn fork(&self, func: &mut Function, forest: &LoopForest, test: Value) -> Option<LoopCopy> {
-        let copy = copy_loop(func, forest, self.root)?;
-        let header = forest.header(self.root);
-        let slow = func.split_edge(Edge::new(self.preheader, 0));
-        let fast = func.add_block_before(copy.block(header));
-        func.at_end(fast).jump(copy.block(header));
-        for phi in func.phis(header).collect::<Vec<_>>() {
-            func.set_incoming_from(copy.value(phi), fast, func.incoming(phi, Edge::new(slow, 0)));
-        }
-        func.remove_inst(func.terminator(self.preheader));
-        let test = anchored(func, test);
-        func.at_end(self.preheader).branch(test, fast, slow);
-        for &block in forest.blocks(self.root) {
-            func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
-        }
-        Some(copy)
+        Ok(Self { root, test, frozen, checks, extensions })
     }
 
     /// Lets the copy use the values that were tested, so that the test is a fact about it.
@@ -150,28 +129,34 @@ pub(crate) fn apply(
     remarks: &mut Remarks,
 ) -> bool {
     // One nest's test may use a value of another, so this has to wait until all are emitted.
-    let roots: Vec<Loop> = versions.iter().map(|version| version.root).collect();
-    forest.establish_for(func, Form::LCSSA, &roots);
-    let closed: Vec<bool> =
-        roots.iter().map(|&lp| forest.has_form(func, lp, Form::LCSSA)).collect();
+    let choice = |version: &Version| {
+        forest.check_copy(func, version.root).ok()?;
+        Some((version.root, anchored(func, version.test?)))
+    };
+    let choices: Vec<_> = versions.iter().filter_map(choice).collect();
+    let copies = copy_loops_if(func, &choices).unwrap_or_default();
+    let mut copies = choices.iter().zip(copies).peekable();
 
     let (mut changed, mut suspects) = (false, Vec::new());
-    for (version, is_closed) in versions.iter().zip(closed) {
+    for version in versions {
         let copy = match version.test {
             None => Some(LoopCopy::default()),
-            Some(test) => is_closed.then(|| version.fork(func, forest, test)).flatten(),
+            Some(_) => copies.next_if(|(it, _)| it.0 == version.root).map(|(_, copy)| copy),
         };
         remarks.note(PASS, func, forest.header(version.root), || match copy {
             Some(_) => version.describe(),
             None => "not versioned: a value that leaves it cannot pass through a phi".into(),
         });
         let Some(copy) = copy else { continue };
+        for &block in forest.blocks(version.root).iter().filter(|_| version.test.is_some()) {
+            func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
+        }
         version
             .use_frozen(func, forest.blocks(version.root).iter().map(|&block| copy.block(block)));
         version.simplify(func, &copy, &mut suspects);
         changed = true;
     }
-    if versions.iter().any(|version| version.test.is_none()) {
+    if changed {
         remove_unreachable_blocks(func);
     }
     remove_dead(func, suspects);

@@ -4,6 +4,7 @@
 //! with them all that Cranelift keeps by id.
 
 mod arithmetic;
+mod calls;
 mod control;
 mod memory;
 mod plan;
@@ -131,6 +132,7 @@ pub fn export_trusted(
     debug_assert_eq!(verify(func), Ok(()));
     let originals = target.dfg.insts.clone();
     let plan = Plan::new(func, source, &originals)?;
+    calls::check(func, source, target)?;
     let old_labels = target.dfg.values_labels.as_mut().map(std::mem::take);
     let old_labels = old_labels.map(|labels| OldLabels::new(func, labels));
     let mut exporter = Exporter {
@@ -187,6 +189,7 @@ impl Exporter<'_> {
             Opcode::Select => self.select(operands),
             Opcode::Freeze | Opcode::BlackBox => self.value(operands[0]),
             Opcode::Overflow(op) => return self.overflow(op, inst),
+            Opcode::Call => return self.call(inst),
             Opcode::Load => return self.load(inst),
             Opcode::Store => return self.store(inst),
             Opcode::StackSlot => return self.stack_slot(inst),

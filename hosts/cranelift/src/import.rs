@@ -10,12 +10,14 @@ mod sandbox;
 
 use std::sync::Arc;
 
-use chrec_ir::{Block, Builder, CastOp, Function, Inst, Origin, Type, Value};
-use cranelift_codegen::ir::{self as clif, Endianness};
-use cranelift_codegen::isa::TargetIsa;
+use chrec_ir::{
+    Block, Builder, Calls, CastOp, FloatType, Function, Inst, Opcode, Origin, Type, Value,
+};
+use cranelift_codegen::ir::{self as clif, Endianness, InstructionData as Data};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_entity::EntitySet;
 
-use crate::source::Map;
+use crate::source::{Map, callee_name};
 use crate::table::search_order;
 use crate::{Error, Source};
 
@@ -44,7 +46,7 @@ use crate::{Error, Source};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn import(func: &clif::Function, isa: &dyn TargetIsa) -> Result<(Function, Source), Error> {
-    translate(func, isa.endianness(), isa.pointer_bits().into(), Purpose::Rewriting)
+    translate(func, Machine::of(isa), Purpose::Rewriting)
 }
 
 /// [`import`], for a caller that only asks questions and adds code: it sees all addresses.
@@ -53,7 +55,7 @@ pub fn import_for_analysis(
     func: &clif::Function,
     isa: &dyn TargetIsa,
 ) -> Result<(Function, Source), Error> {
-    translate(func, isa.endianness(), isa.pointer_bits().into(), Purpose::Analysis)
+    translate(func, Machine::of(isa), Purpose::Analysis)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,13 +70,34 @@ pub(crate) fn import_native(
     purpose: Purpose,
 ) -> Result<(Function, Source), Error> {
     let order = if cfg!(target_endian = "big") { Endianness::Big } else { Endianness::Little };
-    translate(func, order, usize::BITS, purpose)
+    let convention = if cfg!(windows) {
+        CallConv::WindowsFastcall
+    } else if cfg!(all(target_vendor = "apple", target_arch = "aarch64")) {
+        CallConv::AppleAarch64
+    } else {
+        CallConv::SystemV
+    };
+    translate(func, Machine { order, word: usize::BITS, convention }, purpose)
+}
+
+/// What matters of the target.
+#[derive(Clone, Copy)]
+pub(crate) struct Machine {
+    order: Endianness,
+    pub(crate) word: u32,
+    pub(crate) convention: CallConv,
+}
+
+impl Machine {
+    fn of(isa: &dyn TargetIsa) -> Self {
+        let (order, convention) = (isa.endianness(), isa.default_call_conv());
+        Self { order, word: isa.pointer_bits().into(), convention }
+    }
 }
 
 fn translate(
     original: &clif::Function,
-    order: Endianness,
-    word: u32,
+    machine @ Machine { order, word, .. }: Machine,
     purpose: Purpose,
 ) -> Result<(Function, Source), Error> {
     let entry = original.layout.entry_block().ok_or_else(Error::no_body)?;
@@ -84,6 +107,7 @@ fn translate(
     func.set_alias_rules(Arc::new(effects::AliasRegions));
     let dialect = func.dialect_mut();
     (dialect.has_poison, dialect.null_is_valid) = (false, true);
+    dialect.calls = Calls::MEMORY | Calls::NAMED;
     dialect.big_endian = order == Endianness::Big;
     dialect.int_widths = Some(vec![8, 16, 32, 64, 128]);
     dialect.native_widths.retain(|&bits| bits <= word);
@@ -92,7 +116,7 @@ fn translate(
         order,
         block: func.entry(),
         inst: clif::Inst::from_u32(0),
-        source: Source::new(&func, original),
+        source: Source::new(&func, original, machine),
         func,
         slots: Map::new(),
         exposed_slots: None,
@@ -193,6 +217,8 @@ impl Importer<'_> {
         }
         let types = &mut self.source.types;
         let id = types.iter().position(|&known| known == ty).unwrap_or_else(|| {
+            let format = FloatType::ieee(ty.bits()).filter(|_| ty.is_float());
+            self.func.declare_floats(format.map(|it| (Type::Opaque(types.len() as u32), it)));
             types.push(ty);
             types.len() - 1
         });
@@ -235,7 +261,16 @@ impl Importer<'_> {
 
     /// Gives an instruction the one that is being translated as its origin.
     fn claim(&mut self, inst: Inst) {
-        self.func.set_origin(inst, Some(Origin::from_u32(self.inst.as_u32())));
+        let (origin, dfg) = (Origin::from_u32(self.inst.as_u32()), &self.original.dfg);
+        self.func.set_origin(inst, Some(origin));
+        if !matches!(self.func.opcode(inst), Opcode::Opaque | Opcode::OpaqueTerminator) {
+            return;
+        }
+        self.func.set_mnemonic(origin, dfg.insts[self.inst].opcode());
+        if let Data::Call { func_ref, .. } | Data::TryCall { func_ref, .. } = dfg.insts[self.inst] {
+            let name = callee_name(self.original, &dfg.ext_funcs[func_ref].name);
+            self.func.set_callee(origin, name);
+        }
     }
 
     /// The instruction that was built last.

@@ -4,9 +4,12 @@ use std::hash::BuildHasher;
 
 use chrec_ir::{Block, Function, Inst, Owner, Type, Value, ValueDef};
 use cranelift_codegen::ir as clif;
+use cranelift_codegen::isa::CallConv;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::import::Machine;
 
 pub(crate) type Map<K, V> = SecondaryMap<K, PackedOption<V>>;
 
@@ -30,6 +33,9 @@ pub struct Source {
     pub(crate) constant_loads: EntitySet<clif::Inst>,
     /// The meaning of each [`Type::Opaque`].
     pub(crate) types: Vec<clif::Type>,
+    /// How the target calls a function of C, and the type of its addresses.
+    pub(crate) convention: CallConv,
+    pub(crate) address: Type,
     /// How many instructions the import made.
     pub(crate) inst_count: usize,
     /// The function that it made.
@@ -48,9 +54,16 @@ pub(crate) fn origin_of(func: &Function, inst: Inst) -> Option<clif::Inst> {
     func.origin(inst).map(|origin| clif::Inst::from_u32(origin.as_u32()))
 }
 
+/// The name of a function as Cranelift prints it, without `%`: `u0:3`, `sin`, `Memset`.
+pub(crate) fn callee_name(func: &clif::Function, name: &clif::ExternalName) -> String {
+    name.display(Some(&func.params)).to_string().trim_start_matches('%').to_owned()
+}
+
 impl Source {
-    pub(crate) fn new(func: &Function, original: &clif::Function) -> Self {
+    pub(crate) fn new(func: &Function, original: &clif::Function, machine: Machine) -> Self {
         Self {
+            convention: machine.convention,
+            address: Type::Int(machine.word),
             blocks: Map::new(),
             points: Map::new(),
             values: Map::new(),
@@ -105,7 +118,9 @@ impl Source {
 
     /// The instruction of Cranelift's that an instruction came from, or is a copy of.
     pub fn host_inst(&self, func: &Function, inst: Inst) -> Option<clif::Inst> {
-        (self.serves(func) && func.has_inst(inst)).then_some(())?;
+        if !self.serves(func) || !func.has_inst(inst) {
+            return None;
+        }
         origin_of(func, inst)
     }
 

@@ -3,6 +3,11 @@
 //! docs/llvm.md has the same table for users. A merge counts as speculation, since the instruction
 //! that stays then runs for the one that goes.
 
+use chrec_ir::{Block, Dominators, Function, Hint};
+use rustc_hash::FxHashSet;
+
+use crate::module::metadata::Operand;
+
 /// What becomes of an attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
@@ -88,6 +93,7 @@ pub(crate) fn limits_effects(attribute: &[u8]) -> bool {
             | b"nosync"
             | b"nofree"
             | b"nocallback"
+            | b"norecurse"
             | b"nocapture"
             | b"captures"
             | b"initializes"
@@ -100,12 +106,33 @@ pub(crate) enum LoopProperty {
     MustProgress,
     KeepInvariants,
     KeepShape,
+    /// It lists access groups.
+    Parallel,
+    Unroll(Hint),
+    Vectorize(Hint),
     /// Nothing, but it may let a later pass change what this very body computes.
     Other,
 }
 
-pub(crate) fn loop_property(quoted: &[u8]) -> LoopProperty {
-    match quoted {
+pub(crate) fn loop_property(operands: &[Operand<'_>]) -> LoopProperty {
+    let [Operand::String(quoted), rest @ ..] = operands else { return LoopProperty::Other };
+    let number = rest.first().and_then(Operand::unsigned).and_then(|it| u32::try_from(it).ok());
+    let factor = match number {
+        None | Some(0) => Hint::Unset,
+        Some(1) => Hint::Never,
+        Some(factor) => Hint::By(factor),
+    };
+    match *quoted {
+        b"\"llvm.loop.parallel_accesses\"" => LoopProperty::Parallel,
+        b"\"llvm.loop.unroll.disable\"" => LoopProperty::Unroll(Hint::Never),
+        b"\"llvm.loop.unroll.enable\"" | b"\"llvm.loop.unroll.full\"" => {
+            LoopProperty::Unroll(Hint::Always)
+        }
+        b"\"llvm.loop.unroll.count\"" => LoopProperty::Unroll(factor),
+        b"\"llvm.loop.vectorize.enable\"" => {
+            LoopProperty::Vectorize(if number == Some(0) { Hint::Never } else { Hint::Always })
+        }
+        b"\"llvm.loop.vectorize.width\"" => LoopProperty::Vectorize(factor),
         b"\"llvm.loop.mustprogress\"" => LoopProperty::MustProgress,
         b"\"llvm.licm.disable\"" => LoopProperty::KeepInvariants,
         b"\"llvm.loop.disable_nonforced\"" | b"\"llvm.loop.licm_versioning.disable\"" => {
@@ -113,4 +140,29 @@ pub(crate) fn loop_property(quoted: &[u8]) -> LoopProperty {
         }
         _ => LoopProperty::Other,
     }
+}
+
+/// Of two properties about one thing, a ban overrules a factor, and that a plain request.
+pub(crate) fn stronger(a: Hint, b: Hint) -> Hint {
+    match (a, b) {
+        (_, Hint::Never) | (Hint::Unset, _) | (Hint::Always, Hint::By(_)) => b,
+        _ => a,
+    }
+}
+
+/// The blocks of the loop with this header; none if it heads none.
+pub(crate) fn loop_blocks(func: &Function, dominators: &Dominators, header: Block) -> Vec<Block> {
+    let is_inside =
+        |&block: &Block| dominators.is_reachable(block) && dominators.dominates(header, block);
+    let sources = |block| func.preds(block).iter().map(|edge| edge.from).filter(is_inside);
+    let (mut pending, mut seen): (Vec<Block>, _) =
+        (sources(header).collect(), FxHashSet::default());
+    let mut blocks = Vec::new();
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            blocks.push(block);
+            pending.extend(sources(block));
+        }
+    }
+    blocks
 }

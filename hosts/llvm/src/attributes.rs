@@ -24,6 +24,8 @@ pub(crate) enum Attribute {
     NullIsValid,
     PresplitCoroutine,
     OptNone,
+    /// `memset` and its like may not be taken for granted.
+    NoBuiltins,
     /// Any of the `sanitize_*`.
     Sanitized,
     /// `noduplicate` on a call; `swifterror`, `inalloca` or `preallocated` on an argument.
@@ -149,6 +151,10 @@ impl Attributes {
                     match lexer.take() {
                         b"\"coroutine.presplit\"" => self.set(Attribute::PresplitCoroutine),
                         b"\"null-pointer-is-valid\"" => self.set(Attribute::NullIsValid),
+                        b"\"no-builtins\"" => self.set(Attribute::NoBuiltins),
+                        name if name.starts_with(b"\"no-builtin-mem") => {
+                            self.set(Attribute::NoBuiltins);
+                        }
                         _ => {}
                     }
                     if lexer.eat(b'=') {

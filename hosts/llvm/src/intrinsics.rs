@@ -1,6 +1,6 @@
 //! The intrinsics that are known by name, whatever attributes they are declared with.
 
-use chrec_ir::{Behavior, BinaryOp, Effects, OverflowOp, Regions, UnaryOp};
+use chrec_ir::{Behavior, BinaryOp, Effects, OverflowOp, Regions, Routine, UnaryOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Intrinsic {
@@ -14,9 +14,10 @@ pub(crate) enum Intrinsic {
     VScale,
     ReadRegister,
     WriteRegister,
-    /// `memset`, or `memcpy` and `memmove` if it has a source.
-    Fill {
-        has_source: bool,
+    Routine(Routine),
+    /// `ucmp`, or `scmp`.
+    ThreeWay {
+        signed: bool,
     },
     /// It must stand just before a return.
     Deoptimize,
@@ -32,8 +33,8 @@ pub(crate) enum Intrinsic {
 const PURE: &str = "bitreverse bswap canonicalize ceil copysign cos exp exp10 \
     exp2 expect fabs floor fma fmuladd fptosi fptoui fshl fshr get.active.lane.mask is.fpclass \
     ldexp llrint llround log log10 log2 lrint lround maximum maximumnum maxnum minimum minimumnum \
-    minnum nearbyint pow powi ptrmask rint round roundeven scmp sin sqrt sshl.sat stepvector tan \
-    threadlocal.address trunc ucmp ushl.sat vector.reduce vector.reverse donothing";
+    minnum nearbyint pow powi ptrmask rint round roundeven sin sqrt sshl.sat stepvector tan \
+    threadlocal.address trunc ushl.sat vector.reduce vector.reverse donothing";
 
 impl Intrinsic {
     pub(crate) fn named(name: &[u8]) -> Option<Self> {
@@ -68,16 +69,18 @@ impl Intrinsic {
             ("memset.element", Self::Unlisted),
             ("memcpy.element", Self::Unlisted),
             ("memmove.element", Self::Unlisted),
-            ("memset", Self::Fill { has_source: false }),
-            ("memcpy", Self::Fill { has_source: true }),
-            ("memmove", Self::Fill { has_source: true }),
+            ("memset", Self::Routine(Routine::MemSet)),
+            ("memcpy", Self::Routine(Routine::MemCopy)),
+            ("memmove", Self::Routine(Routine::MemMove)),
+            ("ucmp", Self::ThreeWay { signed: false }),
+            ("scmp", Self::ThreeWay { signed: true }),
             ("experimental.deoptimize", Self::Deoptimize),
             ("eh.sjlj.setjmp", Self::SetJump),
             ("experimental.guard", Self::Call(guard)),
             ("masked.load", Self::Call(touches(Regions::OPERANDS, Regions::NONE))),
             ("masked.store", Self::Call(touches(Regions::NONE, Regions::OPERANDS))),
             ("sideeffect", Self::Call(hidden.with(Behavior::ORDERED))),
-            ("prefetch", Self::Call(hidden)),
+            ("prefetch", Self::Routine(Routine::Prefetch)),
             ("read_volatile_register", Self::Call(Effects::UNKNOWN.with(Behavior::ORDERED))),
             ("stacksave", Self::Call(hidden.with(Behavior::PINNED))),
             ("stackrestore", Self::Call(Effects::UNKNOWN.with(Behavior::PINNED))),

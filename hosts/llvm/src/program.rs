@@ -145,7 +145,7 @@ impl<'f> Environment<'f> for &'f Program<'_> {
         let intrinsic =
             request.callee.and_then(|name| name.strip_prefix("@llvm.")?.split('.').next());
         let result = match (intrinsic, request.arguments) {
-            (Some("lifetime" | "assume" | "donothing" | "sideeffect" | "prefetch"), _) => {
+            (Some("lifetime" | "assume" | "donothing" | "sideeffect"), _) => {
                 return Ok(Reply::Results(Vec::new()));
             }
             (Some("expect" | "threadlocal"), [value, ..]) => Some(value.clone()),

@@ -47,6 +47,8 @@ pub(crate) enum Fill {
     ImpliedAlign(u32),
     /// An attachment which promises that a loop's iterations are independent.
     Parallel,
+    /// The attachment `!llvm.access.group`, which is one such.
+    Groups(Node),
     /// An attribute or attachment that may hold only where the instruction stood.
     Promise,
     /// Such an attachment that also speaks of the very operands.
@@ -76,6 +78,8 @@ pub(crate) enum Form {
     /// It has no text. It defines the result of the `callbr` after it, which LLVM, unlike the
     /// engine, makes available along every edge.
     Outputs,
+    /// Its text is a call of `llvm.ucmp` or `llvm.scmp`, of which it is the last step.
+    ThreeWay,
 }
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ mod syntax;
 
 use std::sync::Arc;
 
-use chrec_ir::Type;
+use chrec_ir::{FloatType, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -216,6 +216,14 @@ impl<'a> Types<'a> {
 
     pub(crate) fn is_struct(&self, ty: Ty) -> bool {
         matches!(self.shape(ty), Some(Shape::Struct { .. }))
+    }
+
+    /// The floating-point types, as the engine sees them.
+    pub(crate) fn floats(&self) -> [(Type, FloatType); 7] {
+        use FloatType::*;
+        // In the order of the keywords, from `float` on.
+        let formats = [Single, Double, Half, BFloat, Extended, Quad, DoubleDouble];
+        std::array::from_fn(|n| (self.model(Ty::Keyword(4 + n as u32)), formats[n]))
     }
 
     /// The type as the engine sees it.

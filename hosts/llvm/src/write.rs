@@ -2,10 +2,12 @@
 
 mod address;
 mod attributes;
+mod calls;
 mod checks;
 mod debug;
 mod dwarf;
 mod fresh;
+mod hints;
 mod loops;
 mod module;
 mod names;
@@ -135,6 +137,7 @@ struct Writer<'w> {
     /// For each block, the last phi whose text had an entry for it, and that entry's place.
     listed: Vec<Option<(Inst, usize)>>,
     loop_names: checks::LoopNames,
+    new_nodes: hints::NewNodes,
     additions: Vec<Vec<u8>>,
     gains_effects: bool,
     out: Vec<u8>,
@@ -157,6 +160,7 @@ impl<'w> Writer<'w> {
             phi_casts: Default::default(),
             listed: vec![None; func.block_capacity()],
             loop_names: Default::default(),
+            new_nodes: Default::default(),
             additions: Vec::new(),
             out: Vec::with_capacity(source.definition.span().len() * 9 / 8),
             prelude: Vec::new(),
@@ -170,6 +174,7 @@ impl<'w> Writer<'w> {
 
     fn function(mut self) -> Result<Rewrite> {
         let (func, definition) = (self.func, self.source.definition);
+        self.make_loop_nodes()?;
         self.out.put("{\n");
         for block in func.blocks() {
             self.label(block);
@@ -188,11 +193,15 @@ impl<'w> Writer<'w> {
                     loop_node = self.loop_attachment(block);
                 }
                 let start = self.out.len();
-                self.instruction(inst, loop_node)?;
+                self.instruction(inst, loop_node.as_deref())?;
                 if !self.prelude.is_empty() {
                     self.out.splice(start..start, self.prelude.drain(..));
                 }
             }
+        }
+        if calls::have_conflict(&self.additions) {
+            let message = "new calls give one callee two types";
+            return Err(self.source.error(ErrorKind::Inexpressible, message, KEEP));
         }
         let taken_blocks = self.taken_blocks();
         self.out.put("}");
@@ -224,19 +233,21 @@ impl<'w> Writer<'w> {
             Form::Pair => return self.pair(inst),
             Form::Outputs => return self.check_outputs(inst),
             Form::TailCall => self.check_tail_call(inst)?,
-            Form::Plain => {}
+            Form::Plain | Form::ThreeWay => {}
         }
         match self.names.line(inst) {
             Some(name) => self.out.put(("  %", name, " = ")),
             None => self.out.put("  "),
         }
         match record {
+            Some(record) if record.form == Form::ThreeWay => self.three_way(inst, record)?,
             Some(record) if self.fits(inst, record) => self.template(inst, record)?,
             _ => {
                 self.gains_effects |= attributes::is_new_effect(func, inst);
                 self.fresh(inst)?;
             }
         }
+        self.put_groups(inst);
         if let Some(attachment) = loop_node {
             self.out.put(attachment);
         }

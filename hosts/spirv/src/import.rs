@@ -141,7 +141,9 @@ impl<'m> Source<'m> {
 
     /// The label that a block came from; `None` if the module does not have the block.
     pub fn host_block(&self, func: &Function, block: Block) -> Option<Id> {
-        (self.serves(func) && func.has_block(block)).then_some(())?;
+        if !self.serves(func) || !func.has_block(block) {
+            return None;
+        }
         func.block_origin(block).map(Origin::as_u32)
     }
 
@@ -167,7 +169,9 @@ impl<'m> Source<'m> {
     /// # Ok::<(), chrec::spirv::Error>(())
     /// ```
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
-        func.has_block(header).then_some(())?;
+        if !func.has_block(header) {
+            return None;
+        }
         func.insts_rev(header).find_map(|inst| self.location(func, inst))
     }
 
@@ -180,7 +184,9 @@ impl<'m> Source<'m> {
     }
 
     fn checked_record(&self, func: &Function, inst: Inst) -> Option<&Record> {
-        (self.serves(func) && func.has_inst(inst)).then_some(())?;
+        if !self.serves(func) || !func.has_inst(inst) {
+            return None;
+        }
         self.record(func, inst)
     }
 

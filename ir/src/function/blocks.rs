@@ -132,13 +132,14 @@ impl Function {
     }
 
     /// Makes `to` the header that has the hints of `from`, and its promise of progress. What `to`
-    /// had for a loop of its own does not bind this one.
+    /// had for a loop of its own does not bind this one. Its iterations are others, so it is not
+    /// [`parallel`](LoopHints::parallel).
     pub fn move_loop_annotations(&mut self, from: Block, to: Block) {
         let (hints, promise) = (self.loop_hints(from), BlockFlags::MUST_PROGRESS);
         let promised = self.block_flags(from) & promise;
         self.set_loop_hints(from, LoopHints::default());
         self.set_block_flags(from, self.block_flags(from) - promise);
-        self.set_loop_hints(to, hints);
+        self.set_loop_hints(to, LoopHints { parallel: false, ..hints });
         self.set_block_flags(to, (self.block_flags(to) - promise) | promised);
     }
 

@@ -122,7 +122,7 @@ impl Function {
     }
 
     #[inline]
-    fn word(&self, Span { start, len }: Span) -> Option<&str> {
+    pub(super) fn word(&self, Span { start, len }: Span) -> Option<&str> {
         (len > 0 && len != NUMERAL).then(|| &self.names[start as usize..][..len as usize])
     }
 
@@ -132,6 +132,12 @@ impl Function {
             true => Span { start: number as u32, len: NUMERAL },
             false => self.add_large_number(number),
         }
+    }
+
+    pub(super) fn add_display(&mut self, text: impl fmt::Display) -> Span {
+        let start = self.names.len();
+        write!(self.names, "{text}").expect("a string takes any text");
+        Span { start: start as u32, len: (self.names.len() - start) as u32 }
     }
 
     fn add_large_number(&mut self, number: u64) -> Span {

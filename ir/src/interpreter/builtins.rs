@@ -3,7 +3,7 @@
 use super::memory::Region;
 use super::scalars::Byte;
 use super::{Cause, Choices, Datum, Fault, Memory, Pointer};
-use crate::Type;
+use crate::{Routine, Type};
 
 /// A library function that the interpreter knows. Arguments are as in C, and further ones are
 /// ignored, so that LLVM's intrinsics fit too.
@@ -26,6 +26,19 @@ pub enum Builtin {
     Abort,
     /// `exit(status)`.
     Exit,
+    /// A prefetch, which does nothing.
+    Prefetch,
+}
+
+impl From<Routine> for Builtin {
+    fn from(routine: Routine) -> Self {
+        match routine {
+            Routine::MemSet => Self::MemSet,
+            Routine::MemCopy => Self::MemCopy,
+            Routine::MemMove => Self::MemMove,
+            Routine::Prefetch => Self::Prefetch,
+        }
+    }
 }
 
 struct Arguments<'a> {
@@ -104,6 +117,7 @@ impl Builtin {
                 }
                 return Ok(Vec::new());
             }
+            Self::Prefetch => return Ok(Vec::new()),
             Self::Abort => return Err(Cause::Trap(Fault::Explicit)),
             Self::Exit => return Err(Cause::Exit(arguments.number(0)? as i32)),
         };

@@ -90,7 +90,8 @@ impl<'f> Linker<'f> {
     ) -> Result<Datum, Cause> {
         let unknown = || Cause::Unsupported(format!("the symbol {}", symbol.name));
         if !self.symbols.contains_key(&symbol.name) {
-            let definition = environment.resolve(symbol);
+            let builtin = symbol.routine.map(|routine| Definition::Builtin(routine.into()));
+            let definition = builtin.or_else(|| environment.resolve(symbol));
             if definition.is_none() && symbol.object.is_none() && !ty.is_ptr() {
                 return Err(unknown());
             }

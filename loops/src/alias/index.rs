@@ -1,4 +1,4 @@
-//! The accesses of all loops, arranged so that a query looks only at those that it may meet.
+//! The accesses of a nest of loops, arranged so that a query looks only at those that it may meet.
 //!
 //! They stand in one list, in which each loop is a range. A query tries the first few of its loop one
 //! by one, and looks the others up in sorted [`Table`]s.
@@ -16,17 +16,35 @@ use rustc_hash::FxHashMap;
 use super::location::Location;
 use super::table::{Entry, Exhausted, Probe, Table};
 use super::{Question, declared_scope};
+use crate::limits::{ALIAS_WORK, OWN_TABLE_DEPTH, UNSORTED_ACCESSES};
 use crate::{Loop, LoopForest};
 
-/// How many classes and accesses one query may look at in vain.
-const WORK_LIMIT: usize = 512;
-/// How many instructions are tried one by one. Most queries end among them, and need no sorting.
-const HEAD_SIZE: usize = 24;
-/// Down to this depth, a loop has one table of its own.
-const OWN_TABLE_DEPTH: u32 = 8;
+/// The outermost loops, each with its index once a loop of its nest has been asked about.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Indices(Vec<(Loop, Option<Box<Index>>)>);
+
+impl Indices {
+    /// The index of the nest that holds the loop.
+    pub(super) fn of(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        lp: Loop,
+        is_access: impl Fn(Inst) -> bool,
+    ) -> &mut Index {
+        if self.0.is_empty() {
+            self.0.extend(forest.children(None).map(|root| (root, None)));
+        }
+        let position = self.0.partition_point(|&(root, _)| root <= lp) - 1;
+        let (root, index) = &mut self.0[position];
+        index.get_or_insert_with(|| Box::new(Index::new(func, forest, *root, is_access)))
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Index {
+    /// The number of the outermost loop.
+    root: usize,
     /// In the order of the loops, so that those of a nest are contiguous.
     insts: Vec<Inst>,
     /// The scopes that the loops declare, in that order too.
@@ -41,13 +59,14 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub(super) fn new(
+    fn new(
         func: &Function,
         forest: &LoopForest,
+        root: Loop,
         is_access: impl Fn(Inst) -> bool,
     ) -> Self {
-        let mut index = Self::default();
-        for lp in forest.loops() {
+        let mut index = Self { root: root.index(), ..Self::default() };
+        for lp in forest.nest(root) {
             index.starts.push([index.insts.len(), index.scopes.len()]);
             for inst in forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block)) {
                 if is_access(inst) {
@@ -73,11 +92,11 @@ impl Index {
         mut locate: impl FnMut(Inst, &mut Vec<Entry>),
         mut accept: impl FnMut(Inst, &Location) -> bool,
     ) -> Result<Option<Inst>, Exhausted> {
-        let [start, first_scope] = self.starts[lp.index()];
-        let [end, end_of_scopes] = self.starts[lp.index() + forest.nest(lp).len()];
+        let [start, first_scope] = self.starts[lp.index() - self.root];
+        let [end, end_of_scopes] = self.starts[lp.index() - self.root + forest.nest(lp).len()];
         let renewed = &self.scopes[first_scope..end_of_scopes];
         let probe = Probe { func, location, question, renewed };
-        let mut next = end.min(start + HEAD_SIZE);
+        let mut next = end.min(start + UNSORTED_ACCESSES);
         for position in start..next {
             let entries = self.located[position].get_or_insert_with(|| {
                 let first = self.singles.len();
@@ -90,7 +109,7 @@ impl Index {
                 }
             }
         }
-        let mut budget = WORK_LIMIT;
+        let mut budget = ALIAS_WORK;
         while next < end {
             let length = match forest.depth(lp) <= OWN_TABLE_DEPTH {
                 true => end - next,

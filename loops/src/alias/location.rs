@@ -7,9 +7,7 @@ use chrec_ir::{
 use super::Question;
 use super::provenance::{Provenance, Provenances, Time};
 use crate::LoopForest;
-
-/// How many additions are looked through to find a base.
-const STEP_LIMIT: usize = 8;
+use crate::limits::ADDRESS_STEPS;
 
 /// One addition in the making of an address.
 #[derive(Clone, Copy, Debug)]
@@ -42,9 +40,8 @@ pub(crate) fn step_back(func: &Function, address: Value) -> Option<Step> {
 
 /// Drops the flags of the additions that lead from its base to an address, so that it is poison only
 /// where every address of the same bytes is.
-#[doc(hidden)]
 pub fn drop_offset_flags(func: &mut Function, mut address: Value) {
-    for _ in 0..STEP_LIMIT {
+    for _ in 0..ADDRESS_STEPS {
         let step = step_back(func, address).filter(|step| !step.is_indexed);
         let Some((step, inst)) = step.zip(func.def_inst(address)) else { return };
         func.set_flags(inst, Flags::NONE);
@@ -101,7 +98,7 @@ impl Range {
 
     /// The same bytes, or more if `through_indices`, from a base that is further back.
     fn rebased(mut self, func: &Function, through_indices: bool) -> Self {
-        for _ in 0..STEP_LIMIT {
+        for _ in 0..ADDRESS_STEPS {
             let Base::Value(address) = self.base else { break };
             let (base, offset, spread) = match (func.def(address), step_back(func, address)) {
                 (ValueDef::Symbol(symbol, offset), _) => (Base::Symbol(symbol), offset, Some(0)),

@@ -7,11 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::location::step_back;
 use crate::LoopForest;
-
-/// How many values a search through phis and selects may visit.
-const MERGE_LIMIT: usize = 48;
-/// How many uses are followed from one object once it has met a merge, which others may share.
-const USE_LIMIT: usize = 2048;
+use crate::limits::{ESCAPE_USES, MERGED_POINTERS};
 
 /// A coarse clock. Nothing that runs at a later time can be followed by something earlier.
 pub(super) type Time = u32;
@@ -144,7 +140,7 @@ impl Provenances {
 
     /// Ignores what is known of the values on the way, so that the limit is met in any order.
     fn of_merge(&mut self, func: &Function, forest: &LoopForest, merge: Value) -> Provenance {
-        let mut seen: SmallVec<[Value; MERGE_LIMIT]> = smallvec![merge];
+        let mut seen: SmallVec<[Value; MERGED_POINTERS]> = smallvec![merge];
         let (mut joined, mut done) = (None::<Provenance>, 0);
         while let Some(&value) = seen.get(done) {
             done += 1;
@@ -152,7 +148,7 @@ impl Provenances {
             if let Some(inputs) = base.as_ref().map(|base| &base[..]).or(merged(func, value)) {
                 for &input in inputs {
                     if !seen.contains(&input) {
-                        if seen.len() == MERGE_LIMIT {
+                        if seen.len() == MERGED_POINTERS {
                             return Provenance::Any;
                         }
                         seen.push(input);
@@ -209,7 +205,7 @@ impl Provenances {
                     _ => {}
                 }
             }
-            if work > USE_LIMIT && !merges.is_empty() {
+            if work > ESCAPE_USES && !merges.is_empty() {
                 return 0;
             }
         }

@@ -14,7 +14,6 @@ use super::{LoopData, LoopForest, OUTSIDE};
 
 impl LoopForest {
     /// Finds the loops, in near-linear time and without recursion.
-    #[doc(hidden)]
     pub fn new(func: &Function) -> Self {
         let dominators = Dominators::new(func);
         let mut innermost = Table::new(func.owner(), vec![OUTSIDE; func.block_capacity()]);

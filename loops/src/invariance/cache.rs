@@ -15,7 +15,6 @@ use crate::{AliasCache, Loop, LoopEffects, LoopForest, Obstacle};
 /// It costs nothing until it is asked. It stays right while the control flow stays the same,
 /// operands change only to equal values, and only instructions that have no effect and read no
 /// memory are added, moved or removed.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct InvarianceCache {
     /// The alias queries.

@@ -1,15 +1,15 @@
 //! The branches that decide which operand a phi takes.
+//!
+//! In `t = 0; if (a) { if (b) continue; t = 1; }` that is `a` alone: `b` decides whether the phi runs,
+//! but not what it is. A branch has a say if two of its edges lead on to the phi.
 
 use chrec_ir::{Block, Function, Inst, Opcode, Value};
 use smallvec::{SmallVec, smallvec};
 
+use crate::limits::MERGE_BLOCKS;
 use crate::{LoopForest, Obstacle};
 
-/// How many blocks may lie between a merge and its immediate dominator.
-const REGION_LIMIT: usize = 64;
-
 /// The blocks on the ways from a phi's immediate dominator to the phi. They hold no cycle.
-#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct MergeRegion {
     /// Each block, and how many of its edges stay on those ways. The phi's own block is first, and
@@ -35,7 +35,7 @@ impl MergeRegion {
                     Some((_, edges)) => *edges += 1,
                     None => blocks.push((edge.from, 1)),
                 }
-                if blocks.len() > REGION_LIMIT {
+                if blocks.len() > MERGE_BLOCKS {
                     return Err(Obstacle::WorkLimit(phi));
                 }
             }

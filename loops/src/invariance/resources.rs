@@ -3,10 +3,8 @@
 use chrec_ir::{Function, Inst, Resource};
 use rustc_hash::FxHashMap;
 
+use crate::limits::RESOURCE_WRITES;
 use crate::{Loop, LoopEffects, LoopForest, Obstacle, program_order};
-
-/// How many writes of one resource are told apart, other than in the reader's own block.
-const WRITE_LIMIT: usize = 16;
 
 /// The instructions of a loop that use one resource, in program order.
 #[derive(Clone, Debug)]
@@ -41,7 +39,7 @@ impl Users {
         if func.block_of(last) == func.block_of(reader) {
             return Ok(last);
         }
-        if writers.len() > WRITE_LIMIT {
+        if writers.len() > RESOURCE_WRITES {
             return Err(Obstacle::WorkLimit(reader));
         }
         // A write that dominates `last` cannot come between it and the read. Nor can one that the

@@ -1,4 +1,12 @@
 //! The walk over all that a value depends on.
+//!
+//! ```c
+//! for (i = 0; i < n; i++) { t = c ? *p : 1; a[i] = t * 2; }
+//! ```
+//!
+//! `t * 2` is invariant if `t` is; the phi `t` if its operands and `c` are; and `*p` if `p` is, and no
+//! store of the loop may write it. Each of these repeats its result when it repeats its inputs, so by
+//! induction all do. Only a header phi carries anything from one iteration to the next.
 
 use chrec_ir::{Function, Inst, Opcode, Value};
 use rustc_hash::FxHashMap;
@@ -7,6 +15,7 @@ use smallvec::SmallVec;
 use super::cache::{InvarianceCache, is_repeatable};
 use super::{MergeRegion, Query};
 use crate::cleanup::only_operand;
+use crate::limits::STEPS_TO_PHI;
 use crate::{Loop, LoopForest, Obstacle, is_well_defined};
 
 /// For an invariant instruction, the length of its longest chain of dependences in the loop.
@@ -55,8 +64,6 @@ pub(super) fn leading_phi(
     }
     None
 }
-
-const STEPS_TO_PHI: usize = 6;
 
 impl Search<'_> {
     /// Each dependence comes earlier in reverse postorder, so the walk meets no cycle.

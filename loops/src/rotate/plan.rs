@@ -5,12 +5,8 @@ use std::iter::successors;
 use chrec_ir::{Block, BlockFlags, Edge, Function, Opcode};
 use smallvec::SmallVec;
 
+use crate::limits::{ROTATED_INSTS, TRAP_DISTANCE};
 use crate::{Loop, LoopForest, can_copy, can_merge};
-
-/// How many instructions, besides phis, may be copied into the guard.
-const SIZE_LIMIT: usize = 40;
-/// How many blocks are followed to tell a trap from an ordinary exit.
-const TRAP_DISTANCE: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Refusal {
@@ -67,7 +63,7 @@ pub(super) fn top_test(
             return Err(Refusal::NoTopTest);
         }
         size += func.insts(block).filter(|&inst| !func.is_phi(inst)).count();
-        if size > SIZE_LIMIT {
+        if size > ROTATED_INSTS {
             return Err(Refusal::TooLarge);
         }
         if !is_copyable(func, block) || func.block_flags(next).contains(BlockFlags::FIXED_ENTRY) {
@@ -99,7 +95,6 @@ fn forwards_from(func: &Function, block: Block) -> Option<Block> {
 }
 
 /// Whether control that comes here soon ends without returning.
-#[doc(hidden)]
 pub fn is_trap(func: &Function, block: Block) -> bool {
     let opcode = |block| func.opcode(func.terminator(block));
     let onward = |&block: &Block| {

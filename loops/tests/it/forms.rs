@@ -1,9 +1,7 @@
 //! Loop forms, and copies of loops.
 
-use chrec_ir::{Block, Edge, Function, Opcode};
-use chrec_loops::{
-    Form, LoopForest, Watermark, copy_loop, establish, get_or_create_preheader, promote_slots,
-};
+use chrec_ir::{Block, Function, Opcode};
+use chrec_loops::{Form, LoopForest, Watermark, establish, get_or_create_preheader, promote_slots};
 use proptest::prelude::*;
 
 use crate::graphs::{Graph, assert_same_results, function, graphs};
@@ -48,20 +46,6 @@ proptest! {
         prop_assert_eq!(func.blocks().count(), before.blocks().count());
     }
 
-    #[test]
-    fn a_copy_stands_in_for_its_loop(graph in graphs(), choice: prop::sample::Index) {
-        let before = in_ssa(&graph);
-        let (mut func, mut forest) = (before.clone(), LoopForest::new(&before));
-        prop_assume!(!forest.is_empty());
-        forest.establish(&mut func, Form::PREHEADER | Form::LCSSA);
-        let lp = forest.loops().nth(choice.index(forest.len())).unwrap();
-        let (header, entering) = (forest.header(lp), Edge::new(forest.preheader(lp).unwrap(), 0));
-        let starts: Vec<_> = func.phis(header).map(|phi| (phi, func.incoming(phi, entering))).collect();
-        let copy = copy_loop(&mut func, &forest, lp).unwrap();
-        func.redirect(entering, copy.block(header));
-        starts.into_iter().for_each(|(phi, start)| func.set_incoming(copy.value(phi), entering, start));
-        assert_same_results(&before, &func);
-    }
 }
 
 #[test]
@@ -108,7 +92,7 @@ fn a_block_whose_address_is_taken_gets_no_preheader() {
     let lp = headed_by(&func, &forest, "loop");
     assert!(!forest.establish(&mut func, Form::SIMPLE));
     assert_eq!(get_or_create_preheader(&mut func, lp), Ok(None));
-    assert!(copy_loop(&mut func, &forest, lp).is_none());
+    assert!(matches!(forest.check_copy(&func, lp), Err(chrec_loops::Declined::FixedEntry(_))));
 }
 
 #[test]

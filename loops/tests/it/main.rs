@@ -11,6 +11,7 @@ mod order;
 mod poison;
 mod rotate;
 mod slots;
+mod tools;
 
 use chrec_ir::{Block, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopForest};

@@ -67,7 +67,9 @@ impl Exporter<'_> {
     }
 
     fn trap_code(&self, terminator: Inst) -> Option<clif::TrapCode> {
-        (self.func.opcode(terminator) == Opcode::OpaqueTerminator).then_some(())?;
+        if self.func.opcode(terminator) != Opcode::OpaqueTerminator {
+            return None;
+        }
         // The plan lets no new one through but a trap.
         origin_of(self.func, terminator).map_or(Some(TRAP), |old| self.originals[old].trap_code())
     }

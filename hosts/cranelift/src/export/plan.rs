@@ -120,6 +120,7 @@ impl<'a> Plan<'a> {
         let mut inputs = SmallVec::from_slice(self.func.operands(inst));
         match self.func.opcode(inst) {
             Opcode::Phi => inputs.clear(),
+            Opcode::Call => _ = inputs.remove(0),
             Opcode::Binary(op) if op.shifts() => inputs[1] = self.shift_count(inputs[1]),
             Opcode::Branch | Opcode::Select => inputs[0] = self.condition(inputs[0]).0,
             Opcode::Load => inputs[0] = self.address(inputs[0]).0,
@@ -132,7 +133,9 @@ impl<'a> Plan<'a> {
     }
 
     fn obstacle(&self, inst: Inst) -> Option<&'static str> {
-        let (func, operands) = (self.func, self.func.operands(inst));
+        let func = self.func;
+        // A callee is a name, and needs no register.
+        let operands = &func.operands(inst)[usize::from(func.opcode(inst) == Opcode::Call)..];
         if func.results(inst).chain(operands.iter().copied()).any(|value| !self.can_hold(value)) {
             return Some("Cranelift has no such type or symbol");
         }
@@ -144,7 +147,7 @@ impl<'a> Plan<'a> {
             }
             (Opcode::Opaque, None) if is_landing(func, inst) => None,
             (Opcode::OpaqueTerminator, None) if is_new_trap(func, inst) => None,
-            (Opcode::Call | Opcode::Opaque | Opcode::OpaqueTerminator, None) => {
+            (Opcode::Opaque | Opcode::OpaqueTerminator, None) => {
                 Some("it is no copy of an instruction of Cranelift's")
             }
             (Opcode::StackSlot, _)

@@ -1,6 +1,7 @@
 //! Tests of the Cranelift host, with Cranelift's verifier, interpreter and compiler as judges.
 
 mod analysis;
+mod calls;
 mod differential;
 mod file;
 mod generated;

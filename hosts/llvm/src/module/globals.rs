@@ -83,6 +83,7 @@ pub(crate) struct Header {
     pub(crate) result: Ty,
     /// Each parameter's type, and the text of its name if it has one.
     pub(crate) params: SmallVec<[(Ty, Option<Span>); 8]>,
+    pub(crate) is_variadic: bool,
     /// The text of the function's `!dbg` node.
     pub(crate) subprogram: Option<Range<usize>>,
 }
@@ -192,7 +193,13 @@ impl Parser<'_> {
         let result = self.ty()?;
         let name = self.lexer.expect_token(Token::Global, "the function's name")?;
         callee.intrinsic = Intrinsic::named(&names::unquote(&name[1..]));
-        let mut header = Header { callee, result, params: SmallVec::new(), subprogram: None };
+        let mut header = Header {
+            callee,
+            result,
+            params: SmallVec::new(),
+            is_variadic: false,
+            subprogram: None,
+        };
         self.params(&mut header)?;
         loop {
             self.attributes(&mut header.callee.function, Place::List)?;
@@ -213,7 +220,10 @@ impl Parser<'_> {
     fn params(&mut self, header: &mut Header) -> Result<()> {
         self.lexer.expect(b'(')?;
         while self.lexer.next_item(header.params.is_empty(), b')')? {
-            let Some(ty) = self.listed_type()? else { return Ok(()) };
+            let Some(ty) = self.listed_type()? else {
+                header.is_variadic = true;
+                return Ok(());
+            };
             let mut attributes = Attributes::default();
             self.attributes(&mut attributes, Place::List)?;
             let name = (self.lexer.token() == Token::Local).then(|| self.lexer.span().into());

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use chrec_ir::{Int, Location, LoopHints, Origin};
 use smallvec::SmallVec;
 
-use crate::annotations::{LoopProperty, loop_property};
+use crate::annotations::{LoopProperty, loop_property, stronger};
 use crate::error::Result;
 use crate::lexer::{Lexer, Token, decimal};
 use crate::literals::integer;
@@ -141,23 +141,44 @@ impl<'a> Module<'a> {
         self.tuple(node).into_iter().flatten().skip(1).filter_map(|operand| operand.node())
     }
 
+    pub(crate) fn loop_property(&self, property: Node) -> LoopProperty {
+        self.tuple(property).map_or(LoopProperty::Other, |operands| loop_property(&operands))
+    }
+
+    /// The groups that an `!llvm.access.group` attachment names: itself, or those that it lists.
+    pub(crate) fn access_groups(&self, node: Node) -> SmallVec<[Node; 2]> {
+        match self.tuple(node) {
+            Some(list) if !list.is_empty() => list.iter().filter_map(Operand::node).collect(),
+            _ => SmallVec::from_slice(&[node]),
+        }
+    }
+
+    /// The text by which another node names this one: its number, or else all of it.
+    pub(crate) fn reference(&self, node: Node) -> &'a [u8] {
+        let mut lexer = Lexer::new(self.text, node.0 as usize);
+        match lexer.skip_metadata() {
+            Ok(()) => &self.text[lexer.since(node.0 as usize)],
+            Err(_) => b"!{}",
+        }
+    }
+
     /// What an `!llvm.loop` node asks for, and whether it says that the loop must make progress.
     pub(crate) fn loop_hints(&self, node: Node) -> (LoopHints, bool) {
         let (mut hints, mut must_progress) = (LoopHints::default(), false);
         hints.origin = Some(Origin::from_u32(node.0));
         // Locations are no tuples.
         for property in self.loop_properties(node).filter_map(|node| self.tuple(node)) {
-            let name = match property.first() {
-                Some(&Operand::String(name)) => name,
-                _ => b"",
-            };
-            match loop_property(name) {
+            match loop_property(&property) {
                 LoopProperty::MustProgress => {
                     must_progress = true;
                     continue;
                 }
                 LoopProperty::KeepInvariants => hints.keep_invariants = true,
                 LoopProperty::KeepShape => hints.keep_shape = true,
+                LoopProperty::Unroll(hint) => hints.unroll = stronger(hints.unroll, hint),
+                LoopProperty::Vectorize(hint) => hints.vectorize = stronger(hints.vectorize, hint),
+                // Whether it covers all accesses is for the function's reader to see.
+                LoopProperty::Parallel => hints.parallel = true,
                 LoopProperty::Other => {}
             }
             // A sum, so that their order does not matter.

@@ -36,6 +36,7 @@ impl<'m> Reader<'m> {
                     access.immutable = plan.opcode == Opcode::Load;
                     Fill::Immutable
                 }
+                Fate::Parallel if name == b"llvm.access.group" => Fill::Groups(node),
                 Fate::Parallel => Fill::Parallel,
                 // The engine would not know that it makes a modelled intrinsic poison.
                 Fate::Promise if name == b"range" && !takes_promises(plan) => Fill::Omitted,

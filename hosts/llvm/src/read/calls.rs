@@ -1,6 +1,7 @@
 //! Reads calls, and models the intrinsics that the engine has opcodes for.
 
-use chrec_ir::{AliasScope, Behavior, Flags, Opcode, Type, UnaryOp, Value, ValueDef};
+use chrec_ir::{AliasScope, Behavior, CastOp, Flags, Opcode, Predicate, Type, UnaryOp};
+use chrec_ir::{Value, ValueDef};
 
 use super::Reader;
 use super::effects::Call;
@@ -92,7 +93,9 @@ impl<'m> Reader<'m> {
         if intrinsic == Some(Intrinsic::VScale) {
             result.merge(&self.vscale_attributes(ty));
         }
-        plan.promises = result.promises(self.parser.types.modelled(ty)).map(Box::new);
+        if plan.form != Form::ThreeWay {
+            plan.promises = result.promises(self.parser.types.modelled(ty)).map(Box::new);
+        }
         Ok(plan)
     }
 
@@ -273,6 +276,13 @@ impl<'m> Reader<'m> {
                 }
                 (Opcode::Overflow(op), 1..3)
             }
+            (Intrinsic::ThreeWay { signed }, &[a, b]) => {
+                let fits = func.ty(a).is_int() && func.ty(a) == func.ty(b);
+                if !fits || !matches!(result, Type::Int(2..)) {
+                    return None;
+                }
+                return Some(self.three_way(signed, [a, b], ty));
+            }
             _ if ty != Ty::VOID => return None,
             (Intrinsic::Assume, [_]) => (Opcode::Assume, 1..2),
             (Intrinsic::Lifetime, &[slot]) if self.covers_slot(slot, None) => {
@@ -297,6 +307,17 @@ impl<'m> Reader<'m> {
         }
         self.keep_operands(kept);
         Some(Plan { flags, ..Plan::new(opcode, ty) })
+    }
+
+    /// `a < b ? -1 : zext(a > b)`. The writer makes one call of that again.
+    fn three_way(&mut self, signed: bool, operands: [Value; 2], ty: Ty) -> Plan {
+        let [is_less, is_greater] = [Predicate::Ult, Predicate::Ugt].map(|order| {
+            self.add_step(Opcode::Compare(order.with_signedness(signed)), &operands, Ty::BOOL)
+        });
+        let otherwise = self.add_step(Opcode::Cast(CastOp::ZExt), &[is_greater], ty);
+        let minus_one = self.func.int(self.func.ty(otherwise), -1);
+        self.operands = vec![is_less, minus_one, otherwise];
+        Plan { form: Form::ThreeWay, ..Plan::new(Opcode::Select, ty) }
     }
 
     /// Whether a lifetime marker is for the whole of a stack slot.

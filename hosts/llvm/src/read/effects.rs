@@ -1,6 +1,6 @@
 //! The effects of a call, from its attributes and those of its callee.
 
-use chrec_ir::{Behavior, Effects, Int, Regions, Resource, Resources};
+use chrec_ir::{Behavior, Effects, Int, Regions, Resource, Resources, Routine};
 
 use super::Reader;
 use crate::attributes::{Attribute, Attributes};
@@ -140,6 +140,7 @@ impl Reader<'_> {
             Intrinsic::Binary(_)
             | Intrinsic::Unary(_)
             | Intrinsic::Overflow(_)
+            | Intrinsic::ThreeWay { .. }
             | Intrinsic::VScale => {
                 effects = Effects::PURE;
             }
@@ -149,10 +150,9 @@ impl Reader<'_> {
                 (effects.writes, effects.uncaptured_operands) = (Regions::OPERANDS, u16::MAX);
                 effects = effects.with(Behavior::PINNED);
             }
-            Intrinsic::Fill { has_source } => {
-                (effects.reads, effects.writes) =
-                    (Regions::OPERANDS.when(has_source), Regions::OPERANDS);
-                (effects.uncaptured_operands, effects.unwritten_operands) = (0b110, 0b100);
+            Intrinsic::Routine(Routine::Prefetch) => effects = Routine::Prefetch.effects(),
+            Intrinsic::Routine(routine) => {
+                effects = routine.effects();
                 let is_volatile = self.operands.get(4).and_then(|&flag| self.func.as_const(flag));
                 effects = effects.with(Behavior::ORDERED.when(!is_volatile?.is_zero()));
             }

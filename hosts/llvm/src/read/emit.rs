@@ -106,6 +106,15 @@ impl Reader<'_> {
         self.textless(self.func.results(inst).collect(), ty, Effects::PURE, Form::Pair, span)
     }
 
+    /// Adds a step of the instruction that is being read. It is written as if a pass had made it.
+    pub(super) fn add_step(&mut self, opcode: Opcode, operands: &[Value], ty: Ty) -> Value {
+        self.operands = operands.to_vec();
+        let (results, nothing) = ([self.parser.types.modelled(ty)], Span::default());
+        let inst = self.add_rare(&mut Plan::new(opcode, ty), &results, nothing, nothing, 0);
+        self.func.set_origin(inst, None);
+        self.func.result(inst)
+    }
+
     fn textless(
         &mut self,
         parts: Vec<Value>,

@@ -3,12 +3,17 @@
 use std::sync::Arc;
 
 use chrec_ir::{Behavior, Block, BlockFlags, Dominators, LoopHints, Opcode, VerifyError};
+use chrec_ir::{Calls, Origin, ValueDef};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Reader;
+use crate::annotations::{LoopProperty, loop_blocks};
+use crate::attributes::Attribute;
 use crate::error::{Error, Result};
-use crate::source::{Form, Label};
+use crate::lexer::Lexer;
+use crate::module::metadata::Node;
+use crate::source::{Fill, Form, Hole, Label};
 use crate::{Definition, names};
 
 impl Reader<'_> {
@@ -18,6 +23,7 @@ impl Reader<'_> {
         let verdict = chrec_ir::verify_imported(&self.func, &self.unchecked);
         let dominators = verdict.map_err(|fault| self.invalid(&fault, definition))?;
         self.place_debug_records();
+        self.describe();
         self.remove_unused_pairs();
         self.pin_calls_beside_funclets();
         self.fix_taken_blocks(definition);
@@ -77,6 +83,52 @@ impl Reader<'_> {
         }
     }
 
+    /// Whether each access of the loop is in a group that its node lists.
+    fn is_parallel(&self, header: Block, node: Node, dominators: &Dominators) -> bool {
+        let (func, module) = (&self.func, self.parser.module);
+        let lists = module.loop_properties(node);
+        let mut lists = lists.filter(|&it| module.loop_property(it) == LoopProperty::Parallel);
+        let listed: Vec<Node> =
+            lists.next().into_iter().flat_map(|it| module.loop_properties(it)).collect();
+        let is_listed = |hole: &Hole| {
+            matches!(hole.fill, Fill::Groups(groups)
+                if module.access_groups(groups).iter().any(|group| listed.contains(group)))
+        };
+        let blocks = loop_blocks(func, dominators, header);
+        blocks.iter().flat_map(|&block| func.insts(block)).all(|inst| {
+            let holes = self.tables.record(func, inst).map(|it| self.tables.holes(it.holes));
+            (func.effects(inst).reads | func.effects(inst).writes).is_empty()
+                || holes.is_some_and(|holes| holes.iter().any(is_listed))
+        })
+    }
+
+    /// Tells what the opaque instructions are, and which calls a pass may add.
+    fn describe(&mut self) {
+        self.func.declare_floats(self.parser.types.floats());
+        for &inst in &self.unchecked {
+            let (func, record) = (&self.func, &self.tables.records[inst.as_u32() as usize]);
+            let is_opaque = matches!(func.opcode(inst), Opcode::Opaque | Opcode::OpaqueTerminator);
+            if !is_opaque || record.form != Form::Plain {
+                continue;
+            }
+            let origin = Origin::from_u32(inst.as_u32());
+            let word = Lexer::new(self.parser.module.text, record.span.start as usize).word();
+            if word == b"invoke"
+                && let ValueDef::Symbol(callee, 0) = func.def(func.operands(inst)[0])
+                && let Some(name) = func.symbol(callee).name.strip_prefix('@').map(str::to_owned)
+            {
+                self.func.set_callee(origin, name);
+            }
+            self.func.set_mnemonic(origin, str::from_utf8(word).unwrap_or_default());
+        }
+        // The intrinsics become calls of the library, which this function may be a part of.
+        let is_library = self.attributes.has(Attribute::NoBuiltins)
+            || matches!(self.func.name(), "memset" | "memcpy" | "memmove" | "bzero");
+        // Beside funclets, a call of more than an intrinsic must name the one that it stands in.
+        let lacking = Calls::MEMORY.when(is_library) | Calls::NAMED.when(self.tables.has_funclets);
+        self.func.dialect_mut().calls = Calls::ALL - lacking;
+    }
+
     /// Ties `!llvm.loop` nodes to the headers whose back edges have them.
     fn find_loop_nodes(&mut self, dominators: &Dominators) {
         if self.tables.loop_attachments.is_empty() {
@@ -95,10 +147,14 @@ impl Reader<'_> {
             let attachments = nodes.clone().map(|node| Some(&self.tables.loop_attachments[&node?]));
             let must_progress = attachments.clone().all(|it| it.is_some_and(|it| it.must_progress));
             let all = attachments.flatten().map(|it| it.hints);
-            let hints = match nodes.all(|node| node == first) {
+            let mut hints = match nodes.all(|node| node == first) {
                 true => { all }.next().unwrap_or_default(),
                 false => mixed_hints(header, all),
             };
+            if let Some(node) = first.filter(|_| hints.parallel) {
+                hints.parallel = self.is_parallel(header, node, dominators);
+                self.tables.loop_attachments.entry(node).and_modify(|it| it.hints = hints);
+            }
             self.func.set_loop_hints(header, hints);
             self.tables.headers.insert(header);
             self.add_block_flags(header, BlockFlags::MUST_PROGRESS.when(must_progress));

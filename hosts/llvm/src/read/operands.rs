@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::Reader;
 use super::locals::eat_local;
 use crate::error::{Error, Result};
+use crate::intrinsics::Intrinsic;
 use crate::literals::eat_usual_integer;
 use crate::module::GlobalId;
 use crate::module::constants::{Address, Constant, WRONG_TYPE};
@@ -169,6 +170,10 @@ impl Reader<'_> {
         }
         let mut data = SymbolData::default();
         data.object = self.parser.module.object(address.global)?;
+        let callee = self.parser.module.details(address.global)?.callee();
+        if let Some(Intrinsic::Routine(routine)) = callee.and_then(|callee| callee.intrinsic) {
+            data.routine = Some(routine);
+        }
         let span = address.name.clone().into();
         let symbol = self.add_symbol(data, SymbolRecord { span, ty: address.ty });
         self.symbols.globals.insert(address.global, symbol);

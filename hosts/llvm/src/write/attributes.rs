@@ -26,7 +26,9 @@ pub(super) fn is_new_effect(func: &Function, inst: Inst) -> bool {
     let effects = func.effects(inst);
     func.origin(inst).is_none()
         && !is_local
-        && (effects.is_observable() || !effects.reads.is_empty())
+        && (effects.is_observable()
+            || !effects.reads.is_empty()
+            || func.opcode(inst) == Opcode::Call)
 }
 
 /// A call in some text.

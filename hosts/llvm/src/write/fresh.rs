@@ -1,18 +1,22 @@
 //! Writes the instructions that passes have made.
 
-use chrec_ir::{Behavior, CastOp, Flags, Function, Inst, Opcode, Type, UnaryOp, Value};
+use chrec_ir::{Behavior, CastOp, Flags, Function, Inst, Opcode, Predicate, Type, UnaryOp, Value};
 
 use super::Writer;
 use super::names::whole_pair;
 use super::values::Wanted;
 use crate::error::Result;
 use crate::intrinsics::is_call;
+use crate::source::{Fill, Record};
 use crate::text::Text;
 use crate::types::Ty;
 
 impl Writer<'_> {
     pub(super) fn fresh(&mut self, inst: Inst) -> Result<()> {
         let func = self.func;
+        if func.opcode(inst) == Opcode::Call && func.origin(inst).is_none() {
+            return self.call(inst);
+        }
         if func.effects(inst).behavior.contains(Behavior::ORDERED) {
             return Err(self.refuse(inst, "it is ordered, and has no text to say how"));
         }
@@ -128,6 +132,34 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Writes the select that the reader made of `llvm.ucmp` or `llvm.scmp`: as that call, unless a
+    /// pass has changed its steps.
+    pub(super) fn three_way(&mut self, inst: Inst, record: &Record) -> Result<()> {
+        let func = self.func;
+        match three_way_operands(func, inst) {
+            None => self.fresh(inst)?,
+            Some((stem, [a, b])) => {
+                let (result, ty) = (func.ty(func.result(inst)), func.ty(a));
+                let head = format!("{result} @llvm.{stem}.{result}.{ty}");
+                self.out.put(("call ", &*head, "("));
+                self.put_typed(inst, a)?;
+                self.out.put(", ");
+                self.put_typed(inst, b)?;
+                self.out.put(")");
+                let name = head.split_once('@').map_or("", |(_, name)| name);
+                if self.source.module.global_named(name.as_bytes()).is_none() {
+                    self.additions.push(format!("declare {head}({ty}, {ty})").into_bytes());
+                }
+            }
+        }
+        let mut holes =
+            self.tables.holes(record.holes).iter().filter(|_| !func.is_speculated(inst));
+        if let Some(location) = holes.find(|hole| matches!(hole.fill, Fill::Location(_))) {
+            self.out.put(&self.text[location.span.range()]);
+        }
+        Ok(())
+    }
+
     /// Writes the `extractvalue`s that give an overflow instruction's results.
     pub(super) fn extract_results(&mut self, inst: Inst) {
         let ty = self.func.ty(self.func.result(inst)).to_string();
@@ -216,4 +248,21 @@ fn is_new_trap(func: &Function, inst: Inst) -> bool {
         && func.results(inst).len() == 0
         && func.succs(func.block_of(inst)).is_empty()
         && func.effects(inst).behavior.contains(Behavior::MAY_TRAP)
+}
+
+/// The intrinsic and its operands, if the select is `a < b ? -1 : zext(a > b)`.
+fn three_way_operands(func: &Function, select: Inst) -> Option<(&'static str, [Value; 2])> {
+    let &[is_less, minus_one, otherwise] = func.operands(select) else { return None };
+    let (Opcode::Compare(less), &[a, b]) = func.operation(is_less)? else { return None };
+    let (Opcode::Cast(CastOp::ZExt), &[is_greater]) = func.operation(otherwise)? else {
+        return None;
+    };
+    let fits = func.operation(is_greater)? == (Opcode::Compare(less.swapped()), &[a, b][..])
+        && func.ty(a).is_int()
+        && func.as_const(minus_one)?.to_i128() == Some(-1);
+    match less {
+        Predicate::Ult if fits => Some(("ucmp", [a, b])),
+        Predicate::Slt if fits => Some(("scmp", [a, b])),
+        _ => None,
+    }
 }

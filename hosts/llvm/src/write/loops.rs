@@ -1,5 +1,7 @@
 //! Puts `!llvm.loop` attachments on the back edges that their loops have now.
 
+use std::borrow::Cow;
+
 use chrec_ir::{Block, BlockFlags, Inst};
 
 use super::Writer;
@@ -9,9 +11,9 @@ use crate::source::Fill;
 impl<'w> Writer<'w> {
     /// The text of the attachment that the block's terminator gets, if any.
     #[inline]
-    pub(super) fn loop_attachment(&self, latch: Block) -> Option<&'w [u8]> {
+    pub(super) fn loop_attachment(&self, latch: Block) -> Option<Cow<'w, [u8]>> {
         let func = self.func;
-        if self.tables.loop_attachments.is_empty() {
+        if self.tables.loop_attachments.is_empty() && self.new_nodes.loops.is_empty() {
             return None;
         }
         let mut headers =
@@ -22,11 +24,15 @@ impl<'w> Writer<'w> {
                 self.tables.loop_node(func, terminator).filter(|_| !self.closed_a_loop(terminator))
             }
             Some(&first) => {
+                if let Some(number) = self.new_nodes.loops.get(&first) {
+                    let is_own = headers.all(|&other| other == first);
+                    return is_own.then(|| format!(", !llvm.loop !{number}").into_bytes().into());
+                }
                 let node = self.node_for(latch, first);
                 node.filter(|_| headers.all(|&other| self.node_for(latch, other) == node))
             }
         };
-        Some(&self.text[self.tables.loop_attachments[&node?].span.range()])
+        Some(self.text[self.tables.loop_attachments[&node?].span.range()].into())
     }
 
     /// Whether each loop still has its header. Rotation and fusion, which move accesses from one
@@ -56,6 +62,9 @@ impl<'w> Writer<'w> {
 
     fn node_for(&self, latch: Block, header: Block) -> Option<Node> {
         let func = self.func;
+        if self.new_nodes.loops.contains_key(&header) {
+            return None;
+        }
         let hints = func.loop_hints(header);
         let Some(origin) = hints.origin else {
             // Its back edges have different nodes, and each keeps its own.

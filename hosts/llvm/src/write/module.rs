@@ -6,6 +6,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::Weakener;
+use super::calls::have_conflict;
 use crate::lexer::{Lexer, Token};
 use crate::module::GlobalId;
 use crate::module::find_in_code;
@@ -28,7 +29,8 @@ impl Module<'_> {
     ///
     /// # Errors
     ///
-    /// Those of `out`. If a rewrite is of another module's function, or two are of the same,
+    /// Those of `out`. If a rewrite is of another module's function, two are of the same, or two
+    /// declare one callee differently,
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), before anything is written.
     ///
     /// ```
@@ -52,6 +54,10 @@ impl Module<'_> {
         let has_twins = rewrites.array_windows().any(|[a, b]| a.function == b.function);
         if has_twins || rewrites.iter().any(|rewrite| rewrite.module != self.owner) {
             let cause = "each rewrite must be of another function of this module";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        if have_conflict(rewrites.iter().flat_map(|rewrite| &rewrite.additions)) {
+            let cause = "new calls in two functions give one callee two types";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
         let hook = self.global_named(HOOK.as_bytes()).map(|id| &self.globals[id as usize]);

@@ -132,6 +132,11 @@ impl Writer<'_> {
                 is_original && !func.is_speculated(inst) && func.block_of(inst) == record.block
             }
             Fill::Parallel => !func.is_speculated(inst) && self.keeps_iterations(),
+            Fill::Groups(_) => {
+                !func.is_speculated(inst)
+                    && self.keeps_iterations()
+                    && self.new_groups(inst).is_empty()
+            }
             Fill::Alias => !func.is_speculated(inst) && func.access(inst).tag == record.tag,
             Fill::Immutable => func.access(inst).immutable,
             Fill::Location(_) => !func.is_speculated(inst),

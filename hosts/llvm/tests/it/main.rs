@@ -5,6 +5,7 @@ mod meaning;
 mod misuse;
 mod running;
 mod spellings;
+mod toolkit;
 mod writing;
 
 use chrec_ir::{Function, Inst, Value};

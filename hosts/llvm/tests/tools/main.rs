@@ -178,3 +178,32 @@ fn a_triple_implies_the_layout_that_llvm_gives_it_or_none() {
     }
     assert!(unknown.split(' ').all(|triple| read(module(triple).as_bytes()).is_none()));
 }
+
+#[test]
+fn llvm_accepts_new_calls_and_hints() {
+    let source = b"int printf(const char *, ...);
+        void f(int *p, long n) { for (long i = 0; i < n; i++) p[i] += printf(\"%ld\", i); }";
+    let edit = |func: &mut Function| {
+        let (p, n, entry, byte) =
+            (func.params()[0], func.params()[1], func.entry(), func.int(Type::I8, 1));
+        let mut code = func.at_end(entry);
+        code.memset(p, byte, n).and(code.memcpy(p, p, n)).and(code.memmove(p, p, n)).unwrap();
+        code.prefetch(p, false).unwrap();
+        code.call("printf", &[p, n], Some(Type::I32), chrec_ir::Effects::UNKNOWN).unwrap();
+        code.call("fresh", &[p], Some(Type::PTR), chrec_ir::Effects::PURE).unwrap();
+        for block in func.blocks().collect::<Vec<_>>() {
+            let mut hints = func.loop_hints(block);
+            (hints.parallel, hints.vectorize) = (true, chrec_ir::Hint::By(4));
+            func.set_loop_hints(block, hints);
+        }
+    };
+    for version in [14, 16, 22] {
+        let text = rewritten(&clang(version, "-x c -O1 -g", source), edit);
+        let mut opt = Command::new(format!("opt-{version}"));
+        opt.args(["-passes=print<loops>", "-disable-output"]);
+        let mut opt = opt.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        opt.stdin.take().unwrap().write_all(&text).unwrap();
+        let said = String::from_utf8(opt.wait_with_output().unwrap().stderr).unwrap();
+        assert!(said.contains("Parallel Loop") && !said.contains("warning"), "{version}: {said}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Writes merge instructions, with the controls that are still true.
 
-use chrec_ir::{Block, Inst};
+use chrec_ir::{Block, Hint, Inst};
 use rspirv::spirv::{LoopControl, Op};
 use rustc_hash::FxHashSet;
 
@@ -36,6 +36,18 @@ impl Emitter<'_> {
                     words[mask] |= bit;
                     words.extend(operand);
                 }
+            }
+        }
+        let hint = self.func.loop_hints(header).unroll;
+        if is_loop && hint != Hint::Unset {
+            let (yes, no) = (LoopControl::UNROLL.bits(), LoopControl::DONT_UNROLL.bits());
+            if matches!(hint, Hint::Always | Hint::By(2..)) {
+                words[mask] = words[mask] & !no | yes;
+            // A peel count and a partial count are invalid beside this one.
+            } else if words[mask] & (LoopControl::PEEL_COUNT | LoopControl::PARTIAL_COUNT).bits()
+                == 0
+            {
+                words[mask] = words[mask] & !yes | no;
             }
         }
         self.emit(if is_loop { Op::LoopMerge } else { Op::SelectionMerge }, &words);

@@ -98,10 +98,14 @@ fn restore_idiom(func: &mut Function, Idiom { inputs, parts }: &Idiom) -> Option
     let index = |old| inputs.iter().position(|&input| input == old && func.as_const(old).is_none());
     let mut bound: SmallVec<[Option<Value>; 2]> = inputs.iter().map(|_| None).collect();
     for (part, operands) in parts {
-        func.has_inst(*part).then_some(())?;
+        if !func.has_inst(*part) {
+            return None;
+        }
         for (&old, &new) in operands.iter().zip(func.operands(*part)) {
             let expected = index(old).map_or(old, |index| *bound[index].get_or_insert(new));
-            (new == expected).then_some(())?;
+            if new != expected {
+                return None;
+            }
         }
     }
     let now = |&input: &Value| index(input).and_then(|index| bound[index]).unwrap_or(input);

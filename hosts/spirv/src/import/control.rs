@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use chrec_ir::{Block, Dominators, Function, Int, LoopHints, Opcode, Origin, Type, Value};
+use chrec_ir::{Block, Dominators, Function, Hint, Int, LoopHints, Opcode, Origin, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rspirv::grammar::reflect::is_block_terminator;
-use rspirv::spirv::Op;
+use rspirv::spirv::{LoopControl, Op};
 use rustc_hash::FxHashMap;
 
 use super::reader::Reader;
@@ -186,6 +186,12 @@ impl<'m> Reader<'m> {
                 // Controls speak of this very loop, and the writer could not give them to another.
                 let mut hints = LoopHints::default();
                 hints.keep_shape = inst.word(3) != 0;
+                let controls = LoopControl::from_bits_truncate(inst.word(3));
+                if controls.contains(LoopControl::DONT_UNROLL) {
+                    hints.unroll = Hint::Never;
+                } else if controls.contains(LoopControl::UNROLL) {
+                    hints.unroll = Hint::Always;
+                }
                 self.func.set_loop_hints(header, hints);
             }
             let func = &self.func;

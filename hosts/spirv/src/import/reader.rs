@@ -74,6 +74,7 @@ impl<'m> Reader<'m> {
             .function_controls(definition)
             .any(|fate| fate == Fate::Unknown || (fate == Fate::OptsOut && !module.is_unoptimized));
         func.set_alias_rules(Arc::new(StorageRules));
+        func.declare_floats(module.types.floats.iter().copied());
         func.reserve(definition.words.len() / 4);
         let (block, line) = (func.entry(), definition.line as u32);
         let source = Source {
@@ -186,6 +187,9 @@ impl<'m> Reader<'m> {
             operands: start..self.source.operand_words.len(),
         });
         func.set_origin(made, Some(origin));
+        if let (Opaque | OpaqueTerminator, Some(op)) = (func.opcode(made), inst.op()) {
+            func.set_mnemonic(origin, format_args!("{op:?}"));
+        }
         func.set_line(made, self.module.line(self.last_line));
         if let Some((id, value)) = inst.result().zip(func.results(made).next()) {
             self.define(id, value);

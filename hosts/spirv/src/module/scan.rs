@@ -105,6 +105,7 @@ impl Module {
         self.dialect.native_widths = vec![32];
         self.dialect.structured = !self.has(Capability::Kernel);
         self.dialect.describes_stores = true;
+        self.dialect.calls = chrec_ir::Calls::NONE;
         self.dialect.pointer_arithmetic = false;
         self.dialect.has_poison = false;
         // A generic pointer may lead to function storage too.

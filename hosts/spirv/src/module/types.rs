@@ -3,7 +3,7 @@
 //! Offsets and strides are the declared ones, and otherwise those of a packed layout. A logical
 //! pointer sees an object through one type only, so any layout without overlap tells the truth.
 
-use chrec_ir::Type;
+use chrec_ir::{FloatType, Type};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
@@ -21,7 +21,7 @@ pub(crate) enum Shape {
         bits: u32,
         signed: bool,
     },
-    Float,
+    Float(Option<FloatType>),
     /// A vector, a matrix or an array.
     Sequence {
         element: Id,
@@ -51,7 +51,10 @@ pub(crate) struct TypeInfo {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Types(FxHashMap<Id, TypeInfo>);
+pub(crate) struct Types {
+    all: FxHashMap<Id, TypeInfo>,
+    pub(crate) floats: Vec<(Type, FloatType)>,
+}
 
 static OTHER: TypeInfo = TypeInfo {
     shape: Shape::Other,
@@ -68,11 +71,14 @@ static OTHER: TypeInfo = TypeInfo {
 
 impl Types {
     pub(super) fn insert(&mut self, id: Id, info: TypeInfo) {
-        self.0.insert(id, info);
+        if let Shape::Float(Some(format)) = info.shape {
+            self.floats.push((Type::Opaque(id), format));
+        }
+        self.all.insert(id, info);
     }
 
     pub(crate) fn get(&self, id: Id) -> &TypeInfo {
-        self.0.get(&id).unwrap_or(&OTHER)
+        self.all.get(&id).unwrap_or(&OTHER)
     }
 
     pub(crate) fn shape(&self, id: Id) -> &Shape {
@@ -116,7 +122,13 @@ impl Module {
                 scalar(shape, bits, bits > 1 && self.dialect.has_width(bits))
             }
             Op::TypeFloat => {
-                scalar(Shape::Float, bits, bits >= 32 || self.has(Capability::Float16))
+                // A further operand names an encoding other than IEEE 754's.
+                let format = match inst.rest(3) {
+                    [] => FloatType::ieee(bits),
+                    [0] if bits == 16 => Some(FloatType::BFloat),
+                    _ => None,
+                };
+                scalar(Shape::Float(format), bits, bits >= 32 || self.has(Capability::Float16))
             }
             Op::TypePointer | Op::TypeForwardPointer => {
                 let class = StorageClass::from_u32(inst.word(2));

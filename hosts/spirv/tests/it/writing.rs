@@ -93,3 +93,26 @@ fn promotion_keeps_the_loop_and_opens_it() {
     after.is_lcssa = true;
     assert_eq!(after, before);
 }
+
+#[test]
+fn a_call_is_refused_and_an_unroll_hint_is_written() {
+    let module = Module::parse(SUM).unwrap();
+    let (mut func, source) = module.import(&module.definitions()[0]).unwrap();
+    let call = func.at_end(func.entry()).call("f", &[], None, chrec_ir::Effects::UNKNOWN);
+    assert!(matches!(call, Err(chrec_ir::CallError::Inexpressible(_))));
+
+    let header = |func: &Function| {
+        let forest = LoopForest::new(func);
+        forest.header(forest.loops().next().unwrap())
+    };
+    for hint in [chrec_ir::Hint::Always, chrec_ir::Hint::Never] {
+        let mut hints = chrec_ir::LoopHints::default();
+        hints.unroll = hint;
+        func.set_loop_hints(header(&func), hints);
+        let mut writer = module.writer();
+        writer.replace(&func, &source).unwrap();
+        let written = Module::parse(&writer.finish()).unwrap();
+        let (read, _) = written.import(&written.definitions()[0]).unwrap();
+        assert_eq!(read.loop_hints(header(&read)).unroll, hint);
+    }
+}

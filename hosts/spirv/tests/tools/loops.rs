@@ -94,3 +94,11 @@ fn passes_that_would_break_the_structure_say_so() {
         assert!(remarks.as_slice().iter().any(declines), "{pass}: {remarks:?}");
     }
 }
+
+#[test]
+fn opaque_instructions_tell_what_they_are() {
+    let func = main_of(&shader("sum = int(float(n) * 0.5);", &[]));
+    let mut insts = func.blocks().flat_map(|block| func.insts(block));
+    let product = insts.find(|&inst| func.mnemonic(inst) == Some("FMul")).unwrap();
+    assert_eq!(func.float_type(func.ty(func.result(product))), Some(chrec_ir::FloatType::Single));
+}

@@ -1,0 +1,39 @@
+//! The limits on the work of this crate. Beyond one, a question gets its safe answer, or a loop is
+//! left as it is. None depends on a clock or on what was asked before.
+
+// Copying
+
+/// The instructions, besides phis, that rotation may copy into a guard.
+pub(crate) const ROTATED_INSTS: usize = 40;
+/// How many blocks are followed to tell a trap from an ordinary exit.
+pub(crate) const TRAP_DISTANCE: usize = 3;
+/// The instructions that peeling or unrolling may add. More is a slip of the caller's.
+pub(crate) const COPIED_INSTS: usize = 1_000_000;
+
+// Invariance
+
+/// How far operands are followed in the hope of a header phi, before a search with a table starts.
+pub(crate) const STEPS_TO_PHI: usize = 6;
+/// The blocks between a phi that merges and its immediate dominator.
+pub(crate) const MERGE_BLOCKS: usize = 64;
+/// How many writes of one resource are told apart, other than in the reader's own block.
+pub(crate) const RESOURCE_WRITES: usize = 16;
+/// How far one instruction is sought after another, before the function's post-dominators are built.
+pub(crate) const NEARBY_INSTS: usize = 64;
+/// How many dominators are searched for a test of a divisor.
+pub(crate) const DIVISOR_GUARDS: usize = 16;
+
+// Aliases
+
+/// How many additions are looked through to find the base of an address.
+pub(crate) const ADDRESS_STEPS: usize = 8;
+/// How many values a search through phis and selects of pointers may visit.
+pub(crate) const MERGED_POINTERS: usize = 48;
+/// How many uses are followed from one object once it has met a merge, which others may share.
+pub(crate) const ESCAPE_USES: usize = 2048;
+/// How many classes and accesses one query may look at in vain.
+pub(crate) const ALIAS_WORK: usize = 512;
+/// How many of a loop's accesses are tried one by one. Most queries end there, and need no sorting.
+pub(crate) const UNSORTED_ACCESSES: usize = 24;
+/// Down to this depth, a loop has a table of accesses of its own.
+pub(crate) const OWN_TABLE_DEPTH: u32 = 8;
