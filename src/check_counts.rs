@@ -7,7 +7,7 @@ use chrec_ir::{BinaryOp, Block, Builder, CastOp, Edge, Function, Inst, Opcode, T
 use chrec_loops::{Loop, LoopForest, Remarks};
 use chrec_scev::Expr;
 
-use crate::prepare::separate_entries;
+use crate::prepare::expose_variables;
 
 pub(crate) const NAME: &str = "check-counts";
 
@@ -29,7 +29,7 @@ struct Check {
 /// checks have effects, which would cost the loops their promise to end.
 pub(crate) fn run(expander: &mut Expander, remarks: &mut Remarks) -> bool {
     expander.tidy();
-    expander.edit(separate_entries);
+    expander.edit(expose_variables);
     let mut checks = BTreeMap::<Edge, Vec<Check>>::new();
     for lp in expander.loops().loops() {
         let verdict = plan(expander, lp, &mut checks);

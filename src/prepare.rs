@@ -28,7 +28,11 @@ pub fn analyze(func: &mut Function) -> ScalarEvolution<'_> {
     ScalarEvolution::with_loops(func, loops)
 }
 
-/// Promotes stack slots, and gives a preheader to each loop whose phis differ between its entries.
+/// Makes integer phis of the variables that loops count with.
+///
+/// It promotes stack slots, and gives a preheader to each loop whose phis differ between its entries.
+/// An exit that tests a field or a global gets the value that was stored there, and one that tests a
+/// float counter whose arithmetic is exact gets an integer counter.
 ///
 /// The function behaves as before, and its loops keep their headers. Call it before you make an
 /// [`Expander`](crate::Expander).
@@ -50,15 +54,17 @@ pub fn prepare(func: &mut Function) {
 pub(crate) fn prepared_loops(func: &mut Function) -> LoopForest {
     promote_slots(func);
     let mut loops = LoopForest::new(func);
-    separate_entries(func, &mut loops);
+    expose_variables(func, &mut loops);
     loops
 }
 
-pub(crate) fn separate_entries(func: &mut Function, loops: &mut LoopForest) {
+pub(crate) fn expose_variables(func: &mut Function, loops: &mut LoopForest) {
     let mixed: Vec<Loop> = loops.loops().filter(|&lp| entries_differ(func, loops, lp)).collect();
     if !mixed.is_empty() {
         loops.establish_for(func, Form::PREHEADER, &mixed);
     }
+    chrec_licm::count_in_registers(func, loops);
+    chrec_indvars::count_in_integers(func, loops, true);
 }
 
 fn entries_differ(func: &Function, loops: &LoopForest, lp: Loop) -> bool {

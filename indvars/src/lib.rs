@@ -12,6 +12,7 @@ mod deletion;
 mod exit_test;
 mod exit_values;
 mod exits;
+mod floats;
 mod fold;
 mod limits;
 mod report;
@@ -26,6 +27,7 @@ use chrec_loops::{promote_slots, remove_dead, remove_unreachable_blocks};
 
 use crate::batch::Batch;
 use crate::deletion::{Fate, Finiteness};
+pub use crate::floats::count_in_integers;
 use crate::report::{Action, Report};
 use crate::variables::{Moving, may_have_twins};
 
@@ -87,6 +89,9 @@ pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
 fn prepare(expander: &mut Expander, report: &mut Report) -> Moving {
     expander.edit(|func, forest| {
         forest.establish(func, Form::PREHEADER | Form::SINGLE_LATCH);
+        for lp in count_in_integers(func, forest, false) {
+            report.count(forest.header(lp), Action::FloatCounter);
+        }
         let phis: Vec<(Loop, Inst)> = (forest.loops())
             .flat_map(|lp| func.phis(forest.header(lp)).map(move |phi| (lp, phi)))
             .filter_map(|(lp, phi)| Some((lp, func.def_inst(phi)?)))

@@ -5,6 +5,9 @@ pub(crate) const ROUNDS: usize = 4;
 /// The instructions that may lie between a phi and its next value.
 pub(crate) const STEP_CHAIN: usize = 8;
 
+/// The binary digits after the point in the start and the step of a float counter.
+pub(crate) const FRACTION_BITS: i32 = 16;
+
 // What a rewrite may cost
 
 /// The instructions that are added before a loop that stays, for the sake of one value.

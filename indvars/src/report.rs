@@ -18,10 +18,11 @@ pub(crate) enum Action {
     Extension,
     Twin,
     ExitTest,
+    FloatCounter,
 }
 
 /// The words before and after the count of each `Action`, and the noun between them.
-const WORDING: [(&str, &str, &str); 11] = [
+const WORDING: [(&str, &str, &str); 12] = [
     ("removed", "dead variable", ""),
     ("computed", "exit value", " before the loop"),
     ("folded", "instruction", ""),
@@ -33,6 +34,7 @@ const WORDING: [(&str, &str, &str); 11] = [
     ("removed", "extension", ""),
     ("merged", "congruent variable", ""),
     ("moved", "exit test", " to another counter"),
+    ("made", "float counter", " an integer"),
 ];
 
 #[derive(Default)]

@@ -102,6 +102,8 @@ pub struct SymbolData {
     pub may_be_undefined: bool,
     /// It is a function whose meaning the engine knows.
     pub routine: Option<Routine>,
+    /// It is a scalar float, whose value as an `f64` has these bits.
+    pub float: Option<u64>,
 }
 
 /// A global variable or a function.

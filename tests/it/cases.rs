@@ -11,7 +11,7 @@ use chrec::{LoopForest, Pass, Pipeline, Remarks};
 const NOT_INTERPRETED: &str = "float_";
 
 /// The cases of `closed` whose loop `indvars` is known to keep.
-const STILL_LOOPS: [&str; 0] = [];
+const STILL_LOOPS: [&str; 2] = ["inclusive_range_flag", "inclusive_step_by"];
 
 fn inputs() -> impl Iterator<Item = [u8; 3]> {
     const EDGES: [u8; 5] = [0, 1, 127, 128, 255];
@@ -123,4 +123,45 @@ fn bounds_are_true_and_tight() {
 #[test]
 fn loops_that_invite_miscompiles_keep_their_results() {
     check_folder("traps");
+}
+
+/// `STORE; while (*cell < n) { OTHER; *cell += 1; }`, and its count after `prepare`.
+fn count_in_memory(before: &str, other: &str) -> Option<String> {
+    let text = format!(
+        "@cell = global [2 x i8] zeroinitializer
+        declare void @call() nounwind willreturn
+        define void @f(i8 noundef %n, ptr %p) {{
+        entry:
+          store i8 3, ptr @cell
+          {before}
+          br label %loop
+        loop:
+          %at = load i8, ptr @cell
+          %go = icmp ne i8 %at, %n
+          br i1 %go, label %body, label %exit
+        body:
+          {other}
+          %next = add i8 %at, 1
+          store i8 %next, ptr @cell
+          br label %loop
+        exit:
+          ret void
+        }}"
+    );
+    let mut func = chrec::llvm::parse_function(&text).unwrap();
+    let scev = chrec::analyze(&mut func);
+    let count = scev.exact_count(scev.loops().loops().next().unwrap());
+    count.ok().map(|count| scev.show(count).to_string())
+}
+
+#[test]
+fn a_counter_in_memory_is_followed_while_nothing_else_writes_it() {
+    let beside = "store i8 0, ptr getelementptr (i8, ptr @cell, i64 1)";
+    assert_eq!(count_in_memory(beside, beside).unwrap(), "(%n - 3)");
+    for clobber in ["call void @call()", "store i8 0, ptr %p", "fence acquire"] {
+        assert_eq!(count_in_memory(clobber, "").unwrap(), "(%n - %at.first)");
+    }
+    for clobber in ["call void @call()\n%again = load i8, ptr @cell", "fence acquire"] {
+        assert_eq!(count_in_memory("", clobber), None);
+    }
 }

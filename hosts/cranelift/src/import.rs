@@ -6,6 +6,7 @@
 mod arithmetic;
 mod control;
 mod effects;
+mod floats;
 mod sandbox;
 
 use std::sync::Arc;
@@ -267,6 +268,9 @@ impl Importer<'_> {
             return;
         }
         self.func.set_mnemonic(origin, dfg.insts[self.inst].opcode());
+        if let Some(op) = floats::operation(dfg.insts[self.inst]) {
+            self.func.set_float_op(origin, op);
+        }
         if let Data::Call { func_ref, .. } | Data::TryCall { func_ref, .. } = dfg.insts[self.inst] {
             let name = callee_name(self.original, &dfg.ext_funcs[func_ref].name);
             self.func.set_callee(origin, name);

@@ -8,6 +8,7 @@ mod debug;
 mod effects;
 mod emit;
 mod finish;
+mod floats;
 mod locals;
 mod memory;
 mod module;

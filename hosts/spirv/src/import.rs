@@ -5,6 +5,7 @@ mod debug;
 mod descriptors;
 mod effects;
 mod integers;
+mod floats;
 mod memory;
 mod operands;
 mod reader;

@@ -2,6 +2,7 @@
 
 mod counters;
 mod deletion;
+mod floats;
 mod folding;
 mod random;
 mod widening;

@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::Function;
 use super::names::Span;
-use crate::{Call, FloatType, Inst, Opcode, Origin, Type};
+use crate::{Call, FloatOp, FloatType, Inst, Opcode, Origin, Type, Value, ValueDef};
 
 /// Instructions are described by their origin, which their copies share.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Descriptions {
     mnemonics: FxHashMap<Origin, Span>,
     callees: FxHashMap<Origin, Span>,
+    float_ops: FxHashMap<Origin, FloatOp>,
     floats: Vec<(Type, FloatType)>,
 }
 
@@ -57,6 +58,27 @@ impl Function {
     /// The format of an opaque type that is one floating-point number.
     pub fn float_type(&self, ty: Type) -> Option<FloatType> {
         self.descriptions.floats.iter().find(|known| known.0 == ty).map(|known| known.1)
+    }
+
+    /// What an opaque instruction does, if that is one of a few operations on floats. Its operands may
+    /// still be vectors, which have no [`float_type`](Self::float_type).
+    pub fn float_op(&self, inst: Inst) -> Option<FloatOp> {
+        let origin = self.origin(inst).filter(|_| self.opcode(inst) == Opcode::Opaque)?;
+        self.descriptions.float_ops.get(&origin).copied()
+    }
+
+    /// The number that a value is, if it is a constant of 32 or 64 bits.
+    pub fn as_float(&self, value: Value) -> Option<f64> {
+        match self.def(value) {
+            ValueDef::Symbol(symbol, 0) => self.symbol(symbol).float.map(f64::from_bits),
+            ValueDef::Result(inst, _) if let FloatOp::Constant(number) = self.float_op(inst)? => Some(number),
+            _ => None,
+        }
+    }
+
+    /// For the host to give the [`float_op`](Self::float_op) of the instructions with this origin.
+    pub fn set_float_op(&mut self, origin: Origin, op: FloatOp) {
+        self.descriptions.float_ops.insert(origin, op);
     }
 
     /// For the host to give the [`mnemonic`](Self::mnemonic) of the instructions with this origin.

@@ -7,6 +7,7 @@ use chrec_ir::{Calls, Origin, ValueDef};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::floats;
 use super::Reader;
 use crate::annotations::{LoopProperty, loop_blocks};
 use crate::attributes::Attribute;
@@ -112,12 +113,16 @@ impl Reader<'_> {
                 continue;
             }
             let origin = Origin::from_u32(inst.as_u32());
-            let word = Lexer::new(self.parser.module.text, record.span.start as usize).word();
+            let lexer = Lexer::new(self.parser.module.text, record.span.start as usize);
+            let word = lexer.word();
             if word == b"invoke"
                 && let ValueDef::Symbol(callee, 0) = func.def(func.operands(inst)[0])
                 && let Some(name) = func.symbol(callee).name.strip_prefix('@').map(str::to_owned)
             {
                 self.func.set_callee(origin, name);
+            }
+            if let Some(op) = floats::operation(lexer) {
+                self.func.set_float_op(origin, op);
             }
             self.func.set_mnemonic(origin, str::from_utf8(word).unwrap_or_default());
         }

@@ -189,6 +189,9 @@ impl<'m> Reader<'m> {
         func.set_origin(made, Some(origin));
         if let (Opaque | OpaqueTerminator, Some(op)) = (func.opcode(made), inst.op()) {
             func.set_mnemonic(origin, format_args!("{op:?}"));
+            if let Some(op) = super::floats::operation(op) {
+                func.set_float_op(origin, op);
+            }
         }
         func.set_line(made, self.module.line(self.last_line));
         if let Some((id, value)) = inst.result().zip(func.results(made).next()) {
@@ -275,6 +278,7 @@ impl<'m> Reader<'m> {
         data.name = symbol_name(&self.module.name(id));
         data.origin = Some(Origin::from_u32(id));
         data.object = object.flatten();
+        data.float = func.float_type(ty).and_then(|it| super::floats::constant(def, it)).map(f64::to_bits);
         let symbol = func.add_symbol(data);
         let value = func.symbol_value(ty, symbol, 0);
         self.places.extend(place.map(|place| (value, place)));
