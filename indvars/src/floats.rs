@@ -48,8 +48,13 @@ enum Limit {
 ///
 /// The control flow stays as it is. The float goes if nothing else needs it; unless `even_if_needed`,
 /// only such counters get a twin.
-pub fn count_in_integers(func: &mut Function, forest: &LoopForest, even_if_needed: bool) -> Vec<Loop> {
-    let has_float = |&lp: &Loop| func.phis(forest.header(lp)).any(|phi| func.ty(phi).bits().is_none());
+pub fn count_in_integers(
+    func: &mut Function,
+    forest: &LoopForest,
+    even_if_needed: bool,
+) -> Vec<Loop> {
+    let has_float =
+        |&lp: &Loop| func.phis(forest.header(lp)).any(|phi| func.ty(phi).bits().is_none());
     let exits = |lp| forest.exit_edges(lp).iter().take(limits::EXITS).map(move |&exit| (lp, exit));
     let mut twins: Vec<Twin> = (forest.loops().filter(has_float).flat_map(exits))
         .filter_map(|(lp, exit)| Twin::find(func, forest, lp, exit))
@@ -77,32 +82,42 @@ impl Twin {
         }
         let condition = func.def_inst(func.operands(branch)[0])?;
         let test = match (func.opcode(condition), func.operands(condition)) {
-            (Opcode::Compare(Predicate::Ne), &[flag, zero]) if func.as_const(zero)?.is_zero() => func.def_inst(flag)?,
+            (Opcode::Compare(Predicate::Ne), &[flag, zero]) if func.as_const(zero)?.is_zero() => {
+                func.def_inst(flag)?
+            }
             _ => condition,
         };
-        let (FloatOp::Compare(written), &[a, b]) = (func.float_op(test)?, func.operands(test)) else {
+        let (FloatOp::Compare(written), &[a, b]) = (func.float_op(test)?, func.operands(test))
+        else {
             return None;
         };
         let oriented = |(tested, limit, predicate): (Value, Value, Predicate)| {
             let phis = func.phis(forest.header(lp)).take(limits::HEIRS);
-            let (phi, (increment, step)) = (phis.filter_map(|phi| Some((phi, step(func, forest, lp, phi)?))))
-                .find(|&(phi, (increment, _))| [phi, func.result(increment)].contains(&tested))?;
+            let (phi, (increment, step)) = (phis
+                .filter_map(|phi| Some((phi, step(func, forest, lp, phi)?))))
+            .find(|&(phi, (increment, _))| [phi, func.result(increment)].contains(&tested))?;
             let start = func.as_float(forest.start_value(func, phi)?)?;
-            let is_whole = |shift| [start, step].iter().all(|it| (it * 2f64.powi(shift)).fract() == 0.0);
+            let is_whole =
+                |shift| [start, step].iter().all(|it| (it * 2f64.powi(shift)).fract() == 0.0);
             let shift = (0..=limits::FRACTION_BITS).find(|&shift| is_whole(shift))?;
             let scaled = |number: f64| Some(number * 2f64.powi(shift)).filter(|it| it.abs() < 1e18);
             let limit = match (func.as_float(limit), func.def_inst(limit)) {
                 (Some(limit), _) => Limit::Constant(whole_limit(predicate, scaled(limit)?)?),
-                (None, conversion) => match (func.float_op(conversion?)?, func.operands(conversion?)) {
-                    (FloatOp::FromInt { is_signed }, &[int]) => Limit::Converted { int, is_signed },
-                    _ => return None,
-                },
+                (None, conversion) => {
+                    match (func.float_op(conversion?)?, func.operands(conversion?)) {
+                        (FloatOp::FromInt { is_signed }, &[int]) => {
+                            Limit::Converted { int, is_signed }
+                        }
+                        _ => return None,
+                    }
+                }
             };
             Some(Self {
                 lp,
                 phi,
                 increment,
                 test,
+                condition,
                 is_advanced: tested != phi,
                 predicate,
                 stays: if exit.index == 0 { predicate.negated() } else { predicate },
@@ -135,7 +150,9 @@ impl Twin {
             Limit::Converted { int, is_signed } => {
                 let range = scev.value_range(int, Effort::Quick.at(self.test)).ok()?;
                 let most = match is_signed {
-                    true => range.signed.start().unsigned_abs().max(range.signed.end().unsigned_abs()),
+                    true => {
+                        range.signed.start().unsigned_abs().max(range.signed.end().unsigned_abs())
+                    }
                     false => *range.unsigned.end(),
                 };
                 i128::from(u64::try_from(most).ok()?) << self.shift

@@ -16,16 +16,16 @@ const STORE_LIMIT: usize = 16;
 /// How many ways out a loop may have, if each is to get a store for each cell.
 const EXIT_LIMIT: usize = 32;
 
-struct Cell {
+pub(crate) struct Cell {
     /// A store whose address is available before the loop.
     store: Inst,
-    preheader: Block,
+    pub(crate) preheader: Block,
     /// All loads and stores of the cell in the loop, in program order.
-    accesses: Vec<Inst>,
+    pub(crate) accesses: Vec<Inst>,
     /// The load to copy into the preheader, and what that copy may assume.
-    first_load: Option<(Inst, Access)>,
+    pub(crate) first_load: Option<(Inst, Access)>,
     /// The blocks in which the stores are made up for; none if they stay in the loop.
-    exits: Vec<Block>,
+    pub(crate) exits: Vec<Block>,
 }
 
 /// Plans outer loops first, so that each cell is kept across the largest loop that allows it.
@@ -71,11 +71,11 @@ pub(crate) fn run(
     }
 }
 
-fn is_plain(func: &Function, inst: Inst) -> bool {
+pub(crate) fn is_plain(func: &Function, inst: Inst) -> bool {
     (func.effects(inst).behavior - Behavior::MAY_BE_UNDEFINED).is_empty()
 }
 
-enum Refusal {
+pub(crate) enum Refusal {
     Shared(Inst),
     Unsupported,
     MayGainStore,
@@ -96,16 +96,20 @@ impl Refusal {
     }
 }
 
-struct Planner<'a> {
-    func: &'a Function,
-    forest: &'a LoopForest,
-    invariance: &'a mut InvarianceCache,
-    lp: Loop,
+pub(crate) struct Planner<'a> {
+    pub(crate) func: &'a Function,
+    pub(crate) forest: &'a LoopForest,
+    pub(crate) invariance: &'a mut InvarianceCache,
+    pub(crate) lp: Loop,
 }
 
 impl Planner<'_> {
     /// Adds the cell's other addresses to `tried`.
-    fn plan(&mut self, store: Inst, tried: &mut FxHashSet<(Loop, Value)>) -> Result<Cell, Refusal> {
+    pub(crate) fn plan(
+        &mut self,
+        store: Inst,
+        tried: &mut FxHashSet<(Loop, Value)>,
+    ) -> Result<Cell, Refusal> {
         let (func, forest, lp) = (self.func, self.forest, self.lp);
         let preheader = forest.preheader(lp).filter(|_| can_merge(func, func.operands(store)[1]));
         let preheader = preheader.ok_or(Refusal::Unsupported)?;
@@ -227,7 +231,7 @@ fn common_access(func: &Function, accesses: &[Inst]) -> Access {
 }
 
 impl Cell {
-    fn promote(&self, func: &mut Function, updater: &mut SsaUpdater) {
+    pub(crate) fn promote(&self, func: &mut Function, updater: &mut SsaUpdater) {
         let &[address, sample] = func.operands(self.store) else { return };
         // This address serves even in runs that come only to the cell's other accesses.
         if self.accesses.iter().any(|&inst| func.operands(inst)[0] != address) {

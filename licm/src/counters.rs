@@ -16,7 +16,11 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::cells::{Planner, is_plain};
-use crate::limits::{COUNTER_EXITS, COUNTER_INSTS, COUNTER_SOURCES};
+/// The exits of a loop whose tests are searched for loads, and the values of each.
+const COUNTER_EXITS: usize = 4;
+const COUNTER_SOURCES: usize = 8;
+/// The instructions of a loop that are searched for a store to a counter.
+const COUNTER_INSTS: usize = 512;
 
 /// Gives the exit tests that read a cell with a fixed address the values that the cell holds.
 ///
@@ -48,12 +52,17 @@ pub fn count_in_registers(func: &mut Function, forest: &mut LoopForest) {
 }
 
 /// Keeps the cells of these stores in registers too. Returns the loads of their first values.
-fn make_phis(func: &mut Function, forest: &mut LoopForest, stores: Vec<(Loop, Inst)>) -> Vec<(Loop, Inst)> {
+fn make_phis(
+    func: &mut Function,
+    forest: &mut LoopForest,
+    stores: Vec<(Loop, Inst)>,
+) -> Vec<(Loop, Inst)> {
     let loops: Vec<Loop> = stores.iter().map(|&(lp, _)| lp).collect();
     forest.establish_for(func, Form::PREHEADER, &loops);
     let stores: Vec<(Loop, Inst)> =
         stores.into_iter().filter(|&(lp, store)| hoist_address(func, forest, lp, store)).collect();
-    let (mut invariance, mut claimed, mut cells) = (InvarianceCache::default(), EntitySet::new(), Vec::new());
+    let (mut invariance, mut claimed, mut cells) =
+        (InvarianceCache::default(), EntitySet::new(), Vec::new());
     for (lp, store) in stores {
         let mut planner = Planner { func, forest, invariance: &mut invariance, lp };
         if let Ok(mut cell) = planner.plan(store, &mut FxHashSet::default())
@@ -100,7 +109,8 @@ fn tested_loads(func: &Function, forest: &LoopForest, lp: Loop) -> SmallVec<[Ins
         pending.extend(func.operands(func.terminator(block)).first().copied());
         for _ in 0..COUNTER_SOURCES {
             let Some(value) = pending.pop() else { break };
-            let Some(inst) = func.def_inst(value).filter(|_| forest.defines(func, lp, value)) else {
+            let Some(inst) = func.def_inst(value).filter(|_| forest.defines(func, lp, value))
+            else {
                 continue;
             };
             match func.opcode(inst) {
@@ -111,8 +121,17 @@ fn tested_loads(func: &Function, forest: &LoopForest, lp: Loop) -> SmallVec<[Ins
                     };
                     loads.extend(is_fixed.then_some(inst));
                 }
-                Opcode::Compare(_) | Opcode::Binary(_) | Opcode::Cast(_) | Opcode::Select | Opcode::PtrAdd => {
-                    pending.extend(func.operands(inst).iter().copied().filter(|&it| func.def_inst(it).is_some()));
+                Opcode::Compare(_)
+                | Opcode::Binary(_)
+                | Opcode::Cast(_)
+                | Opcode::Select
+                | Opcode::PtrAdd => {
+                    pending.extend(
+                        func.operands(inst)
+                            .iter()
+                            .copied()
+                            .filter(|&it| func.def_inst(it).is_some()),
+                    );
                 }
                 _ => {}
             }
@@ -132,8 +151,12 @@ fn place(func: &Function, access: Inst) -> (Base, i64) {
     let (mut address, mut offset) = (func.operands(access)[0], 0i64);
     for _ in 0..COUNTER_SOURCES {
         match func.def(address) {
-            ValueDef::Symbol(symbol, more) => return (Base::Symbol(symbol), offset.wrapping_add(more)),
-            ValueDef::Result(inst, _) if let (Opcode::PtrAdd, &[base]) = (func.opcode(inst), func.operands(inst)) => {
+            ValueDef::Symbol(symbol, more) => {
+                return (Base::Symbol(symbol), offset.wrapping_add(more));
+            }
+            ValueDef::Result(inst, _)
+                if let (Opcode::PtrAdd, &[base]) = (func.opcode(inst), func.operands(inst)) =>
+            {
                 (address, offset) = (base, offset.wrapping_add(func.addressing(inst).offset()));
             }
             _ => break,
@@ -164,15 +187,18 @@ fn last_store(
         [only] => Some(only.from),
         _ => None,
     };
-    let way = std::iter::successors(Some(entry.from), above).flat_map(|block| func.insts_rev(block));
-    let may_write = |&inst: &Inst| !func.effects(inst).writes.is_empty() || func.effects(inst).synchronizes();
+    let way =
+        std::iter::successors(Some(entry.from), above).flat_map(|block| func.insts_rev(block));
+    let may_write =
+        |&inst: &Inst| !func.effects(inst).writes.is_empty() || func.effects(inst).synchronizes();
     let mut between = SmallVec::<[Inst; 8]>::new();
     for inst in way.take(COUNTER_SOURCES * COUNTER_EXITS).filter(may_write) {
         if stores_to(func, inst, load) {
             let is_inside = forest.contains(lp, func.block_of(load));
             let aliases = &mut invariance.aliases;
-            let is_last = !between.iter().any(|&other| aliases.may_depend(func, forest, other, load, &[]))
-                && (!is_inside || aliases.reads_unchanged(func, forest, load, lp).is_ok());
+            let is_last =
+                !between.iter().any(|&other| aliases.may_depend(func, forest, other, load, &[]))
+                    && (!is_inside || aliases.reads_unchanged(func, forest, load, lp).is_ok());
             return is_last.then_some(inst);
         }
         between.push(inst);

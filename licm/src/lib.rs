@@ -1,6 +1,7 @@
 //! Loop-invariant code motion: takes out of a loop the work that need not be repeated.
 
 mod cells;
+mod counters;
 mod hoist;
 mod merge;
 mod regroup;
@@ -11,6 +12,7 @@ mod sink;
 use chrec_ir::Function;
 use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark, promote_slots};
 
+pub use crate::counters::count_in_registers;
 use crate::report::Report;
 
 /// Out of how many loops one instruction or cell is taken. Each is a question of its own, so without

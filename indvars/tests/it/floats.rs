@@ -37,14 +37,27 @@ fn literal(number: f32) -> String {
 #[test]
 fn a_twin_counts_as_the_float_does() {
     type Test = fn(&f32, &f32) -> bool;
-    let tests: [(&str, Test); 6] =
-        [("olt", f32::lt), ("ule", f32::le), ("ugt", f32::gt), ("oge", f32::ge), ("une", f32::ne), ("oeq", f32::eq)];
+    let tests: [(&str, Test); 6] = [
+        ("olt", f32::lt),
+        ("ule", f32::le),
+        ("ugt", f32::gt),
+        ("oge", f32::ge),
+        ("une", f32::ne),
+        ("oeq", f32::eq),
+    ];
     let (edge, mut twins) = (16_777_216.0, 0);
-    let shapes = [0.0, -2.5, 7.0, edge - 6.0].into_iter().flat_map(|start| [1.0, 0.25, -1.5, 0.1, 3.0].map(|step| [start, step]));
+    let shapes = [0.0, -2.5, 7.0, edge - 6.0]
+        .into_iter()
+        .flat_map(|start| [1.0, 0.25, -1.5, 0.1, 3.0].map(|step| [start, step]));
     for [start, step] in shapes {
-        for (limit, (predicate, holds)) in [5.0, -7.0, 6.3, edge - 3.0, edge + 2.0].into_iter().flat_map(|it| tests.map(|test| (it, test))) {
+        for (limit, (predicate, holds)) in [5.0, -7.0, 6.3, edge - 3.0, edge + 2.0]
+            .into_iter()
+            .flat_map(|it| tests.map(|test| (it, test)))
+        {
             for (tested, ahead) in [("%x", 0), ("%next", 1)] {
-                let Some(claimed) = count([start, step], tested, predicate, &literal(limit)) else { continue };
+                let Some(claimed) = count([start, step], tested, predicate, &literal(limit)) else {
+                    continue;
+                };
                 let values = std::iter::successors(Some(start), |x| Some(x + step)).skip(ahead);
                 let taken = values.take(1000).take_while(|x| holds(x, &limit)).count();
                 let claimed: usize = claimed.parse().unwrap();

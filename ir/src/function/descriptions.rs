@@ -71,7 +71,9 @@ impl Function {
     pub fn as_float(&self, value: Value) -> Option<f64> {
         match self.def(value) {
             ValueDef::Symbol(symbol, 0) => self.symbol(symbol).float.map(f64::from_bits),
-            ValueDef::Result(inst, _) if let FloatOp::Constant(number) = self.float_op(inst)? => Some(number),
+            ValueDef::Result(inst, _) if let FloatOp::Constant(number) = self.float_op(inst)? => {
+                Some(number)
+            }
             _ => None,
         }
     }

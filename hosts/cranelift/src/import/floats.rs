@@ -7,8 +7,12 @@ use cranelift_codegen::ir::{InstructionData, Opcode};
 pub(super) fn operation(inst: InstructionData) -> Option<FloatOp> {
     use FloatCC::*;
     Some(match (inst.opcode(), inst) {
-        (_, InstructionData::UnaryIeee32 { imm, .. }) => FloatOp::Constant(f32::from_bits(imm.bits()).into()),
-        (_, InstructionData::UnaryIeee64 { imm, .. }) => FloatOp::Constant(f64::from_bits(imm.bits())),
+        (_, InstructionData::UnaryIeee32 { imm, .. }) => {
+            FloatOp::Constant(f32::from_bits(imm.bits()).into())
+        }
+        (_, InstructionData::UnaryIeee64 { imm, .. }) => {
+            FloatOp::Constant(f64::from_bits(imm.bits()))
+        }
         (_, InstructionData::FloatCompare { cond, .. }) => FloatOp::Compare(match cond {
             Equal | UnorderedOrEqual => Predicate::Eq,
             NotEqual | OrderedNotEqual => Predicate::Ne,

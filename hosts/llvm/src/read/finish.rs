@@ -7,8 +7,8 @@ use chrec_ir::{Calls, Origin, ValueDef};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::floats;
 use super::Reader;
+use super::floats;
 use crate::annotations::{LoopProperty, loop_blocks};
 use crate::attributes::Attribute;
 use crate::error::{Error, Result};

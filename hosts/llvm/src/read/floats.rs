@@ -11,7 +11,8 @@ pub(super) fn constant(text: &[u8], format: FloatType) -> Option<f64> {
         Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
         None => text.parse().ok()?,
     };
-    let fits = format == FloatType::Double || (format == FloatType::Single && f64::from(number as f32) == number);
+    let fits = format == FloatType::Double
+        || (format == FloatType::Single && f64::from(number as f32) == number);
     fits.then_some(number)
 }
 
@@ -20,7 +21,9 @@ pub(super) fn operation(mut lexer: Lexer<'_>) -> Option<FloatOp> {
     match lexer.word() {
         b"fadd" => return Some(FloatOp::Add),
         b"fsub" => return Some(FloatOp::Sub),
-        word @ (b"sitofp" | b"uitofp") => return Some(FloatOp::FromInt { is_signed: word == b"sitofp" }),
+        word @ (b"sitofp" | b"uitofp") => {
+            return Some(FloatOp::FromInt { is_signed: word == b"sitofp" });
+        }
         b"fcmp" => {}
         _ => return None,
     }

@@ -187,8 +187,15 @@ impl Reader<'_> {
         let symbol = self.symbols.others.get(&key).copied().unwrap_or_else(|| {
             let mut data = SymbolData::default();
             data.may_be_undefined = may_be_undefined;
-            let format = self.parser.types.floats().into_iter().find(|it| it.0 == self.parser.types.modelled(ty));
-            data.float = format.and_then(|(_, format)| super::floats::constant(key.1, format)).map(f64::to_bits);
+            let format = self
+                .parser
+                .types
+                .floats()
+                .into_iter()
+                .find(|it| it.0 == self.parser.types.modelled(ty));
+            data.float = format
+                .and_then(|(_, format)| super::floats::constant(key.1, format))
+                .map(f64::to_bits);
             let symbol = self.add_symbol(data, SymbolRecord { span: span.into(), ty });
             self.symbols.others.insert(key, symbol);
             symbol

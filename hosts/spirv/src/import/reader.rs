@@ -278,7 +278,8 @@ impl<'m> Reader<'m> {
         data.name = symbol_name(&self.module.name(id));
         data.origin = Some(Origin::from_u32(id));
         data.object = object.flatten();
-        data.float = func.float_type(ty).and_then(|it| super::floats::constant(def, it)).map(f64::to_bits);
+        data.float =
+            func.float_type(ty).and_then(|it| super::floats::constant(def, it)).map(f64::to_bits);
         let symbol = func.add_symbol(data);
         let value = func.symbol_value(ty, symbol, 0);
         self.places.extend(place.map(|place| (value, place)));
