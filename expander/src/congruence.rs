@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 
 use chrec_ir::{CastOp, Flags, Inst, Opcode, Type, Value};
-use chrec_loops::{Loop, PoisonCheck, is_never_undef, is_well_defined};
+use chrec_loops::{Loop, PoisonCheck, is_as_definite, is_never_undef, is_well_defined};
 use chrec_scev::{Error, Expr};
 use rustc_hash::FxHashMap;
 
-use crate::definiteness::is_as_definite;
 use crate::expander::Edit;
 use crate::increments::{Chain, Link};
 use crate::{ExpandError, Expander};

@@ -29,7 +29,6 @@
 
 mod commit;
 mod congruence;
-mod definiteness;
 mod expander;
 mod expansion;
 mod formula;

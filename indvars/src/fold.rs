@@ -1,13 +1,12 @@
 //! Simplifies the instructions that the range of an induction variable decides.
 
 use chrec_ir::{BinaryOp, Edge, Flags, Inst, Int, Opcode, OverflowOp, Predicate, UnaryOp, Value};
-use chrec_loops::Loop;
+use chrec_loops::{Loop, uses_undef_once};
 use chrec_scev::Signedness;
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
 use crate::report::Action;
-use crate::undef;
 use crate::variables::{Counter, Moving};
 
 /// How many instructions of one loop are looked at.
@@ -178,7 +177,7 @@ impl Site<'_, '_, '_, '_> {
 
     fn is_robust(&self) -> bool {
         let func = self.batch.func();
-        undef::is_absent_or_single(func, self.batch.loops(), func.operands(self.inst))
+        uses_undef_once(func, self.batch.loops(), func.operands(self.inst))
     }
 
     fn rebuilt(&mut self, op: BinaryOp, flags: Flags) -> Value {

@@ -14,7 +14,6 @@ mod exit_values;
 mod exits;
 mod fold;
 mod report;
-mod undef;
 mod variables;
 mod widen;
 

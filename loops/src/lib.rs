@@ -25,6 +25,7 @@ pub use alias::{AliasCache, CellAccesses, drop_offset_flags};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy, copy_loop};
+pub use definedness::{is_as_definite, must_freeze, uses_undef_once};
 pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{ForeignLoop, Loop, LoopForest};
 pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader};

@@ -14,7 +14,7 @@ const WORK_LIMIT: usize = 48;
 const MAX_DISTANCE: u32 = 3;
 
 /// The operands whose poison is sure to make the instruction's results poison.
-fn propagating_operands(func: &Function, inst: Inst) -> &[Value] {
+pub(crate) fn propagating_operands(func: &Function, inst: Inst) -> &[Value] {
     use Opcode::{Binary, Cast, Compare, Overflow, Phi, PtrAdd, Select, Unary};
     match (func.opcode(inst), func.operands(inst)) {
         (Binary(_) | Unary(_) | Cast(_) | Overflow(_) | Compare(_) | PtrAdd, all)
@@ -25,7 +25,7 @@ fn propagating_operands(func: &Function, inst: Inst) -> &[Value] {
 }
 
 /// The operand whose poison makes the instruction's behaviour undefined.
-fn critical_operand(func: &Function, inst: Inst) -> Option<Value> {
+pub(crate) fn critical_operand(func: &Function, inst: Inst) -> Option<Value> {
     let position = match func.opcode(inst) {
         Opcode::Branch | Opcode::Switch | Opcode::Assume | Opcode::Load | Opcode::Store => 0,
         Opcode::Binary(op) if op.divides() => 1,

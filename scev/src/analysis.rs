@@ -11,6 +11,7 @@ mod knowledge;
 mod last_iterations;
 mod pointers;
 mod print;
+mod strided;
 mod variables;
 mod view;
 
@@ -27,6 +28,7 @@ pub use effort::{Effort, Point};
 pub use expr::Expr;
 pub use footprint::Footprint;
 pub use knowledge::{BlockDisposition, LoopDisposition, Range};
+pub use strided::Strided;
 pub use variables::Variable;
 pub use view::Kind;
 

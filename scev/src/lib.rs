@@ -67,7 +67,7 @@ mod analysis;
 mod shortcuts;
 
 pub use analysis::{BlockDisposition, Count, Effort, Error, Expr, Kind, LoopDisposition, Operator};
-pub use analysis::{Footprint, Point, Predicated, Range, ScalarEvolution, Variable};
+pub use analysis::{Footprint, Point, Predicated, Range, ScalarEvolution, Strided, Variable};
 pub use limits::Limit;
 pub use number::{MAX_BITS, Signedness};
 pub use reason::Reason;

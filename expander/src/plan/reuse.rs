@@ -1,13 +1,12 @@
 //! Finds values that are there already.
 
-use chrec_ir::{Inst, Value};
-use chrec_loops::PoisonCheck;
+use chrec_ir::{Inst, Opcode, Value};
+use chrec_loops::{PoisonCheck, is_as_definite};
 use chrec_scev::Expr;
 use smallvec::SmallVec;
 
 use super::{Id, MEMORY, Operation, Planned, Planner, Source};
 use crate::ExpandError;
-use crate::definiteness::{is_arithmetic, is_as_definite};
 
 /// How many values are looked at in the search for an equal one.
 const WORK_LIMIT: usize = 24;
@@ -176,4 +175,9 @@ impl Planner<'_, '_> {
         let operands = operands.collect::<Result<SmallVec<[Id; 3]>, _>>()?;
         self.operation(operation, &operands, func.ty(value), entry)
     }
+}
+
+fn is_arithmetic(opcode: Opcode) -> bool {
+    use Opcode::{Binary, Cast, Compare, PtrAdd, Select, Unary};
+    matches!(opcode, Binary(_) | Unary(_) | Cast(_) | Compare(_) | Select | PtrAdd)
 }

@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use chrec_ir::{BinaryOp, CastOp, Flags, Inst, Opcode, OverflowOp, Use, Value};
+use chrec_loops::uses_undef_once;
 use chrec_scev::{ScalarEvolution, Signedness};
 
 use super::Goal;
 use super::web::{Recipe, Web, is_invariant};
-use crate::undef;
 use crate::variables::{Counter, Moving};
 
 /// What becomes of a use of a member, outside the web.
@@ -65,7 +65,7 @@ fn commutes(
             .filter(|check| check.wrapping() == op && check.is_signed() == goal.is_signed())
             .any(|&check| scev.never_wraps(check, operands[0], operands[1], inst) == Ok(true)),
     };
-    is_proved && undef::is_absent_or_single(func, scev.loops(), operands)
+    is_proved && uses_undef_once(func, scev.loops(), operands)
 }
 
 /// An earlier round may have made the value, as a truncation of a twin.
@@ -87,7 +87,7 @@ fn stays_in_range(scev: &ScalarEvolution, goal: Goal, counter: Counter) -> Optio
     let (_, step) =
         scev.as_affine(scev.extended_in(counter.phi, goal.sign, goal.ty, lp).ok()?, lp)?;
     let has_same_step = scev.as_constant(step)?.to_i128()? == counter.step;
-    Some(has_same_step && undef::is_absent_or_single(func, forest, &[counter.phi]))
+    Some(has_same_step && uses_undef_once(func, forest, &[counter.phi]))
 }
 
 /// The uses of the members that the web itself does not replace, in a fixed order.
@@ -111,7 +111,7 @@ pub(super) fn consumers(
                         0..=i128::MAX,
                         point.unwrap_or(inst),
                     ) == Ok(true)
-                    && undef::is_absent_or_single(func, scev.loops(), &[value])
+                    && uses_undef_once(func, scev.loops(), &[value])
             })
         };
         let is_inside = |user| func.results(user).next().is_some_and(|result| web.contains(result));
