@@ -7,7 +7,7 @@ use chrec_loops::{Loop, PoisonCheck, is_as_definite, is_never_undef, is_well_def
 use chrec_scev::{Error, Expr};
 use rustc_hash::FxHashMap;
 
-use crate::expander::Edit;
+use crate::edits::Edit;
 use crate::increments::{Chain, Link};
 use crate::{ExpandError, Expander};
 

@@ -3,7 +3,7 @@
 use chrec_ir::{Behavior, BinaryOp, Flags, Inst, Opcode, OverflowOp, Value};
 use smallvec::SmallVec;
 
-use crate::expander::Edit;
+use crate::edits::Edit;
 use crate::{ExpandError, Expander};
 
 /// How many instructions are looked at on the way from an increment to its phi.
@@ -68,13 +68,16 @@ impl Expander<'_> {
         }
         for &Link { inst, .. } in late.iter().rev() {
             let was_before = self.func().next_inst(inst).expect("an increment is no terminator");
-            let is_as_sure = self
-                .scev
-                .with_invariance(|service, func, loops| service.passes(func, loops, point, inst))
-                .is_ok();
+            let needs_no_proof = self.func().flags(inst).is_empty()
+                || self
+                    .scev
+                    .with_invariance(|service, func, loops| {
+                        service.passes(func, loops, point, inst)
+                    })
+                    .is_ok();
             self.scev.func_mut().move_before(inst, point);
             self.edits.push(Edit::Moved { inst, was_before });
-            if !is_as_sure {
+            if !needs_no_proof {
                 self.edits.push(Edit::KeepFlags(inst, self.proved_flags(inst)));
             }
         }

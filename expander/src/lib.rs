@@ -29,14 +29,20 @@
 
 mod commit;
 mod congruence;
+mod debug;
+mod edits;
 mod expander;
 mod expansion;
 mod formula;
+mod freezing;
 mod increments;
+mod indexed;
+mod instructions;
 mod operation;
 mod phi_index;
 mod plan;
 mod request;
 
 pub use expander::{Checkpoint, Expander};
+pub use indexed::Indexed;
 pub use request::{Cost, ExpandError, Request};

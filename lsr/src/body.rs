@@ -1,9 +1,16 @@
 //! The loop at hand: its landmarks, and how often its blocks run.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) { if (a[i]) b[i] = 0; }
+//! ```
+//!
+//! The load runs in every iteration, and the store is taken to run in every second one. Such weights
+//! only decide what is cheapest; no rewrite rests on them.
 
 use chrec_expander::Expander;
-use chrec_ir::{Block, Function, Inst, Opcode, Value};
+use chrec_ir::{Block, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Loop, LoopForest};
-use chrec_scev::ScalarEvolution;
+use chrec_scev::{Expr, ScalarEvolution};
 use rustc_hash::FxHashMap;
 
 /// The weight of what runs in every iteration.
@@ -110,6 +117,10 @@ impl<'a> Body<'a> {
             && self.forest.dominators().is_available(self.func, value, self.entry)
     }
 
+    pub(crate) fn has_leaves_at_hand(&self, expr: Expr) -> bool {
+        self.scev.leaves(expr).is_ok_and(|leaves| leaves.into_iter().all(|it| self.is_at_hand(it)))
+    }
+
     /// Whether code before `point` has run, in this iteration, when code before `place` does.
     pub(crate) fn is_past(&self, point: Inst, place: Inst) -> bool {
         point == place || self.forest.dominators().inst_strictly_dominates(self.func, point, place)
@@ -130,4 +141,10 @@ impl<'a> Body<'a> {
     pub(crate) fn constant(&self, value: Value) -> Option<i64> {
         self.func.as_const(value)?.to_i128()?.try_into().ok()
     }
+}
+
+/// Whether values of the type may be read as integers. Pointers of other address spaces may be moved
+/// by a garbage collector, or be more than an address.
+pub(crate) fn has_address(ty: Type) -> bool {
+    !matches!(ty, Type::Ptr { space: 1.., .. })
 }

@@ -1,110 +1,137 @@
-//! Proposes induction variables that the needs could be computed from.
+//! Proposes induction variables that the uses could be computed from.
+//!
+//! ```text
+//! for (i = 0; i != n; i++) a[i] = b[i];
+//! ```
+//!
+//! gets `i` itself; the addresses `{a,+,4}` and `{b,+,4}`; the indices `{0,+,4}` and `{0,+,1}`, which
+//! an address mode could add to `a` and `b`; and counters that end at zero, `{n,+,-1}` and `{-n,+,1}`.
+//!
+//! Addresses that are equal distances apart, such as `p[0]`, `p[s]` and `p[2 * s]`, also get an *IV
+//! chain*: one pointer that visits them in turn, and so has an increment before each.
+//!
+//! Any recurrence is a sound proposal. The prices say which uses it can serve.
 
 use std::hash::BuildHasher;
 
 use chrec_ir::{Inst, Target};
+use chrec_scev::{Expr, ScalarEvolution};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use crate::body::Body;
 use crate::derived::Derived;
-use crate::sum::{Form, Sum};
-use crate::uses::{Count, Kind, Need, Test};
+use crate::limits;
+use crate::recurrence::{Invariant, Recurrence};
+use crate::uses::{Count, IvUse, Kind, Site, Test};
 
-/// The most new variables that are weighed in one loop.
-const MAX_NEW: usize = 96;
 /// Room for the candidates of most loops.
 const USUAL: usize = 12;
-/// The most steps, and the most exits, for which a counter that ends at zero is proposed.
-const MAX_COUNTDOWNS: usize = 4;
-/// The most addresses in a chain.
-const MAX_LINKS: usize = 32;
 
 #[derive(PartialEq, Eq)]
 pub(crate) struct Candidate {
-    pub(crate) form: Form,
+    pub(crate) recurrence: Recurrence,
+    /// For a pointer, the leaf whose provenance it has.
+    pub(crate) object: Option<Expr>,
     /// The increments, in order: where each stands, and the start of the recurrence that it yields.
     /// Only a chain has several.
-    pub(crate) increments: SmallVec<[(Inst, Sum); 1]>,
+    pub(crate) increments: SmallVec<[(Inst, Invariant); 1]>,
     /// For a quadratic recurrence, the candidate that holds its step.
     pub(crate) step_from: Option<usize>,
 }
 
 impl Candidate {
-    fn new(form: Form, point: Inst) -> Self {
-        Self {
-            increments: smallvec![(point, form.start.plus(1, &form.step))],
-            form,
-            step_from: None,
-        }
+    fn new(scev: &ScalarEvolution<'_>, recurrence: Recurrence, point: Inst) -> Self {
+        let Recurrence { start, step, .. } = recurrence;
+        let increments = smallvec![(point, start.plus(scev, 1, &step))];
+        Self { recurrence, object: start.object(scev), increments, step_from: None }
     }
 
-    fn digest(&self) -> u64 {
-        let Form { start, step, .. } = &self.form;
-        FxBuildHasher.hash_one((
-            start.constant,
-            start.terms.last(),
-            step.constant,
-            step.terms.last(),
-        ))
+    pub(crate) fn is_chain(&self) -> bool {
+        self.increments.len() > 1
     }
 
-    /// How many increments have run at a place. Only the latest value is ever used, so that all can
+    /// How many increments have run at a site. Only the latest value is ever used, so that all can
     /// share a register.
-    pub(crate) fn stage(&self, body: &Body<'_>, place: Inst) -> usize {
-        self.increments.iter().take_while(|(point, _)| body.is_past(*point, place)).count()
+    #[inline]
+    pub(crate) fn stage(&self, body: &Body<'_>, site: &Site) -> usize {
+        let has_run = |&&(point, _): &&(Inst, Invariant)| match point == body.end {
+            true => site.is_past_end,
+            false => body.is_past(point, site.place),
+        };
+        self.increments.iter().take_while(has_run).count()
     }
 
     /// What the variable holds at a stage of the first iteration.
-    pub(crate) fn start(&self, stage: usize) -> &Sum {
-        stage.checked_sub(1).map_or(&self.form.start, |last| &self.increments[last].1)
+    pub(crate) fn start(&self, stage: usize) -> &Invariant {
+        stage.checked_sub(1).map_or(&self.recurrence.start, |last| &self.increments[last].1)
+    }
+
+    /// What a use has more than `scale` times the variable at a stage: an integer if both are pointers.
+    #[inline]
+    pub(crate) fn rest(
+        &self,
+        scev: &ScalarEvolution<'_>,
+        of_use: &Recurrence,
+        scale: i64,
+        stage: usize,
+    ) -> Option<Invariant> {
+        // After its increment, a quadratic recurrence has another step.
+        if stage > 0 && !self.recurrence.is_affine() {
+            return None;
+        }
+        let (start, own) = (self.start(stage), of_use.start);
+        Some(match start.bits == own.bits {
+            true if scale == 1 && start.ty() == own.ty() => own.distance(scev, start),
+            true => own.plus(scev, scale.wrapping_neg(), start),
+            false => own.plus(scev, scale.wrapping_neg(), &start.truncated(scev, own.bits)),
+        })
     }
 
     /// What the increment after a stage adds.
-    pub(crate) fn gain(&self, stage: usize) -> Sum {
-        self.start(stage + 1).plus(-1, self.start(stage)).with_base(None)
+    pub(crate) fn gain(&self, scev: &ScalarEvolution<'_>, stage: usize) -> Invariant {
+        match self.is_chain() {
+            true => self.start(stage + 1).distance(scev, self.start(stage)),
+            false => self.recurrence.step,
+        }
     }
 }
 
 /// The loop's own variables come first, in their order.
 pub(crate) fn propose(
     body: &Body<'_>,
-    derived: &mut Derived,
-    needs: &[Need],
+    derived: &Derived,
+    uses: &[IvUse],
     target: &Target,
 ) -> Vec<Candidate> {
     let mut list = List {
         body,
         candidates: Vec::with_capacity(USUAL),
         known: HashTable::with_capacity(USUAL),
-        limit: derived.variables.len() + MAX_NEW,
+        limit: derived.variables.len() + limits::NEW_CANDIDATES,
     };
-    for (variable, node) in derived.variables.iter().zip(&derived.nodes) {
-        let after =
-            body.func.def_inst(variable.next).and_then(|increment| body.func.next_inst(increment));
-        let candidate =
-            Candidate::new(node.form.clone(), after.expect("an increment is no terminator"));
-        list.push(candidate);
+    for variable in &derived.variables {
+        let after = body.func.def_inst(variable.next).and_then(|inst| body.func.next_inst(inst));
+        let point = after.expect("an increment is no terminator");
+        list.push(Candidate::new(body.scev, variable.recurrence, point));
     }
-    for need in needs {
-        match need.kind {
-            Kind::Address | Kind::Offset => list.add_for_address(need, target),
-            Kind::Value(_) => _ = list.add(need.form.clone(), body.end),
+    for iv_use in uses {
+        match iv_use.kind {
+            Kind::Address | Kind::Offset => list.add_for_address(iv_use, target),
+            Kind::Value(_) => _ = list.add(&iv_use.recurrence, body.end),
             Kind::Exit(_) | Kind::Test(_) => {}
         }
     }
-    for position in 0..derived.variables.len() {
-        list.add(derived.nodes[position].form.clone(), body.end);
+    for variable in &derived.variables {
+        list.add(&variable.recurrence, body.end);
     }
-    list.limit += MAX_NEW;
-    let tests = needs.iter().filter_map(|need| {
-        if let Kind::Test(test) = &need.kind { Some((need, test)) } else { None }
-    });
-    for (need, test) in tests.take(MAX_COUNTDOWNS) {
-        list.add_countdowns(derived, need, test);
+    list.limit += limits::NEW_CANDIDATES;
+    let tests = uses.iter().filter_map(|iv_use| Some((iv_use, iv_use.test()?)));
+    for (iv_use, test) in tests.take(limits::COUNTDOWNS) {
+        list.add_countdowns(iv_use, test);
     }
-    list.add_chains(needs);
+    list.add_chains(uses);
     list.candidates
 }
 
@@ -116,99 +143,100 @@ struct List<'a> {
     limit: usize,
 }
 
-impl List<'_> {
-    fn add(&mut self, form: Form, point: Inst) -> Option<usize> {
-        (!form.is_invariant() && self.candidates.len() < self.limit).then_some(())?;
-        let step_from = match form.is_affine() {
-            true => None,
-            false => Some(self.add(Form::affine(form.step.clone(), form.growth.clone()), point)?),
-        };
-        Some(self.insert(Candidate { step_from, ..Candidate::new(form, point) }))
-    }
+fn digest(recurrence: &Recurrence) -> u64 {
+    let Recurrence { start, step, .. } = recurrence;
+    FxBuildHasher.hash_one((start.base, start.offset, step.base, step.offset))
+}
 
-    fn insert(&mut self, candidate: Candidate) -> usize {
-        let is_same = |&(_, position): &(u64, usize)| self.candidates[position] == candidate;
-        let known = self.known.find(candidate.digest(), is_same).map(|&(_, position)| position);
-        known.unwrap_or_else(|| self.push(candidate))
+impl List<'_> {
+    fn add(&mut self, recurrence: &Recurrence, point: Inst) -> Option<usize> {
+        if recurrence.is_invariant() || self.candidates.len() >= self.limit {
+            return None;
+        }
+        let is_same = |&(_, position): &(u64, usize)| {
+            let other = &self.candidates[position];
+            other.recurrence == *recurrence && other.increments[0].0 == point && !other.is_chain()
+        };
+        if let Some(&(_, position)) = self.known.find(digest(recurrence), is_same) {
+            return Some(position);
+        }
+        let step_from = match recurrence.growth {
+            Some(growth) => Some(self.add(&Recurrence::affine(recurrence.step, growth), point)?),
+            None => None,
+        };
+        Some(
+            self.push(Candidate {
+                step_from,
+                ..Candidate::new(self.body.scev, *recurrence, point)
+            }),
+        )
     }
 
     fn push(&mut self, candidate: Candidate) -> usize {
-        let (digest, position) = (candidate.digest(), self.candidates.len());
+        let (digest, position) = (digest(&candidate.recurrence), self.candidates.len());
         self.known.insert_unique(digest, (digest, position), |&(digest, _)| digest);
         self.candidates.push(candidate);
         position
     }
 
     /// The address itself, and the indices that would lead to it from an invariant.
-    fn add_for_address(&mut self, need: &Need, target: &Target) {
-        let (form, end, last) = (&need.form, self.body.end, &need.sites[need.sites.len() - 1]);
-        let shifted = |constant| form.with_start(form.start.clone().with_constant(constant));
-        let is_near =
-            target.addresses.allows(last.size, 0, form.start.constant.wrapping_add(last.offset));
-        self.add(if is_near { shifted(0) } else { form.clone() }, end);
+    fn add_for_address(&mut self, iv_use: &IvUse, target: &Target) {
+        let (scev, end, own) = (self.body.scev, self.body.end, &iv_use.recurrence);
+        let last = &iv_use.sites[iv_use.sites.len() - 1];
+        let shifted = |offset| own.with_start(own.start.with_offset(offset));
+        let last_offset = own.start.offset.wrapping_add(last.offset);
+        let is_near = target.addresses.allows(last.size, 0, last_offset);
+        self.add(&shifted(if is_near { 0 } else { own.start.offset }), end);
         if target.addresses.post_increments.is_some() {
-            self.add(shifted(form.start.constant.wrapping_add(last.offset)), end);
+            self.add(&shifted(last_offset), end);
         }
-        let from_zero = form.with_start(Sum::constant(form.bits(), 0));
-        let from_base = form.start.base.map(|base| {
-            form.with_start(form.start.plus(-1, &Sum::atom(form.bits(), base)).with_constant(0))
-                .address()
+        let from_object = own.start.object(scev).and_then(|object| {
+            let rest = own.start.distance(scev, &Invariant::of(scev, object)).with_offset(0);
+            (!rest.is_zero()).then_some(rest)
         });
-        let scales = [1, last.size as i64]
-            .into_iter()
-            .filter(|&scale| scale > 0 && target.addresses.allows(last.size, scale, 0));
-        for scale in scales {
-            for index in from_base
-                .iter()
-                .chain([&from_zero])
-                .filter_map(|index| index.try_map(|sum| sum.divided(scale)))
-            {
-                self.add(index, end);
+        let scales = [1, last.size as i64];
+        for &scale in &scales[..if last.size > 1 { 2 } else { 1 }] {
+            if scale <= 0 || !target.addresses.allows(last.size, scale, 0) {
+                continue;
+            }
+            for start in from_object.into_iter().chain([Invariant::constant(own.bits(), 0)]) {
+                if let Some(index) = own.with_start(start).try_map(|it| it.divided(scev, scale)) {
+                    self.add(&index, end);
+                }
             }
         }
     }
 
     /// Counters that are zero just when the test says so.
-    fn add_countdowns(&mut self, derived: &mut Derived, need: &Need, test: &Test) {
-        let (body, place) = (self.body, need.sites[0].place);
-        if !body.runs_always(place) {
+    fn add_countdowns(&mut self, iv_use: &IvUse, test: &Test) {
+        let (body, site, own) = (self.body, &iv_use.sites[0], &iv_use.recurrence);
+        if !body.runs_always(site.place) {
             return;
         }
-        let point = if body.is_past(body.end, place) { body.end } else { place };
+        let point = if site.is_past_end { body.end } else { site.place };
         let Some(count) = &test.count else {
-            let start = need.form.start.plus(-1, &need.form.step);
-            self.add(need.form.with_start(start), point);
+            self.add(&own.with_start(own.start.plus(body.scev, -1, &own.step)), point);
             return;
         };
-        for (bits, step) in self.steps(count, need.form.bits()) {
-            if let Some(last) = count.iteration(body, &mut derived.atoms, bits) {
-                self.add(
-                    Form::affine(
-                        last.offset(1).times(step.wrapping_neg()),
-                        Sum::constant(bits, step),
-                    ),
-                    point,
-                );
+        for (bits, step) in self.steps(count, own.bits()) {
+            if let Some(last) = count.iteration(body, bits) {
+                let start = last.shifted(1).times(body.scev, step.wrapping_neg());
+                self.add(&Recurrence::affine(start, Invariant::constant(bits, step)), point);
             }
         }
     }
 
     /// The widths and steps of the integer candidates, and those of a plain countdown.
-    fn steps(&self, count: &Count, bits: u32) -> SmallVec<[(u32, i64); MAX_COUNTDOWNS]> {
-        let forms = self
-            .candidates
-            .iter()
-            .map(|candidate| &candidate.form)
-            .filter(|form| form.start.base.is_none());
-        let (mut steps, plain) =
-            (SmallVec::new(), self.body.func.dialect().has_width(bits).then_some((bits, -1)));
-        for (bits, step) in plain
-            .into_iter()
-            .chain(forms.filter_map(|form| Some((form.bits(), form.constant_step()?))))
-        {
-            if steps.len() < MAX_COUNTDOWNS
-                && count.is_told_by(step, bits)
+    fn steps(&self, count: &Count, bits: u32) -> SmallVec<[(u32, i64); limits::COUNTDOWNS]> {
+        let integers = self.candidates.iter().filter(|candidate| candidate.object.is_none());
+        let known =
+            integers.filter_map(|it| Some((it.recurrence.bits(), it.recurrence.constant_step()?)));
+        let plain = self.body.func.dialect().has_width(bits).then_some((bits, -1));
+        let mut steps = SmallVec::new();
+        for (bits, step) in plain.into_iter().chain(known) {
+            if steps.len() < limits::COUNTDOWNS
                 && !steps.contains(&(bits, step))
+                && count.is_told_by(self.body, step, bits)
             {
                 steps.push((bits, step));
             }
@@ -218,33 +246,35 @@ impl List<'_> {
 
     /// A pointer that visits a run of addresses in turn needs one register for their distance,
     /// where each would otherwise need its own.
-    fn add_chains(&mut self, needs: &[Need]) {
-        let body = self.body;
-        let is_link = |need: &&Need| {
-            matches!(need.kind, Kind::Address)
-                && need.form.is_affine()
-                && !need.form.is_invariant()
-                && body.runs_always(need.sites[0].place)
+    fn add_chains(&mut self, uses: &[IvUse]) {
+        let (body, scev) = (self.body, self.body.scev);
+        let is_link = |iv_use: &&IvUse| {
+            matches!(iv_use.kind, Kind::Address)
+                && iv_use.recurrence.is_affine()
+                && !iv_use.recurrence.is_invariant()
+                && body.runs_always(iv_use.sites[0].place)
         };
-        let mut links: Vec<&Need> = needs.iter().filter(is_link).take(MAX_NEW).collect();
+        let mut links: SmallVec<[&IvUse; 8]> =
+            uses.iter().filter(is_link).take(limits::NEW_CANDIDATES).collect();
         links.sort_by(|a, b| {
-            let is_past = |a: &Need, b: &Need| body.is_past(a.sites[0].place, b.sites[0].place);
+            let is_past = |a: &IvUse, b: &IvUse| body.is_past(a.sites[0].place, b.sites[0].place);
             is_past(b, a).cmp(&is_past(a, b))
         });
         while let [first, _, _, ..] = links[..] {
-            let is_alike = |need: &&Need| {
-                need.form.step == first.form.step && need.form.start.base == first.form.start.base
-            };
-            let run: Vec<&Need> = links.extract_if(.., |need| is_alike(need)).collect();
-            let visits = run
-                .iter()
-                .take(MAX_LINKS)
-                .skip(1)
-                .map(|need| (need.sites[0].place, need.form.start.clone()));
-            let mut chain = Candidate::new(first.form.clone(), body.end);
-            chain.increments.insert_many(0, visits);
-            if (2..chain.increments.len()).any(|stage| chain.gain(stage) == chain.gain(stage - 1)) {
-                self.insert(chain);
+            let mut chain = Candidate::new(scev, first.recurrence, body.end);
+            links.remove(0);
+            links.retain(|&mut IvUse { recurrence, sites, .. }| {
+                let is_alike = recurrence.step == first.recurrence.step
+                    && recurrence.start.object(scev) == chain.object;
+                let last = chain.increments.len() - 1;
+                if is_alike && last + 1 < limits::CHAIN_LINKS {
+                    chain.increments.insert(last, (sites[0].place, recurrence.start));
+                }
+                !is_alike
+            });
+            let repeats = |stage| chain.gain(scev, stage) == chain.gain(scev, stage - 1);
+            if (2..chain.increments.len()).any(repeats) {
+                self.push(chain);
             }
         }
     }

@@ -1,22 +1,25 @@
-//! Picks one way to meet each need, so that the whole costs little.
+//! Picks one choice for each use, so that the whole costs little.
 //!
-//! The ways share *items*: variables, invariants in registers, and instructions that the loop has
-//! already. An item is paid for once, however many ways rest on it. That makes this a facility
-//! location problem, so the search is local: from the loop as it is, it brings in one variable, drives
-//! others out, and keeps the result if it is cheaper.
+//! ```text
+//! for (i = 0; i != n; i++) a[i] = b[i];        // on a machine without indexed addresses
+//! ```
+//!
+//! A pointer for `a` saves little while `i` still serves `b` and the test; with one for `b` too, `i`
+//! can go. Choices share *items* (variables, invariants in registers, existing instructions), and an
+//! item is paid for once. That makes this a facility location problem, so the search is local: from the
+//! loop as it is, it brings in one variable, drives others out, and keeps the result if it is cheaper.
+//! Every combination is correct; only its cost is at stake.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-/// The work that a search may do for each way, and in any case.
-const FUEL_PER_WAY: usize = 64;
-const FUEL: usize = 20_000;
+use crate::limits;
 
 /// A position among the items. The first ones are the variables.
 pub(crate) type ItemId = u32;
 pub(crate) type Items = SmallVec<[ItemId; 4]>;
-type Needs = SmallVec<[u32; 8]>;
+type Uses = SmallVec<[u32; 8]>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Item {
@@ -26,7 +29,7 @@ pub(crate) struct Item {
     pub(crate) items: Items,
 }
 
-pub(crate) struct Way {
+pub(crate) struct Choice {
     pub(crate) cost: i64,
     pub(crate) items: Items,
     /// The variables that it rests on, at any distance.
@@ -37,17 +40,17 @@ pub(crate) struct Way {
 pub(crate) struct Problem {
     pub(crate) items: Vec<Item>,
     pub(crate) variables: usize,
-    pub(crate) ways: Vec<Way>,
-    /// The ways of each need. The first leaves it as it is.
-    pub(crate) needs: Vec<Range<usize>>,
+    pub(crate) choices: Vec<Choice>,
+    /// The choices of each use. The first leaves it as it is.
+    pub(crate) uses: Vec<Range<usize>>,
     pub(crate) free_registers: i64,
     /// The cost of each further register.
     pub(crate) spill: i64,
 }
 
-/// A way for each need.
+/// A choice for each use.
 pub(crate) struct Solution {
-    pub(crate) ways: Vec<usize>,
+    pub(crate) choices: Vec<usize>,
     pub(crate) variables: Vec<usize>,
     pub(crate) cost: i64,
     pub(crate) registers: i64,
@@ -56,7 +59,7 @@ pub(crate) struct Solution {
 impl Problem {
     /// The loop as it is, and the best that was found, which is never worse.
     pub(crate) fn solve(&self) -> (Solution, Solution) {
-        let mut search = Search::new(self, self.needs.iter().map(|ways| ways.start).collect());
+        let mut search = Search::new(self, self.uses.iter().map(|choices| choices.start).collect());
         let before = search.solution();
         search.improve();
         (before, search.solution())
@@ -69,14 +72,14 @@ impl Problem {
 
 struct Search<'p> {
     problem: &'p Problem,
-    /// For each variable, the needs that have a way which rests on it.
-    served: Vec<Needs>,
+    /// For each variable, the uses that have a choice which rests on it.
+    served: Vec<Uses>,
     chosen: Vec<usize>,
-    /// For each item, how many chosen ways and held items rest on it directly.
+    /// For each item, how many chosen choices and held items rest on it directly.
     holders: Vec<u32>,
     cost: i64,
     registers: i64,
-    /// The earlier ways of needs, for undoing a move.
+    /// The earlier choices of uses, for undoing a move.
     trail: Vec<(usize, usize)>,
     pending: Vec<&'p [ItemId]>,
     fuel: usize,
@@ -85,16 +88,19 @@ struct Search<'p> {
 impl<'p> Search<'p> {
     fn new(problem: &'p Problem, chosen: Vec<usize>) -> Self {
         let mut served = Vec::new();
-        served.resize_with(problem.variables, Needs::new);
-        for (need, ways) in (0..).zip(&problem.needs) {
-            for &variable in problem.ways[ways.clone()].iter().flat_map(|way| &way.variables) {
-                let needs = &mut served[variable as usize];
-                if needs.last() != Some(&need) {
-                    needs.push(need);
+        served.resize_with(problem.variables, Uses::new);
+        for (iv_use, choices) in (0..).zip(&problem.uses) {
+            for &variable in
+                problem.choices[choices.clone()].iter().flat_map(|choice| &choice.variables)
+            {
+                let uses = &mut served[variable as usize];
+                if uses.last() != Some(&iv_use) {
+                    uses.push(iv_use);
                 }
             }
         }
-        let fuel = FUEL + FUEL_PER_WAY * (problem.ways.len() + problem.items.len());
+        let fuel =
+            limits::FUEL + limits::FUEL_PER_CHOICE * (problem.choices.len() + problem.items.len());
         let holders = vec![0; problem.items.len()];
         let mut search = Self {
             problem,
@@ -103,11 +109,11 @@ impl<'p> Search<'p> {
             holders,
             cost: 0,
             registers: 0,
-            trail: Vec::with_capacity(4 * problem.needs.len()),
+            trail: Vec::with_capacity(4 * problem.uses.len()),
             pending: Vec::new(),
             fuel,
         };
-        (0..problem.needs.len()).for_each(|need| search.take(search.chosen[need]));
+        (0..problem.uses.len()).for_each(|iv_use| search.take(search.chosen[iv_use]));
         search
     }
 
@@ -115,7 +121,7 @@ impl<'p> Search<'p> {
         let variables =
             (0..self.problem.variables).filter(|&variable| self.holders[variable] > 0).collect();
         Solution {
-            ways: self.chosen.clone(),
+            choices: self.chosen.clone(),
             variables,
             cost: self.total(),
             registers: self.registers,
@@ -140,16 +146,16 @@ impl<'p> Search<'p> {
         }
     }
 
-    /// Offers a variable for free, then drives out those that have lost a need to it or could.
+    /// Offers a variable for free, then drives out those that have lost a use to it or could.
     fn bring_in(&mut self, variable: ItemId) -> bool {
         let (problem, before, mark) = (self.problem, self.total(), self.trail.len());
         if self.served[variable as usize].is_empty() {
             return false;
         }
-        let needs = Needs::from_slice(&self.served[variable as usize]);
+        let uses = Uses::from_slice(&self.served[variable as usize]);
         let mut rivals = SmallVec::<[ItemId; 8]>::new();
-        for &need in &needs {
-            for &rival in &problem.ways[self.chosen[need as usize]].variables {
+        for &iv_use in &uses {
+            for &rival in &problem.choices[self.chosen[iv_use as usize]].variables {
                 if rivals.last() != Some(&rival) {
                     rivals.push(rival);
                 }
@@ -158,7 +164,7 @@ impl<'p> Search<'p> {
         rivals.sort_unstable();
         rivals.dedup();
         self.hold(&[variable]);
-        self.choose_anew(&needs, None);
+        self.choose_anew(&uses, None);
         for rival in rivals {
             if rival != variable && self.holders[rival as usize] > 0 {
                 self.drive_out(rival);
@@ -170,56 +176,56 @@ impl<'p> Search<'p> {
 
     fn drive_out(&mut self, variable: ItemId) -> bool {
         let (before, mark) = (self.total(), self.trail.len());
-        let mut needs = Needs::from_slice(&self.served[variable as usize]);
-        self.fuel = self.fuel.saturating_sub(needs.len());
-        needs.retain(|need| {
-            self.problem.ways[self.chosen[*need as usize]].variables.contains(&variable)
+        let mut uses = Uses::from_slice(&self.served[variable as usize]);
+        self.fuel = self.fuel.saturating_sub(uses.len());
+        uses.retain(|iv_use| {
+            self.problem.choices[self.chosen[*iv_use as usize]].variables.contains(&variable)
         });
-        self.choose_anew(&needs, Some(variable));
+        self.choose_anew(&uses, Some(variable));
         self.keep_if_below(before, mark)
     }
 
     fn keep_if_below(&mut self, bound: i64, mark: usize) -> bool {
         let is_better = self.total() < bound;
-        while let Some((need, way)) =
+        while let Some((iv_use, choice)) =
             (!is_better && self.trail.len() > mark).then(|| self.trail.pop()).flatten()
         {
-            if way != self.chosen[need] {
-                self.take(way);
-                self.give_up(self.chosen[need]);
-                self.chosen[need] = way;
+            if choice != self.chosen[iv_use] {
+                self.take(choice);
+                self.give_up(self.chosen[iv_use]);
+                self.chosen[iv_use] = choice;
             }
         }
         is_better
     }
 
-    /// All give up their ways first, so that what they shared no longer seems free to each.
-    fn choose_anew(&mut self, needs: &[u32], banned: Option<ItemId>) {
+    /// All give up their choices first, so that what they shared no longer seems free to each.
+    fn choose_anew(&mut self, uses: &[u32], banned: Option<ItemId>) {
         if self.fuel == 0 {
             return;
         }
-        needs.iter().for_each(|&need| self.give_up(self.chosen[need as usize]));
-        for need in needs.iter().map(|&need| need as usize) {
-            self.trail.push((need, self.chosen[need]));
-            let cheapest = (self.fuel > 0).then(|| self.cheapest(need, banned)).flatten();
-            self.chosen[need] = cheapest.unwrap_or(self.chosen[need]);
-            self.take(self.chosen[need]);
+        uses.iter().for_each(|&iv_use| self.give_up(self.chosen[iv_use as usize]));
+        for iv_use in uses.iter().map(|&iv_use| iv_use as usize) {
+            self.trail.push((iv_use, self.chosen[iv_use]));
+            let cheapest = (self.fuel > 0).then(|| self.cheapest(iv_use, banned)).flatten();
+            self.chosen[iv_use] = cheapest.unwrap_or(self.chosen[iv_use]);
+            self.take(self.chosen[iv_use]);
         }
     }
 
-    /// The way that adds the least to the total; of equals, the first.
-    fn cheapest(&mut self, need: usize, banned: Option<ItemId>) -> Option<usize> {
+    /// The choice that adds the least to the total; of equals, the first.
+    fn cheapest(&mut self, iv_use: usize, banned: Option<ItemId>) -> Option<usize> {
         let (problem, mut best, mut least) = (self.problem, None, i64::MAX);
-        let (before, ways) = (self.total(), problem.needs[need].clone());
-        for (id, way) in ways.clone().zip(&problem.ways[ways]) {
-            if before + way.cost >= least
-                || banned.is_some_and(|banned| way.variables.contains(&banned))
+        let (before, choices) = (self.total(), problem.uses[iv_use].clone());
+        for (id, choice) in choices.clone().zip(&problem.choices[choices]) {
+            if before + choice.cost >= least
+                || banned.is_some_and(|banned| choice.variables.contains(&banned))
             {
                 continue;
             }
             let (mut cost, mut registers, mut is_whole) =
-                (self.cost + way.cost, self.registers, true);
-            for &missing in way.items.iter().filter(|&&item| self.holders[item as usize] == 0) {
+                (self.cost + choice.cost, self.registers, true);
+            for &missing in choice.items.iter().filter(|&&item| self.holders[item as usize] == 0) {
                 let item = &problem.items[missing as usize];
                 (cost, registers) = (cost + item.cost, registers + item.registers);
                 is_whole &= item.items.is_empty();
@@ -231,25 +237,25 @@ impl<'p> Search<'p> {
                 (best, least) = (Some(id), total);
             }
         }
-        self.fuel = self.fuel.saturating_sub(problem.needs[need].len());
+        self.fuel = self.fuel.saturating_sub(problem.uses[iv_use].len());
         best
     }
 
-    fn total_with(&mut self, way: usize) -> i64 {
-        self.take(way);
+    fn total_with(&mut self, choice: usize) -> i64 {
+        self.take(choice);
         let total = self.total();
-        self.give_up(way);
+        self.give_up(choice);
         total
     }
 
-    fn take(&mut self, way: usize) {
-        self.cost += self.problem.ways[way].cost;
-        self.hold(&self.problem.ways[way].items);
+    fn take(&mut self, choice: usize) {
+        self.cost += self.problem.choices[choice].cost;
+        self.hold(&self.problem.choices[choice].items);
     }
 
-    fn give_up(&mut self, way: usize) {
-        self.cost -= self.problem.ways[way].cost;
-        self.let_go(&self.problem.ways[way].items);
+    fn give_up(&mut self, choice: usize) {
+        self.cost -= self.problem.choices[choice].cost;
+        self.let_go(&self.problem.choices[choice].items);
     }
 
     #[inline]

@@ -1,17 +1,25 @@
 //! Comparisons that another counter could make, and when it may.
+//!
+//! ```text
+//! for (i = 0, p = a; i != n; i++, p += 4) ...        // may test p != a + 4·n
+//! ```
+//!
+//! The test leaves in one iteration, its *count*, and in none before. Any counter can tell that
+//! iteration by its final value, unless it has had that value earlier. `p` repeats after 2^62
+//! iterations, so it takes a bound on the count. Most are plain from its type, or from the memory that
+//! the loop walks through; a proof is sought only once a counter needs more.
+
+use std::cell::Cell;
 
 use chrec_ir::{Edge, Inst, Opcode, Predicate};
-use chrec_scev::{Expr, Signedness};
+use chrec_scev::{Effort, Expr, Signedness};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Kind, Need, Site};
-use crate::atoms::Atoms;
+use super::{IvUse, Kind, Site};
 use crate::body::Body;
 use crate::derived::Derived;
-use crate::sum::{Form, Sum};
-
-/// The most exits of a loop whose counts are asked for.
-const MAX_EXITS: usize = 16;
+use crate::limits;
+use crate::recurrence::{Invariant, Recurrence, resized};
 
 /// An equality of recurrences and invariants, or any comparison of them that is a counted exit.
 pub(crate) struct Test {
@@ -24,21 +32,25 @@ pub(crate) struct Test {
 pub(crate) struct Count {
     pub(crate) exit: Edge,
     /// That iteration's number, which is unsigned.
-    iteration: Sum,
+    iteration: Invariant,
     /// A bound on that number, which holds even if another exit is taken first.
-    pub(crate) most: u64,
+    most: Cell<u64>,
+    /// The number as the analysis sees it, until a better bound has been sought.
+    unproved: Cell<Option<Expr>>,
+    /// The number at 64 bits, which most candidates ask for.
+    widened: Cell<Option<Invariant>>,
 }
 
 impl Test {
-    pub(crate) fn need(body: &Body<'_>, derived: &mut Derived, compare: Inst) -> Option<Need> {
+    pub(crate) fn as_use(body: &Body<'_>, derived: &mut Derived, compare: Inst) -> Option<IvUse> {
         let func = body.func;
         let (Opcode::Compare(predicate), &[a, b]) = (func.opcode(compare), func.operands(compare))
         else {
             return None;
         };
-        body.owns(func.block_of(compare)).then_some(())?;
-        let form = derived.form(body, a)?.plus(-1, &derived.form(body, b)?).address();
-        (form.is_affine() && !form.is_invariant()).then_some(())?;
+        if !body.owns(func.block_of(compare)) {
+            return None;
+        }
         let value = func.result(compare);
         let mut users = func.users(value);
         let branch = users.next().filter(|&user| {
@@ -46,39 +58,54 @@ impl Test {
                 && func.opcode(user) == Opcode::Branch
                 && body.owns(func.block_of(user))
         });
-        let count =
-            branch.and_then(|branch| Count::of(body, &mut derived.atoms, compare, branch, &form));
-        (predicate.is_equality() || count.is_some()).then(|| Need {
+        let exit = branch.and_then(|branch| countable_exit(body, branch));
+        if exit.is_none() && !predicate.is_equality() {
+            return None;
+        }
+        let difference = body.scev.sub(derived.expr(body, a)?, derived.expr(body, b)?).ok()?;
+        let recurrence = Recurrence::of(body, difference)?;
+        if !recurrence.is_affine() || recurrence.is_invariant() {
+            return None;
+        }
+        let count = exit.and_then(|exit| Count::of(body, compare, exit, &recurrence));
+        (predicate.is_equality() || count.is_some()).then(|| IvUse {
             kind: Kind::Test(Self { compare, predicate, count }),
-            form,
-            sites: smallvec![Site::new(value, branch.unwrap_or(compare), SmallVec::new())],
+            recurrence,
+            sites: smallvec![Site::new(body, value, branch.unwrap_or(compare), SmallVec::new())],
         })
     }
 }
 
+/// The edge by which a branch that runs in every iteration leaves the loop.
+fn countable_exit(body: &Body<'_>, branch: Inst) -> Option<Edge> {
+    let Body { func, forest, lp, .. } = *body;
+    if !body.runs_always(branch) || forest.exit_edges(lp).len() > limits::COUNTED_EXITS {
+        return None;
+    }
+    func.out_edges(func.block_of(branch)).find(|&edge| !forest.contains(lp, func.target(edge)))
+}
+
 impl Count {
-    fn of(
-        body: &Body<'_>,
-        atoms: &mut Atoms,
-        compare: Inst,
-        branch: Inst,
-        difference: &Form,
-    ) -> Option<Self> {
-        let Body { func, forest, scev, lp, .. } = *body;
-        let block = func.block_of(branch);
-        let exit = func.out_edges(block).find(|&edge| !forest.contains(lp, func.target(edge)))?;
-        (body.runs_always(branch) && forest.exit_edges(lp).len() <= MAX_EXITS).then_some(())?;
+    fn of(body: &Body<'_>, compare: Inst, exit: Edge, difference: &Recurrence) -> Option<Self> {
+        let Body { forest, scev, lp, .. } = *body;
         // The count of a loop's only exit may be that of a run which ends in mid-iteration.
-        (block == body.latch
-            || forest.exiting_blocks(lp).nth(1).is_some()
-            || scev.runs_through(lp))
-        .then_some(())?;
-        let count = scev.exit_count(lp, block)?;
-        let exact = count.exact.ok()?;
-        let iteration = from_operands(body, compare, difference, exact)
-            .or_else(|| atoms.of_expr(body, exact))?;
-        let most = scev.largest_count(&count, body.entry)?;
-        Some(Self { exit, iteration, most: most.try_into().ok()? })
+        let is_only_exit = forest.exiting_blocks(lp).nth(1).is_none();
+        if exit.from != body.latch && is_only_exit && !scev.runs_through(lp) {
+            return None;
+        }
+        let exact = scev.exact_exit_count(lp, exit.from)?.ok()?;
+        let as_analysed = || {
+            let is_usable = exact.ty().bits() <= Some(64) && body.has_leaves_at_hand(exact);
+            is_usable.then(|| Invariant::of(scev, exact))
+        };
+        let iteration = from_operands(body, compare, difference, exact).or_else(as_analysed)?;
+        let most = match iteration.as_constant() {
+            Some(constant) => constant as u64 & (u64::MAX >> (64 - iteration.bits)),
+            None => *scev.range(exact).ok()?.unsigned.end() as u64,
+        };
+        let unproved = iteration.base.map(|_| exact);
+        let (most, unproved, widened) = (most.into(), unproved.into(), None.into());
+        Some(Self { exit, iteration, most, unproved, widened })
     }
 
     /// The relation of a counter to its final value that the branch must be given.
@@ -87,64 +114,89 @@ impl Count {
     }
 
     pub(crate) fn as_constant(&self) -> Option<u64> {
-        self.iteration.as_constant().map(|_| self.most)
+        self.iteration.as_constant().map(|_| self.most.get())
+    }
+
+    /// The bound that is known without a proof.
+    pub(crate) fn most(&self) -> u64 {
+        self.most.get()
+    }
+
+    fn is_at_most(&self, body: &Body<'_>, limit: u64) -> bool {
+        if self.most.get() > limit
+            && let Some(exact) = self.unproved.take()
+            && let Ok(proved) = body.scev.unsigned_max(exact, Effort::Quick.at(body.entry))
+        {
+            self.most.set(self.most.get().min(proved as u64));
+        }
+        self.most.get() <= limit
     }
 
     /// Whether a counter has its final value in no earlier iteration. Its values repeat after
     /// 2^bits iterations, divided by the largest power of two in the step.
-    pub(crate) fn is_told_by(&self, step: i64, bits: u32) -> bool {
-        self.most.unbounded_shr(bits - step.trailing_zeros()) == 0
+    pub(crate) fn is_told_by(&self, body: &Body<'_>, step: i64, bits: u32) -> bool {
+        self.is_at_most(body, u64::MAX.unbounded_shr(64 - bits + step.trailing_zeros()))
     }
 
     /// The number of the last iteration, modulo 2^`bits`.
-    pub(crate) fn iteration(&self, body: &Body<'_>, atoms: &mut Atoms, bits: u32) -> Option<Sum> {
-        if bits <= self.iteration.bits {
-            return atoms.truncated(body, &self.iteration, bits);
+    pub(crate) fn iteration(&self, body: &Body<'_>, bits: u32) -> Option<Invariant> {
+        let (scev, own) = (body.scev, self.iteration);
+        if bits <= own.bits {
+            return Some(own.truncated(scev, bits));
         }
-        // The number of trips is usually the simpler of the two, if it cannot wrap.
-        let by_trips = self.iteration.constant == -1 && self.most + 1 < 1 << self.iteration.bits;
-        let narrow = self.iteration.clone().offset(by_trips.into());
-        Some(
-            atoms.extended(body, &narrow, Signedness::Unsigned, bits)?.offset(-i64::from(by_trips)),
-        )
+        if self.widened.get().is_none() {
+            // The number of trips is usually the simpler of the two, if it cannot wrap.
+            let by_trips = own.offset == -1 && self.is_at_most(body, (1 << own.bits) - 2);
+            let narrow = own.shifted(by_trips.into()).expr(scev);
+            let wide = Invariant::of(scev, resized(scev, narrow, Signedness::Unsigned, 64)?);
+            self.widened.set(Some(wide.shifted(-i64::from(by_trips))));
+        }
+        Some(self.widened.get()?.truncated(scev, bits))
     }
 }
 
 /// The count in terms of the comparison's own operands, if it is their distance plus a constant.
-fn from_operands(body: &Body<'_>, compare: Inst, difference: &Form, count: Expr) -> Option<Sum> {
+fn from_operands(
+    body: &Body<'_>,
+    compare: Inst,
+    difference: &Recurrence,
+    count: Expr,
+) -> Option<Invariant> {
     let (scev, &[a, b]) = (body.scev, body.func.operands(compare)) else { return None };
     let step = difference.constant_step().filter(|step| step.unsigned_abs() == 1)?;
+    if count.ty() != difference.start.ty() || scev.as_constant(count).is_some() {
+        return None;
+    }
     let analysed =
         scev.sub(scev.value_in(a, body.lp).ok()?, scev.value_in(b, body.lp).ok()?).ok()?;
     let (start, _) = scev.as_affine(analysed, body.lp)?;
-    let excess = scev.as_constant(scev.add(count, scev.scale(start, step.into()).ok()?).ok()?)?;
-    Some(difference.start.times(-step).offset(excess.to_i128()? as i64))
+    let excess = Invariant::of(scev, scev.add_multiple(count, step, start).ok()?).as_constant()?;
+    Some(difference.start.times(scev, -step).shifted(excess))
 }
 
 /// Tightens the bound of a loop that is sure to run to its count, by the memory that it walks
 /// through: a pointer stays in one object, and no object fills more than half the address space.
-pub(crate) fn bound_by_accesses(body: &Body<'_>, needs: &mut [Need]) {
-    let steps_through = |need: &Need| {
+pub(crate) fn bound_by_accesses(body: &Body<'_>, uses: &[IvUse]) {
+    if body.forest.exit_edges(body.lp).len() != 1 {
+        return;
+    }
+    let steps_through = |iv_use: &IvUse| {
         let is_sure = |site: &Site| {
             site.size > 0
                 && body.runs_always(site.place)
                 && body.func.effects(site.place).always_continues()
                 && !body.func.effects(site.place).is_ordered()
         };
-        let walks = matches!(need.kind, Kind::Address)
-            && need.form.start.base.is_some()
-            && need.sites.iter().any(is_sure);
-        let stride = need.form.constant_step().filter(|_| walks)?.unsigned_abs();
-        Some((1u64 << (need.form.bits() - 1)).checked_div(stride)? + 1)
+        let walks = matches!(iv_use.kind, Kind::Address)
+            && iv_use.recurrence.start.ty().is_ptr()
+            && iv_use.sites.iter().any(is_sure);
+        let stride = iv_use.recurrence.constant_step().filter(|_| walks)?.unsigned_abs();
+        Some((1u64 << (iv_use.recurrence.bits() - 1)).checked_div(stride)? + 1)
     };
-    let Some(most) = needs.iter().filter_map(steps_through).min() else { return };
-    for need in needs.iter_mut().filter(|_| body.forest.exit_edges(body.lp).len() == 1) {
-        if let Kind::Test(Test { count: Some(count), .. }) = &mut need.kind
-            && count.most > most
-            && count.iteration.as_constant().is_none()
-            && body.scev.runs_through(body.lp)
-        {
-            count.most = most;
+    let Some(most) = uses.iter().filter_map(steps_through).min() else { return };
+    for count in uses.iter().filter_map(IvUse::count) {
+        if count.most() > most && count.as_constant().is_none() && body.scev.runs_through(body.lp) {
+            count.most.set(most);
         }
     }
 }

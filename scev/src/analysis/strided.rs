@@ -127,6 +127,11 @@ impl ScalarEvolution<'_> {
         })
     }
 
+    /// How many [`addends`](Self::addends) the expression has.
+    pub fn addend_count(&self, expr: Expr) -> Result<usize, Error> {
+        self.with(|session| Ok(session.read(expr)?.term.addends().len()))
+    }
+
     /// The value that the expression is, or is the address of, if it is a [leaf](Self::leaf).
     pub fn as_leaf(&self, expr: Expr) -> Option<Value> {
         self.with(|session| match session.read(expr).ok()? {
