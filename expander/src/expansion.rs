@@ -53,8 +53,19 @@ impl Expander<'_> {
 
     /// [`expand_code_for`](Self::expand_code_for), told how the value will be used.
     pub fn expand(&mut self, request: &Request) -> Result<Value, ExpandError> {
+        if let Some(value) = self.available_leaf(request) {
+            return Ok(value);
+        }
         let plan = Plan::new(self, request)?;
         Ok(self.commit(&plan))
+    }
+
+    /// The commonest request needs no plan.
+    fn available_leaf(&self, request: &Request) -> Option<Value> {
+        let value = self.scev.as_leaf(request.expr)?;
+        let is_plain = request.replaced.is_empty() && request.post_increment.is_empty();
+        let is_at_hand = self.check_available(value, request.point).is_ok();
+        (is_plain && is_at_hand && self.func().ty(value) == request.expr.ty()).then_some(value)
     }
 
     /// What [`expand`](Self::expand) would add, or why it would refuse. It changes nothing.

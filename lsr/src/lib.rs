@@ -25,9 +25,10 @@ mod search;
 mod uses;
 
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use chrec_expander::Expander;
-use chrec_ir::{Function, Inst, Target, Value};
+use chrec_ir::{Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Form, Loop, LoopForest, Remarks, promote_slots, remove_dead};
 use rustc_hash::FxHashSet;
 
@@ -118,6 +119,7 @@ pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks)
     pass.merge_congruent(expander, &doubtful);
     for batch in loops.chunk_by(|a, b| round(a) == round(b)) {
         batch.iter().for_each(|&lp| pass.reduce(expander, lp));
+        expander.apply();
         if !pass.suspects.is_empty() {
             pass.changed |= expander.edit(|func, _| remove_dead(func, pass.suspects.drain(..)));
         }
@@ -158,23 +160,36 @@ fn likely_variables(func: &Function, forest: &LoopForest, lp: Loop) -> impl Iter
     })
 }
 
-/// Whether two of those phis step alike, as far as their increments show.
+/// Whether two of those phis start and step alike, as far as a glance at their operands shows.
 fn may_have_congruent_phis(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+    // The low bits, since a narrow variable may be the truncation of a wide one.
+    let number = |value| Some(func.as_const(value)?.to_i128()? as u8);
     let step = |phi| {
         let next = func.def_inst(func.incoming(phi, forest.back_edges(lp)[0]))?;
-        let constant =
-            func.operands(next).iter().find_map(|&operand| func.as_const(operand)?.to_i128());
-        Some((func.ty(phi).is_ptr(), constant))
+        match (func.opcode(next), func.operands(next)) {
+            (Opcode::PtrAdd, [_]) => Some(func.addressing(next).offset() as u8),
+            (_, operands) => operands.iter().find_map(|&operand| number(operand)),
+        }
+    };
+    let source = |&pointer: &Value| match func.operation(pointer) {
+        Some((Opcode::PtrAdd, operands)) => Some(operands[0]),
+        _ => None,
+    };
+    let start = |phi| {
+        let start = forest.start_value(func, phi)?;
+        let sources = successors(Some(start), source).take(limits::INCREMENTS);
+        Some((number(start), sources.last().filter(|_| func.ty(phi).is_ptr())))
     };
     let mut seen = FxHashSet::default();
-    likely_variables(func, forest, lp).any(|phi| !seen.insert(step(phi)))
+    likely_variables(func, forest, lp).nth(1).is_some()
+        && likely_variables(func, forest, lp).any(|phi| !seen.insert((start(phi), step(phi))))
 }
 
 struct Pass<'a> {
     target: &'a Target,
     remarks: &'a mut Remarks,
     registers: Vec<Registers>,
-    /// What may be dead once the batch is done.
+    /// What may have been dead from the start.
     suspects: Vec<Inst>,
     exit_code: Vec<ExitCode>,
     /// The loops that have been given a chain.
@@ -215,7 +230,7 @@ impl Pass<'_> {
         note(body.func, &|| plan.describe(&body));
         self.registers[lp.as_u32() as usize] = plan.registers();
         if plan.gains() || plan.has_dead_variable() {
-            self.suspects.extend(plan.derived.nodes.iter().map(|node| node.inst));
+            self.suspects.extend(plan.dead_code(&body));
         }
         if plan.gains() {
             let survey = Survey::new(&body, &plan);

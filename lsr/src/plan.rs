@@ -10,7 +10,7 @@
 #[cfg(test)]
 mod brute_force;
 
-use chrec_ir::Target;
+use chrec_ir::{Inst, Target};
 
 use crate::body::Body;
 use crate::candidates::{self, Candidate};
@@ -80,6 +80,15 @@ impl Plan {
         variables.sort_unstable();
         variables.dedup();
         variables
+    }
+
+    /// Where to look for derived values and variables that nothing needed even before.
+    pub(crate) fn dead_code(&self, body: &Body<'_>) -> impl Iterator<Item = Inst> {
+        let has_dead_variable = self.has_dead_variable();
+        let nodes = self.derived.nodes.iter();
+        nodes
+            .filter(move |node| has_dead_variable || body.func.uses(node.value).next().is_none())
+            .map(|node| node.inst)
     }
 
     /// Whether the loop has a variable that nothing needs.

@@ -19,7 +19,7 @@ use crate::limits;
 /// A position among the items. The first ones are the variables.
 pub(crate) type ItemId = u32;
 pub(crate) type Items = SmallVec<[ItemId; 4]>;
-type Uses = SmallVec<[u32; 8]>;
+type Offers = SmallVec<[(u32, u32); 8]>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Item {
@@ -72,8 +72,10 @@ impl Problem {
 
 struct Search<'p> {
     problem: &'p Problem,
-    /// For each variable, the uses that have a choice which rests on it.
-    served: Vec<Uses>,
+    /// For each variable, the choices that rest on it, each after its use, in order.
+    served: Vec<Offers>,
+    /// For each use, the least cost of any of its choices, items aside.
+    floors: Vec<i64>,
     chosen: Vec<usize>,
     /// For each item, how many chosen choices and held items rest on it directly.
     holders: Vec<u32>,
@@ -88,14 +90,13 @@ struct Search<'p> {
 impl<'p> Search<'p> {
     fn new(problem: &'p Problem, chosen: Vec<usize>) -> Self {
         let mut served = Vec::new();
-        served.resize_with(problem.variables, Uses::new);
-        for (iv_use, choices) in (0..).zip(&problem.uses) {
-            for &variable in
-                problem.choices[choices.clone()].iter().flat_map(|choice| &choice.variables)
-            {
-                let uses = &mut served[variable as usize];
-                if uses.last() != Some(&iv_use) {
-                    uses.push(iv_use);
+        served.resize_with(problem.variables, Offers::new);
+        let mut floors = vec![i64::MAX; problem.uses.len()];
+        for (iv_use, choices) in problem.uses.iter().enumerate() {
+            for (id, choice) in choices.clone().zip(&problem.choices[choices.clone()]) {
+                floors[iv_use] = floors[iv_use].min(choice.cost);
+                for &variable in &choice.variables {
+                    served[variable as usize].push((iv_use as u32, id as u32));
                 }
             }
         }
@@ -105,6 +106,7 @@ impl<'p> Search<'p> {
         let mut search = Self {
             problem,
             served,
+            floors,
             chosen,
             holders,
             cost: 0,
@@ -152,10 +154,11 @@ impl<'p> Search<'p> {
         if self.served[variable as usize].is_empty() {
             return false;
         }
-        let uses = Uses::from_slice(&self.served[variable as usize]);
+        let offers = Offers::from_slice(&self.served[variable as usize]);
+        let by_use = || offers.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0 as usize, same));
         let mut rivals = SmallVec::<[ItemId; 8]>::new();
-        for &iv_use in &uses {
-            for &rival in &problem.choices[self.chosen[iv_use as usize]].variables {
+        for (iv_use, _) in by_use() {
+            for &rival in &problem.choices[self.chosen[iv_use]].variables {
                 if rivals.last() != Some(&rival) {
                     rivals.push(rival);
                 }
@@ -164,7 +167,14 @@ impl<'p> Search<'p> {
         rivals.sort_unstable();
         rivals.dedup();
         self.hold(&[variable]);
-        self.choose_anew(&uses, None);
+        // All give up their choices first, so that what they shared no longer seems free to each.
+        by_use().for_each(|(iv_use, _)| self.give_up(self.chosen[iv_use]));
+        for (iv_use, offers) in by_use() {
+            let old = self.chosen[iv_use];
+            let choices = offers.iter().map(|offer| offer.1 as usize).filter(|&id| id != old);
+            let cheapest = self.cheapest(choices.chain([old]), i64::MAX, None);
+            self.choose(iv_use, cheapest.unwrap_or(old));
+        }
         for rival in rivals {
             if rival != variable && self.holders[rival as usize] > 0 {
                 self.drive_out(rival);
@@ -174,50 +184,70 @@ impl<'p> Search<'p> {
         self.keep_if_below(before, mark)
     }
 
+    /// Finds other choices for the uses that rest on a variable, if together they are cheaper.
     fn drive_out(&mut self, variable: ItemId) -> bool {
-        let (before, mark) = (self.total(), self.trail.len());
-        let mut uses = Uses::from_slice(&self.served[variable as usize]);
-        self.fuel = self.fuel.saturating_sub(uses.len());
-        uses.retain(|iv_use| {
-            self.problem.choices[self.chosen[*iv_use as usize]].variables.contains(&variable)
-        });
-        self.choose_anew(&uses, Some(variable));
+        let (problem, before, mark) = (self.problem, self.total(), self.trail.len());
+        let offers = &self.served[variable as usize];
+        let mut uses = SmallVec::<[usize; 8]>::new();
+        for &(iv_use, id) in offers {
+            if self.chosen[iv_use as usize] == id as usize {
+                uses.push(iv_use as usize);
+            }
+        }
+        self.fuel = self.fuel.saturating_sub(offers.len());
+        uses.iter().for_each(|&iv_use| self.give_up(self.chosen[iv_use]));
+        // The total must stay below this, to leave room for the uses that are yet to choose.
+        let mut bound = before - uses.iter().map(|&iv_use| self.floors[iv_use]).sum::<i64>();
+        let mut is_hopeless = false;
+        for iv_use in uses {
+            bound += self.floors[iv_use];
+            let mut cheapest = None;
+            if !is_hopeless && self.fuel > 0 {
+                cheapest = self.cheapest(problem.uses[iv_use].clone(), bound, Some(variable));
+                is_hopeless = cheapest.is_none() && self.has_other_choice(iv_use, variable);
+            }
+            self.choose(iv_use, cheapest.unwrap_or(self.chosen[iv_use]));
+        }
         self.keep_if_below(before, mark)
+    }
+
+    fn has_other_choice(&self, iv_use: usize, variable: ItemId) -> bool {
+        let choices = &self.problem.choices[self.problem.uses[iv_use].clone()];
+        choices.iter().any(|choice| !choice.variables.contains(&variable))
+    }
+
+    /// Takes a choice for a use that has given up its own.
+    fn choose(&mut self, iv_use: usize, choice: usize) {
+        let old = std::mem::replace(&mut self.chosen[iv_use], choice);
+        if old != choice {
+            self.trail.push((iv_use, old));
+        }
+        self.take(choice);
     }
 
     fn keep_if_below(&mut self, bound: i64, mark: usize) -> bool {
         let is_better = self.total() < bound;
-        while let Some((iv_use, choice)) =
-            (!is_better && self.trail.len() > mark).then(|| self.trail.pop()).flatten()
-        {
-            if choice != self.chosen[iv_use] {
-                self.take(choice);
-                self.give_up(self.chosen[iv_use]);
-                self.chosen[iv_use] = choice;
-            }
+        while !is_better && self.trail.len() > mark {
+            let (iv_use, old) = self.trail.pop().expect("the trail is not empty");
+            self.take(old);
+            self.give_up(self.chosen[iv_use]);
+            self.chosen[iv_use] = old;
         }
         is_better
     }
 
-    /// All give up their choices first, so that what they shared no longer seems free to each.
-    fn choose_anew(&mut self, uses: &[u32], banned: Option<ItemId>) {
-        if self.fuel == 0 {
-            return;
-        }
-        uses.iter().for_each(|&iv_use| self.give_up(self.chosen[iv_use as usize]));
-        for iv_use in uses.iter().map(|&iv_use| iv_use as usize) {
-            self.trail.push((iv_use, self.chosen[iv_use]));
-            let cheapest = (self.fuel > 0).then(|| self.cheapest(iv_use, banned)).flatten();
-            self.chosen[iv_use] = cheapest.unwrap_or(self.chosen[iv_use]);
-            self.take(self.chosen[iv_use]);
-        }
-    }
-
-    /// The choice that adds the least to the total; of equals, the first.
-    fn cheapest(&mut self, iv_use: usize, banned: Option<ItemId>) -> Option<usize> {
-        let (problem, mut best, mut least) = (self.problem, None, i64::MAX);
-        let (before, choices) = (self.total(), problem.uses[iv_use].clone());
-        for (id, choice) in choices.clone().zip(&problem.choices[choices]) {
+    /// The choice that gives the least total, if that is below `bound`; of equals, the first.
+    #[inline]
+    fn cheapest(
+        &mut self,
+        choices: impl Iterator<Item = usize>,
+        bound: i64,
+        banned: Option<ItemId>,
+    ) -> Option<usize> {
+        let (problem, before, mut best, mut least) = (self.problem, self.total(), None, bound);
+        for id in choices {
+            let choice = &problem.choices[id];
+            self.fuel = self.fuel.saturating_sub(1);
             if before + choice.cost >= least
                 || banned.is_some_and(|banned| choice.variables.contains(&banned))
             {
@@ -233,11 +263,10 @@ impl<'p> Search<'p> {
             // What the missing items rest on in turn can only add to this.
             let at_least = cost + problem.spilling(registers);
             let total = if is_whole || at_least >= least { at_least } else { self.total_with(id) };
-            if total < least {
+            if total < least || (total == least && best > Some(id)) {
                 (best, least) = (Some(id), total);
             }
         }
-        self.fuel = self.fuel.saturating_sub(problem.uses[iv_use].len());
         best
     }
 
