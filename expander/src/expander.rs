@@ -45,7 +45,7 @@ pub struct Expander<'f> {
 }
 
 /// An operation and its operands.
-type Computation = (Operation, SmallVec<[Value; 3]>);
+pub(crate) type Computation = (Operation, SmallVec<[Value; 3]>);
 
 /// A moment to which an [`Expander`] can [roll back](Expander::rollback).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,6 +16,17 @@ impl Expander<'_> {
         self.scev.func_mut().constant(int.into())
     }
 
+    /// Gives a value the name under which it is printed and written.
+    ///
+    /// # Errors
+    ///
+    /// If the value is not the function's.
+    pub fn set_value_name(&mut self, value: Value, name: &str) -> Result<(), ExpandError> {
+        self.check_value(value)?;
+        self.scev.func_mut().set_value_name(value, name);
+        Ok(())
+    }
+
     /// Adds `a predicate b` before `point`.
     ///
     /// # Errors
@@ -74,7 +85,7 @@ impl Expander<'_> {
         self.check_available(a, point).and(self.check_available(b, point))
     }
 
-    fn check_available(&self, value: Value, point: Inst) -> Result<(), ExpandError> {
+    pub(crate) fn check_available(&self, value: Value, point: Inst) -> Result<(), ExpandError> {
         self.check_value(value)?;
         self.check_point(point)?;
         let is_available = self.loops().dominators().is_available(self.func(), value, point);

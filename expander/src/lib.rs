@@ -30,12 +30,13 @@
 mod commit;
 mod congruence;
 mod debug;
-mod definiteness;
 mod edits;
 mod expander;
 mod expansion;
 mod formula;
+mod freezing;
 mod increments;
+mod indexed;
 mod instructions;
 mod operation;
 mod phi_index;
@@ -43,4 +44,5 @@ mod plan;
 mod request;
 
 pub use expander::{Checkpoint, Expander};
+pub use indexed::Indexed;
 pub use request::{Cost, ExpandError, Request};

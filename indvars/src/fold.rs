@@ -8,13 +8,12 @@
 //! sign. What is proved holds unless an operand is poison, and then the old result was poison too.
 
 use chrec_ir::{BinaryOp, Edge, Flags, Inst, Int, Opcode, OverflowOp, Predicate, UnaryOp, Value};
-use chrec_loops::Loop;
+use chrec_loops::{Loop, uses_undef_once};
 use chrec_scev::{Effort, Point, Signedness};
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
 use crate::report::Action;
-use crate::undef;
 use crate::variables::{Counter, Moving};
 use crate::{checks, limits};
 
@@ -230,7 +229,7 @@ impl Site<'_, '_, '_, '_> {
 
     fn is_robust(&self) -> bool {
         let func = self.batch.func();
-        undef::is_absent_or_single(func, self.batch.loops(), func.operands(self.inst))
+        uses_undef_once(func, self.batch.loops(), func.operands(self.inst))
     }
 
     fn rebuilt(&mut self, op: BinaryOp, flags: Flags) -> Option<Value> {

@@ -16,7 +16,6 @@ mod floats;
 mod fold;
 mod limits;
 mod report;
-mod undef;
 mod variables;
 mod widen;
 

@@ -1,36 +1,42 @@
 //! Loop strength reduction: chooses the induction variables that serve a loop best on a target.
 //!
+//! ```text
+//! for (i = 0; i != n; i++) a[i * w] = 0;        // for (p = a, k = n; k != 0; p += w, k--) *p = 0;
+//! ```
+//!
 //! For each loop, the pass finds the values that are recurrences (`derived`) and the places that
-//! need them (`uses`), proposes variables (`candidates`), prices each way to meet each need
-//! (`price`), picks a cheap combination (`search`), and emits it if it beats the loop as it is
-//! (`rewrite`).
+//! need them (`uses`), proposes variables (`candidates`), prices each choice for each use (`price`),
+//! picks a cheap combination (`search`), and emits it if it beats the loop as it is (`rewrite`).
+//!
+//! It is an ordinary client of the toolkit: its arithmetic is that of the analysis, and all its code
+//! comes from the expander.
 
-mod atoms;
 mod body;
 mod candidates;
 mod derived;
-mod freezing;
+mod limits;
 mod machine;
 mod plan;
 mod pressure;
 mod price;
+mod recurrence;
 mod rewrite;
 mod search;
-mod sum;
 mod uses;
 
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use chrec_expander::Expander;
-use chrec_ir::{Function, Inst, Target, Value};
+use chrec_ir::{Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Form, Loop, LoopForest, Remarks, promote_slots, remove_dead};
 use rustc_hash::FxHashSet;
 
 use crate::body::Body;
 use crate::derived::is_arithmetic;
 use crate::plan::Plan;
-use crate::pressure::Footprint;
-use crate::rewrite::{Stranded, Survey, rewrite};
+use crate::pressure::Registers;
+use crate::rewrite::{ExitCode, Survey, rewrite};
 
 const PASS: &str = "lsr";
 
@@ -97,16 +103,20 @@ pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks)
             .note(PASS, func, forest.header(lp), || "left the middle of a deep nest alone".into());
     }
     loops.sort_unstable_by_key(|lp| (round(lp), Reverse(*lp)));
-    let footprints = vec![Footprint::default(); forest.len()];
+    let registers = vec![Registers::default(); forest.len()];
     let mut pass = Pass {
         target,
         remarks,
-        footprints,
+        registers,
         suspects: Vec::new(),
-        stranded: Vec::new(),
+        exit_code: Vec::new(),
+        chained: Vec::new(),
         changed: false,
     };
-    pass.merge_twins(expander, &loops);
+    // Merging first spares the search its work.
+    let doubtful: Vec<Loop> =
+        loops.iter().copied().filter(|&lp| may_have_congruent_phis(func, forest, lp)).collect();
+    pass.merge_congruent(expander, &doubtful);
     for batch in loops.chunk_by(|a, b| round(a) == round(b)) {
         batch.iter().for_each(|&lp| pass.reduce(expander, lp));
         expander.apply();
@@ -114,16 +124,16 @@ pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks)
             pass.changed |= expander.edit(|func, _| remove_dead(func, pass.suspects.drain(..)));
         }
     }
-    if !pass.stranded.is_empty() {
-        expander.edit(|func, _| Stranded::sink(&pass.stranded, func));
+    // A chain may equal a phi that is no variable to this pass. It is marked, and so is the one to stay.
+    let chained = std::mem::take(&mut pass.chained);
+    pass.merge_congruent(expander, &chained);
+    if !pass.exit_code.is_empty() {
+        expander.edit(|func, _| ExitCode::sink(&pass.exit_code, func));
     }
     pass.changed
 }
 
 const NO_VARIABLE: &str = "found no induction variable";
-
-/// How many levels of a nest are reduced, from the inside and from the outside.
-const LEVEL_LIMIT: u32 = 16;
 
 /// For each loop, in which round it is reduced: deeper ones first.
 ///
@@ -136,8 +146,8 @@ fn rounds(forest: &LoopForest) -> Vec<Option<u32>> {
         heights[parent] = heights[parent].max(heights[lp] + 1);
     }
     let round = |(lp, height)| match forest.depth(lp) {
-        depth @ ..=LEVEL_LIMIT => Some(2 * LEVEL_LIMIT - depth),
-        _ => (height < LEVEL_LIMIT).then_some(height),
+        depth @ ..=limits::LEVELS => Some(2 * limits::LEVELS - depth),
+        _ => (height < limits::LEVELS).then_some(height),
     };
     forest.loops().zip(heights).map(round).collect()
 }
@@ -150,35 +160,46 @@ fn likely_variables(func: &Function, forest: &LoopForest, lp: Loop) -> impl Iter
     })
 }
 
-/// Whether two of those phis step alike, as far as their increments show.
-fn may_have_twins(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+/// Whether two of those phis start and step alike, as far as a glance at their operands shows.
+fn may_have_congruent_phis(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+    // The low bits, since a narrow variable may be the truncation of a wide one.
+    let number = |value| Some(func.as_const(value)?.to_i128()? as u8);
     let step = |phi| {
         let next = func.def_inst(func.incoming(phi, forest.back_edges(lp)[0]))?;
-        let constant =
-            func.operands(next).iter().find_map(|&operand| func.as_const(operand)?.to_i128());
-        Some((func.ty(phi).is_ptr(), constant))
+        match (func.opcode(next), func.operands(next)) {
+            (Opcode::PtrAdd, [_]) => Some(func.addressing(next).offset() as u8),
+            (_, operands) => operands.iter().find_map(|&operand| number(operand)),
+        }
+    };
+    let source = |&pointer: &Value| match func.operation(pointer) {
+        Some((Opcode::PtrAdd, operands)) => Some(operands[0]),
+        _ => None,
+    };
+    let start = |phi| {
+        let start = forest.start_value(func, phi)?;
+        let sources = successors(Some(start), source).take(limits::INCREMENTS);
+        Some((number(start), sources.last().filter(|_| func.ty(phi).is_ptr())))
     };
     let mut seen = FxHashSet::default();
-    likely_variables(func, forest, lp).any(|phi| !seen.insert(step(phi)))
+    likely_variables(func, forest, lp).nth(1).is_some()
+        && likely_variables(func, forest, lp).any(|phi| !seen.insert((start(phi), step(phi))))
 }
 
 struct Pass<'a> {
     target: &'a Target,
     remarks: &'a mut Remarks,
-    footprints: Vec<Footprint>,
-    /// What may be dead once the batch is done.
+    registers: Vec<Registers>,
+    /// What may have been dead from the start.
     suspects: Vec<Inst>,
-    stranded: Vec<Stranded>,
+    exit_code: Vec<ExitCode>,
+    /// The loops that have been given a chain.
+    chained: Vec<Loop>,
     changed: bool,
 }
 
 impl Pass<'_> {
-    /// This comes first, so that it spares the search its work and cannot undo a chain.
-    fn merge_twins(&mut self, expander: &mut Expander, loops: &[Loop]) {
-        let (func, forest) = (expander.func(), expander.loops());
-        let loops: Vec<Loop> =
-            loops.iter().copied().filter(|&lp| may_have_twins(func, forest, lp)).collect();
-        for lp in loops {
+    fn merge_congruent(&mut self, expander: &mut Expander, loops: &[Loop]) {
+        for &lp in loops {
             let (merged, header) =
                 (expander.replace_congruent_ivs(lp).unwrap_or(0), expander.loops().header(lp));
             if merged > 0 {
@@ -202,24 +223,25 @@ impl Pass<'_> {
             });
         };
         let inner =
-            body.forest.children(Some(lp)).map(|child| self.footprints[child.as_u32() as usize]);
-        let Some(plan) = Plan::new(&body, Footprint::widest(inner), self.target) else {
+            body.forest.children(Some(lp)).map(|child| self.registers[child.as_u32() as usize]);
+        let Some(plan) = Plan::new(&body, Registers::widest(inner), self.target) else {
             return note(body.func, &|| NO_VARIABLE.into());
         };
         note(body.func, &|| plan.describe(&body));
-        self.footprints[lp.as_u32() as usize] = plan.footprint();
+        self.registers[lp.as_u32() as usize] = plan.registers();
         if plan.gains() || plan.has_dead_variable() {
-            self.suspects.extend(plan.derived.nodes.iter().map(|node| node.inst));
+            self.suspects.extend(plan.dead_code(&body));
         }
         if plan.gains() {
             let survey = Survey::new(&body, &plan);
             match rewrite(expander, &plan, &survey) {
-                Some(stranded) => {
-                    self.stranded.extend(stranded);
+                Ok(exit_code) => {
+                    self.exit_code.extend(exit_code);
+                    self.chained.extend(plan.has_chain().then_some(lp));
                     self.changed = true;
                 }
-                None => note(expander.func(), &|| {
-                    "took that back: an invariant cannot be expanded".into()
+                Err(error) => note(expander.func(), &|| {
+                    format!("took that back: {}", error.show(expander.func()))
                 }),
             }
         }

@@ -1,378 +1,332 @@
-//! Carries out a plan.
+//! Carries out a plan, through the expander.
 //!
-//! A variable that serves a new need is made afresh, without flags, even if the loop has it: the old
-//! one may be poison where that need is not. It then takes over the old one's uses.
+//! ```text
+//! %i    = phi [0, %entry], [%i.next, %loop]        %lsr      = phi [%minus.n, %entry], [%lsr.next, %loop]
+//! %cell = getelementptr i32, %a, %i                %cell     = getelementptr i32, %a.end, %lsr
+//! %i.next = add nsw %i, 1                          %lsr.next = add %lsr, 1
+//! %done = icmp eq %i.next, %n                      %done     = icmp eq %lsr.next, 0
+//! ```
+//!
+//! All invariants are expanded at the end of the preheader, so that they share their parts, and all
+//! increments at one point in the latch, from where those that are wanted earlier are hoisted. A use
+//! below an increment asks for the post-increment value, so that the old one is dead by then.
+//!
+//! A variable that serves a new use is made afresh, without flags, even if the loop has it: the old
+//! one may be poison where that use is not. It then takes over the old one's uses.
+//!
+//! The new code is poison or undef only where an invariant is. That is harmless if the invariant goes
+//! into one value only, once, as it did before. But a variable serves uses that did not depend on its
+//! start, and its start cancels against their invariant parts. So all that a variable, a limit or a
+//! product is made of is frozen, unless it is sure to be well defined.
 
-use chrec_expander::{Expander, Request};
-use chrec_ir::{BinaryOp, CastOp, Edge, Function, Inst, Type, Use, Value};
+mod exits;
+
+use chrec_expander::{ExpandError, Expander, Indexed, Request};
+use chrec_ir::{Inst, Int, Use, Value};
 use chrec_loops::Loop;
-use chrec_scev::Expr;
+use chrec_scev::{Expr, Kind as ExprKind, ScalarEvolution};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::atoms::express;
+pub(crate) use exits::ExitCode;
+
 use crate::body::Body;
-use crate::freezing::doubtful_leaves;
 use crate::plan::Plan;
 use crate::price::Formula;
-use crate::sum::{Atom, Sum};
-use crate::uses::{Kind, Need, Site};
+use crate::recurrence::{Invariant, wrap};
+use crate::uses::{IvUse, Kind, Site};
 
-/// Code for a phi behind an exit that has no block of its own. It waits before the exit's branch
-/// until the control flow may change.
-pub(crate) struct Stranded {
-    edge: Edge,
-    insts: std::ops::Range<usize>,
-}
-
-impl Stranded {
-    pub(crate) fn sink(all: &[Self], func: &mut Function) {
-        let mut blocks = FxHashMap::default();
-        for Self { edge, insts } in all {
-            for number in insts.clone().rev() {
-                let inst = func.id(number as u32);
-                let block = blocks.get(edge).copied();
-                let is_beyond = |operand| {
-                    func.use_edge(operand) == Some(*edge) || Some(func.use_block(operand)) == block
-                };
-                if func.has_inst(inst)
-                    && func.block_of(inst) == edge.from
-                    && func.uses(func.result(inst)).all(is_beyond)
-                {
-                    let block = *blocks.entry(*edge).or_insert_with(|| func.split_edge(*edge));
-                    func.move_before(
-                        inst,
-                        func.first_insertion_point(block).expect("the block has a jump"),
-                    );
-                }
-            }
-        }
-    }
-}
+type Written<T = Value> = Result<T, ExpandError>;
 
 /// What must be asked of the loop before the expander starts to change it.
 pub(crate) struct Survey {
     lp: Loop,
     entry: Inst,
-    doubtful: Vec<Value>,
-    /// The stage of its variable at each site of a need that has one, in order.
-    stages: Vec<usize>,
+    end: Inst,
+    /// For each site of a use that has a variable, in order: the variable's stage, and the constant
+    /// that is left to add.
+    sites: Vec<(usize, i64)>,
 }
 
 impl Survey {
     pub(crate) fn new(body: &Body<'_>, plan: &Plan) -> Self {
-        let mut stages = Vec::new();
-        for (need, formula) in plan.choices() {
-            if let Formula::Linear { variable, .. } | Formula::Compare { variable, .. } = *formula {
-                stages.extend(
-                    need.sites.iter().map(|site| plan.candidates[variable].stage(body, site.place)),
-                );
+        let mut sites = Vec::new();
+        for (iv_use, formula) in plan.choices() {
+            let Some(candidate) = formula.variable().map(|id| &plan.candidates[id]) else {
+                continue;
+            };
+            for site in &iv_use.sites {
+                let stage = candidate.stage(body, site);
+                let offset = match *formula {
+                    Formula::Linear { scale, rest, .. } => {
+                        let all = candidate.rest(body.scev, &iv_use.recurrence, scale, stage);
+                        let all = all.expect("it was priced").offset.wrapping_add(site.offset);
+                        wrap(all.wrapping_sub(rest.offset), rest.bits)
+                    }
+                    _ => 0,
+                };
+                sites.push((stage, offset));
             }
         }
-        Self { lp: body.lp, entry: body.entry, doubtful: doubtful_leaves(body, plan), stages }
+        Self { lp: body.lp, entry: body.entry, end: body.end, sites }
     }
 }
 
-/// Returns the code that should leave the loop, or `None` if the expander refuses; nothing has then
-/// changed.
+/// Returns the code that should leave the loop. If the expander refuses, nothing has changed.
 pub(crate) fn rewrite(
     expander: &mut Expander<'_>,
     plan: &Plan,
     survey: &Survey,
-) -> Option<Vec<Stranded>> {
+) -> Written<Vec<ExitCode>> {
     let checkpoint = expander.checkpoint();
     let mut writer = Writer {
         expander,
         plan,
         survey,
-        atoms: Vec::new(),
+        frozen: Vec::new(),
         invariants: FxHashMap::default(),
-        versions: FxHashMap::default(),
-        sums: FxHashMap::default(),
-        stranded: Vec::new(),
+        variables: FxHashMap::default(),
+        exit_code: Vec::new(),
     };
-    let done = writer
-        .freeze()
-        .and_then(|()| writer.variables())
-        .and_then(|()| writer.needs())
-        .map(|()| writer.stranded);
-    if done.is_none() {
-        expander.rollback(checkpoint).expect("the checkpoint is this expander's");
+    let written = writer.write().map(|()| writer.exit_code);
+    if written.is_err() {
+        expander.rollback(checkpoint)?;
     }
-    done
+    written
 }
 
 struct Writer<'a, 'f> {
     expander: &'a mut Expander<'f>,
     plan: &'a Plan,
     survey: &'a Survey,
-    /// The expression of each atom, over frozen leaves.
-    atoms: Vec<Expr>,
-    invariants: FxHashMap<Sum, Value>,
-    /// For each variable, its phi and then its increments.
-    versions: FxHashMap<usize, SmallVec<[Value; 2]>>,
-    /// The latest `scale · value + rest`.
-    sums: FxHashMap<(Value, i64, Sum), Value>,
-    stranded: Vec<Stranded>,
+    /// The doubtful leaves, and what stands for them.
+    frozen: Vec<(Value, Expr)>,
+    invariants: FxHashMap<Invariant, Value>,
+    variables: FxHashMap<usize, Variable>,
+    exit_code: Vec<ExitCode>,
+}
+
+/// A candidate that has been emitted.
+struct Variable {
+    recurrence: Expr,
+    /// Its phi, and its value after each increment that has been asked for.
+    stages: SmallVec<[Value; 2]>,
 }
 
 impl Writer<'_, '_> {
-    fn freeze(&mut self) -> Option<()> {
-        let doubtful = &self.survey.doubtful;
-        let frozen: Vec<Value> = doubtful
-            .iter()
-            .map(|&leaf| self.expander.builder(self.survey.entry).freeze(leaf))
-            .collect();
-        let (scev, atoms) = (self.expander.scev(), &self.plan.derived.atoms);
-        for expr in (0..atoms.len() as u32).map(|atom| atoms[Atom(atom)].expr) {
-            let leaves = if doubtful.is_empty() { Vec::new() } else { scev.leaves(expr).ok()? };
-            let thawed = leaves.into_iter().filter_map(|leaf| {
-                Some((leaf, scev.leaf(frozen[doubtful.binary_search(&leaf).ok()?]).ok()?))
-            });
-            self.atoms.push(match thawed.collect::<Vec<_>>()[..] {
-                [] => expr,
-                [(_, pointer)] if expr.ty().is_ptr() => pointer,
-                ref pairs => scev.substitute(expr, pairs).ok()?,
-            });
-        }
-        Some(())
-    }
-
-    fn invariant(&mut self, sum: &Sum) -> Option<Value> {
-        if let Some(constant) = sum.as_constant() {
-            return Some(self.int(Type::Int(sum.bits), constant));
-        }
-        if let Some(&known) = self.invariants.get(sum) {
-            return Some(known);
-        }
-        let expr = express(self.expander.scev(), sum, |atom| self.atoms[atom.0 as usize])?;
-        let value = self.expander.expand(&Request::new(expr, self.survey.entry)).ok()?;
-        self.invariants.insert(sum.clone(), value);
-        Some(value)
-    }
-
-    fn int(&mut self, ty: Type, value: i64) -> Value {
-        self.expander.builder(self.survey.entry).func().int(ty, value.into())
-    }
-
-    /// Later ones first, so that a step is added before it is itself incremented.
-    fn variables(&mut self) -> Option<()> {
-        let (variables, header) =
-            (self.plan.rebuilt_variables(), self.expander.loops().header(self.survey.lp));
-        for &variable in &variables {
-            let ty = self.plan.derived.atoms.ty(&self.plan.candidates[variable].form.start);
-            let phi = self.expander.builder(self.survey.entry).func().add_phi(header, ty);
-            self.versions.insert(variable, SmallVec::from_slice(&[phi]));
-        }
-        variables.into_iter().rev().try_for_each(|variable| self.complete(variable))
-    }
-
-    fn complete(&mut self, variable: usize) -> Option<()> {
-        let (candidate, phi) = (&self.plan.candidates[variable], self.versions[&variable][0]);
-        let (start, mut next) = (self.invariant(&candidate.form.start)?, phi);
-        for (stage, &(point, _)) in candidate.increments.iter().enumerate() {
-            next = match (candidate.step_from, candidate.gain(stage)) {
-                (Some(step), _) => self.add(next, 1, self.versions[&step][0], point),
-                (None, gain) if let Some(constant) = gain.as_constant() => {
-                    self.offset(next, constant, point)
-                }
-                (None, gain) => self.invariant(&gain).map(|gain| self.add(next, 1, gain, point))?,
-            };
-            self.versions.get_mut(&variable)?.push(next);
-        }
-        let (loops, old) = (self.expander.loops(), self.plan.derived.variables.get(variable));
-        let (entry, latch) = (loops.entry_edges(self.survey.lp)[0], loops.latch(self.survey.lp)?);
-        let mut builder = self.expander.builder(self.survey.entry);
-        let func = builder.func();
-        func.set_incoming(phi, entry, start);
-        func.set_incoming_from(phi, latch, next);
-        for (new, old, name) in
-            [(next, old.map(|old| old.next), "lsr.next"), (phi, old.map(|old| old.phi), "lsr")]
-        {
-            let kept = old
-                .and_then(|old| func.value_name(old))
-                .filter(|name| !name.starts_with(|c: char| c.is_ascii_digit()));
-            let name = kept.unwrap_or(name).to_owned();
-            func.set_value_name(new, &name);
-        }
-        if let Some(old) = old {
-            self.expander.queue_replacement(old.phi, phi);
-            self.expander.queue_replacement(old.next, next);
-        }
-        Some(())
-    }
-
-    fn needs(&mut self) -> Option<()> {
-        let mut stages = self.survey.stages.iter();
-        for (need, formula) in self.plan.choices() {
-            for (position, site) in need.sites.iter().enumerate() {
-                let mut current = |variable| Some(self.versions[variable][*stages.next()?]);
-                let first_new = self.expander.func().inst_capacity();
-                let value = match formula {
-                    Formula::Existing => break,
-                    Formula::Invariant(sum) => self.invariant(sum)?,
-                    Formula::Linear { variable, scale, rest, offsets }
-                        if matches!(need.kind, Kind::Offset) =>
-                    {
-                        self.reindex(site.place, current(variable)?, *scale, rest, offsets[0])?
-                    }
-                    Formula::Linear { variable, scale, rest, offsets } => {
-                        let (value, point) = (current(variable)?, self.point(need, site)?);
-                        let sum = self.linear(
-                            value,
-                            *scale,
-                            rest,
-                            self.expander.func().ty(site.value),
-                            point,
-                        )?;
-                        self.offset(sum, offsets[position], point)
-                    }
-                    Formula::Compare { variable, predicate, limit } => {
-                        let (value, limit) = (current(variable)?, self.invariant(limit)?);
-                        let value =
-                            self.narrowed(value, self.expander.func().ty(limit), site.place);
-                        let test =
-                            self.expander.builder(site.place).compare(*predicate, value, limit);
-                        self.expander.queue_replacement(site.value, test);
-                        test
-                    }
-                };
-                site.operands.iter().for_each(|&operand| self.deliver(need, operand, value));
-                let insts = first_new..self.expander.func().inst_capacity();
-                if let Kind::Exit(edge) = need.kind
-                    && !self.has_block(edge)
-                    && !insts.is_empty()
-                {
-                    self.stranded.push(Stranded { edge, insts });
-                }
+    fn write(&mut self) -> Written<()> {
+        let (plan, &Survey { lp, end, .. }) = (self.plan, self.survey);
+        let variables = plan.rebuilt_variables();
+        let shared = shared_invariants(self.expander.scev(), plan, &variables);
+        self.frozen = self.expander.freeze_leaves(&shared, lp)?;
+        self.expander.set_increment_point(lp, end)?;
+        variables.into_iter().try_for_each(|id| self.variable(id))?;
+        let mut sites = self.survey.sites.iter().copied();
+        for (iv_use, formula) in plan.choices() {
+            for site in iv_use.sites.iter().filter(|_| !matches!(formula, Formula::Existing)) {
+                let position = formula.variable().and_then(|_| sites.next());
+                self.site(iv_use, site, formula, position.unwrap_or_default())?;
             }
         }
-        Some(())
+        Ok(())
     }
 
-    /// Replaces a pointer add by one that adds `scale · value + rest + offset` to the same base.
+    fn invariant(&mut self, invariant: &Invariant) -> Written {
+        if let Some(constant) = invariant.as_constant() {
+            return Ok(self.expander.constant(Int::signed(invariant.bits, constant.into())));
+        }
+        if let Some(&known) = self.invariants.get(invariant) {
+            return Ok(known);
+        }
+        let mut expr = invariant.expr(self.expander.scev());
+        if !self.frozen.is_empty() {
+            expr = self.expander.scev().substitute(expr, &self.frozen)?;
+        }
+        let value = self.expander.expand(&Request::new(expr, self.survey.entry))?;
+        self.invariants.insert(*invariant, value);
+        Ok(value)
+    }
+
+    fn unless_zero(&mut self, invariant: &Invariant) -> Written<Option<Value>> {
+        (!invariant.is_zero()).then(|| self.invariant(invariant)).transpose()
+    }
+
+    fn variable(&mut self, id: usize) -> Written<()> {
+        let (candidate, &Survey { lp, end, .. }) = (&self.plan.candidates[id], self.survey);
+        let mut operands = SmallVec::<[Expr; 3]>::new();
+        for operand in candidate.recurrence.operands() {
+            let value = self.invariant(operand)?;
+            operands.push(self.expander.scev().leaf(value)?);
+        }
+        let recurrence = self.expander.scev().recurrence(lp, &operands)?;
+        let phi = self.expander.expand(&Request::new(recurrence, end).afresh())?;
+        self.variables.insert(id, Variable { recurrence, stages: SmallVec::from_slice(&[phi]) });
+        if candidate.is_chain() {
+            return self.chain(id, phi);
+        }
+        let next = self.increment_of(phi)?;
+        self.expander.hoist_iv_increment(next, candidate.increments[0].0)?;
+        // A step is added before it is itself incremented, or it would need a copy.
+        if let Some(step) = candidate.step_from {
+            let step = self.increment_of(self.variables[&step].stages[0])?;
+            let point = self.expander.func().def_inst(step).ok_or(ExpandError::NotAnIncrement)?;
+            self.expander.hoist_iv_increment(next, point)?;
+        }
+        if let Some(old) = self.plan.derived.variables.get(id) {
+            self.take_over(old.phi, phi)?;
+            self.take_over(old.next, next)?;
+        }
+        Ok(())
+    }
+
+    fn increment_of(&self, phi: Value) -> Written {
+        let next = self.expander.loops().next_value(self.expander.func(), phi);
+        next.ok_or(ExpandError::NotAnIncrement)
+    }
+
+    /// Steps the phi from link to link, and makes the last link its increment.
+    fn chain(&mut self, id: usize, phi: Value) -> Written<()> {
+        let (candidate, ty) = (&self.plan.candidates[id], self.expander.func().ty(phi));
+        let mut link = phi;
+        for (stage, &(point, _)) in candidate.increments.iter().enumerate() {
+            let gain = candidate.gain(self.expander.scev(), stage);
+            let sum = match gain.as_constant() {
+                Some(offset) => Indexed { base: Some(link), index: None, offset },
+                None => Indexed {
+                    base: Some(link),
+                    index: Some((self.invariant(&gain)?, 1)),
+                    offset: 0,
+                },
+            };
+            link = self.expander.indexed(sum, ty, point)?;
+            self.variables.entry(id).and_modify(|variable| variable.stages.push(link));
+        }
+        let func = self.expander.func();
+        let carriers: SmallVec<[Use; 1]> = func
+            .uses(self.increment_of(phi)?)
+            .filter(|operand| Some(operand.inst) == func.def_inst(phi))
+            .collect();
+        carriers
+            .into_iter()
+            .try_for_each(|operand| self.expander.set_operand_later(operand, link))?;
+        self.expander.mark_chain(phi)
+    }
+
+    fn take_over(&mut self, old: Value, new: Value) -> Written<()> {
+        let name = self.expander.func().value_name(old);
+        if let Some(name) = name.filter(|name| !name.starts_with(|c: char| c.is_ascii_digit())) {
+            self.expander.set_value_name(new, &String::from(name))?;
+        }
+        self.expander.replace_later(old, new)
+    }
+
+    /// What a variable holds at a stage, for a use at `point`.
+    fn current(&mut self, id: usize, stage: usize, point: Inst) -> Written {
+        let (lp, variable) = (self.survey.lp, &self.variables[&id]);
+        if let Some(&value) = variable.stages.get(stage) {
+            return Ok(value);
+        }
+        let later = self.expander.scev().post_increment(variable.recurrence, lp)?;
+        let next = self.expander.expand(&Request::new(later, point).post_increment(lp).afresh())?;
+        self.variables.entry(id).and_modify(|variable| variable.stages.push(next));
+        Ok(next)
+    }
+
+    fn site(
+        &mut self,
+        iv_use: &IvUse,
+        site: &Site,
+        formula: &Formula,
+        (stage, offset): (usize, i64),
+    ) -> Written<()> {
+        let first_new = self.expander.func().inst_capacity();
+        let value = match *formula {
+            Formula::Existing => return Ok(()),
+            Formula::Invariant(value) => self.invariant(&value)?,
+            Formula::Compare { variable, predicate, limit } => {
+                let (mut counter, ty) = (self.current(variable, stage, site.place)?, limit.ty());
+                if self.expander.func().ty(counter) != ty {
+                    let narrow = Indexed { index: Some((counter, 1)), ..Indexed::default() };
+                    counter = self.expander.indexed(narrow, ty, site.place)?;
+                }
+                let operands = [counter, self.invariant(&limit)?];
+                let test = self.expander.compare(predicate, operands, site.place)?;
+                return self.expander.replace_later(site.value, test);
+            }
+            Formula::Linear { variable, scale, rest } => {
+                let current = self.current(variable, stage, site.place)?;
+                let rest = self.unless_zero(&rest)?;
+                if matches!(iv_use.kind, Kind::Offset) {
+                    return self.reindex(site.place, rest, (current, scale), offset);
+                }
+                let func = self.expander.func();
+                let ty = func.ty(site.value);
+                let sum = match ty.is_ptr() && func.ty(current).is_ptr() {
+                    true => Indexed { base: Some(current), index: rest.map(|it| (it, 1)), offset },
+                    false => Indexed { base: rest, index: Some((current, scale)), offset },
+                };
+                let point = match iv_use.kind {
+                    Kind::Exit(edge) => exits::point(func, edge),
+                    _ => site.place,
+                };
+                self.expander.indexed(sum, ty, point)?
+            }
+        };
+        for &operand in &site.operands {
+            match iv_use.kind {
+                Kind::Exit(edge) => exits::deliver(self.expander, edge, operand, value)?,
+                _ => self.expander.set_operand_later(operand, value)?,
+            }
+        }
+        if let Kind::Exit(edge) = iv_use.kind {
+            self.exit_code.extend(ExitCode::since(self.expander.func(), first_new, edge));
+        }
+        Ok(())
+    }
+
+    /// Replaces a pointer add by one that adds `rest`, an index and `offset` to the same base.
     fn reindex(
         &mut self,
         inst: Inst,
-        value: Value,
-        scale: i64,
-        rest: &Sum,
+        rest: Option<Value>,
+        index: (Value, i64),
         offset: i64,
-    ) -> Option<Value> {
-        let (old, mut base) =
-            (self.expander.func().result(inst), self.expander.func().operands(inst)[0]);
-        if !rest.is_zero() {
-            base = self.invariant(rest).map(|rest| self.add(base, 1, rest, inst))?;
-        }
-        let index = self.narrowed(value, Type::Int(rest.bits), inst);
-        let indexed = self.add(base, scale, index, inst);
-        let new = self.offset(indexed, offset, inst);
-        self.expander.queue_replacement(old, new);
-        Some(new)
-    }
-
-    fn has_block(&self, exit: Edge) -> bool {
+    ) -> Written<()> {
         let func = self.expander.func();
-        func.preds(func.target(exit)).len() == 1
+        let (old, base) = (func.result(inst), Some(func.operands(inst)[0]));
+        let (ty, rest) = (func.ty(old), rest.map(|rest| (rest, 1)));
+        let base =
+            Some(self.expander.indexed(Indexed { base, index: rest, offset: 0 }, ty, inst)?);
+        let new = self.expander.indexed(Indexed { base, index: Some(index), offset }, ty, inst)?;
+        self.expander.replace_later(old, new)
     }
+}
 
-    fn point(&self, need: &Need, site: &Site) -> Option<Inst> {
-        let func = self.expander.func();
-        match need.kind {
-            Kind::Exit(edge) if self.has_block(edge) => {
-                func.first_insertion_point(func.target(edge))
+/// The invariants that must be well defined: all but those that go into a single value, once.
+fn shared_invariants(scev: &ScalarEvolution<'_>, plan: &Plan, variables: &[usize]) -> Vec<Expr> {
+    let mut shared = Vec::new();
+    for candidate in variables.iter().map(|&id| &plan.candidates[id]) {
+        let links = candidate.increments.iter().filter(|_| candidate.is_chain()).map(|it| &it.1);
+        shared.extend(candidate.recurrence.operands().chain(links).filter_map(|it| it.base));
+    }
+    let is_plain = |addend| {
+        scev.as_leaf(addend).is_some()
+            || matches!(scev.kind(addend), Ok(ExprKind::Cast(_, of)) if scev.as_leaf(of).is_some())
+    };
+    for (_, formula) in plan.choices() {
+        match *formula {
+            Formula::Existing => {}
+            Formula::Compare { limit: all, .. } | Formula::Invariant(all) => {
+                shared.extend(all.base)
             }
-            _ => Some(site.place),
-        }
-    }
-
-    /// Code in an exit block comes after its phis, and so takes the place of the phi.
-    fn deliver(&mut self, need: &Need, operand: Use, value: Value) {
-        let func = self.expander.func();
-        let is_late = |edge| {
-            func.use_edge(operand) == Some(edge)
-                && func.def_block(value) == Some(func.target(edge))
-                && self.has_block(edge)
-        };
-        match need.kind {
-            Kind::Exit(edge) if is_late(edge) => {
-                self.expander.queue_replacement(func.result(operand.inst), value)
-            }
-            _ => self.expander.queue_operand(operand, value),
-        }
-    }
-
-    /// `scale · value + rest`, of type `ty`.
-    fn linear(
-        &mut self,
-        value: Value,
-        scale: i64,
-        rest: &Sum,
-        ty: Type,
-        point: Inst,
-    ) -> Option<Value> {
-        let key = (value, scale, rest.clone());
-        let (func, dominators) = (self.expander.func(), self.expander.loops().dominators());
-        if let Some(&known) = self
-            .sums
-            .get(&key)
-            .filter(|&&known| func.ty(known) == ty && dominators.is_available(func, known, point))
-        {
-            return Some(known);
-        }
-        let is_relative = ty.is_ptr() && rest.base.is_none();
-        let value = if is_relative { value } else { self.narrowed(value, ty.offset_type(), point) };
-        let sum = match (rest.is_zero(), is_relative) {
-            (true, _) => self.scaled(value, scale, point),
-            (false, true) => self.invariant(rest).map(|rest| self.add(value, 1, rest, point))?,
-            (false, false) => {
-                self.invariant(rest).map(|rest| self.add(rest, scale, value, point))?
-            }
-        };
-        self.sums.insert(key, sum);
-        Some(sum)
-    }
-
-    fn narrowed(&mut self, value: Value, ty: Type, point: Inst) -> Value {
-        match self.expander.func().ty(value) {
-            own if own == ty => value,
-            own => self.expander.builder(point).cast(
-                if own.is_ptr() { CastOp::PtrToInt } else { CastOp::Trunc },
-                value,
-                ty,
-            ),
-        }
-    }
-
-    fn scaled(&mut self, value: Value, scale: i64, point: Inst) -> Value {
-        let (op, operand) = match scale {
-            1 => return value,
-            2.. if scale.count_ones() == 1 => (BinaryOp::Shl, scale.trailing_zeros().into()),
-            _ => (BinaryOp::Mul, scale),
-        };
-        let operand = self.int(self.expander.func().ty(value), operand);
-        self.expander.builder(point).binary(op, value, operand)
-    }
-
-    /// `base + scale · index`.
-    fn add(&mut self, base: Value, scale: i64, index: Value, point: Inst) -> Value {
-        if self.expander.func().ty(base).is_ptr() {
-            return self.expander.builder(point).ptr_add(base, 0, &[(index, scale)]);
-        }
-        let (op, scale) =
-            if scale < 0 { (BinaryOp::Sub, scale.wrapping_neg()) } else { (BinaryOp::Add, scale) };
-        let scaled = self.scaled(index, scale, point);
-        self.expander.builder(point).binary(op, base, scaled)
-    }
-
-    fn offset(&mut self, base: Value, offset: i64, point: Inst) -> Value {
-        match self.expander.func().ty(base) {
-            _ if offset == 0 => base,
-            ty if ty.is_ptr() => self.expander.builder(point).ptr_add(base, offset, &[]),
-            ty => {
-                let offset = self.int(ty, offset);
-                self.expander.builder(point).add(base, offset)
+            Formula::Linear { rest, .. } => {
+                let Some(base) = rest.base.filter(|&it| scev.as_leaf(it).is_none()) else {
+                    continue;
+                };
+                let addends = scev.addends(base).into_iter().flatten().map(|(_, addend)| addend);
+                shared.extend(addends.filter(|&addend| !is_plain(addend)));
             }
         }
     }
+    shared
 }

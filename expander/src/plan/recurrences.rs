@@ -20,8 +20,12 @@ impl Planner<'_, '_> {
         if !loops.dominators().dominates(loops.header(lp), self.func.block_of(at)) {
             return Err(ExpandError::NoRecurrence(loops.header(lp)));
         }
+        let is_post_increment = self.request.post_increment.contains(&lp);
+        if self.request.is_afresh && !is_post_increment {
+            return self.phi(expr, lp, operands, at);
+        }
         let earlier = self.scev.pre_increment(expr, lp)?;
-        if self.request.post_increment.contains(&lp) && self.needs_no_more_than(earlier, expr) {
+        if is_post_increment && self.needs_no_more_than(earlier, expr) {
             if let Some(id) = self.existing_increment(earlier, expr, lp, at)? {
                 return Ok(id);
             }
@@ -49,10 +53,27 @@ impl Planner<'_, '_> {
     /// Going back one step brings the step into the start, where it must not be poison.
     fn needs_no_more_than(&mut self, earlier: Expr, expr: Expr) -> bool {
         let granted = self.scev.needed_leaves(expr);
-        self.scev
-            .needed_leaves(earlier)
-            .into_iter()
-            .all(|leaf| self.func.has_value(leaf) && self.is_clean(leaf, granted.clone()))
+        self.scev.needed_leaves(earlier).into_iter().all(|leaf| {
+            granted.contains(&leaf)
+                || (self.func.has_value(leaf) && self.is_clean(leaf, granted.clone()))
+        })
+    }
+
+    /// The phi that an earlier request has made afresh for the recurrence.
+    fn fresh_phi(&self, recurrence: Expr) -> Option<Value> {
+        let phi = self.expander.phis.borrow().fresh.get(&recurrence).copied();
+        phi.filter(|&phi| self.func.has_value(phi))
+    }
+
+    /// Such a phi or its increment. It has no flags, and uses each leaf as a new one would.
+    fn reused_fresh(&mut self, value: Value, expr: Expr) -> Option<Id> {
+        let mut undef_leaves = 0;
+        if !self.may_be_undef.is_empty() {
+            let leaves = self.scev.leaves(expr).ok()?;
+            undef_leaves = leaves.iter().fold(0, |bits, &leaf| bits | self.undef_bit(leaf));
+        }
+        let is_fit = undef_leaves & self.frozen == 0;
+        is_fit.then(|| self.push(Source::Existing(value), expr.ty(), undef_leaves))
     }
 
     fn phi(&mut self, expr: Expr, lp: Loop, operands: &[Expr], at: Inst) -> Planned {
@@ -66,6 +87,9 @@ impl Planner<'_, '_> {
     }
 
     fn existing_phi(&mut self, expr: Expr, lp: Loop, at: Inst) -> Result<Option<Id>, ExpandError> {
+        if self.request.is_afresh {
+            return Ok(self.fresh_phi(expr).and_then(|phi| self.reused_fresh(phi, expr)));
+        }
         let found =
             self.twins(expr, lp).into_iter().find_map(|phi| self.reused_cycle(phi, phi, expr, lp));
         found.map(|id| self.converted(CastOp::Trunc, id, expr.ty(), at)).transpose()
@@ -80,6 +104,14 @@ impl Planner<'_, '_> {
         at: Inst,
     ) -> Result<Option<Id>, ExpandError> {
         let (func, loops) = (self.func, self.expander.loops());
+        if self.request.is_afresh {
+            let next = self.fresh_phi(earlier).and_then(|phi| loops.next_value(func, phi));
+            let next = next.filter(|&next| {
+                loops.dominators().is_available(func, next, at)
+                    && self.needs_no_more_than(earlier, expr)
+            });
+            return Ok(next.and_then(|next| self.reused_fresh(next, expr)));
+        }
         let found = self.twins(earlier, lp).into_iter().find_map(|phi| {
             let next = func.incoming(phi, loops.back_edges(lp)[0]);
             // What a back edge carries may be the next value on that edge only.

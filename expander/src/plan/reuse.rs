@@ -1,13 +1,12 @@
 //! Finds values that are there already.
 
-use chrec_ir::{Inst, Value};
-use chrec_loops::PoisonCheck;
+use chrec_ir::{Inst, Opcode, Value};
+use chrec_loops::{PoisonCheck, is_as_definite};
 use chrec_scev::Expr;
 use smallvec::SmallVec;
 
 use super::{Id, MEMORY, Operation, Planned, Planner, Source};
 use crate::ExpandError;
-use crate::definiteness::{is_arithmetic, is_as_definite};
 
 /// How many values are looked at in the search for an equal one.
 const WORK_LIMIT: usize = 24;
@@ -18,7 +17,10 @@ impl Planner<'_, '_> {
     /// An existing instruction with this expression. It is sought among the users of the latest leaf.
     pub(super) fn equal_value(&mut self, expr: Expr, at: Inst) -> Option<Id> {
         let (func, loops) = (self.func, self.expander.loops());
-        let leaves = (!self.scev.has_recurrence(expr)).then(|| self.scev.leaves(expr).ok())??;
+        if self.request.is_afresh || self.scev.has_recurrence(expr) {
+            return None;
+        }
+        let leaves = self.scev.leaves(expr).ok()?;
         let mut found = SmallVec::<[Value; WORK_LIMIT]>::from_slice(&[*leaves.last()?]);
         let mut done = 0;
         while let Some(&value) = found.get(done).filter(|_| done < WORK_LIMIT) {
@@ -124,11 +126,7 @@ impl Planner<'_, '_> {
                 .map(value)
                 .collect::<Option<_>>()?,
         );
-        let is_usable = |&value: &Value| {
-            self.func.has_value(value)
-                && self.expander.loops().dominators().is_available(self.func, value, at)
-        };
-        self.expander.emitted.get(&key)?.iter().rev().take(WORK_LIMIT).copied().find(is_usable)
+        self.expander.emitted_above(&key, at)
     }
 
     /// The value itself, or else a copy of it before the loop in which it is invariant.
@@ -176,4 +174,9 @@ impl Planner<'_, '_> {
         let operands = operands.collect::<Result<SmallVec<[Id; 3]>, _>>()?;
         self.operation(operation, &operands, func.ty(value), entry)
     }
+}
+
+fn is_arithmetic(opcode: Opcode) -> bool {
+    use Opcode::{Binary, Cast, Compare, PtrAdd, Select, Unary};
+    matches!(opcode, Binary(_) | Unary(_) | Cast(_) | Compare(_) | Select | PtrAdd)
 }

@@ -1,150 +1,128 @@
-//! The ways to meet a need from a candidate.
+//! The formulas that give a use from a candidate.
+//!
+//! ```text
+//! use {a + 8,+,4}        candidate {n,+,1}        4·candidate + (a - 4·n) + 8
+//! ```
+//!
+//! If the use's step is `scale` times the candidate's, the two differ by an invariant in every
+//! iteration, modulo 2^n: what they differ by in the first. After the candidate's increment the same
+//! holds with a start that is one step on. A test for equality moves that invariant to the other side;
+//! a counted exit compares any counter with its final value.
 
 use smallvec::SmallVec;
 
 use super::{Formula, Pricer};
-use crate::body::ONCE;
+use crate::body::{ONCE, has_address};
+use crate::candidates::Candidate;
+use crate::limits;
 use crate::machine::{address_cost, affine_cost, equality_cost, folds_increment};
-use crate::search::{ItemId, Items, Way};
-use crate::sum::{Sum, wrap};
-use crate::uses::{Demand, Kind, Need, Test};
-
-/// How many needs are searched for the test of an exit.
-const COUNTS_SOUGHT: usize = 64;
+use crate::recurrence::{Invariant, wrap};
+use crate::search::{Choice, ItemId, Items};
+use crate::uses::{Demand, IvUse, Kind, Test};
 
 impl Pricer<'_> {
-    pub(super) fn add_formula(&mut self, need: &Need, variable: usize) -> Option<()> {
-        let mut items = Items::from_slice(&[variable as ItemId]);
-        let (cost, formula) = match &need.kind {
-            Kind::Test(test) => self.comparison(need, test, variable, &mut items)?,
-            _ => self.linear(need, variable, &mut items)?,
+    pub(super) fn add_formula(&mut self, iv_use: &IvUse, variable: usize) -> Option<()> {
+        let mut items = Items::from_buf_and_len([variable as ItemId; 4], 1);
+        let (cost, formula) = match &iv_use.kind {
+            Kind::Test(test) => self.comparison(iv_use, test, variable, &mut items)?,
+            _ => self.linear(iv_use, variable, &mut items)?,
         };
-        let mut variables = Items::from_slice(&[variable as ItemId]);
+        let mut variables = Items::from_buf_and_len([variable as ItemId; 4], 1);
         if let Some(step) = self.candidates[variable].step_from {
             variables.push(step as ItemId);
         }
-        self.add_way(Way { cost, items, variables }, formula);
+        self.add_choice(Choice { cost, items, variables }, formula);
         Some(())
     }
 
     /// A value that is invariant after all, or that leaves by a counted exit, needs no variable.
-    pub(super) fn add_invariant_way(&mut self, need: &Need, needs: &[Need]) -> Option<()> {
-        let (form, mut items) = (&need.form, Items::new());
-        let (cost, sum) = match need.kind {
-            Kind::Value(_) if form.is_invariant() => {
-                self.add_addend(&form.start, &mut items)?;
-                (0, form.start.clone())
+    pub(super) fn add_invariant_choice(&mut self, iv_use: &IvUse, uses: &[IvUse]) -> Option<()> {
+        let (body, scev, own) = (self.body, self.body.scev, &iv_use.recurrence);
+        let mut items = Items::new();
+        let value = match iv_use.kind {
+            Kind::Value(_) if own.is_invariant() => {
+                self.add_addend(&own.start, &mut items)?;
+                own.start
             }
-            Kind::Exit(edge) if form.is_affine() && self.body.runs_always(need.sites[0].place) => {
-                let count = needs.iter().take(COUNTS_SOUGHT).find_map(|need| match &need.kind {
-                    Kind::Test(test) => test.count.as_ref().filter(|count| count.exit == edge),
-                    _ => None,
-                })?;
-                let last = count.iteration(self.body, &mut self.derived.atoms, form.bits())?;
-                let sum =
-                    form.start.plus(1, &self.derived.atoms.product(self.body, &form.step, &last)?);
-                if sum.as_constant().is_none() {
-                    self.add_register(&sum, &mut items)?;
+            Kind::Exit(edge) if own.is_affine() && body.runs_always(iv_use.sites[0].place) => {
+                let mut counts = uses.iter().take(limits::USES_TO_TEST).filter_map(IvUse::count);
+                let last = counts.find(|count| count.exit == edge)?.iteration(body, own.bits())?;
+                let gained = scev.mul(own.step.expr(scev), last.expr(scev)).ok()?;
+                let value = own.start.plus(scev, 1, &Invariant::of(scev, gained));
+                if value.as_constant().is_none() {
+                    self.add_register(&value, &mut items)?;
                 }
-                (0, sum)
+                value
             }
             _ => return None,
         };
-        self.add_way(Way { cost, items, variables: Items::new() }, Formula::Invariant(sum));
+        let choice = Choice { cost: 0, items, variables: Items::new() };
+        self.add_choice(choice, Formula::Invariant(value));
         Some(())
-    }
-
-    /// The factor by which a need changes faster than a variable, at the need's width.
-    fn scale(&mut self, need: &Need, variable: usize) -> Option<i64> {
-        let (unit, bits) = (&self.candidates[variable].form, need.form.bits());
-        let scale = match (unit.bits().checked_sub(bits)?, unit.constant_step()) {
-            (0, _) => need.form.ratio(unit),
-            (_, Some(step)) => {
-                need.form.step.ratio(&Sum::constant(bits, step)).filter(|_| need.form.is_affine())
-            }
-            _ => need.form.ratio(&self.derived.atoms.truncated_form(self.body, unit, bits)?),
-        };
-        scale.filter(|&scale| scale != 0)
-    }
-
-    /// What the need has more than `scale` times the variable at a stage.
-    fn rest(&mut self, need: &Need, variable: usize, scale: i64, stage: usize) -> Option<Sum> {
-        let candidate = &self.candidates[variable];
-        // After its increment, a quadratic recurrence has another step.
-        (stage == 0 || candidate.form.is_affine()).then_some(())?;
-        let (start, own) = (candidate.start(stage), &need.form.start);
-        if start.bits == own.bits {
-            return Some(own.plus(scale.wrapping_neg(), start));
-        }
-        Some(
-            own.plus(
-                scale.wrapping_neg(),
-                &self.derived.atoms.truncated(self.body, start, own.bits)?,
-            ),
-        )
     }
 
     fn linear(
         &mut self,
-        need: &Need,
+        iv_use: &IvUse,
         variable: usize,
         items: &mut Items,
     ) -> Option<(i64, Formula)> {
-        let candidate = &self.candidates[variable];
+        let (body, candidate, own) = (self.body, &self.candidates[variable], &iv_use.recurrence);
+        let scale = own.ratio(body.scev, &candidate.recurrence).filter(|&scale| scale != 0)?;
         // A pointer comes from an integer or from a pointer into its own object, never from another.
-        let is_relative = match (need.form.start.base, candidate.form.start.base) {
-            (_, None) => false,
-            (None, Some(base)) => self.derived.atoms.has_address(base).then_some(false)?,
-            (Some(own), Some(base)) => (own == base).then_some(true)?,
+        let may_derive = match candidate.object {
+            None => true,
+            Some(object) if !own.start.ty().is_ptr() => has_address(object.ty()),
+            Some(object) => scale == 1 && own.start.object(body.scev) == Some(object),
         };
-        let scale = self.scale(need, variable).filter(|&scale| !is_relative || scale == 1)?;
-        let mut stage = candidate.stage(self.body, need.sites[0].place);
-        let mut rest = self.rest(need, variable, scale, stage)?;
-        let mut offsets = SmallVec::with_capacity(need.sites.len());
-        for site in &need.sites {
-            let now = candidate.stage(self.body, site.place);
-            if now != std::mem::replace(&mut stage, now) {
-                rest = self
-                    .rest(need, variable, scale, stage)
-                    .filter(|later| later.terms == rest.terms)?;
-            }
-            offsets.push(wrap(rest.constant.wrapping_add(site.offset), rest.bits));
+        if !may_derive {
+            return None;
         }
-        rest.constant = 0;
-        rest.base = rest.base.filter(|_| !is_relative);
-        let cost = match need.kind {
-            Kind::Address => self.address_cost(need, variable, scale, &mut rest, &mut offsets),
-            Kind::Offset => self.offset_cost(need, scale, !rest.is_zero(), offsets[0]),
-            _ => self.value_cost(need, scale, &mut rest, &mut offsets),
+        let mut stage = candidate.stage(body, &iv_use.sites[0]);
+        let mut rest = candidate.rest(body.scev, own, scale, stage)?;
+        let mut offsets = SmallVec::<[i64; 8]>::new();
+        for site in &iv_use.sites {
+            let now = candidate.stage(body, site);
+            if now != std::mem::replace(&mut stage, now) {
+                let later = candidate.rest(body.scev, own, scale, stage)?;
+                rest = Some(later).filter(|later| later.base == rest.base)?;
+            }
+            offsets.push(wrap(rest.offset.wrapping_add(site.offset), rest.bits));
+        }
+        rest.offset = 0;
+        let cost = match iv_use.kind {
+            Kind::Address => self.address_cost(iv_use, candidate, scale, &mut rest, &offsets),
+            Kind::Offset => self.offset_cost(iv_use, scale, !rest.is_zero(), offsets[0]),
+            _ => self.value_cost(iv_use, scale, &mut rest, offsets[0]),
         };
-        let cost = match need.kind {
+        let cost = match iv_use.kind {
             _ if rest.is_zero() => cost,
             Kind::Address | Kind::Offset | Kind::Value(_) => {
                 self.add_register(&rest, items).map(|()| cost)?
             }
             _ => cost + self.outside * self.setup(&rest)? + self.register(),
         };
-        Some((cost, Formula::Linear { variable, scale, rest, offsets }))
+        Some((cost, Formula::Linear { variable, scale, rest }))
     }
 
+    /// Moves the first site's offset into `rest` if that is cheaper.
     fn address_cost(
         &self,
-        need: &Need,
-        variable: usize,
+        iv_use: &IvUse,
+        candidate: &Candidate,
         scale: i64,
-        rest: &mut Sum,
-        offsets: &mut [i64],
+        rest: &mut Invariant,
+        offsets: &[i64],
     ) -> i64 {
         let cost_from = |anchor: i64| {
-            let adds = !rest.is_zero() || anchor != 0;
+            let adds = rest.base.is_some() || anchor != 0;
             let (mut shared, mut own, mut weight) = (0, 0, 0);
-            for (site, &offset) in need.sites.iter().zip(&*offsets) {
+            for (site, &offset) in iv_use.sites.iter().zip(offsets) {
                 let costs =
                     address_cost(self.target, site.size, scale, adds, offset.wrapping_sub(anchor));
                 if costs != (0, 0) {
-                    let runs = self.body.weight_at(site.place);
-                    (shared, own, weight) =
-                        (shared.max(costs.0), own + costs.1 * runs, weight + runs);
+                    (shared, own) = (shared.max(costs.0), own + costs.1 * site.weight);
+                    weight += site.weight;
                 }
             }
             shared * weight.min(ONCE) + own
@@ -152,92 +130,92 @@ impl Pricer<'_> {
         let mut cost = cost_from(0);
         if cost > 0 && offsets[0] != 0 && cost_from(offsets[0]) < cost {
             cost = cost_from(offsets[0]);
-            anchor(rest, offsets);
+            rest.offset = offsets[0];
         }
-        let (candidate, last) = (&self.candidates[variable], &need.sites[need.sites.len() - 1]);
+        let last = &iv_use.sites[iv_use.sites.len() - 1];
         let is_base = scale == 1 && rest.is_zero() && offsets.last() == Some(&0);
         let is_next_to = |point| {
             self.body.func.block_of(point) == self.body.func.block_of(last.place)
                 && !self.body.is_past(point, last.place)
         };
         let folds = is_base
-            && folds_increment(self.target, candidate.form.constant_step())
+            && folds_increment(self.target, candidate.recurrence.constant_step())
             && is_next_to(candidate.increments[0].0);
         cost - if folds { ONCE * i64::from(self.target.costs.add) } else { 0 }
     }
 
     /// The cost of `base + scale · x + offset` as an address, plus another register if `adds`.
-    pub(super) fn offset_cost(&self, need: &Need, scale: i64, adds: bool, offset: i64) -> i64 {
-        let site = &need.sites[0];
+    pub(super) fn offset_cost(&self, iv_use: &IvUse, scale: i64, adds: bool, offset: i64) -> i64 {
+        let site = &iv_use.sites[0];
         let (shared, own) = address_cost(self.target, site.size, scale, true, offset);
-        self.body.weight_at(site.place) * (shared + own + affine_cost(self.target, 1, adds, 0))
+        site.weight * (shared + own + affine_cost(self.target, 1, adds, 0))
     }
 
-    fn value_cost(&self, need: &Need, scale: i64, rest: &mut Sum, offsets: &mut [i64]) -> i64 {
-        if !rest.is_zero() || !self.target.add_immediates.contains(&offsets[0]) {
-            anchor(rest, offsets);
+    /// Moves the offset into `rest`, unless an addition can take it as it is and saves a register.
+    fn value_cost(&self, iv_use: &IvUse, scale: i64, rest: &mut Invariant, mut offset: i64) -> i64 {
+        if !rest.is_zero() || !self.target.add_immediates.contains(&offset) {
+            rest.offset = std::mem::take(&mut offset);
         }
         let cost = |constant| affine_cost(self.target, scale, !rest.is_zero(), constant);
-        let weight = self.body.weight_at(need.sites[0].place);
-        match need.kind {
-            Kind::Value(Demand::Register) => weight * cost(offsets[0]),
-            Kind::Value(Demand::Copy) => {
-                weight * cost(offsets[0]).max(self.target.costs.copy.into())
-            }
+        let weight = iv_use.sites[0].weight;
+        match iv_use.kind {
+            Kind::Value(Demand::Register) => weight * cost(offset),
+            Kind::Value(Demand::Copy) => weight * cost(offset).max(self.target.costs.copy.into()),
             Kind::Value(Demand::Index) => {
-                weight * cost(if self.target.addresses.index_with_offset { 0 } else { offsets[0] })
+                weight * cost(if self.target.addresses.index_with_offset { 0 } else { offset })
             }
-            _ => self.outside * cost(offsets[0]),
+            _ => self.outside * cost(offset),
         }
     }
 
     fn comparison(
         &mut self,
-        need: &Need,
+        iv_use: &IvUse,
         test: &Test,
         variable: usize,
         items: &mut Items,
     ) -> Option<(i64, Formula)> {
-        let (body, candidate, place) = (self.body, &self.candidates[variable], need.sites[0].place);
-        let stage = candidate.stage(body, place);
-        let exact = test.predicate.is_equality().then(|| self.scale(need, variable)).flatten();
-        let (predicate, limit) = match exact {
+        let (body, scev, candidate) = (self.body, self.body.scev, &self.candidates[variable]);
+        let (site, difference) = (&iv_use.sites[0], &iv_use.recurrence);
+        let (stage, bits) = (candidate.stage(body, site), candidate.recurrence.bits());
+        let ratio = || difference.ratio(scev, &candidate.recurrence);
+        let (predicate, limit) = match test.predicate.is_equality().then(ratio).flatten() {
             // `±variable + rest` is zero just when the variable is `∓rest`.
             Some(scale @ (1 | -1)) => {
-                (test.predicate, self.rest(need, variable, scale, stage)?.times(-scale))
+                let start = match difference.bits() {
+                    narrow if narrow == bits => *candidate.start(stage),
+                    _ if candidate.object.is_some() => return None,
+                    narrow => candidate.start(stage).truncated(scev, narrow),
+                };
+                (test.predicate, start.plus(scev, -scale, &difference.start))
             }
             _ => {
-                let (step, bits) = (candidate.form.constant_step()?, candidate.form.bits());
-                let count = test.count.as_ref().filter(|count| count.is_told_by(step, bits))?;
-                let last = count.iteration(body, &mut self.derived.atoms, bits)?;
-                (count.predicate(), candidate.start(stage).plus(step, &last))
+                let step = candidate.recurrence.constant_step()?;
+                let count = test.count.as_ref().filter(|it| it.is_told_by(body, step, bits))?;
+                let last = count.iteration(body, bits)?;
+                (count.predicate(), candidate.start(stage).plus(scev, step, &last))
             }
         };
-        let limit = self.typed_like(limit, &candidate.form.start)?;
+        let limit = self.rebased(limit).unwrap_or(limit);
         self.add_limit(&limit, items)?;
         let is_fresh = stage > 0
-            && body.func.block_of(candidate.increments[stage - 1].0) == body.func.block_of(place)
-            && limit.bits == candidate.form.bits();
-        let cost = body.weight_at(place) * equality_cost(self.target, limit.is_zero(), is_fresh);
+            && body.func.block_of(candidate.increments[stage - 1].0)
+                == body.func.block_of(site.place)
+            && limit.bits == bits;
+        let cost = site.weight * equality_cost(self.target, limit.is_zero(), is_fresh);
         Some((cost, Formula::Compare { variable, predicate, limit }))
     }
 
-    /// Makes the limit of a pointer a pointer. Only its address counts, so any base will do.
-    fn typed_like(&self, limit: Sum, start: &Sum) -> Option<Sum> {
-        let Some(own) = start.base else { return Some(limit) };
-        let atoms = &self.derived.atoms;
-        let fits = |&&(atom, coefficient): &&(_, i64)| {
-            coefficient == 1 && atoms[atom].expr.ty() == atoms[own].expr.ty()
-        };
-        let base = limit.terms.iter().find(fits).map_or(own, |term| term.0);
-        (limit.bits == start.bits).then(|| limit.with_base(Some(base)))
+    /// Bases the limit of a pointer on a pointer that is in it: `p + (end - p)` becomes `end`. Only
+    /// its address counts, so any provenance will do.
+    fn rebased(&self, limit: Invariant) -> Option<Invariant> {
+        let (func, scev) = (self.body.func, self.body.scev);
+        let base = limit.base.filter(|&base| base.ty().is_ptr() && scev.as_leaf(base).is_none())?;
+        let pointer = scev.addends(base).ok()?.find_map(|(coefficient, addend)| {
+            scev.as_leaf(addend).filter(|&leaf| coefficient == 1 && func.ty(leaf) == base.ty())
+        })?;
+        let pointer = scev.leaf(pointer).ok().filter(|&it| Some(it) != scev.pointer_base(base))?;
+        let base = scev.add(pointer, scev.sub(base, pointer).ok()?).ok()?;
+        Some(Invariant { base: Some(base), ..limit })
     }
-}
-
-/// Moves the first site's constant into the invariant.
-fn anchor(rest: &mut Sum, offsets: &mut [i64]) {
-    rest.constant = offsets[0];
-    offsets
-        .iter_mut()
-        .for_each(|offset| *offset = wrap(offset.wrapping_sub(rest.constant), rest.bits));
 }

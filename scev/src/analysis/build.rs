@@ -249,27 +249,32 @@ impl ScalarEvolution<'_> {
         })
     }
 
-    /// The expression with other expressions in place of some values that are its leaves.
+    /// The expression with other expressions in place of some values that are its leaves. The base
+    /// of a pointer can give way only to a pointer of its type.
     pub fn substitute(&self, expr: Expr, replacements: &[(Value, Expr)]) -> Result<Expr, Error> {
         self.with(|session| {
             let mut pairs = Vec::new();
             for &(value, new) in replacements {
                 self.check_value(value)?;
-                let new = session.read(new)?.term;
-                pairs.push((
-                    value,
-                    Some(new)
-                        .filter(|new| session.width(value) == Some(new.bits))
-                        .ok_or(Error::Mismatch)?,
-                ));
+                let new = session.read(new)?;
+                if session.width(value) != Some(new.term.bits) {
+                    return Err(Error::Mismatch);
+                }
+                pairs.push((value, new));
             }
-            let term = session.read_int(expr)?.rewrite(&mut |leaf| match leaf.op {
+            let replacement = |leaf: Term<'_>| match leaf.op {
                 Op::Value(value) | Op::Frozen(value) => {
                     pairs.iter().find(|&&(old, _)| old == value).map(|&(_, new)| new)
                 }
                 _ => None,
-            });
-            session.publish_built(term)
+            };
+            let old = session.read(expr)?;
+            let model = old.base.and_then(replacement).unwrap_or(old);
+            if model.ty != old.ty {
+                return Err(Error::Mismatch);
+            }
+            let term = old.term.rewrite(&mut |leaf| Some(replacement(leaf)?.term));
+            session.publish_built(model.with(term))
         })
     }
 

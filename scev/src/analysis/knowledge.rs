@@ -91,6 +91,15 @@ impl ScalarEvolution<'_> {
         })
     }
 
+    /// The upper end of an integer's unsigned [`range_at`](Self::range_at), for a part of the work.
+    pub fn unsigned_max(&self, expr: Expr, point: impl Into<Point>) -> Result<u128, Error> {
+        self.with(|session| {
+            let (term, (prover, scope)) = (session.read_int(expr)?, session.at(point)?);
+            let found = prover.about(&[term]).upper_bound(term.lift(Unsigned), scope);
+            Ok(Interval::point(found).clamped(term.interval(Unsigned)).hi.as_u128())
+        })
+    }
+
     /// What interval arithmetic alone gives of [`range_at`](Self::range_at), at a small cost.
     pub fn interval_at(&self, expr: Expr, point: Inst) -> Result<Range, Error> {
         self.with(|session| {
