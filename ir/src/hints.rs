@@ -33,6 +33,9 @@ pub struct LoopHints {
     pub unroll: Hint,
     /// Whether it is to vectorise the loop. Asking for that lets LLVM reassociate floats.
     pub vectorize: Hint,
+    /// The host's vectoriser has made the loop: it is a vector body, or the remainder of one. To set
+    /// this asks for nothing.
+    pub is_vectorized: bool,
     /// Tells the requests that only the host knows apart: equal ones have one class, and none has 0.
     pub class: u64,
     /// The host's id for all of the hints.

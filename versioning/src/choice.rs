@@ -7,18 +7,10 @@ use chrec_scev::{Expr, ScalarEvolution, Signedness};
 use cranelift_entity::EntityRef;
 
 use crate::PASS;
+use crate::limits;
 use crate::proof::Affine;
 use crate::proof::{Gap, Proof};
 use crate::sites::{self, Extension, Site};
-
-/// How many levels of loops one test may cover.
-const MAX_HEIGHT: u32 = 4;
-/// The most instructions in a nest that is copied.
-const MAX_SIZE: usize = 1000;
-/// How many instructions may be copied for each check or extension that goes.
-const SIZE_PER_GAIN: usize = 80;
-/// How many empty blocks may stand between a test and the loops that it selects from.
-const MAX_JUMPS: usize = 4;
 
 /// The test of a nest, and what it allows.
 pub(crate) struct Plan {
@@ -44,6 +36,7 @@ enum Refusal {
     TooLarge(usize),
     TooDeep,
     Fallback,
+    Vectorized,
 }
 
 /// What is known of a loop together with those in it.
@@ -52,6 +45,8 @@ struct Nest {
     height: u32,
     has_sites: bool,
     can_copy: bool,
+    /// A vectoriser has been at it, and has left the checks only to the last few iterations.
+    is_vectorized: bool,
     /// The best that this loop's plan, or those of inner loops together, can do.
     score: Score,
     /// `None` if inner loops do better alone.
@@ -106,17 +101,19 @@ fn measure(func: &Function, forest: &LoopForest, sites: &[Vec<Site>]) -> Vec<Nes
         has_sites: !sites[lp.index()].is_empty(),
         can_copy: !func.loop_hints(forest.header(lp)).keep_shape
             && forest.own_blocks(lp).iter().all(|&block| can_copy(func, block)),
+        is_vectorized: func.loop_hints(forest.header(lp)).is_vectorized,
         score: (0, 0),
         plan: None,
     };
     let mut nests: Vec<Nest> = forest.loops().map(own).collect();
     for lp in forest.loops().rev() {
-        let Nest { size, height, has_sites, can_copy, .. } = nests[lp.index()];
+        let Nest { size, height, has_sites, can_copy, is_vectorized, .. } = nests[lp.index()];
         if let Some(parent) = forest.parent(lp).map(|parent| &mut nests[parent.index()]) {
             parent.size += size;
             parent.height = parent.height.max(height + 1);
             parent.has_sites |= has_sites;
             parent.can_copy &= can_copy;
+            parent.is_vectorized |= is_vectorized;
         }
     }
     nests
@@ -132,8 +129,9 @@ fn plan(
     let point = forest.preheader(root).map(|preheader| func.terminator(preheader));
     let point = match point.filter(|&point| func.can_insert_before(point) && nest.can_copy) {
         _ if !nest.has_sites => return Err(Refusal::NoSite),
-        _ if nest.height > MAX_HEIGHT => return Err(Refusal::TooDeep),
-        _ if nest.size > MAX_SIZE => return Err(Refusal::TooLarge(nest.size)),
+        _ if nest.is_vectorized => return Err(Refusal::Vectorized),
+        _ if nest.height > limits::HEIGHT => return Err(Refusal::TooDeep),
+        _ if nest.size > limits::SIZE => return Err(Refusal::TooLarge(nest.size)),
         point => point.ok_or(Refusal::Uncopyable)?,
     };
     // Inner loops come first, in case the test grows too long for all.
@@ -163,7 +161,7 @@ fn plan(
     if score.1 == 0 {
         return Err(refusal);
     }
-    if !proof.conditions.is_empty() && nest.size > SIZE_PER_GAIN * score.1 {
+    if !proof.conditions.is_empty() && nest.size > limits::SIZE_PER_GAIN * score.1 {
         return Err(Refusal::TooLarge(nest.size));
     }
     // What the analysis knows of these may rest on the checks that go.
@@ -257,10 +255,10 @@ fn twin(func: &Function, forest: &LoopForest, lp: Loop) -> Option<Loop> {
         _ => None,
     };
     let entry = forest.entry_edges(lp).first().copied();
-    let fork = std::iter::successors(entry, earlier).take(MAX_JUMPS).find(|e| e.index == 1)?;
+    let fork = std::iter::successors(entry, earlier).take(limits::JUMPS).find(|e| e.index == 1)?;
     let later = |&block: &Block| is_jump(block).then(|| func.succs(block)[0]);
     let way = std::iter::successors(Some(func.succs(fork.from)[0]), later);
-    let twin = way.take(MAX_JUMPS).find_map(|block| forest.headed_by(block))?;
+    let twin = way.take(limits::JUMPS).find_map(|block| forest.headed_by(block))?;
     (!forest.contains(twin, fork.from)
         && twin != lp
         && work(func, forest, twin).eq(work(func, forest, lp)))
@@ -276,7 +274,7 @@ fn work<'a>(
     let touches_memory =
         |&inst: &Inst| !(func.effects(inst).reads | func.effects(inst).writes).is_empty();
     let describe = |inst| (func.opcode(inst), func.operands(inst).last().map(|&v| func.ty(v)));
-    forest.insts(func, lp).take(4 * MAX_SIZE).filter(touches_memory).map(describe)
+    forest.insts(func, lp).take(4 * limits::SIZE).filter(touches_memory).map(describe)
 }
 
 impl Refusal {
@@ -286,11 +284,12 @@ impl Refusal {
             Self::NoSite => return "it has no range check, and no index that may wrap".into(),
             Self::Uncopyable => return "it holds something that cannot be copied".into(),
             Self::TooLarge(size) => return format!("the gain is small for {size} instructions"),
-            Self::TooDeep => return format!("it is more than {MAX_HEIGHT} loops deep"),
+            Self::TooDeep => return format!("it is more than {} loops deep", limits::HEIGHT),
+            Self::Vectorized => return "it has been vectorised".into(),
             Self::Fallback => return "it is the fallback of a fast copy".into(),
         };
         let problem = match gap {
-            Gap::NotAffine => "is not affine in the counters".into(),
+            Gap::NotAffine => "is not affine in the counters, and has no other bound".into(),
             Gap::Varies(value) => format!("depends on {}, which is no counter", func.show(value)),
             Gap::Uncounted(lp) => {
                 let header = func.show_block(forest.header(lp));

@@ -1,7 +1,18 @@
 //! Loop versioning: one test before a loop selects a copy with no range checks and no index
 //! wrapping. The original stays as the fallback, so every trap happens as it did.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) {                if (n <= len) for (i = 0; i < n; i++) a[i] = 0;
+//!     if (i >= len) trap();                else the original
+//!     a[i] = 0;
+//! }
+//! ```
+//!
+//! `sites` finds what could go, `proof` the conditions under which it can, `choice` the loop before
+//! which they are best tested, and `rewrite` makes the copy.
 
 mod choice;
+mod limits;
 mod proof;
 mod rewrite;
 mod sites;

@@ -4,6 +4,7 @@
 //! function's own type, one loop at a time, and asks after each step that it has not wrapped.
 
 mod affine;
+mod greatest;
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Function, Inst, Predicate, Type, Value};
@@ -13,14 +14,8 @@ use smallvec::SmallVec;
 
 pub(crate) use affine::Affine;
 
+use crate::limits;
 use crate::sites::passing_edge;
-
-/// The most comparisons in one test.
-const MAX_CONDITIONS: usize = 64;
-/// How many exits of a loop are asked to limit it.
-const MAX_EXITS: usize = 4;
-/// How many nodes of expressions may be looked at for one site.
-const FUEL: u32 = 100;
 
 /// Why a site stays.
 #[derive(Clone, Copy)]
@@ -76,8 +71,12 @@ impl<'p, 'f> Proof<'p, 'f> {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Gap>,
     ) -> Result<T, Gap> {
+        self.fuel = limits::FUEL;
+        self.tentatively(work)
+    }
+
+    fn tentatively<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Gap>) -> Result<T, Gap> {
         let length = self.conditions.len();
-        self.fuel = FUEL;
         work(self).inspect_err(|_| self.conditions.truncate(length))
     }
 
@@ -137,7 +136,19 @@ impl<'p, 'f> Proof<'p, 'f> {
         match self.scev().kind(expr)? {
             Kind::Apply(Compare(predicate), sides) => {
                 let predicate = if truth { predicate } else { predicate.negated() };
-                self.always_compares(predicate, sides[0], sides[1], block)
+                let (a, b) = (sides[0], sides[1]);
+                self.tentatively(|it| it.always_compares(predicate, a, b, block)).or_else(|gap| {
+                    let (predicate, sides) = match predicate {
+                        Predicate::Ult | Predicate::Ule if self.is_available(b) => {
+                            (predicate, [a, b])
+                        }
+                        Predicate::Ugt | Predicate::Uge if self.is_available(a) => {
+                            (predicate.swapped(), [b, a])
+                        }
+                        _ => return Err(gap),
+                    };
+                    self.stays_below(predicate, sides, block).or(Err(gap))
+                })
             }
             Kind::Sum { constant, addends } if addends.len() == 1 => {
                 self.always(addends[0].1, truth == constant.is_zero(), block)
@@ -265,7 +276,7 @@ impl<'p, 'f> Proof<'p, 'f> {
                 && loops.dominates_latches(lp, block)
                 && passing_edge(func, loops, lp, block).is_none()
         };
-        let mut limits: Limits = (loops.exiting_blocks(lp).filter(is_ordinary).take(MAX_EXITS))
+        let mut limits: Limits = (loops.exiting_blocks(lp).filter(is_ordinary).take(limits::EXITS))
             .filter_map(|block| Some((block, scev.exit_limit(lp, block)?)))
             .filter(|(_, it)| self.is_available(it.count) && self.is_available(it.assumption))
             .collect();
@@ -291,7 +302,7 @@ impl<'p, 'f> Proof<'p, 'f> {
         match self.truth(condition).or_else(|| self.decide(condition)) {
             Some(true) => {}
             Some(false) => return Err(Gap::Fails),
-            None if self.conditions.len() == MAX_CONDITIONS => return Err(Gap::TooLarge),
+            None if self.conditions.len() == limits::CONDITIONS => return Err(Gap::TooLarge),
             None => self.conditions.push(condition),
         }
         Ok(())

@@ -106,6 +106,8 @@ pub(crate) enum LoopProperty {
     MustProgress,
     KeepInvariants,
     KeepShape,
+    /// A vectoriser has made the loop.
+    Vectorized,
     /// It lists access groups.
     Parallel,
     Unroll(Hint),
@@ -135,6 +137,7 @@ pub(crate) fn loop_property(operands: &[Operand<'_>]) -> LoopProperty {
         b"\"llvm.loop.vectorize.width\"" => LoopProperty::Vectorize(factor),
         b"\"llvm.loop.mustprogress\"" => LoopProperty::MustProgress,
         b"\"llvm.licm.disable\"" => LoopProperty::KeepInvariants,
+        b"\"llvm.loop.isvectorized\"" if number != Some(0) => LoopProperty::Vectorized,
         b"\"llvm.loop.disable_nonforced\"" | b"\"llvm.loop.licm_versioning.disable\"" => {
             LoopProperty::KeepShape
         }

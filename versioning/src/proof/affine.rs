@@ -125,7 +125,7 @@ impl Proof<'_, '_> {
         }
     }
 
-    fn is_around(&self, lp: Loop, block: Block) -> bool {
+    pub(super) fn is_around(&self, lp: Loop, block: Block) -> bool {
         let loops = self.scev().loops();
         loops.encloses(self.root(), lp) && loops.contains(lp, block)
     }

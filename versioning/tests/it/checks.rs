@@ -110,12 +110,75 @@ fn a_check_that_cannot_fail_needs_no_copy() {
 }
 
 #[test]
+fn an_index_that_has_a_bound_is_tested_by_that() {
+    let byte = "%x = load volatile i8, ptr @g";
+    for (index, [n, least_length]) in [
+        (format!("{byte}\n%k = lshr i8 %x, 4"), [3, 16]),
+        (format!("{byte}\n%k = and i8 %x, %n"), [7, 8]),
+        (format!("{byte}\n%k = urem i8 %x, %n"), [5, 5]),
+        (
+            format!("{byte}\n%low = and i8 %x, 3\n%row = shl i8 %i, 2\n%k = add i8 %row, %low"),
+            [3, 12],
+        ),
+        ("%k = mul i8 %i, %i".into(), [4, 16]),
+        ("%k = udiv i8 %i, 3".into(), [10, 4]),
+    ] {
+        let outcome = Outcome::of_loop(&check(&index, "ult"));
+        assert_eq!(outcome.left_in_copies(), (0, 0), "{index}");
+        assert!(outcome.is_fast(n, least_length) && !outcome.is_fast(n, 3), "{index}");
+    }
+}
+
+/// A second variable `%k` from 0, which `step` advances to `%k.next`.
+fn with_variable(step: &str) -> Outcome {
+    let body = format!("{}\n{step}", check("", "ult"));
+    let phi = "i.loop:\n%k = phi i8 [ 0, %entry ], [ %k.next, %i.latch ]";
+    let blocks = counted("i", "%n", "entry", &body, "exit").replace("icmp slt", "icmp ult");
+    Outcome::of(&function("i8", &blocks.replace("i.loop:", phi)))
+}
+
+#[test]
+fn an_index_that_trails_the_counter_has_its_limit() {
+    let step = |by| {
+        format!(
+            "%odd = trunc i8 %i to i1\n%more = add i8 %k, {by}\n%k.next = select i1 %odd, i8 %more, i8 %k"
+        )
+    };
+    let outcome = with_variable(&step(1));
+    assert!(outcome.is_fast(6, 6) && !outcome.is_fast(6, 5));
+    with_variable(&step(3)).assert_refused("depends on %k");
+}
+
+#[test]
+fn an_index_that_is_reset_at_the_length_is_tested_at_first() {
+    let step = |end| {
+        format!(
+            "%more = add i8 %k, 1\n%end = icmp eq i8 %more, {end}\n%k.next = select i1 %end, i8 0, i8 %more"
+        )
+    };
+    let outcome = with_variable(&step("%m"));
+    assert!(outcome.is_fast(9, 2) && !outcome.is_fast(9, 0));
+    assert!(!with_variable(&step("7")).is_fast(9, 2));
+}
+
+#[test]
+fn a_vectorised_loop_is_left_alone() {
+    let mut func =
+        function("i8", &counted("i", "%n", "entry", &check("%k = add i8 %i, 2", "ult"), "exit"));
+    let header = func.def_block(func.value_named("i").unwrap()).unwrap();
+    let mut hints = func.loop_hints(header);
+    hints.is_vectorized = true;
+    func.set_loop_hints(header, hints);
+    Outcome::of(&func).assert_refused("vectorised");
+}
+
+#[test]
 fn each_refusal_has_its_reason() {
     let plain = check("%k = add i8 %i, 2", "ult");
     let long: String = (0..100).map(|n| format!("\ncall void @use(i64 {n})")).collect();
     for (body, reason) in [
         ("call void @use(i64 1)".into(), "it has no range check"),
-        (check("%k = mul i8 %i, %i", "ult"), "is not affine"),
+        (check("%k = xor i8 %i, %n", "ult"), "is not affine"),
         (check("%k = load volatile i8, ptr @g", "ult"), "depends on %k"),
         (plain.clone() + "\ncall void @barrier()", "cannot be copied"),
         (plain + &long, "the gain is small"),

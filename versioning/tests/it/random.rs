@@ -33,8 +33,9 @@ fn site() -> impl Strategy<Value = String> {
     let predicate = select(&["ult", "ult", "ule", "slt", "sge", "ugt", "ne"][..]);
     let length = select(&["%m", "%m", "%n", "%risky", "7", "-2"][..]);
     let (inner, extension) = (select(&["%j", "%j", "0"][..]), select(&["sext", "zext"][..]));
-    (invariant(), invariant(), inner, flags(), extension, predicate, length, 0..6).prop_map(
-        |(stride, offset, inner, flags, extension, predicate, length, kind)| {
+    let op = select(&["add", "add", "add", "and", "mul", "lshr", "xor"][..]);
+    (invariant(), invariant(), (inner, op), flags(), extension, predicate, length, 0..6).prop_map(
+        |(stride, offset, (inner, op), flags, extension, predicate, length, kind)| {
             let condition = if kind == 0 { "trunc i4 %j to i1" } else { "icmp eq i4 0, 0" };
             let check = match kind {
                 0..3 => format!("icmp {predicate} i4 %k#, {length}"),
@@ -46,7 +47,7 @@ fn site() -> impl Strategy<Value = String> {
                 br i1 %c#, label %then#, label %end#
                 then#:
                 %row# = mul {flags} i4 %i, {stride}
-                %column# = add i4 {inner}, {offset}
+                %column# = {op} i4 {inner}, {offset}
                 %k# = add {flags} i4 %row#, %column#
                 %wide# = {extension} i4 %k# to i64
                 %length# = {extension} i4 {length} to i64
@@ -114,7 +115,7 @@ fn nests() -> impl Strategy<Value = String> {
 #[test]
 fn nests_of_checks_keep_their_behavior() {
     let tally = Tally::of(version);
-    let outcome = TestRunner::new(config(100)).run(&nests(), |blocks| {
+    let outcome = TestRunner::new(config(200)).run(&nests(), |blocks| {
         tally.check(&function("i4", &blocks)).map_err(|it| TestCaseError::fail(it.to_string()))
     });
     outcome.unwrap_or_else(|error| panic!("{error}"));

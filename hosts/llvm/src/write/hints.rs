@@ -47,6 +47,7 @@ impl Writer<'_> {
             // Where the old groups are dropped, the old node promises nothing.
             written.parallel = written.parallel && self.keeps_iterations();
             (written.class, written.origin) = (hints.class, hints.origin);
+            written.is_vectorized = hints.is_vectorized;
             if written != hints {
                 self.make_loop_node(header, old.map(|(node, _)| (node, written)))?;
             }
@@ -70,7 +71,7 @@ impl Writer<'_> {
                 LoopProperty::Parallel => hints.parallel == written.parallel,
                 LoopProperty::Unroll(_) => hints.unroll == written.unroll,
                 LoopProperty::Vectorize(_) => hints.vectorize == written.vectorize,
-                LoopProperty::Other => true,
+                LoopProperty::Vectorized | LoopProperty::Other => true,
             };
             if stays {
                 line.put((", ", module.reference(property)));
