@@ -175,6 +175,7 @@ impl<'a> Module<'a> {
                 }
                 LoopProperty::KeepInvariants => hints.keep_invariants = true,
                 LoopProperty::KeepShape => hints.keep_shape = true,
+                LoopProperty::Vectorized => hints.is_vectorized = true,
                 LoopProperty::Unroll(hint) => hints.unroll = stronger(hints.unroll, hint),
                 LoopProperty::Vectorize(hint) => hints.vectorize = stronger(hints.vectorize, hint),
                 // Whether it covers all accesses is for the function's reader to see.
