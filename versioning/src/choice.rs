@@ -141,7 +141,7 @@ fn plan(
     let mut proof = Proof::new(expander, root, point);
     for (lp, &site) in loops.flat_map(|lp| sites[lp.index()].iter().map(move |site| (lp, site))) {
         let outcome = match site {
-            Site::Check(edge) => proof.attempt(|it| it.check(lp, edge)).map(|()| checks.push(edge)),
+            Site::Check(edge) => proof.check(lp, edge).map(|()| checks.push(edge)),
             Site::Extension(extension) if is_affine(proof.scev(), lp, extension) => {
                 needless.push((lp, extension));
                 continue;
@@ -180,8 +180,14 @@ impl Proof<'_, '_> {
         if skips_an_end(scev, self.root(), edge.from) {
             return Err(Gap::Fails);
         }
-        let condition = scev.value_in(func.operands(func.terminator(edge.from))[0], lp)?;
-        self.always(condition, edge.index == 0, edge.from)
+        let condition = func.operands(func.terminator(edge.from))[0];
+        let (evolved, local) = (scev.value_in(condition, lp)?, scev.local_value(condition)?);
+        let mut always = |expr| self.attempt(|it| it.always(expr, edge.index == 0, edge.from));
+        // A guard on the next value bounds a phi by induction, which its recurrence would hide.
+        always(evolved).or_else(|gap| match gap {
+            Gap::NotAffine | Gap::Uncounted(_) if local != evolved => always(local).or(Err(gap)),
+            _ => Err(gap),
+        })
     }
 
     /// Adds conditions under which an extension is affine.
