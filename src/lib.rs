@@ -100,4 +100,6 @@ mod manual {
     struct OwnIr;
     #[doc = include_str!("../docs/spirv.md")]
     struct Spirv;
+    #[doc = include_str!("../docs/toolkit.md")]
+    struct Toolkit;
 }

@@ -5,10 +5,12 @@
 //! and must neither use that nor clash with it.
 
 use chrec_ir::{Block, Edge, Inst, Predicate, Value};
+use chrec_loops::Loop;
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
+use crate::peel::Surplus;
 use crate::refusal::Refusal;
 use crate::shape::{Guard, Link, Member, Shapes};
 use crate::work::Work;
@@ -65,6 +67,13 @@ pub(crate) fn plan<'s>(
         }
     }
     (chains, refusals)
+}
+
+/// Whether the loop can be fused with the next, and that has this header.
+pub(crate) fn is_pair(scev: &ScalarEvolution<'_>, shapes: &Shapes, lp: Loop, next: Block) -> bool {
+    shapes.member(lp).zip(shapes.link(lp)).is_some_and(|(first, (link, second))| {
+        second.header == next && Planner::pair(scev, first, link, second).is_ok()
+    })
 }
 
 struct Planner<'p, 'f, 's> {
@@ -256,8 +265,10 @@ fn run_alike(
             .filter(|_| scev.leaves_at_count(it.lp, it.exit.from))
             .ok_or(Refusal::Uncounted(it.header))
     };
-    if !are_equal(scev, count(first)?, count(second)?, scev.func().terminator(second.preheader)) {
-        return Err(Refusal::CountsDiffer);
+    let (a, b) = (count(first)?, count(second)?);
+    if !are_equal(scev, a, b, scev.func().terminator(second.preheader)) {
+        let surplus = Surplus::of(scev, [(first, a), (second, b)]);
+        return Err(surplus.map_or(Refusal::CountsDiffer, Refusal::Surplus));
     }
     Ok(())
 }

@@ -1,7 +1,20 @@
 //! Loop fusion: adjacent loops that run equally often become one.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) a[i] = i;          for (i = 0; i < n; i++) {
+//! for (j = 0; j < n; j++) b[j] = a[j];           a[i] = i; b[i] = a[i];
+//!                                            }
+//! ```
+//!
+//! Iteration `k` of the second loop now runs before the iterations of the first that follow `k`. That is
+//! right if it needs nothing of theirs, and disturbs nothing of theirs (Kennedy and McKinley's
+//! *fusion-preventing dependence*). `shape.rs` finds neighbours, `chain.rs` and `work.rs` check them,
+//! `peel.rs` evens out their counts, and `splice.rs` joins them.
 
 mod chain;
 mod dependence;
+mod limits;
+mod peel;
 mod refusal;
 mod shape;
 mod splice;
@@ -11,15 +24,15 @@ use chrec_ir::Function;
 use chrec_loops::{Form, LoopForest, Remarks, Watermark, promote_slots};
 use chrec_scev::ScalarEvolution;
 
+use crate::limits::{PEELING_TRIALS, ROUNDS};
 use crate::refusal::Refusal;
 use crate::shape::Shapes;
 
 const PASS: &str = "fuse";
-/// Each round fuses whole chains, which may make their inner loops adjacent for the next.
-const MAX_ROUNDS: usize = 8;
 
 /// Fuses chains of adjacent loops that run under equal conditions with equal counts, where their
-/// dependences allow. Code between them moves above or below the fused loop.
+/// dependences allow. Code between them moves above or below the fused loop. If two counts differ by
+/// a small constant, the longer loop is peeled first.
 ///
 /// Returns whether it fused any.
 ///
@@ -63,8 +76,8 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     }
     promote_slots(func);
     let watermark = Watermark::new(func);
-    let mut rounds = 0;
-    while rounds < MAX_ROUNDS && fuse_chains(func, forest, remarks) {
+    let (mut rounds, mut trials) = (0, PEELING_TRIALS);
+    while rounds < ROUNDS && fuse_chains(func, forest, &mut trials, remarks) {
         forest = LoopForest::new(func);
         rounds += 1;
     }
@@ -73,7 +86,12 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
 }
 
 /// One round. The last, which fuses nothing, says why.
-fn fuse_chains(func: &mut Function, mut forest: LoopForest, remarks: &mut Remarks) -> bool {
+fn fuse_chains(
+    func: &mut Function,
+    mut forest: LoopForest,
+    trials: &mut usize,
+    remarks: &mut Remarks,
+) -> bool {
     forest.establish(func, Form::SIMPLE);
     let shapes = Shapes::new(func, &forest);
     shapes.remove_idle_phis(func);
@@ -82,6 +100,9 @@ fn fuse_chains(func: &mut Function, mut forest: LoopForest, remarks: &mut Remark
     let (chains, refusals) = chain::plan(&scev, &shapes);
     drop(scev);
     if chains.is_empty() {
+        if peel::even_out(func, &shapes, &refusals, trials, remarks) {
+            return fuse_chains(func, LoopForest::new(func), trials, remarks);
+        }
         for (header, next, refusal) in refusals {
             refusal.note(func, header, next, remarks);
         }

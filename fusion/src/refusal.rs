@@ -4,6 +4,7 @@ use chrec_ir::{Block, Function, Inst, Value};
 use chrec_loops::{Remarks, show_inst};
 
 use crate::PASS;
+use crate::peel::Surplus;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Refusal {
@@ -13,6 +14,8 @@ pub(crate) enum Refusal {
     Shape,
     Uncounted(Block),
     CountsDiffer,
+    /// The counts differ by so little that peeling could even them out.
+    Surplus(Surplus),
     GuardsDiffer,
     HintsDiffer,
     HintsForbid,
@@ -50,6 +53,9 @@ impl Refusal {
             Self::Shape => "it needs one exit test, which every iteration passes".into(),
             Self::Uncounted(header) => format!("{} has no exact count", func.show_block(header)),
             Self::CountsDiffer => "their counts may differ".into(),
+            Self::Surplus(it) => {
+                format!("their counts differ by {}, and peeling does not help", it.iterations)
+            }
             Self::GuardsDiffer => "their guards may differ".into(),
             Self::HintsDiffer => "their hints differ".into(),
             Self::HintsForbid => "their hints forbid it".into(),

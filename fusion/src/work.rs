@@ -4,13 +4,9 @@ use chrec_ir::{Behavior, Effects, Inst, Opcode, Regions, Resources};
 use chrec_scev::ScalarEvolution;
 
 use crate::dependence::Access;
+use crate::limits::{ACCESSES, NESTED_LOOPS};
 use crate::refusal::Refusal;
 use crate::shape::Member;
-
-/// The most different accesses in one piece. Each new one is tested against them all.
-const MAX_ACCESSES: usize = 128;
-/// The most loops in a nest that is fused.
-const MAX_NEST: usize = 32;
 
 /// Things that code may do which tie it to the order of other code.
 #[derive(Clone, Copy)]
@@ -52,7 +48,7 @@ impl Work {
 
     pub(crate) fn of_loop(scev: &ScalarEvolution<'_>, member: &Member) -> Result<Self, Refusal> {
         let (func, forest, mut work) = (scev.func(), scev.loops(), Self::default());
-        if forest.nest(member.lp).nth(MAX_NEST).is_some() {
+        if forest.nest(member.lp).nth(NESTED_LOOPS).is_some() {
             return Err(Refusal::TooLarge);
         }
         forest
@@ -163,6 +159,6 @@ impl Work {
         if !self.accesses.iter().any(|known| known.stands_for(scev, &access)) {
             self.accesses.push(access);
         }
-        if self.accesses.len() > MAX_ACCESSES { Err(Refusal::TooLarge) } else { Ok(()) }
+        if self.accesses.len() > ACCESSES { Err(Refusal::TooLarge) } else { Ok(()) }
     }
 }

@@ -1,4 +1,12 @@
 //! Keeps a memory cell with an invariant address in a register while its loop runs.
+//!
+//! ```text
+//! do *total += a[i]; while (++i < n);       t = *total; do t += a[i]; while (++i < n); *total = t;
+//! ```
+//!
+//! If nothing else in the loop writes the cell, each load gives what was stored last, or what the cell
+//! held before. The stores may wait for the exits too, if nothing else reads the cell, and if every
+//! way out has passed one: a new store could race with another thread, or hit read-only memory.
 
 use chrec_ir::{Access, Behavior, Block, DebugKind, DebugRecord, Function, Inst, Opcode, Value};
 use chrec_loops::{
@@ -8,13 +16,9 @@ use chrec_loops::{derived_name, drop_offset_flags, forward_stores, program_order
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
+use crate::limits::{CELL_EXITS, CELL_STORES};
 use crate::open_loops;
 use crate::report::{Action, Report};
-
-/// How many stores of a cell are tried as the one that precedes an exit.
-const STORE_LIMIT: usize = 16;
-/// How many ways out a loop may have, if each is to get a store for each cell.
-const EXIT_LIMIT: usize = 32;
 
 struct Cell {
     /// A store whose address is available before the loop.
@@ -153,16 +157,16 @@ impl Planner<'_> {
     fn exits_after_store(&mut self, accesses: &[Inst]) -> Option<Vec<Block>> {
         let (func, forest, lp) = (self.func, self.forest, self.lp);
         let exits = forest.exit_edges(lp);
-        if exits.len() > EXIT_LIMIT {
+        if exits.len() > CELL_EXITS {
             return None;
         }
         let stores =
-            accesses.iter().filter(|&&inst| func.opcode(inst) == Opcode::Store).take(STORE_LIMIT);
+            accesses.iter().filter(|&&inst| func.opcode(inst) == Opcode::Store).take(CELL_STORES);
         let is_covered = exits.iter().map(|&edge| func.target(edge)).all(|exit| {
             let precedes =
                 |inst: &&Inst| forest.dominators().dominates(func.block_of(**inst), exit);
             let Some(store) = stores.clone().find(precedes) else { return false };
-            let last = accesses.iter().rev().take(STORE_LIMIT).find(precedes).unwrap_or(store);
+            let last = accesses.iter().rev().take(CELL_STORES).find(precedes).unwrap_or(store);
             func.is_open(exit) && !self.invariance.aliases.may_overwrite(func, forest, *last, lp)
         });
         // Whoever catches a trap can see the cell, unless it is in this frame alone.

@@ -1,19 +1,22 @@
 //! Moves invariant instructions into preheaders, as far out as is legal.
+//!
+//! ```text
+//! for (...) { a[i] = *p; if (c) b[i] = x * y; }       t = *p; u = x * y; for (...) { ... }
+//! ```
+//!
+//! An instruction may leave a loop if its operands have, and if nothing there changes what it reads. It
+//! must also be safe before the loop: `*p` is since the first iteration runs it anyway, and `x * y`
+//! since it can be speculated. What is neither is left for `guards.rs`.
 
 use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Value};
-use chrec_loops::{
-    InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, only_operand, show_inst,
-};
+use chrec_loops::{Invariance, InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, Query};
+use chrec_loops::{only_operand, show_inst};
 use cranelift_entity::EntityRef;
 
+use crate::limits::{LARGE_LOOP, LEVELS, QUIET_PREFIX};
 use crate::merge::Merger;
 use crate::report::{Action, Report};
-use crate::{LEVEL_LIMIT, open_loops, selects};
-
-/// How many instructions before a trap are searched for an effect that must come first.
-const PREFIX_LIMIT: usize = 128;
-/// With more blocks than this, a loop is taken to have no register to spare.
-const LARGE_LOOP: usize = 100;
+use crate::{open_loops, selects};
 
 /// Where an instruction goes.
 #[derive(Clone, Copy)]
@@ -30,11 +33,13 @@ struct Move {
 pub(crate) fn run(
     func: &mut Function,
     forest: &LoopForest,
-    invariance: &mut InvarianceCache,
+    known: InvarianceCache,
     report: &mut Report,
-) {
-    let mut planner = Planner { func, forest, invariance, moves: vec![None; func.inst_capacity()] };
-    let mut order = Vec::new();
+) -> Left {
+    let invariance = Invariance::with_loops(func, forest).with_cache(known);
+    let moves = vec![None; func.inst_capacity()];
+    let mut planner = Planner { func, forest, invariance, moves, writes: Vec::new() };
+    let (mut order, mut left) = (Vec::new(), Vec::new());
     for &block in forest.dominators().reverse_postorder() {
         let Some(lp) = forest.loop_of(block) else { continue };
         for inst in func.insts(block) {
@@ -46,11 +51,14 @@ pub(crate) fn run(
             match planner.plan(inst, lp) {
                 Ok(planned) => {
                     planner.moves[inst.index()] = Some(planned);
+                    if !func.effects(inst).writes_resources.is_empty() {
+                        planner.writes.push(inst);
+                    }
                     order.push((inst, planned));
                     report.count(lp, Action::Hoisted);
                 }
                 Err(Some(refusal)) if func.results(inst).len() > 0 => {
-                    report.note(func, lp, || refusal.explain(func, inst))
+                    left.push((lp, inst, refusal))
                 }
                 Err(_) => {}
             }
@@ -68,11 +76,33 @@ pub(crate) fn run(
         func.move_before(inst, func.terminator(preheader));
         merger.offer(func, inst);
     }
+    Left(left)
+}
+
+/// The instructions that stay in their loop although their operands do not, and why.
+pub(crate) struct Left(Vec<(Loop, Inst, Refusal)>);
+
+impl Left {
+    /// The loops, outer ones first, that hold one which is invariant but not safe before them.
+    pub(crate) fn unsafe_in(&self) -> Vec<Loop> {
+        let found = self.0.iter().filter(|(_, _, why)| matches!(why, Refusal::Unsafe(_)));
+        let mut loops: Vec<Loop> = found.map(|&(lp, ..)| lp).collect();
+        loops.sort_unstable();
+        loops.dedup();
+        loops
+    }
+
+    pub(crate) fn explain(self, func: &Function, report: &mut Report) {
+        for (lp, inst, refusal) in self.0 {
+            report.note(func, lp, || refusal.explain(func, inst));
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Refusal {
-    Obstacle(Obstacle),
+    Varies(Obstacle),
+    Unsafe(Obstacle),
     Cold,
 }
 
@@ -80,10 +110,10 @@ impl Refusal {
     fn explain(self, func: &Function, inst: Inst) -> String {
         let subject = show_inst(func, inst);
         match self {
-            Self::Obstacle(own) if own == Obstacle::Effect(inst) => {
+            Self::Varies(own) | Self::Unsafe(own) if own == Obstacle::Effect(inst) => {
                 format!("left {}", own.show(func))
             }
-            Self::Obstacle(obstacle) => {
+            Self::Varies(obstacle) | Self::Unsafe(obstacle) => {
                 format!("left {subject} because of {}", obstacle.show(func))
             }
             Self::Cold => format!("left {subject}, which seldom runs and would take up a register"),
@@ -94,8 +124,10 @@ impl Refusal {
 struct Planner<'a> {
     func: &'a Function,
     forest: &'a LoopForest,
-    invariance: &'a mut InvarianceCache,
+    invariance: Invariance<'a>,
     moves: Vec<Option<Move>>,
+    /// The writes of resources among those.
+    writes: Vec<Inst>,
 }
 
 impl Planner<'_> {
@@ -110,20 +142,33 @@ impl Planner<'_> {
         }
         let mut best = Err(None);
 
-        for lp in forest.ancestors(innermost).take(LEVEL_LIMIT) {
-            if !self.are_outside(func.operands(inst), inst, lp) {
-                break;
-            }
-            if let Err(obstacle) = self.invariance.movable(func, forest, inst, lp) {
-                return best.or(Err(Some(Refusal::Obstacle(obstacle))));
+        for lp in forest.ancestors(innermost).take(LEVELS) {
+            if let Err(obstacle) = self.invariance.movable_with(inst, lp, &self.given(inst, lp)) {
+                return best.map_err(|inner| inner.or(Some(Refusal::Varies(obstacle))));
             }
             if let Some(preheader) = forest.preheader(lp) {
                 best = self
                     .safe_move(inst, lp, preheader)
-                    .or_else(|obstacle| best.or(Err(Some(Refusal::Obstacle(obstacle)))));
+                    .or_else(|obstacle| best.or(Err(Some(Refusal::Unsafe(obstacle)))));
             }
         }
         best
+    }
+
+    /// Asks about the instruction alone, as if what is planned to leave the loop had left.
+    fn given(&self, inst: Inst, lp: Loop) -> Query {
+        let (func, forest) = (self.func, self.forest);
+        let leaves = |source: Inst| {
+            forest.contains(lp, func.block_of(source)) && !forest.contains(lp, self.place(source))
+        };
+        let operands = func.operands(inst).iter().copied();
+        let query = Query::default().depth(1);
+        let query = query.excluding(operands.filter(|&it| func.def_inst(it).is_some_and(leaves)));
+        // A write that leaves was the loop's only one of its resource.
+        let reads = !func.effects(inst).reads_resources.is_empty();
+        let writes = self.writes.iter().take_while(|_| reads).filter(|&&write| leaves(write));
+        writes
+            .fold(query, |query, &it| query.excluding_resources(func.effects(it).writes_resources))
     }
 
     /// In a large loop with calls, such as an interpreter's, a conditional block seldom runs, and a
@@ -133,11 +178,11 @@ impl Planner<'_> {
         forest.blocks(lp).len() > LARGE_LOOP
             && !forest.dominates_latches(lp, func.block_of(inst))
             && !(func.opcode(inst) == Opcode::PtrAdd && func.operands(inst).len() == 1)
-            && self.invariance.effects(func, forest, lp).progress.is_some()
+            && self.invariance.effects(lp).is_ok_and(|effects| effects.progress.is_some())
     }
 
     fn safe_move(&mut self, inst: Inst, lp: Loop, preheader: Block) -> Result<Move, Obstacle> {
-        let (func, forest, effects) = (self.func, self.forest, self.func.effects(inst));
+        let (func, effects) = (self.func, self.func.effects(inst));
         let weakened = self.any_weakened(func.operands(inst));
         let has_promises = func.results(inst).any(|value| func.promises(value).is_some());
         let is_partial =
@@ -149,7 +194,7 @@ impl Planner<'_> {
         if is_partial && weakened {
             return Err(Obstacle::Effect(inst));
         }
-        self.invariance.speculatable(func, forest, inst, func.terminator(preheader))?;
+        self.invariance.speculatable(inst, func.terminator(preheader))?;
         Ok(Move { preheader, speculated: true, weakened: weakened || has_promises })
     }
 
@@ -157,14 +202,14 @@ impl Planner<'_> {
     /// before the loop.
     fn runs_anyway(&mut self, inst: Inst, lp: Loop) -> bool {
         let may_overtake = self.func.effects(inst).always_continues();
-        (may_overtake && self.invariance.sure_to_execute(self.func, self.forest, inst, lp).is_ok())
+        (may_overtake && self.invariance.sure_to_execute(inst, lp).is_ok())
             || self.is_first_effect(inst, lp)
     }
 
     /// Whether control runs straight from the header to the instruction, past no effect that stays.
     fn is_first_effect(&self, inst: Inst, lp: Loop) -> bool {
         let (func, mut at) = (self.func, inst);
-        for _ in 0..PREFIX_LIMIT {
+        for _ in 0..QUIET_PREFIX {
             let block = func.block_of(at);
             at = match (func.prev_inst(at).filter(|&prev| !func.is_phi(prev)), func.preds(block)) {
                 (Some(prev), _) => prev,
@@ -184,7 +229,9 @@ impl Planner<'_> {
         let mut inputs = func.operands(phi).to_vec();
         if only_operand(func, phi).is_none() {
             let region = MergeRegion::new(func, self.forest, phi).ok()?;
-            selects::can_replace(func, phi, &region).then_some(())?;
+            if !selects::can_replace(func, phi, &region) {
+                return None;
+            }
             inputs.extend(region.conditions(func));
         }
         let loops = open_loops(func, self.forest, innermost)

@@ -1,7 +1,25 @@
 //! Loop-invariant code motion: takes out of a loop the work that need not be repeated.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) {            k = x * y;   p = a + k;   t = *total;
+//!     last = i * 3;                    for (i = 0; i < n; i++) t += p[i];
+//!     *total += a[i + x * y];          *total = t;   last = (n - 1) * 3;
+//! }
+//! ```
+//!
+//! | Step | In | Does |
+//! |---|---|---|
+//! | Sink | `sink.rs` | Computes `last` once, after the loop |
+//! | Hoist | `hoist.rs`, `selects.rs`, `guards.rs` | Computes `x * y` once, before it |
+//! | Keep in a register | `cells.rs` | Loads and stores `*total` once |
+//! | Regroup | `regroup.rs` | Turns `a + (i + k)` into `(a + k) + i` |
+//!
+//! None of them decides what is invariant or safe: each asks the invariance service.
 
 mod cells;
+mod guards;
 mod hoist;
+mod limits;
 mod merge;
 mod regroup;
 mod report;
@@ -11,11 +29,8 @@ mod sink;
 use chrec_ir::Function;
 use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark, promote_slots};
 
+use crate::limits::{GUARD_ROUNDS, LEVELS};
 use crate::report::Report;
-
-/// Out of how many loops one instruction or cell is taken. Each is a question of its own, so without
-/// a limit a deep nest would take quadratic time, to save work that hardly ever runs.
-const LEVEL_LIMIT: usize = 16;
 
 /// Sinks what is used only after a loop, hoists what is invariant, regroups sums and addresses to
 /// expose an invariant part, and keeps invariant memory cells in registers.
@@ -49,7 +64,16 @@ pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     let mut report = Report::new(&forest, remarks);
     let mut invariance = InvarianceCache::default();
     sink::run(func, &forest, &mut invariance, &mut report);
-    hoist::run(func, &forest, &mut invariance, &mut report);
+    let mut left = hoist::run(func, &forest, invariance, &mut report);
+    for _ in 0..GUARD_ROUNDS {
+        if !guards::run(func, &forest, &left.unsafe_in(), &mut report) {
+            break;
+        }
+        forest = LoopForest::new(func);
+        report.follow(&forest);
+        left = hoist::run(func, &forest, InvarianceCache::default(), &mut report);
+    }
+    left.explain(func, &mut report);
     // Hoisting has moved loads and traps, which the answers so far took to stand still.
     cells::run(func, &forest, &mut InvarianceCache::default(), &mut report);
     regroup::run(func, &forest, &mut report);
@@ -66,5 +90,5 @@ fn open_loops<'a>(
     lp: Loop,
 ) -> impl Iterator<Item = Loop> + 'a {
     let is_open = |&lp: &Loop| !func.loop_hints(forest.header(lp)).keep_invariants;
-    forest.ancestors(lp).take(LEVEL_LIMIT).take_while(is_open)
+    forest.ancestors(lp).take(LEVELS).take_while(is_open)
 }

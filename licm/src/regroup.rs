@@ -1,15 +1,20 @@
 //! Regroups sums, products and addresses so that their invariant operands combine before the loop.
+//!
+//! ```text
+//! for (...) use((i + x) + y);        k = x + y; for (...) use(i + k);
+//! ```
+//!
+//! Arithmetic modulo 2^n is associative and commutative, so the value stays the same. A flag spoke of
+//! the old partial results, and stays only where it follows for the new ones.
 
 use chrec_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopForest};
 use smallvec::{SmallVec, smallvec};
 
+use crate::limits::ADDRESS_PARTS;
 use crate::merge::Merger;
 use crate::open_loops;
 use crate::report::{Action, Report};
-
-/// How many pointer adds and index sums one address is taken apart into.
-const ADDRESS_LIMIT: usize = 8;
 
 /// An operand of a tree, and its factor: ±1, or the scale of an index.
 type Term = (Value, i64);
@@ -169,7 +174,7 @@ impl Regrouper<'_> {
                 break operands[0];
             }
             let is_step =
-                |&inst: &Inst| func.opcode(inst) == Opcode::PtrAdd && nodes.len() < ADDRESS_LIMIT;
+                |&inst: &Inst| func.opcode(inst) == Opcode::PtrAdd && nodes.len() < ADDRESS_PARTS;
             node = self.private_source(operands[0]).filter(is_step)?;
         };
         self.split_indices(func.result(root), &mut nodes, &mut terms);
@@ -191,7 +196,7 @@ impl Regrouper<'_> {
     /// Takes apart the indices that are sums, where no extension lies between them and the address.
     fn split_indices(&self, address: Value, nodes: &mut Nodes, terms: &mut Terms) {
         let (func, mut at) = (&*self.func, 0);
-        while let Some(&(index, scale)) = terms.get(at).filter(|_| nodes.len() < ADDRESS_LIMIT) {
+        while let Some(&(index, scale)) = terms.get(at).filter(|_| nodes.len() < ADDRESS_PARTS) {
             let is_sum = |&inst: &Inst| {
                 family(func, inst) == Some(BinaryOp::Add)
                     && func.ty(index) == func.ty(address).offset_type()

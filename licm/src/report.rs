@@ -1,6 +1,6 @@
 //! Counts what the pass does to each loop, and words its remarks.
 
-use chrec_ir::Function;
+use chrec_ir::{Block, Function};
 use chrec_loops::{Loop, LoopForest, Remarks, counted};
 use cranelift_entity::EntityRef;
 
@@ -9,6 +9,7 @@ const PASS: &str = "licm";
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
     Hoisted,
+    Guarded,
     Sank,
     Removed,
     Regrouped,
@@ -16,8 +17,9 @@ pub(crate) enum Action {
 }
 
 /// The words before and after the count of each `Action`, and the noun between them.
-const WORDING: [(&str, &str, &str); 5] = [
+const WORDING: [(&str, &str, &str); 6] = [
     ("hoisted", "instruction", ""),
+    ("hoisted", "instruction", " under invariant branches"),
     ("sank", "instruction", " into the exits"),
     ("removed", "unused instruction", ""),
     ("regrouped", "expression", " around an invariant part"),
@@ -25,29 +27,33 @@ const WORDING: [(&str, &str, &str); 5] = [
 ];
 
 pub(crate) struct Report<'a> {
-    forest: &'a LoopForest,
     remarks: &'a mut Remarks,
-    counts: Vec<[u32; WORDING.len()]>,
+    /// The header of each loop, and what was done to it.
+    loops: Vec<(Block, [u32; WORDING.len()])>,
 }
 
 impl<'a> Report<'a> {
-    pub(crate) fn new(forest: &'a LoopForest, remarks: &'a mut Remarks) -> Self {
-        Self { forest, remarks, counts: vec![[0; WORDING.len()]; forest.len()] }
+    pub(crate) fn new(forest: &LoopForest, remarks: &'a mut Remarks) -> Self {
+        Self { remarks, loops: forest.loops().map(|lp| (forest.header(lp), [0; _])).collect() }
+    }
+
+    /// Goes on with a new forest of the same loops.
+    pub(crate) fn follow(&mut self, forest: &LoopForest) {
+        self.loops.sort_by_key(|&(header, _)| forest.headed_by(header));
     }
 
     pub(crate) fn count(&mut self, lp: Loop, action: Action) {
-        self.counts[lp.index()][action as usize] += 1;
+        self.loops[lp.index()].1[action as usize] += 1;
     }
 
     pub(crate) fn note(&mut self, func: &Function, lp: Loop, message: impl FnOnce() -> String) {
-        self.remarks.note(PASS, func, self.forest.header(lp), message);
+        self.remarks.note(PASS, func, self.loops[lp.index()].0, message);
     }
 
     /// Sums up each loop, and returns whether anything was done.
-    pub(crate) fn finish(mut self, func: &Function) -> bool {
-        for lp in self.forest.loops() {
-            let counts = self.counts[lp.index()];
-            self.note(func, lp, || {
+    pub(crate) fn finish(self, func: &Function) -> bool {
+        for &(header, counts) in &self.loops {
+            self.remarks.note(PASS, func, header, || {
                 let done = counts.iter().zip(WORDING).filter(|&(&count, _)| count > 0);
                 let clauses: Vec<String> = done
                     .map(|(&count, (verb, noun, rest))| {
@@ -57,6 +63,6 @@ impl<'a> Report<'a> {
                 if clauses.is_empty() { "moved nothing".into() } else { clauses.join(", ") }
             });
         }
-        self.counts.iter().flatten().any(|&count| count > 0)
+        self.loops.iter().flat_map(|(_, counts)| counts).any(|&count| count > 0)
     }
 }

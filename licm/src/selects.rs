@@ -3,17 +3,15 @@
 //! No condition needs a freeze. The result is used only where the phi ran; then every condition on
 //! the way to it was branched on, so it is well defined, and all others lie in arms not chosen.
 
+use crate::limits::SELECTS;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Predicate, Type, Value};
 use chrec_loops::{LoopForest, MergeRegion, can_merge, only_operand};
 use smallvec::SmallVec;
 
-/// How many selects one phi may become.
-const SELECT_LIMIT: u32 = 8;
-
 pub(crate) fn can_replace(func: &Function, phi: Inst, region: &MergeRegion) -> bool {
     // Structured hosts select only scalars.
     let is_scalar = !matches!(func.ty(func.result(phi)), Type::Opaque(_));
-    region.choices() <= SELECT_LIMIT
+    region.choices() <= SELECTS
         && can_merge(func, func.result(phi))
         && (is_scalar || !func.dialect().structured)
 }

@@ -1,15 +1,18 @@
 //! Moves what is used only after a loop into its exit blocks.
+//!
+//! ```text
+//! do last = i * 3; while (++i < n);        do j = i; while (++i < n);   last = j * 3;
+//! ```
+//!
+//! Only the last run of such an instruction counts. After the loop its operands still are what they
+//! were in that run, and so is the memory that it reads, if the loop does not write it.
 
 use chrec_ir::{Block, Function, Inst, Opcode, Use, Value};
 use chrec_loops::{InvarianceCache, Loop, LoopForest, is_removable, only_operand};
 use smallvec::SmallVec;
 
+use crate::limits::{EXIT_DISTANCE, SUNK_COPIES};
 use crate::report::{Action, Report};
-
-/// How many exits may each get a copy of one instruction.
-const COPY_LIMIT: usize = 8;
-/// How many dominators of a use are searched for an exit block.
-const DISTANCE_LIMIT: usize = 32;
 
 /// A use after the loop, and the exit block that it lies behind.
 type Destinations = SmallVec<[(Block, Use); 4]>;
@@ -88,7 +91,7 @@ fn destinations(
     let mut exits = found.chunk_by(|a, b| a.0 == b.0).map(|uses| uses[0].0);
     let is_exit = |exit| func.preds(exit).iter().any(|edge| forest.contains(lp, edge.from));
     // Copies of a freeze could disagree.
-    let limit = if func.opcode(inst) == Opcode::Freeze { 1 } else { COPY_LIMIT };
+    let limit = if func.opcode(inst) == Opcode::Freeze { 1 } else { SUNK_COPIES };
     (exits.clone().count() <= limit && exits.all(|exit| is_open(exit) && is_exit(exit)))
         .then_some(found)
 }
@@ -100,7 +103,7 @@ fn is_inside_use(func: &Function, forest: &LoopForest, lp: Loop, operands: &[Use
 /// The dominator of a block after the loop whose own immediate dominator is in the loop.
 fn exit_before(forest: &LoopForest, lp: Loop, block: Block) -> Option<Block> {
     let dominators = forest.dominators();
-    let mut nearest = dominators.ancestors(block).take(DISTANCE_LIMIT);
+    let mut nearest = dominators.ancestors(block).take(EXIT_DISTANCE);
     nearest.find(|&block| dominators.idom(block).is_some_and(|idom| forest.contains(lp, idom)))
 }
 

@@ -5,6 +5,8 @@ mod merge;
 mod resources;
 mod search;
 
+use std::ops::Deref;
+
 use chrec_ir::{Function, Inst, Resources, Value};
 use rustc_hash::FxHashSet;
 
@@ -12,7 +14,8 @@ pub use self::cache::InvarianceCache;
 pub use self::merge::MergeRegion;
 use crate::{ForeignLoop, Loop, LoopEffects, LoopForest, Obstacle};
 
-/// Limits and exclusions for [`Invariance::invariant_with`]. The default has none.
+/// Limits and exclusions for [`Invariance::invariant_with`] and [`Invariance::movable_with`]. The
+/// default has none.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     depth: Option<u32>,
@@ -76,14 +79,47 @@ impl Query {
 #[derive(Debug)]
 pub struct Invariance<'f> {
     func: &'f Function,
-    forest: LoopForest,
+    forest: Forest<'f>,
     cache: InvarianceCache,
+}
+
+#[derive(Debug)]
+enum Forest<'f> {
+    Own(Box<LoopForest>),
+    Lent(&'f LoopForest),
+}
+
+impl Deref for Forest<'_> {
+    type Target = LoopForest;
+
+    #[inline]
+    fn deref(&self) -> &LoopForest {
+        match self {
+            Self::Own(forest) => forest,
+            Self::Lent(forest) => forest,
+        }
+    }
 }
 
 impl<'f> Invariance<'f> {
     /// Finds the function's loops, and computes nothing else yet.
     pub fn new(func: &'f Function) -> Self {
-        Self { func, forest: LoopForest::new(func), cache: InvarianceCache::default() }
+        let forest = Forest::Own(Box::new(LoopForest::new(func)));
+        Self { func, forest, cache: InvarianceCache::default() }
+    }
+
+    /// Like [`new`](Self::new), for a caller that has the loops. A stale forest is computed anew.
+    pub fn with_loops(func: &'f Function, loops: &'f LoopForest) -> Self {
+        match loops.is_current(func) {
+            true => Self { func, forest: Forest::Lent(loops), cache: InvarianceCache::default() },
+            false => Self::new(func),
+        }
+    }
+
+    /// Starts from the answers in a cache, which must still be right for this function.
+    #[must_use]
+    pub fn with_cache(self, cache: InvarianceCache) -> Self {
+        Self { cache, ..self }
     }
 
     /// The function's loops and dominators.
@@ -127,6 +163,16 @@ impl<'f> Invariance<'f> {
     pub fn movable(&mut self, inst: Inst, lp: Loop) -> Result<(), Obstacle> {
         self.check(&[], &[inst], &[lp])?;
         self.cache.movable(self.func, &self.forest, inst, lp)
+    }
+
+    /// Like [`movable`](Self::movable), for a caller that hoists in several steps. The operands must
+    /// be invariant too, within the query's depth and with its exclusions.
+    ///
+    /// The loop's only write of a resource may go although it has readers, if it dominates them all.
+    /// They may follow it, with that resource [excluded](Query::excluding_resources).
+    pub fn movable_with(&mut self, inst: Inst, lp: Loop, query: &Query) -> Result<(), Obstacle> {
+        self.check(&[], &[inst], &[lp])?;
+        self.cache.movable_with(self.func, &self.forest, inst, lp, query)
     }
 
     /// Whether the instruction could run just before `point`, given its operands there, with no

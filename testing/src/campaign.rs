@@ -8,6 +8,7 @@ use std::str::FromStr;
 use chrec_ir::Function;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
+use crate::change::is_real_change;
 use crate::{Program, Shape, programs, same_behavior};
 
 /// A configuration for `proptest!` with a fixed seed, which leaves no files behind.
@@ -67,7 +68,8 @@ impl<T, E: Display> Outcome for Result<T, E> {
 pub struct Summary {
     /// How many programs the pass was given.
     pub programs: u32,
-    /// How many of them it changed. The others show nothing.
+    /// How many of them it changed. The others show nothing. Promoting stack slots and giving loops
+    /// their forms, as `prepare` and `establish` do, is checked but is no change.
     pub changed: u32,
 }
 
@@ -102,19 +104,64 @@ pub fn test_pass_on<T: Outcome>(
     mut pass: impl FnMut(&mut Function) -> T,
 ) -> Summary {
     let mut summary = Summary::default();
-    test_programs(shape, cases, |program| {
+    test_programs(shape, cases, |program| summary.add(program, &mut pass));
+    summary
+}
+
+/// Like [`test_pass_on`], but goes on until the pass has changed `changed` programs. So the pass
+/// itself picks the loops that it matches, and one that never fires fails the test.
+///
+/// # Panics
+///
+/// As [`test_pass`] does, or if the pass changes fewer than about one program in 50.
+///
+/// ```should_panic
+/// # mod chrec { pub use chrec_testing as testing; }
+/// use chrec::testing::{Idiom, Shape, test_pass_until};
+///
+/// test_pass_until(Shape::of_idioms(&[Idiom::Fill]), 2, |_func| false);
+/// ```
+#[track_caller]
+pub fn test_pass_until<T: Outcome>(
+    shape: Shape,
+    changed: u32,
+    mut pass: impl FnMut(&mut Function) -> T,
+) -> Summary {
+    const TRIES_FOR_EACH: u32 = 50;
+    let (mut summary, mut has_failed) = (Summary::default(), false);
+    let mut config = config(changed);
+    let wanted = config.cases;
+    config.cases = wanted.saturating_mul(TRIES_FOR_EACH);
+    run(shape, config, |program| {
+        if summary.changed >= wanted && !has_failed {
+            return Ok(());
+        }
+        // A failure, which may be a panic, is shrunk however many programs that changes.
+        let had_failed = std::mem::replace(&mut has_failed, true);
+        summary.add(program, &mut pass).inspect(|()| has_failed = had_failed)
+    });
+    let Summary { programs, changed } = summary;
+    assert!(changed >= wanted, "the pass changed only {changed} of {programs} programs");
+    summary
+}
+
+impl Summary {
+    fn add<T: Outcome>(
+        &mut self,
+        program: &Program,
+        pass: impl FnOnce(&mut Function) -> T,
+    ) -> Result<(), String> {
         let before = program.function();
         let mut after = before.clone();
         pass(&mut after).failure().map_or(Ok(()), Err)?;
-        summary.programs += 1;
+        self.programs += 1;
         // `Debug` shows every table, so there is nothing to run if it is the same.
-        if format!("{before:?}") == format!("{after:?}") {
-            return Ok(());
+        if format!("{before:?}") != format!("{after:?}") {
+            same_behavior(&before, &after).map_err(|mismatch| mismatch.to_string())?;
+            self.changed += u32::from(is_real_change(before, after));
         }
-        summary.changed += 1;
-        same_behavior(&before, &after).map(drop).map_err(|mismatch| mismatch.to_string())
-    });
-    summary
+        Ok(())
+    }
 }
 
 /// Checks a property of `cases` random programs, or of as many as the environment says.
@@ -135,8 +182,17 @@ pub fn test_programs<T, E: Display>(
     cases: u32,
     property: impl FnMut(&Program) -> Result<T, E>,
 ) {
+    run(shape, config(cases), property);
+}
+
+#[track_caller]
+fn run<T, E: Display>(
+    shape: Shape,
+    config: Config,
+    property: impl FnMut(&Program) -> Result<T, E>,
+) {
     let property = RefCell::new(property);
-    let outcome = TestRunner::new(config(cases)).run(&programs(shape), |program| {
+    let outcome = TestRunner::new(config).run(&programs(shape), |program| {
         let outcome = property.borrow_mut()(&program);
         outcome.map(drop).map_err(|error| TestCaseError::fail(error.to_string()))
     });
@@ -144,7 +200,8 @@ pub fn test_programs<T, E: Display>(
         Ok(()) => {}
         Err(TestError::Fail(why, program)) => {
             let (why, text) = (why.message(), format!("{program:?}"));
-            panic!("{why}\n{}", if why.contains(text.trim()) { "" } else { &text });
+            let text = if why.contains(text.trim()) { "" } else { &text };
+            panic!("{why}\n{text}\nto test this program alone:\n{}\n", program.to_rust());
         }
         Err(error) => panic!("{error}"),
     }

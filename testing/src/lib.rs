@@ -15,11 +15,13 @@
 //! chrec::testing::test_pass(drop_flags);
 //! ```
 //!
-//! A failure is shrunk, and reported with both functions and the input that tells them apart.
+//! A failure is shrunk, and reported with both functions the input that tells them apart, and a
+//! few lines of Rust that rebuild the program.
 //!
 //! | To | Use |
 //! |---|---|
 //! | test a pass | [`test_pass`], [`test_pass_on`], or [`test_programs`] with [`same_behavior`] |
+//! | test a pass that matches few loops | [`test_pass_until`], with [`Shape::of_idioms`] |
 //! | test an analysis against runs | [`test_programs`] with [`Inputs`] and a [`Sandbox`] |
 //! | write a fuzz target | [`Program::from_bytes`] |
 //!
@@ -27,6 +29,7 @@
 //! environment variables `CHREC_CASES` and `CHREC_SEED`.
 
 mod campaign;
+mod change;
 mod check;
 mod dice;
 mod event;
@@ -39,11 +42,13 @@ mod sharing;
 mod tally;
 mod world;
 
-pub use campaign::{Outcome, Summary, config, test_pass, test_pass_on, test_programs};
+pub use campaign::{
+    Outcome, Summary, config, test_pass, test_pass_on, test_pass_until, test_programs,
+};
 pub use check::{Check, Coverage, Mismatch, same_behavior};
 pub use event::Event;
 pub use inputs::{Input, Inputs};
 pub use program::{Program, programs};
 pub use sandbox::{Run, Sandbox};
-pub use shape::Shape;
+pub use shape::{Idiom, Shape};
 pub use tally::Tally;

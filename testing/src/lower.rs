@@ -9,6 +9,7 @@ mod control;
 mod counters;
 mod effects;
 mod expressions;
+mod idioms;
 mod kernels;
 mod loops;
 mod recurrences;
@@ -213,6 +214,7 @@ impl<'p> Lowering<'p> {
                 Kind::RangeCheck => self.range_check(&mut dice),
                 Kind::Synchronize => self.synchronize(&mut dice),
                 Kind::Publish => self.publish_statement(&mut dice),
+                Kind::Kernel if self.is_idiom(&dice) => self.idiom(dice),
                 Kind::Kernel => self.kernel_statement(dice),
             }
         }
@@ -244,7 +246,7 @@ impl<'p> Lowering<'p> {
             (9 * usize::from(shape.memory && shape.depth > 0), Kernel),
         ]);
         let kind = match kind {
-            _ if shape.only_kernels && shape.memory => Kernel,
+            _ if (shape.only_kernels || shape.only_idioms) && shape.memory => Kernel,
             End | Next if self.loops.len() + self.conditionals == 0 => Loop,
             Break | Continue if self.loops.is_empty() => Loop,
             _ => kind,

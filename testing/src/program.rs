@@ -39,6 +39,47 @@ impl Program {
         Self { statements: chunks.map(padded).collect(), shape }
     }
 
+    /// The program that a failed test has printed: the bytes of each statement in hexadecimal, with
+    /// white space between statements. Another release of chrec may read them as another program.
+    ///
+    /// # Panics
+    ///
+    /// If the text is anything else.
+    ///
+    /// ```
+    /// # mod chrec { pub use chrec_testing as testing; }
+    /// use chrec::testing::{Program, Shape};
+    ///
+    /// let program = Program::from_hex(Shape::default(), "00 0080");
+    /// assert!(program.to_rust().contains(r#"from_hex(shape, "00 0080")"#));
+    /// ```
+    #[track_caller]
+    pub fn from_hex(shape: Shape, text: &str) -> Self {
+        let statement = |word: &str| {
+            let mut statement = [0; size_of::<Statement>()];
+            for start in (0..word.len()).step_by(2) {
+                *statement.get_mut(start / 2)? =
+                    u8::from_str_radix(word.get(start..start + 2)?, 16).ok()?;
+            }
+            Some(statement)
+        };
+        let statements: Option<_> = text.split_whitespace().map(statement).collect();
+        Self { shape, statements: statements.expect("the text is no program") }
+    }
+
+    /// Statements that bind `func` to the [`function`](Self::function), to paste into a test.
+    pub fn to_rust(&self) -> String {
+        let word = |statement: &Statement| {
+            let length = statement.iter().rposition(|&byte| byte != 0).unwrap_or(0) + 1;
+            statement[..length].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+        };
+        let text = self.statements.iter().map(word).collect::<Vec<_>>().join(" ");
+        let shape = self.shape.to_rust();
+        format!(
+            "{shape}\nlet func = chrec::testing::Program::from_hex(shape, \"{text}\").function();"
+        )
+    }
+
     /// Builds the function, which [verifies](chrec_ir::verify).
     ///
     /// # Panics

@@ -3,6 +3,7 @@
 mod between;
 mod memory_order;
 mod order;
+mod peeling;
 mod random;
 mod shapes;
 

@@ -1,6 +1,7 @@
 //! Tests of loop-invariant code motion. Each case is also run before and after.
 
 mod cells;
+mod guards;
 mod hoist;
 mod order;
 mod phis;
@@ -41,6 +42,7 @@ fn between(before: &str, body: &str, after: &str) -> Function {
         declare void @use(i8) memory(inaccessiblemem: readwrite) nosync nounwind willreturn
         declare void @check(i8) memory(none)
         declare i8 @risky(i8) memory(none)
+        declare i8 @fallible(i8) memory(none) willreturn
         declare i8 @pure(i8) memory(none) nounwind willreturn
         declare i8 @ballot(i8) memory(none) nounwind willreturn convergent
         !0 = !{{i8 1, i8 0}}

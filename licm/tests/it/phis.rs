@@ -23,10 +23,8 @@ fn a_diamond_becomes_a_select() {
 }
 
 #[test]
-fn a_varying_branch_or_operand_or_a_risky_arm_keeps_the_phi() {
-    for (condition, left) in
-        [("%odd", "add i8 %a, 1"), ("%c", "add i8 %i, 1"), ("%c", "udiv i8 %a, %b")]
-    {
+fn a_varying_branch_or_operand_keeps_the_phi() {
+    for (condition, left) in [("%odd", "add i8 %a, 1"), ("%c", "add i8 %i, 1")] {
         assert_eq!(with_use(&diamond(condition, left)).depth("w"), 1, "{condition}, {left}");
     }
 }

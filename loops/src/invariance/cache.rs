@@ -59,6 +59,18 @@ impl InvarianceCache {
         lp: Loop,
         query: &Query,
     ) -> Result<(), Obstacle> {
+        query.admits(self.height(func, forest, value, lp, query)?.max(1))
+    }
+
+    /// The longest chain of instructions in the loop that an invariant value is computed by.
+    fn height(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        value: Value,
+        lp: Loop,
+        query: &Query,
+    ) -> Result<u32, Obstacle> {
         // Verdicts that rest on exclusions are of no use to other questions.
         let is_plain = query.values.is_empty() && query.resources.is_empty();
         let mut memo = if is_plain { std::mem::take(&mut self.memo) } else { Memo::default() };
@@ -69,12 +81,7 @@ impl InvarianceCache {
         if is_plain {
             self.memo = memo;
         }
-        let height = verdict?;
-        if query.depth.is_some_and(|depth| depth < height.max(1)) {
-            Err(Obstacle::DepthLimit)
-        } else {
-            Ok(())
-        }
+        verdict
     }
 
     /// Whether the instruction would compute the same before the loop, given its operands there,
@@ -86,6 +93,38 @@ impl InvarianceCache {
         inst: Inst,
         lp: Loop,
     ) -> Result<(), Obstacle> {
+        self.can_leave(func, forest, inst, lp, None)
+    }
+
+    /// Like `movable`, if the operands are invariant under the query too.
+    pub fn movable_with(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        inst: Inst,
+        lp: Loop,
+        query: &Query,
+    ) -> Result<(), Obstacle> {
+        query.admits(1)?;
+        for &operand in func.operands(inst) {
+            if forest.defines(func, lp, operand) && !query.values.contains(&operand) {
+                // This spares the search where the answer could only be too deep.
+                query.admits(2)?;
+                query.admits(self.height(func, forest, operand, lp, query)? + 1)?;
+            }
+        }
+        self.can_leave(func, forest, inst, lp, Some(query.resources))
+    }
+
+    /// `gone` has the resources whose writes have left, if the caller hoists in several steps.
+    fn can_leave(
+        &mut self,
+        func: &Function,
+        forest: &LoopForest,
+        inst: Inst,
+        lp: Loop,
+        gone: Option<Resources>,
+    ) -> Result<(), Obstacle> {
         let effects = func.effects(inst);
         if func.loop_hints(forest.header(lp)).keep_invariants {
             return Err(Obstacle::Hint);
@@ -95,8 +134,9 @@ impl InvarianceCache {
             return Err(Obstacle::Effect(inst));
         }
         if effects.reads_resources | effects.writes_resources != Resources::NONE {
-            let summary = self.summaries.of(func, forest, lp);
-            self.resources.unshared(func, forest, summary, inst, lp)?;
+            let written = self.summaries.of(func, forest, lp).writes_resources;
+            let written = written - gone.unwrap_or_default();
+            self.resources.unshared(func, forest, written, inst, lp, gone.is_some())?;
         }
         match effects.reads.is_empty() {
             true => Ok(()),
@@ -158,6 +198,16 @@ impl InvarianceCache {
     /// What the loop does besides computing values.
     pub fn effects(&mut self, func: &Function, forest: &LoopForest, lp: Loop) -> LoopEffects {
         self.summaries.of(func, forest, lp)
+    }
+}
+
+impl Query {
+    fn admits(&self, height: u32) -> Result<(), Obstacle> {
+        if self.depth.is_some_and(|depth| depth < height) {
+            Err(Obstacle::DepthLimit)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Registers and flags that instructions use without naming them.
+//!
+//! In `for (...) { set_register(x); a[i] = get_register(); }` the read is invariant although the loop
+//! writes the register: one write always reaches it, and that write's operand is invariant.
 
-use chrec_ir::{Function, Inst, Resource};
+use chrec_ir::{Function, Inst, Resource, Resources};
 use rustc_hash::FxHashMap;
 
 use crate::limits::RESOURCE_WRITES;
-use crate::{Loop, LoopEffects, LoopForest, Obstacle, program_order};
+use crate::{Loop, LoopForest, Obstacle, program_order};
 
 /// The instructions of a loop that use one resource, in program order.
 #[derive(Clone, Debug)]
@@ -54,22 +57,28 @@ impl Users {
     }
 
     /// Whether nothing in the loop writes what `inst` reads, and nothing else uses what it writes.
+    /// If it `may_lead`, the readers that it dominates do not count.
     pub(super) fn unshared(
         &mut self,
         func: &Function,
         forest: &LoopForest,
-        summary: LoopEffects,
+        changing: Resources,
         inst: Inst,
         lp: Loop,
+        may_lead: bool,
     ) -> Result<(), Obstacle> {
         let effects = func.effects(inst);
-        let (read, written) =
-            (effects.reads_resources & summary.writes_resources, effects.writes_resources);
+        let (read, written) = (effects.reads_resources & changing, effects.writes_resources);
         for resource in (read | written).iter() {
             let Lists { readers, writers } = self.lists(func, forest, resource, lp);
             let other = match read.contains(resource.into()) {
                 true => writers.first(),
-                false => readers.iter().chain(writers).find(|&&other| other != inst),
+                false => {
+                    let dominators = forest.dominators();
+                    let follows =
+                        |&it: &Inst| may_lead && dominators.inst_strictly_dominates(func, inst, it);
+                    readers.iter().filter(|it| !follows(it)).chain(writers).find(|&&it| it != inst)
+                }
             };
             if let Some(&other) = other {
                 return Err(Obstacle::Resource { resource, inst, other });

@@ -37,7 +37,10 @@ fn an_index_that_trails_another() {
         "%check = icmp P T %next, %n; %go = icmp slt T %n.next, %b",
     ]);
     let guards = ["%ok = icmp sgt T %b, 0"];
-    Family::new(&["0", "1"], &steps, &tests).guarded_by(&guards).with_values().reaches(280, 33040, 1680);
+    Family::new(&["0", "1"], &steps, &tests)
+        .guarded_by(&guards)
+        .with_values()
+        .reaches(280, 33040, 1680);
 }
 
 #[test]

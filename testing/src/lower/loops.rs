@@ -308,7 +308,7 @@ impl<'p> Lowering<'p> {
     }
 
     /// Likewise for the exit of the loop that is `levels` further out.
-    fn exit_edge(&mut self, levels: usize) -> Block {
+    pub(super) fn exit_edge(&mut self, levels: usize) -> Block {
         let position = self.loops.len() - 1 - levels;
         self.loops[position].exit.arrive(self.block, &self.variables)
     }

@@ -1,5 +1,6 @@
 //! Tests of the generator and of the check.
 
+mod campaign;
 mod check;
 mod generator;
 mod order;
