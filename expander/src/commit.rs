@@ -4,8 +4,12 @@ use chrec_ir::{Function, Inst, Value};
 use smallvec::SmallVec;
 
 use crate::Expander;
+use crate::expander::Computation;
 use crate::operation::Operation;
 use crate::plan::{Plan, Source};
+
+/// How many equal instructions are tried for one that dominates a point.
+const LATEST_EQUALS: usize = 24;
 
 impl Expander<'_> {
     pub(crate) fn commit(&mut self, plan: &Plan) -> Value {
@@ -22,15 +26,16 @@ impl Expander<'_> {
                 Source::New { operation, operands, point } => {
                     let operands: SmallVec<[Value; 3]> =
                         operands.iter().map(|&id| made(&values, id)).collect();
-                    let value = emit(self.scev.func_mut(), *operation, &operands, *point);
-                    self.emitted.entry((*operation, operands)).or_default().push(value);
-                    value
+                    self.emit((*operation, operands), *point)
                 }
                 Source::Phi { recurrence, lp, .. } => {
                     let header = self.loops().header(*lp);
                     let phi = self.scev.func_mut().add_phi(header, step.ty);
                     self.scev.func_mut().set_value_name(phi, "iv");
                     self.phis.get_mut().add(*recurrence, phi);
+                    if plan.is_afresh {
+                        self.phis.get_mut().fresh.insert(*recurrence, phi);
+                    }
                     phi
                 }
             });
@@ -50,6 +55,21 @@ impl Expander<'_> {
             }
         }
         made(&values, plan.result)
+    }
+
+    /// Adds an instruction, and remembers it for later expansions.
+    pub(crate) fn emit(&mut self, computation: Computation, point: Inst) -> Value {
+        let value = emit(self.scev.func_mut(), computation.0, &computation.1, point);
+        self.emitted.entry(computation).or_default().push(value);
+        value
+    }
+
+    /// The result of an equal instruction that has been emitted, and is available at `point`.
+    pub(crate) fn emitted_above(&self, computation: &Computation, point: Inst) -> Option<Value> {
+        let (func, dominators) = (self.func(), self.loops().dominators());
+        let is_usable =
+            |&value: &Value| func.has_value(value) && dominators.is_available(func, value, point);
+        self.emitted.get(computation)?.iter().rev().take(LATEST_EQUALS).copied().find(is_usable)
     }
 }
 

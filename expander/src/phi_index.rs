@@ -12,6 +12,8 @@ pub(crate) struct PhiIndex {
     phis: FxHashMap<Expr, SmallVec<[Value; 1]>>,
     /// For each loop, the types under which its phis are listed.
     listed: FxHashMap<Loop, SmallVec<[Type; 2]>>,
+    /// Those made [afresh](crate::Request::afresh). They rest on their leaves alone.
+    pub(crate) fresh: FxHashMap<Expr, Value>,
 }
 
 /// How many phis with the same recurrence are tried.

@@ -24,6 +24,7 @@ type Planned = Result<Id, ExpandError>;
 pub(crate) struct Plan {
     pub(crate) steps: Vec<Step>,
     pub(crate) result: Id,
+    pub(crate) is_afresh: bool,
 }
 
 pub(crate) struct Step {
@@ -81,7 +82,7 @@ impl Plan {
         loop {
             let result = planner.expr(request.expr, request.point)?;
             if planner.shared == 0 {
-                return Ok(Self { steps: planner.steps, result });
+                return Ok(Self { steps: planner.steps, result, is_afresh: request.is_afresh });
             }
             // Two uses of an undef value may differ, so plan again with those leaves frozen.
             planner.frozen |= std::mem::take(&mut planner.shared);
@@ -266,21 +267,11 @@ impl Planner<'_, '_> {
 
     /// Plans an instruction as far out as its operands allow, unless an equal one is there.
     fn operation(&mut self, operation: Operation, operands: &[Id], ty: Type, at: Inst) -> Planned {
-        let dialect = self.func.dialect();
-        let reads_address = matches!(operation, Operation::Plain(Opcode::Cast(_), _));
-        let is_writable = |ty: Type| match ty {
-            Type::Int(bits) => dialect.has_width(bits),
-            Type::Ptr { space, .. } if dialect.non_integral_spaces.contains(&space) => {
-                dialect.pointer_arithmetic && !reads_address
+        if !matches!(operation, Operation::Copy { .. }) {
+            let reads_address = matches!(operation, Operation::Plain(Opcode::Cast(_), _));
+            for ty in operands.iter().map(|&operand| self.ty(operand)).chain([ty]) {
+                self.expander.check_writable(ty, reads_address)?;
             }
-            _ => dialect.pointer_arithmetic,
-        };
-        let types = operands.iter().map(|&operand| self.ty(operand)).chain([ty]);
-        if let Some(ty) = types
-            .filter(|_| !matches!(operation, Operation::Copy { .. }))
-            .find(|&ty| !is_writable(ty))
-        {
-            return Err(ExpandError::Unsupported(ty));
         }
         let mut undef_leaves = 0;
         for &operand in operands {

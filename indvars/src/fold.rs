@@ -8,13 +8,12 @@
 //! sign. What is proved holds unless an operand is poison, and then the old result was poison too.
 
 use chrec_ir::{BinaryOp, Edge, Flags, Inst, Int, Opcode, OverflowOp, Predicate, UnaryOp, Value};
-use chrec_loops::Loop;
+use chrec_loops::{Loop, uses_undef_once};
 use chrec_scev::{Effort, Point, Signedness};
 use smallvec::SmallVec;
 
 use crate::batch::{Batch, Edit};
 use crate::report::Action;
-use crate::undef;
 use crate::variables::{Counter, Moving};
 use crate::{checks, limits};
 
@@ -76,7 +75,9 @@ impl Site<'_, '_, '_, '_> {
     fn simplify(&mut self, moving: &Moving) -> Option<Action> {
         use BinaryOp::*;
         match self.batch.func().opcode(self.inst) {
-            Opcode::Compare(_) if self.is_check || self.may_be_bounded(moving) => self.comparison(),
+            Opcode::Compare(predicate) if self.is_check || self.may_be_bounded(moving) => {
+                self.comparison(predicate)
+            }
             Opcode::Overflow(op) => self.unchecked(op),
             Opcode::Binary(UAddSat) => self.unchecked(OverflowOp::UAdd),
             Opcode::Binary(SAddSat) => self.unchecked(OverflowOp::SAdd),
@@ -112,8 +113,18 @@ impl Site<'_, '_, '_, '_> {
         })
     }
 
-    fn comparison(&mut self) -> Option<Action> {
-        let truth = self.batch.scev().decide(self.value, self.point()).ok()??;
+    fn comparison(&mut self, predicate: Predicate) -> Option<Action> {
+        let scev = self.batch.scev();
+        // That a check always fails is too rare to be worth a search.
+        let truth = match checks::passing(scev.func(), self.value).filter(|_| self.is_check) {
+            Some(truth) => {
+                let passes = if truth { predicate } else { predicate.negated() };
+                scev.is_known_of_values(passes, self.a, self.b, self.point())
+                    .ok()?
+                    .then_some(truth)?
+            }
+            None => scev.decide(self.value, self.point()).ok()??,
+        };
         self.batch.settle(self.value, truth);
         Some(Action::Folded)
     }
@@ -218,7 +229,7 @@ impl Site<'_, '_, '_, '_> {
 
     fn is_robust(&self) -> bool {
         let func = self.batch.func();
-        undef::is_absent_or_single(func, self.batch.loops(), func.operands(self.inst))
+        uses_undef_once(func, self.batch.loops(), func.operands(self.inst))
     }
 
     fn rebuilt(&mut self, op: BinaryOp, flags: Flags) -> Option<Value> {

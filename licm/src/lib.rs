@@ -17,6 +17,7 @@
 //! None of them decides what is invariant or safe: each asks the invariance service.
 
 mod cells;
+mod counters;
 mod guards;
 mod hoist;
 mod limits;
@@ -29,6 +30,7 @@ mod sink;
 use chrec_ir::Function;
 use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark, promote_slots};
 
+pub use crate::counters::count_in_registers;
 use crate::limits::{GUARD_ROUNDS, LEVELS};
 use crate::report::Report;
 

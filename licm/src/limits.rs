@@ -32,3 +32,8 @@ pub(crate) const EXIT_DISTANCE: usize = 32;
 pub(crate) const CELL_STORES: usize = 16;
 /// How many ways out a loop may have, if each is to get a store for each cell.
 pub(crate) const CELL_EXITS: usize = 32;
+/// The exits of a loop whose tests are searched for loads of a counter, and the values of each.
+pub(crate) const COUNTER_EXITS: usize = 4;
+pub(crate) const COUNTER_SOURCES: usize = 8;
+/// The instructions of a loop that are searched for a store to a counter.
+pub(crate) const COUNTER_INSTS: usize = 512;

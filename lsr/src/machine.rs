@@ -1,4 +1,7 @@
 //! What small computations cost on a target.
+//!
+//! `base + 4·i + 8` is free as an address on x86-64, and one `lea` as a value. On RV64 it is a shift
+//! and an addition as an address, and one more addition as a value.
 
 use chrec_ir::Target;
 

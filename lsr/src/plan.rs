@@ -1,74 +1,80 @@
-//! Decides how one loop should be rewritten.
+//! Decides how one loop should be rewritten, and whether that pays.
+//!
+//! ```text
+//! for (i = 0; i != n; i++) a[i] = 0;        // {0,+,1} at cost 2.2, or {-n,+,1} at cost 1.4
+//! ```
+//!
+//! The search starts from the loop as it is, so its result is never dearer. But both costs are
+//! estimates. The loop is left alone unless the gain is clear, and more so for each variable it adds.
 
 #[cfg(test)]
 mod brute_force;
 
-use chrec_ir::Target;
+use chrec_ir::{Inst, Target};
 
 use crate::body::Body;
 use crate::candidates::{self, Candidate};
 use crate::derived::Derived;
-use crate::pressure::{Footprint, Pressure};
+use crate::limits;
+use crate::pressure::{Pressure, Registers};
 use crate::price::{Formula, UNIT, price};
+use crate::recurrence::Invariant;
 use crate::search::{Problem, Solution};
-use crate::uses::{self, Kind, Need, bound_by_accesses};
-
-/// A smaller gain is within the error of the estimates.
-const LEAST_GAIN: i64 = UNIT / 8;
-/// How many variables a remark lists.
-const MAX_SHOWN: usize = 8;
+use crate::uses::{self, IvUse, bound_by_accesses};
 
 pub(crate) struct Plan {
     pub(crate) derived: Derived,
-    pub(crate) needs: Vec<Need>,
+    pub(crate) uses: Vec<IvUse>,
     pub(crate) candidates: Vec<Candidate>,
     formulas: Vec<Formula>,
     before: Solution,
     pub(crate) after: Solution,
-    others: Footprint,
+    others: Registers,
 }
 
 impl Plan {
-    /// `None` if the loop has no induction variable. `inner` is the footprint of the loops in it.
-    pub(crate) fn new(body: &Body<'_>, inner: Footprint, target: &Target) -> Option<Self> {
+    /// `None` if the loop has no induction variable. `inner` is what the loops in it take.
+    pub(crate) fn new(body: &Body<'_>, inner: Registers, target: &Target) -> Option<Self> {
         Self::with_solver(body, inner, target, Problem::solve)
     }
 
     pub(crate) fn with_solver(
         body: &Body<'_>,
-        inner: Footprint,
+        inner: Registers,
         target: &Target,
         solve: impl FnOnce(&Problem) -> (Solution, Solution),
     ) -> Option<Self> {
         let mut derived =
             Some(Derived::find(body)).filter(|derived| !derived.variables.is_empty())?;
-        let mut needs = uses::collect(body, &mut derived, target);
-        bound_by_accesses(body, &mut needs);
-        let candidates = candidates::propose(body, &mut derived, &needs, target);
-        let tests = needs.iter().filter_map(|need| {
-            if let Kind::Test(test) = &need.kind { Some(test.compare) } else { None }
-        });
+        let uses = uses::collect(body, &mut derived, target);
+        bound_by_accesses(body, &uses);
+        let candidates = candidates::propose(body, &derived, &uses, target);
+        let tests = uses.iter().filter_map(|iv_use| Some(iv_use.test()?.compare));
         let pressure = Pressure::measure(body, &derived, &tests.collect(), inner, target);
-        let (problem, formulas) = price(body, &mut derived, &needs, &candidates, &pressure, target);
+        let (problem, formulas) = price(body, &mut derived, &uses, &candidates, &pressure, target);
         let (before, after) = solve(&problem);
-        Some(Self { derived, needs, candidates, formulas, before, after, others: pressure.others })
+        Some(Self { derived, uses, candidates, formulas, before, after, others: pressure.others })
     }
 
     pub(crate) fn gains(&self) -> bool {
-        self.after.cost + LEAST_GAIN <= self.before.cost
+        let Self { before, after, .. } = self;
+        let added = after.variables.len().saturating_sub(before.variables.len()) as i64;
+        let doubt = added * before.cost / limits::GAIN_PER_VARIABLE;
+        after.cost + doubt.max(UNIT / limits::LEAST_GAIN) <= before.cost
     }
 
-    /// Each need with its chosen formula.
-    pub(crate) fn choices(&self) -> impl Iterator<Item = (&Need, &Formula)> {
-        self.needs.iter().zip(self.after.ways.iter().map(|&way| &self.formulas[way]))
+    pub(crate) fn has_chain(&self) -> bool {
+        self.after.variables.iter().any(|&id| self.candidates[id].is_chain())
+    }
+
+    /// Each use with its chosen formula.
+    pub(crate) fn choices(&self) -> impl Iterator<Item = (&IvUse, &Formula)> {
+        self.uses.iter().zip(self.after.choices.iter().map(|&choice| &self.formulas[choice]))
     }
 
     /// The variables that new code is computed from, and those that hold their steps.
     pub(crate) fn rebuilt_variables(&self) -> Vec<usize> {
-        let used = self.choices().filter_map(|(_, formula)| match *formula {
-            Formula::Linear { variable, .. } | Formula::Compare { variable, .. } => Some(variable),
-            Formula::Existing | Formula::Invariant(_) => None,
-        });
+        let used = self.choices().filter_map(|(_, formula)| formula.variable());
         let mut variables: Vec<usize> =
             used.flat_map(|id| [id].into_iter().chain(self.candidates[id].step_from)).collect();
         variables.sort_unstable();
@@ -76,26 +82,39 @@ impl Plan {
         variables
     }
 
+    /// Where to look for derived values and variables that nothing needed even before.
+    pub(crate) fn dead_code(&self, body: &Body<'_>) -> impl Iterator<Item = Inst> {
+        let has_dead_variable = self.has_dead_variable();
+        let nodes = self.derived.nodes.iter();
+        nodes
+            .filter(move |node| has_dead_variable || body.func.uses(node.value).next().is_none())
+            .map(|node| node.inst)
+    }
+
     /// Whether the loop has a variable that nothing needs.
     pub(crate) fn has_dead_variable(&self) -> bool {
         self.before.variables.len() < self.derived.variables.len()
     }
 
-    pub(crate) fn footprint(&self) -> Footprint {
+    pub(crate) fn registers(&self) -> Registers {
         let own = if self.gains() { &self.after } else { &self.before };
-        Footprint { registers: self.others.registers + own.registers, ..self.others }
+        Registers { registers: self.others.registers + own.registers, ..self.others }
     }
 
     /// The remark: the variables and the cost, in instructions for each iteration.
     pub(crate) fn describe(&self, body: &Body<'_>) -> String {
         let summary = |solution: &Solution| {
-            let mut shown: Vec<String> =
-                solution.variables.iter().take(MAX_SHOWN).map(|&id| self.show(body, id)).collect();
+            let mut shown: Vec<String> = solution
+                .variables
+                .iter()
+                .take(limits::SHOWN)
+                .map(|&id| self.show(body, id))
+                .collect();
             shown.extend(
                 solution
                     .variables
                     .len()
-                    .checked_sub(MAX_SHOWN + 1)
+                    .checked_sub(limits::SHOWN + 1)
                     .map(|more| format!("{} more", more + 1)),
             );
             let list = if shown.is_empty() { "no variable".into() } else { shown.join(", ") };
@@ -109,13 +128,8 @@ impl Plan {
 
     fn show(&self, body: &Body<'_>, id: usize) -> String {
         let candidate = &self.candidates[id];
-        let sums =
-            candidate.form.sums().into_iter().take(if candidate.form.is_affine() { 2 } else { 3 });
-        let operands: Vec<String> = sums
-            .filter_map(|sum| {
-                Some(body.scev.show(self.derived.atoms.expr(body.scev, sum)?).to_string())
-            })
-            .collect();
+        let show = |operand: &Invariant| body.scev.show(operand.expr(body.scev)).to_string();
+        let operands: Vec<String> = candidate.recurrence.operands().map(show).collect();
         let recurrence = format!("{{{}}}", operands.join(",+,"));
         match (self.derived.variables.get(id), candidate.increments.len()) {
             (Some(variable), _) => format!("{} = {recurrence}", body.func.show(variable.phi)),

@@ -1,19 +1,27 @@
 //! Estimates how many registers a loop leaves for its induction variables.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) sum += f(a[i]) * k;
+//! ```
+//!
+//! `sum` and `k` are live across the call whatever becomes of `i`, `n` and `a`, so of the registers
+//! that calls preserve, all but two are free. Each further one costs a spill.
 
 use chrec_ir::{Behavior, Inst, Opcode, Target, Value, ValueDef};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::body::{Body, ONCE};
 use crate::derived::Derived;
+use crate::limits;
 
 /// The registers that a loop takes, as the loop around it sees them.
 #[derive(Clone, Copy)]
-pub(crate) struct Footprint {
+pub(crate) struct Registers {
     pub(crate) registers: i64,
     pub(crate) calls: bool,
 }
 
-impl Footprint {
+impl Registers {
     pub(crate) fn widest(all: impl Iterator<Item = Self>) -> Self {
         all.fold(Self { registers: 0, calls: false }, |a, b| Self {
             registers: a.registers.max(b.registers),
@@ -22,10 +30,10 @@ impl Footprint {
     }
 }
 
-impl Default for Footprint {
+impl Default for Registers {
     /// A guess, for a loop that was not looked at.
     fn default() -> Self {
-        Self { registers: 5, calls: false }
+        Self { registers: limits::USUAL_REGISTERS, calls: false }
     }
 }
 
@@ -33,7 +41,7 @@ pub(crate) struct Pressure {
     /// The invariants that the loop keeps in registers whatever becomes of its variables.
     pub(crate) held: FxHashSet<Value>,
     /// The registers that all else takes.
-    pub(crate) others: Footprint,
+    pub(crate) others: Registers,
     pub(crate) free: i64,
 }
 
@@ -43,7 +51,7 @@ impl Pressure {
         body: &Body<'_>,
         derived: &Derived,
         tests: &FxHashSet<Inst>,
-        inner: Footprint,
+        inner: Registers,
         target: &Target,
     ) -> Self {
         let func = body.func;
@@ -90,7 +98,7 @@ impl Pressure {
             .map_or(i64::MAX, |live| left(target.preserved_registers, live))
             .min(left(target.registers, most));
         let others =
-            Footprint { registers: (most + held.len()) as i64, calls: across_calls.is_some() };
+            Registers { registers: (most + held.len()) as i64, calls: across_calls.is_some() };
         Self { held, others, free: free.max(0) }
     }
 }

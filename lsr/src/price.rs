@@ -1,50 +1,62 @@
-//! Turns a loop into a [`Problem`]: every way to meet each need, and what it costs.
+//! Turns a loop into a [`Problem`]: every choice for each use, and what it costs.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) a[i] = 0;        // on a machine without indexed addresses
+//! ```
+//!
+//! The store may stay as it is, for a shift and an addition that rest on the *items* `i` and `a`; or
+//! come from the candidate `{a,+,4}`, for nothing but that item. An item is a variable, an invariant in
+//! a register or an existing instruction, and is paid for once, however many choices rest on it.
 //!
 //! A cost is that of the target times a weight, which is [`ONCE`] for each iteration.
 
 mod existing;
 mod formulas;
+mod invariants;
 
 use chrec_ir::{Costs, Predicate, Target};
+use chrec_scev::Expr;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
 
 use crate::body::{Body, ONCE};
 use crate::candidates::Candidate;
 use crate::derived::Derived;
-use crate::machine::affine_cost;
-use crate::pressure::{Pressure, is_in_frame};
-use crate::search::{Item, ItemId, Items, Problem, Way};
-use crate::sum::Sum;
-use crate::uses::{Kind, Need, Test};
+use crate::limits;
+use crate::pressure::Pressure;
+use crate::recurrence::Invariant;
+use crate::search::{Choice, Item, ItemId, Items, Problem};
+use crate::uses::IvUse;
 
 /// The cost of one plain instruction in each iteration.
 pub(crate) const UNIT: i64 = ONCE * Costs::INSTRUCTION as i64;
-/// The trips that a loop is taken to make if it runs to a count, and if it searches.
-const COUNTED_TRIPS: u64 = 12;
-const SEARCHING_TRIPS: u64 = 4;
 /// What a register costs even if it seems free, since that is an estimate.
 const REGISTER: i64 = UNIT / 16;
-/// How many of the loop's own variables each need is priced against.
-const MAX_SHARED: usize = 16;
-
-/// How a way computes its need.
+/// How a choice computes its use.
+#[derive(Clone, Copy)]
 pub(crate) enum Formula {
     Existing,
     /// `scale · variable + rest`, plus a constant for each site.
     Linear {
         variable: usize,
         scale: i64,
-        rest: Sum,
-        offsets: SmallVec<[i64; 2]>,
+        rest: Invariant,
     },
     /// `variable predicate limit`, at the width of the limit.
     Compare {
         variable: usize,
         predicate: Predicate,
-        limit: Sum,
+        limit: Invariant,
     },
-    Invariant(Sum),
+    Invariant(Invariant),
+}
+
+impl Formula {
+    pub(crate) fn variable(&self) -> Option<usize> {
+        match *self {
+            Self::Linear { variable, .. } | Self::Compare { variable, .. } => Some(variable),
+            Self::Existing | Self::Invariant(_) => None,
+        }
+    }
 }
 
 pub(crate) struct Pricer<'a> {
@@ -57,23 +69,26 @@ pub(crate) struct Pricer<'a> {
     outside: i64,
     problem: Problem,
     formulas: Vec<Formula>,
-    invariants: FxHashMap<Sum, Option<ItemId>>,
+    /// The item of each invariant, and the costs of its parts; `None` if it cannot be computed.
+    registers: FxHashMap<Invariant, Option<ItemId>>,
+    bases: FxHashMap<Expr, Option<i64>>,
+    addends: FxHashMap<Expr, Option<i64>>,
     /// The item of each node.
     nodes: Vec<ItemId>,
     /// For each of the loop's variables, the copy that it needs if its phi outlives its increment.
     copies: Vec<ItemId>,
 }
 
-/// The problem, and the formula of each of its ways.
+/// The problem, and the formula of each of its choices.
 pub(crate) fn price(
     body: &Body<'_>,
     derived: &mut Derived,
-    needs: &[Need],
+    uses: &[IvUse],
     candidates: &[Candidate],
     pressure: &Pressure,
     target: &Target,
 ) -> (Problem, Vec<Formula>) {
-    let mut items = Vec::with_capacity(2 * candidates.len() + derived.nodes.len() + needs.len());
+    let mut items = Vec::with_capacity(2 * candidates.len() + derived.nodes.len() + uses.len());
     items.resize_with(candidates.len(), Item::default);
     let problem = Problem {
         items,
@@ -82,7 +97,7 @@ pub(crate) fn price(
         spill: ONCE * i64::from(target.costs.spill),
         ..Problem::default()
     };
-    let outside = ONCE / expected_trips(body, needs) as i64;
+    let outside = ONCE / expected_trips(body, uses) as i64;
     let mut pricer = Pricer {
         body,
         derived,
@@ -92,58 +107,55 @@ pub(crate) fn price(
         outside,
         problem,
         formulas: Vec::new(),
-        invariants: FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher),
+        registers: FxHashMap::with_capacity_and_hasher(2 * candidates.len(), FxBuildHasher),
+        bases: FxHashMap::default(),
+        addends: FxHashMap::default(),
         nodes: Vec::new(),
         copies: Vec::new(),
     };
     let usable: Vec<usize> =
         (0..candidates.len()).filter(|&variable| pricer.add_variable(variable).is_some()).collect();
     pricer.add_nodes();
-    pricer.add_needs(needs, &usable);
+    pricer.add_uses(uses, &usable);
     (pricer.problem, pricer.formulas)
 }
 
-fn expected_trips(body: &Body<'_>, needs: &[Need]) -> u64 {
-    let counts = || {
-        needs.iter().filter_map(|need| match &need.kind {
-            Kind::Test(Test { count, .. }) => count.as_ref(),
-            _ => None,
-        })
-    };
+fn expected_trips(body: &Body<'_>, uses: &[IvUse]) -> u64 {
+    let counts = || uses.iter().filter_map(IvUse::count);
     let usual = match counts().next() {
-        Some(count) if body.forest.exit_edges(body.lp).len() == 1 => {
-            count.as_constant().map_or(COUNTED_TRIPS, |last| last.min(63) + 1)
-        }
-        _ => SEARCHING_TRIPS,
+        Some(count) if body.forest.exit_edges(body.lp).len() == 1 => count
+            .as_constant()
+            .map_or(limits::COUNTED_TRIPS, |last| last.min(limits::CONSTANT_TRIPS - 1) + 1),
+        _ => limits::SEARCHING_TRIPS,
     };
-    counts().map(|count| count.most.saturating_add(1)).fold(usual, u64::min)
+    counts().map(|count| count.most().saturating_add(1)).fold(usual, u64::min)
 }
 
 impl<'a> Pricer<'a> {
-    fn add_needs(&mut self, needs: &[Need], usable: &[usize]) {
+    fn add_uses(&mut self, uses: &[IvUse], usable: &[usize]) {
         let own = self.derived.variables.len();
-        let is_shared = |variable: &usize| !(MAX_SHARED..own).contains(variable);
+        let is_shared = |variable: &usize| !(limits::OWN_CANDIDATES..own).contains(variable);
         let shared: Vec<usize> = usable.iter().copied().filter(is_shared).collect();
-        let ways = needs.len() * (shared.len().min(MAX_SHARED) + 1);
-        self.problem.ways.reserve(ways);
-        self.formulas.reserve(ways);
-        for need in needs {
-            let first = self.problem.ways.len();
-            self.add_existing(need);
-            if self.body.func.can_insert_before(need.sites[0].place) {
-                self.add_invariant_way(need, needs);
+        let choices = uses.len() * (shared.len().min(limits::OWN_CANDIDATES) + 1);
+        self.problem.choices.reserve(choices);
+        self.formulas.reserve(choices);
+        for iv_use in uses {
+            let first = self.problem.choices.len();
+            self.add_existing(iv_use);
+            if self.body.func.can_insert_before(iv_use.sites[0].place) {
+                self.add_invariant_choice(iv_use, uses);
                 for &variable in &shared {
-                    self.add_formula(need, variable);
+                    self.add_formula(iv_use, variable);
                 }
             }
-            self.problem.needs.push(first..self.problem.ways.len());
+            self.problem.uses.push(first..self.problem.choices.len());
         }
     }
 
     /// `None` if the variable cannot be made.
     fn add_variable(&mut self, variable: usize) -> Option<()> {
         let (candidate, costs) = (&self.candidates[variable], &self.target.costs);
-        let start = &candidate.form.start;
+        let start = &candidate.recurrence.start;
         let copy = i64::from(costs.copy);
         let setup = match variable < self.derived.variables.len() {
             true => {
@@ -166,88 +178,11 @@ impl<'a> Pricer<'a> {
                 Some(step) => item
                     .items
                     .push(Some(step as ItemId).filter(|_| self.problem.items[step].registers > 0)?),
-                None => self.add_addend(&candidate.gain(stage), &mut item.items)?,
+                None => self.add_addend(&candidate.gain(self.body.scev, stage), &mut item.items)?,
             }
         }
         self.problem.items[variable] = item;
         Some(())
-    }
-
-    /// What any register costs: it may have to be saved around the loop.
-    fn register(&self) -> i64 {
-        REGISTER + self.outside * i64::from(self.target.costs.copy) / 2
-    }
-
-    /// The cost of computing an invariant; `None` if it would read a pointer that has no address.
-    fn setup(&self, sum: &Sum) -> Option<i64> {
-        let (atoms, target) = (&self.derived.atoms, self.target);
-        let offset = sum.base.map(|base| sum.plus(-1, &Sum::atom(sum.bits, base)));
-        offset
-            .as_ref()
-            .unwrap_or(sum)
-            .terms
-            .iter()
-            .all(|&(atom, _)| atoms.has_address(atom))
-            .then_some(())?;
-        if self.derived.existing.contains(sum) {
-            return Some(0);
-        }
-        // The sum is built up from a term that needs no scaling, if there is one.
-        let first = sum.terms.iter().position(|&(_, coefficient)| coefficient == 1).unwrap_or(0);
-        let terms = sum.terms.iter().enumerate().map(|(position, &(atom, coefficient))| {
-            i64::from(atoms[atom].work * Costs::INSTRUCTION)
-                + affine_cost(target, coefficient, position != first, 0)
-        });
-        Some(terms.sum::<i64>() + if sum.constant == 0 { 0 } else { target.costs.add.into() })
-    }
-
-    /// Adds the item for an invariant in a register.
-    fn add_register(&mut self, sum: &Sum, items: &mut Items) -> Option<()> {
-        let item = match self.invariants.get(sum) {
-            Some(&known) => known,
-            None => {
-                let item = self.invariant_item(sum).map(|item| self.add_item(item));
-                self.invariants.insert(sum.clone(), item);
-                item
-            }
-        }?;
-        if !items.contains(&item) {
-            items.push(item);
-        }
-        Some(())
-    }
-
-    fn invariant_item(&self, sum: &Sum) -> Option<Item> {
-        let atom =
-            sum.lone_atom().map(|atom| self.derived.atoms[atom]).filter(|atom| atom.work == 0);
-        let is_free = |value| {
-            is_in_frame(self.body, value)
-                || (sum.constant == 0 && self.pressure.held.contains(&value))
-        };
-        Some(match atom.and_then(|atom| atom.leaf).is_some_and(is_free) {
-            true => Item::default(),
-            false => Item {
-                cost: self.setup(sum)? * self.outside + self.register(),
-                registers: 1,
-                items: Items::new(),
-            },
-        })
-    }
-
-    /// The same, unless an addition can take the invariant as it is.
-    fn add_addend(&mut self, sum: &Sum, items: &mut Items) -> Option<()> {
-        let is_immediate = sum
-            .as_constant()
-            .is_some_and(|constant| self.target.add_immediates.contains(&constant));
-        if is_immediate { Some(()) } else { self.add_register(sum, items) }
-    }
-
-    /// The same for a comparison.
-    fn add_limit(&mut self, sum: &Sum, items: &mut Items) -> Option<()> {
-        let is_immediate = sum
-            .as_constant()
-            .is_some_and(|constant| self.target.compare_immediates.contains(&constant));
-        if is_immediate { Some(()) } else { self.add_register(sum, items) }
     }
 
     fn add_item(&mut self, item: Item) -> ItemId {
@@ -255,8 +190,8 @@ impl<'a> Pricer<'a> {
         self.problem.items.len() as ItemId - 1
     }
 
-    fn add_way(&mut self, way: Way, formula: Formula) {
-        self.problem.ways.push(way);
+    fn add_choice(&mut self, choice: Choice, formula: Formula) {
+        self.problem.choices.push(choice);
         self.formulas.push(formula);
     }
 }

@@ -1,4 +1,12 @@
-//! Collects the places where the rest of the program needs a recurrence of the loop.
+//! Collects the *uses*: the places where the rest of the program needs a recurrence of the loop.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) { a[i] = a[i + 1]; f(2 * i); }        return i;
+//! ```
+//!
+//! has an address use with two sites, 4 bytes apart; a value use, `2 * i`; a test; and an exit use.
+//! The instructions between a variable and a use are no uses. They matter only as one way to compute
+//! it, and die if another is chosen.
 
 mod exit_test;
 
@@ -10,18 +18,26 @@ pub(crate) use exit_test::{Count, Test, bound_by_accesses};
 
 use crate::body::Body;
 use crate::derived::Derived;
-use crate::sum::Form;
-
-/// The most exits among which the one that leads to a use is sought.
-const MAX_EXITS: usize = 32;
+use crate::limits;
+use crate::recurrence::Recurrence;
 
 /// What the loop must provide, in one way for all its sites.
-pub(crate) struct Need {
+pub(crate) struct IvUse {
     pub(crate) kind: Kind,
     /// For a test, that of the difference of its operands.
-    pub(crate) form: Form,
+    pub(crate) recurrence: Recurrence,
     /// Only addresses have several. Those are in the order in which they run.
     pub(crate) sites: SmallVec<[Site; 1]>,
+}
+
+impl IvUse {
+    pub(crate) fn test(&self) -> Option<&Test> {
+        if let Kind::Test(test) = &self.kind { Some(test) } else { None }
+    }
+
+    pub(crate) fn count(&self) -> Option<&Count> {
+        self.test()?.count.as_ref()
+    }
 }
 
 pub(crate) enum Kind {
@@ -50,7 +66,11 @@ pub(crate) struct Site {
     pub(crate) value: Value,
     /// The value is needed just before this instruction, which is in one of the loop's own blocks.
     pub(crate) place: Inst,
-    /// What the value has more than the need's form.
+    /// How often the place runs in an iteration.
+    pub(crate) weight: i64,
+    /// Whether increments at their usual point have run by then.
+    pub(crate) is_past_end: bool,
+    /// What the value has more than the use's recurrence.
     pub(crate) offset: i64,
     /// The bytes accessed, for an address.
     pub(crate) size: u64,
@@ -58,15 +78,16 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub(crate) fn new(value: Value, place: Inst, operands: SmallVec<[Use; 2]>) -> Self {
-        Self { value, place, offset: 0, size: 0, operands }
+    fn new(body: &Body<'_>, value: Value, place: Inst, operands: SmallVec<[Use; 2]>) -> Self {
+        let (weight, is_past_end) = (body.weight_at(place), body.is_past(body.end, place));
+        Self { value, place, weight, is_past_end, offset: 0, size: 0, operands }
     }
 }
 
-pub(crate) fn collect(body: &Body<'_>, derived: &mut Derived, target: &Target) -> Vec<Need> {
+pub(crate) fn collect(body: &Body<'_>, derived: &mut Derived, target: &Target) -> Vec<IvUse> {
     let mut collector = Collector {
         body,
-        needs: Vec::new(),
+        uses: Vec::new(),
         groups: FxHashMap::default(),
         tests: FxHashSet::default(),
     };
@@ -80,24 +101,32 @@ pub(crate) fn collect(body: &Body<'_>, derived: &mut Derived, target: &Target) -
             !collector.add_test(derived, operand.inst)
                 && !collector.add_offset(derived, operand.inst)
         });
-        collector.add_value(value, &derived.nodes[position].form, &operands, target);
+        let recurrence = || match derived.variables.get(position) {
+            Some(variable) => Some(variable.recurrence),
+            None => Recurrence::of(body, derived.nodes[position].expr),
+        };
+        if !operands.is_empty()
+            && let Some(recurrence) = recurrence()
+        {
+            collector.add_value(value, &recurrence, &operands, target);
+        }
         operands.clear();
     }
     let order = |site: &Site| body.forest.dominators().rank(body.func.block_of(site.place));
-    for need in &mut collector.needs {
-        need.sites.sort_by(|a, b| {
+    for iv_use in &mut collector.uses {
+        iv_use.sites.sort_by(|a, b| {
             let precedes = |a: &Site, b: &Site| body.func.precedes(a.place, b.place);
             order(a).cmp(&order(b)).then_with(|| precedes(b, a).cmp(&precedes(a, b)))
         });
     }
-    collector.needs
+    collector.uses
 }
 
 struct Collector<'a> {
     body: &'a Body<'a>,
-    needs: Vec<Need>,
-    /// The latest group of addresses for each form, without its constant.
-    groups: FxHashMap<Form, usize>,
+    uses: Vec<IvUse>,
+    /// The latest group of addresses for each recurrence, without its offset.
+    groups: FxHashMap<Recurrence, usize>,
     tests: FxHashSet<Inst>,
 }
 
@@ -107,9 +136,9 @@ impl Collector<'_> {
         let is_compare = matches!(self.body.func.opcode(inst), Opcode::Compare(_));
         if is_compare
             && !self.tests.contains(&inst)
-            && let Some(need) = Test::need(self.body, derived, inst)
+            && let Some(iv_use) = Test::as_use(self.body, derived, inst)
         {
-            self.needs.push(need);
+            self.uses.push(iv_use);
             self.tests.insert(inst);
         }
         is_compare && self.tests.contains(&inst)
@@ -117,23 +146,30 @@ impl Collector<'_> {
 
     /// Returns whether the instruction is a pointer add whose offset is needed as a whole.
     fn add_offset(&mut self, derived: &mut Derived, inst: Inst) -> bool {
-        let Some(form) = derived.lone_offset(self.body, inst) else { return false };
+        let Some(recurrence) = derived.lone_offset(self.body, inst) else { return false };
         let func = self.body.func;
         // An element that fits a register is likely to be accessed whole.
         let size = func.addressing(inst).scales()[0].unsigned_abs().clamp(1, 8);
-        let site = Site { size, ..Site::new(func.operands(inst)[1], inst, SmallVec::new()) };
-        self.needs.push(Need { kind: Kind::Offset, form, sites: smallvec![site] });
+        let site =
+            Site { size, ..Site::new(self.body, func.operands(inst)[1], inst, SmallVec::new()) };
+        self.uses.push(IvUse { kind: Kind::Offset, recurrence, sites: smallvec![site] });
         true
     }
 
-    fn add_value(&mut self, value: Value, form: &Form, operands: &[Use], target: &Target) {
+    fn add_value(
+        &mut self,
+        value: Value,
+        recurrence: &Recurrence,
+        operands: &[Use],
+        target: &Target,
+    ) {
         let (body, func) = (self.body, self.body.func);
         let (mut inside, mut exits) =
             (SmallVec::<[Use; 2]>::new(), SmallVec::<[(Edge, Use); 2]>::new());
         for &operand in operands {
             let accesses = matches!(func.opcode(operand.inst), Opcode::Load | Opcode::Store);
             if accesses && operand.index == 0 && body.owns(func.block_of(operand.inst)) {
-                self.add_address(value, form, operand, target);
+                self.add_address(value, recurrence, operand, target);
             } else if let Some(edge) = self.exit_to(operand) {
                 exits.push((edge, operand));
             } else {
@@ -141,10 +177,10 @@ impl Collector<'_> {
             }
         }
         let mut add = |kind, place, operands| {
-            self.needs.push(Need {
+            self.uses.push(IvUse {
                 kind,
-                form: form.clone(),
-                sites: smallvec![Site::new(value, place, operands)],
+                recurrence: *recurrence,
+                sites: smallvec![Site::new(body, value, place, operands)],
             })
         };
         if !inside.is_empty() {
@@ -161,32 +197,37 @@ impl Collector<'_> {
         }
     }
 
-    fn add_address(&mut self, value: Value, form: &Form, operand: Use, target: &Target) {
-        let size = self.body.func.access(operand.inst).size.unwrap_or(1);
-        let group = self
-            .groups
-            .entry(form.with_start(form.start.clone().with_constant(0)))
-            .or_insert(usize::MAX);
-        let distance = |need: &Need| form.start.constant.wrapping_sub(need.form.start.constant);
+    fn add_address(
+        &mut self,
+        value: Value,
+        recurrence: &Recurrence,
+        operand: Use,
+        target: &Target,
+    ) {
+        let (body, start) = (self.body, recurrence.start);
+        let size = body.func.access(operand.inst).size.unwrap_or(1);
+        let key = recurrence.with_start(start.with_offset(0));
+        let group = self.groups.entry(key).or_insert(usize::MAX);
+        let distance = |iv_use: &IvUse| start.offset.wrapping_sub(iv_use.recurrence.start.offset);
         let offset = self
-            .needs
+            .uses
             .get(*group)
             .map(distance)
             .filter(|&offset| target.addresses.allows(size, 0, offset));
         if offset.is_none() {
-            *group = self.needs.len();
-            self.needs.push(Need {
+            *group = self.uses.len();
+            self.uses.push(IvUse {
                 kind: Kind::Address,
-                form: form.clone(),
+                recurrence: *recurrence,
                 sites: SmallVec::new(),
             });
         }
         let site = Site {
             offset: offset.unwrap_or(0),
             size,
-            ..Site::new(value, operand.inst, smallvec![operand])
+            ..Site::new(body, value, operand.inst, smallvec![operand])
         };
-        self.needs[*group].sites.push(site);
+        self.uses[*group].sites.push(site);
     }
 
     /// The exit by which control comes to an operand, if code can be put on it.
@@ -197,7 +238,7 @@ impl Collector<'_> {
             func.use_edge(operand).filter(|&edge| !forest.contains(lp, func.target(edge)))?
         } else {
             let leads_here = |edge: &&Edge| forest.dominators().edge_dominates(func, **edge, block);
-            *forest.exit_edges(lp).iter().take(MAX_EXITS).find(leads_here)?
+            *forest.exit_edges(lp).iter().take(limits::EXITS_TO_USE).find(leads_here)?
         };
         let (to, branch) = (func.target(edge), func.terminator(edge.from));
         let has_room = match func.preds(to) {

@@ -5,17 +5,17 @@ use chrec_ir::{Function, Target};
 
 use super::Plan;
 use crate::body::Body;
-use crate::pressure::Footprint;
+use crate::pressure::Registers;
 use crate::price::UNIT;
 use crate::search::Problem;
 
 /// The cost of a combination, from scratch.
-fn cost(problem: &Problem, ways: &[usize]) -> i64 {
+fn cost(problem: &Problem, choices: &[usize]) -> i64 {
     let mut held = vec![false; problem.items.len()];
     let mut pending: Vec<u32> =
-        ways.iter().flat_map(|&way| problem.ways[way].items.iter().copied()).collect();
+        choices.iter().flat_map(|&choice| problem.choices[choice].items.iter().copied()).collect();
     let (mut cost, mut registers) =
-        (ways.iter().map(|&way| problem.ways[way].cost).sum::<i64>(), 0);
+        (choices.iter().map(|&choice| problem.choices[choice].cost).sum::<i64>(), 0);
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut held[id as usize], true) {
             let item = &problem.items[id as usize];
@@ -26,15 +26,15 @@ fn cost(problem: &Problem, ways: &[usize]) -> i64 {
     cost + problem.spill * (registers - problem.free_registers).max(0)
 }
 
-fn least_cost(problem: &Problem, ways: &mut Vec<usize>) -> i64 {
-    let Some(choices) = problem.needs.get(ways.len()) else { return cost(problem, ways) };
-    let costs = choices.clone().map(|way| {
-        ways.push(way);
-        let least = least_cost(problem, ways);
-        ways.pop();
+fn least_cost(problem: &Problem, choices: &mut Vec<usize>) -> i64 {
+    let Some(open) = problem.uses.get(choices.len()) else { return cost(problem, choices) };
+    let costs = open.clone().map(|choice| {
+        choices.push(choice);
+        let least = least_cost(problem, choices);
+        choices.pop();
         least
     });
-    costs.min().expect("a need can be left as it is")
+    costs.min().expect("a use can be left as it is")
 }
 
 /// A counted loop that stores to `p[a·i]` and `q[b·i + 1]`, and does something more with `i`.
@@ -67,11 +67,11 @@ fn small_loop(a: &str, b: &str, more: &str) -> Function {
 fn excess(mut func: Function, target: &Target) -> i64 {
     let (expander, mut excess) = (Expander::new(&mut func), 0);
     let body = Body::new(&expander, expander.loops().loops().next().unwrap()).unwrap();
-    let plan = Plan::with_solver(&body, Footprint::widest([].into_iter()), target, |problem| {
+    let plan = Plan::with_solver(&body, Registers::widest([].into_iter()), target, |problem| {
         let (before, after) = problem.solve();
         assert_eq!(
             (before.cost, after.cost),
-            (cost(problem, &before.ways), cost(problem, &after.ways))
+            (cost(problem, &before.choices), cost(problem, &after.choices))
         );
         assert!(after.cost <= before.cost);
         excess = after.cost - least_cost(problem, &mut Vec::new());

@@ -1,4 +1,11 @@
 //! What the loop's own code costs, once a back end has folded what it can into addresses.
+//!
+//! ```text
+//! %k = add %i, 1        %cell = getelementptr i32, %a, %k        load %cell
+//! ```
+//!
+//! On x86-64 that is the one operand `4(%a,%i,4)`, and costs nothing. To price the two instructions
+//! would make any rewrite seem a gain. What cannot be folded is an item, paid for by all its users.
 
 use chrec_ir::{BinaryOp, CastOp, Flags, Inst, Opcode, Value};
 use smallvec::{SmallVec, smallvec};
@@ -6,14 +13,10 @@ use smallvec::{SmallVec, smallvec};
 use super::{Formula, Pricer};
 use crate::body::ONCE;
 use crate::derived::power_of_two;
+use crate::limits;
 use crate::machine::{address_cost, affine_cost, equality_cost, folds_increment};
-use crate::search::{Item, ItemId, Items, Way};
-use crate::uses::{Demand, Kind, Need, Site};
-
-/// How many instructions are folded into one address.
-const MAX_FOLDED: usize = 6;
-/// How many users of an increment are searched for one that holds it in place.
-const MAX_USERS: usize = 16;
+use crate::search::{Choice, Item, ItemId, Items};
+use crate::uses::{Demand, IvUse, Kind, Site};
 
 /// `offset + Σ scale · value`.
 #[derive(Clone)]
@@ -130,15 +133,18 @@ impl Pricer<'_> {
     /// Adds what it takes to have a node or an invariant in a register at a place.
     fn add_operand(&mut self, value: Value, place: Inst, items: &mut Items) {
         let Some(position) = self.derived.position(value) else {
-            if let Some(form) = self.derived.form(self.body, value) {
-                self.add_addend(&form.start, items);
+            if let Some(addend) = self.derived.invariant(self.body, value) {
+                self.add_addend(&addend, items);
             }
             return;
         };
         let copy =
             self.copies.get(position).copied().filter(|_| self.is_overwritten(position, place));
         for item in [self.nodes[position]].into_iter().chain(copy) {
-            items.extend((items.len() > MAX_USERS || !items.contains(&item)).then_some(item));
+            items.extend(
+                (items.len() > limits::USERS_OF_INCREMENT || !items.contains(&item))
+                    .then_some(item),
+            );
         }
     }
 
@@ -158,15 +164,15 @@ impl Pricer<'_> {
                         && func.precedes(operand.inst, place))
             }
         };
-        func.uses(next).nth(MAX_USERS).is_none() && func.uses(next).any(holds_it)
+        func.uses(next).nth(limits::USERS_OF_INCREMENT).is_none() && func.uses(next).any(holds_it)
     }
 
-    pub(super) fn add_existing(&mut self, need: &Need) {
-        let (body, site, mut items) = (self.body, &need.sites[0], Items::new());
-        let mut values: SmallVec<[Value; 2]> = need.sites.iter().map(|site| site.value).collect();
-        let cost = match &need.kind {
-            Kind::Address => self.existing_addresses(need, &mut items),
-            Kind::Offset => self.existing_offset(need, &mut items),
+    pub(super) fn add_existing(&mut self, iv_use: &IvUse) {
+        let (body, site, mut items) = (self.body, &iv_use.sites[0], Items::new());
+        let mut values: SmallVec<[Value; 2]> = iv_use.sites.iter().map(|site| site.value).collect();
+        let cost = match &iv_use.kind {
+            Kind::Address => self.existing_addresses(iv_use, &mut items),
+            Kind::Offset => self.existing_offset(iv_use, &mut items),
             Kind::Value(demand) => self.existing_value(site, *demand, &mut items),
             Kind::Exit(_) => {
                 self.add_operand(site.value, site.place, &mut items);
@@ -175,13 +181,10 @@ impl Pricer<'_> {
             Kind::Test(test) => {
                 values = SmallVec::from_slice(body.func.operands(test.compare));
                 for &value in &values {
-                    match self
-                        .derived
-                        .form(body, value)
-                        .filter(|_| self.derived.node(value).is_none())
-                    {
-                        Some(limit) => _ = self.add_limit(&limit.start, &mut items),
-                        None => self.add_operand(value, site.place, &mut items),
+                    if self.derived.node(value).is_some() {
+                        self.add_operand(value, site.place, &mut items);
+                    } else if let Some(limit) = self.derived.invariant(body, value) {
+                        self.add_limit(&limit, &mut items);
                     }
                 }
                 let is_fresh = body.func.def_inst(values[0]).is_some_and(|def| {
@@ -189,7 +192,7 @@ impl Pricer<'_> {
                         && body.func.block_of(def) == body.func.block_of(site.place)
                 });
                 let with_zero = test.predicate.is_equality() && body.constant(values[1]) == Some(0);
-                body.weight_at(site.place) * equality_cost(self.target, with_zero, is_fresh)
+                site.weight * equality_cost(self.target, with_zero, is_fresh)
             }
         };
         let mut variables: Items = values
@@ -199,7 +202,7 @@ impl Pricer<'_> {
             .collect();
         variables.sort_unstable();
         variables.dedup();
-        self.add_way(Way { cost, items, variables }, Formula::Existing);
+        self.add_choice(Choice { cost, items, variables }, Formula::Existing);
     }
 
     fn existing_value(&mut self, site: &Site, demand: Demand, items: &mut Items) -> i64 {
@@ -220,34 +223,26 @@ impl Pricer<'_> {
             Some(position) => items.push(self.nodes[position]),
             None => self.add_operand(value, site.place, items),
         }
-        if is_copied {
-            self.body.weight_at(site.place) * i64::from(self.target.costs.copy)
-        } else {
-            0
-        }
+        if is_copied { site.weight * i64::from(self.target.costs.copy) } else { 0 }
     }
 
-    fn existing_offset(&mut self, need: &Need, items: &mut Items) -> i64 {
-        let (body, site) = (self.body, &need.sites[0]);
+    fn existing_offset(&mut self, iv_use: &IvUse, items: &mut Items) -> i64 {
+        let (body, site) = (self.body, &iv_use.sites[0]);
         let addressing = body.func.addressing(site.place);
-        let extends = body.bits(site.value) < Some(need.form.bits());
+        let extends = body.bits(site.value) < Some(iv_use.recurrence.bits());
         let demand = if extends { Demand::Register } else { Demand::Index };
         self.existing_value(site, demand, items)
-            + self.offset_cost(need, addressing.scales()[0], false, addressing.offset())
-            + if extends {
-                body.weight_at(site.place) * i64::from(self.target.costs.extend)
-            } else {
-                0
-            }
+            + self.offset_cost(iv_use, addressing.scales()[0], false, addressing.offset())
+            + if extends { site.weight * i64::from(self.target.costs.extend) } else { 0 }
     }
 
-    fn existing_addresses(&mut self, need: &Need, items: &mut Items) -> i64 {
+    fn existing_addresses(&mut self, iv_use: &IvUse, items: &mut Items) -> i64 {
         let (mut shared, mut own, mut weight) = (0, 0, 0);
-        for site in &need.sites {
+        for site in &iv_use.sites {
             let (parts, costs) = self.address_mode(site);
             parts.terms.iter().for_each(|&(value, _)| self.add_operand(value, site.place, items));
             if costs != (0, 0) {
-                let runs = self.body.weight_at(site.place);
+                let runs = site.weight;
                 (shared, own, weight) = (shared.max(costs.0), own + costs.1 * runs, weight + runs);
             }
         }
@@ -262,8 +257,8 @@ impl Pricer<'_> {
                 self.body.func.def_block(variable.next) == Some(self.body.func.block_of(site.place))
             })
         };
-        let folds = folds_increment(self.target, need.form.constant_step())
-            && need.sites.iter().any(steps_on);
+        let folds = folds_increment(self.target, iv_use.recurrence.constant_step())
+            && iv_use.sites.iter().any(steps_on);
         shared * weight.min(ONCE) + own
             - if folds { ONCE * i64::from(self.target.costs.add) } else { 0 }
     }
@@ -289,7 +284,7 @@ impl Pricer<'_> {
             _ => None,
         };
         let mut mode = (Parts { terms: smallvec![(site.value, 1)], offset: 0 }, (0, 0));
-        for _ in 0..MAX_FOLDED {
+        for _ in 0..limits::FOLDED {
             let (parts, cost) = &mode;
             let deeper = parts.terms.iter().enumerate().find_map(|(position, &(value, scale))| {
                 let (inner, mut parts) = (self.opened(value)?, parts.clone());
