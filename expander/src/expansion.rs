@@ -53,11 +53,26 @@ impl Expander<'_> {
 
     /// [`expand_code_for`](Self::expand_code_for), told how the value will be used.
     pub fn expand(&mut self, request: &Request) -> Result<Value, ExpandError> {
-        if let Some(value) = self.available_leaf(request) {
+        if let Some(value) = self.available_leaf(request).or_else(|| self.fresh_increment(request))
+        {
             return Ok(value);
         }
         let plan = Plan::new(self, request)?;
         Ok(self.commit(&plan))
+    }
+
+    /// A recurrence that is the increment of a phi made afresh needs no plan.
+    fn fresh_increment(&self, request: &Request) -> Option<Value> {
+        let (&[lp], true) = (&request.post_increment[..], request.is_afresh) else { return None };
+        let earlier = self.scev.pre_increment(request.expr, lp).ok()?;
+        let phi = self.phis.borrow().fresh.get(&earlier).copied()?;
+        let next = self.increment_of(phi).filter(|_| earlier != request.expr)?;
+        self.check_available(next, request.point).ok()?;
+        // Going back by a number brings no leaf into the start, where it could be poison.
+        let step = self.func().operation(next)?.1.get(1);
+        let is_plain = step.is_none_or(|&step| self.func().as_const(step).is_some());
+        let is_own = self.loops().loop_of_phi(self.func(), phi) == Some(lp);
+        (is_plain && is_own && request.replaced.is_empty()).then_some(next)
     }
 
     /// The commonest request needs no plan.

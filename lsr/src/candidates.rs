@@ -219,7 +219,7 @@ impl List<'_> {
             return;
         };
         for (bits, step) in self.steps(count, own.bits()) {
-            if let Some(last) = count.iteration(body, bits) {
+            if let Some((last, _)) = count.iteration(body, bits) {
                 let start = last.shifted(1).times(body.scev, step.wrapping_neg());
                 self.add(&Recurrence::affine(start, Invariant::constant(bits, step)), point);
             }
@@ -236,7 +236,7 @@ impl List<'_> {
         for (bits, step) in plain.into_iter().chain(known) {
             if steps.len() < limits::COUNTDOWNS
                 && !steps.contains(&(bits, step))
-                && count.is_told_by(self.body, step, bits)
+                && count.told_by(step, bits).is_some()
             {
                 steps.push((bits, step));
             }

@@ -27,6 +27,8 @@ pub(crate) const ADDENDS: usize = 12;
 pub(crate) const EXITS_TO_USE: usize = 32;
 /// The exits of a loop whose counts are asked for.
 pub(crate) const COUNTED_EXITS: usize = 16;
+/// A count is likely to be below this, and so such a bound is worth assuming until it is needed.
+pub(crate) const LIKELY_BOUND: u64 = 1 << 30;
 /// The uses that are searched for the test of an exit.
 pub(crate) const USES_TO_TEST: usize = 64;
 

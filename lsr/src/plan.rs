@@ -11,6 +11,7 @@
 mod brute_force;
 
 use chrec_ir::{Inst, Target};
+use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::candidates::{self, Candidate};
@@ -20,7 +21,7 @@ use crate::pressure::{Pressure, Registers};
 use crate::price::{Formula, UNIT, price};
 use crate::recurrence::Invariant;
 use crate::search::{Problem, Solution};
-use crate::uses::{self, IvUse, bound_by_accesses};
+use crate::uses::{self, Assumption, IvUse};
 
 pub(crate) struct Plan {
     pub(crate) derived: Derived,
@@ -42,25 +43,30 @@ impl Plan {
         body: &Body<'_>,
         inner: Registers,
         target: &Target,
-        solve: impl FnOnce(&Problem) -> (Solution, Solution),
+        mut solve: impl FnMut(&Problem) -> (Solution, Solution),
     ) -> Option<Self> {
         let mut derived =
             Some(Derived::find(body)).filter(|derived| !derived.variables.is_empty())?;
-        let uses = uses::collect(body, &mut derived, target);
-        bound_by_accesses(body, &uses);
-        let candidates = candidates::propose(body, &derived, &uses, target);
+        let mut uses = uses::collect(body, &mut derived, target);
         let tests = uses.iter().filter_map(|iv_use| Some(iv_use.test()?.compare));
         let pressure = Pressure::measure(body, &derived, &tests.collect(), inner, target);
-        let (problem, formulas) = price(body, &mut derived, &uses, &candidates, &pressure, target);
-        let (before, after) = solve(&problem);
-        Some(Self { derived, uses, candidates, formulas, before, after, others: pressure.others })
+        loop {
+            let candidates = candidates::propose(body, &derived, &uses, target);
+            let (problem, formulas) =
+                price(body, &mut derived, &uses, &candidates, &pressure, target);
+            let (before, after) = solve(&problem);
+            let chosen = after.choices.iter().filter(|_| pays(&before, &after));
+            let assumptions: SmallVec<[Assumption; 2]> =
+                chosen.filter_map(|&choice| formulas[choice].assumption()).collect();
+            if uses::prove(body, &mut uses, &assumptions) {
+                let others = pressure.others;
+                return Some(Self { derived, uses, candidates, formulas, before, after, others });
+            }
+        }
     }
 
     pub(crate) fn gains(&self) -> bool {
-        let Self { before, after, .. } = self;
-        let added = after.variables.len().saturating_sub(before.variables.len()) as i64;
-        let doubt = added * before.cost / limits::GAIN_PER_VARIABLE;
-        after.cost + doubt.max(UNIT / limits::LEAST_GAIN) <= before.cost
+        pays(&self.before, &self.after)
     }
 
     pub(crate) fn has_chain(&self) -> bool {
@@ -137,4 +143,10 @@ impl Plan {
             (None, links) => format!("{recurrence} in a chain of {links}"),
         }
     }
+}
+
+fn pays(before: &Solution, after: &Solution) -> bool {
+    let added = after.variables.len().saturating_sub(before.variables.len()) as i64;
+    let doubt = added * before.cost / limits::GAIN_PER_VARIABLE;
+    after.cost + doubt.max(UNIT / limits::LEAST_GAIN) <= before.cost
 }

@@ -25,7 +25,7 @@ use crate::limits;
 use crate::pressure::Pressure;
 use crate::recurrence::Invariant;
 use crate::search::{Choice, Item, ItemId, Items, Problem};
-use crate::uses::IvUse;
+use crate::uses::{Assumption, IvUse};
 
 /// The cost of one plain instruction in each iteration.
 pub(crate) const UNIT: i64 = ONCE * Costs::INSTRUCTION as i64;
@@ -46,15 +46,26 @@ pub(crate) enum Formula {
         variable: usize,
         predicate: Predicate,
         limit: Invariant,
+        assumes: Option<Assumption>,
     },
-    Invariant(Invariant),
+    Invariant {
+        value: Invariant,
+        assumes: Option<Assumption>,
+    },
 }
 
 impl Formula {
     pub(crate) fn variable(&self) -> Option<usize> {
         match *self {
             Self::Linear { variable, .. } | Self::Compare { variable, .. } => Some(variable),
-            Self::Existing | Self::Invariant(_) => None,
+            Self::Existing | Self::Invariant { .. } => None,
+        }
+    }
+
+    pub(crate) fn assumption(&self) -> Option<Assumption> {
+        match *self {
+            Self::Compare { assumes, .. } | Self::Invariant { assumes, .. } => assumes,
+            Self::Existing | Self::Linear { .. } => None,
         }
     }
 }
@@ -88,7 +99,7 @@ pub(crate) fn price(
     pressure: &Pressure,
     target: &Target,
 ) -> (Problem, Vec<Formula>) {
-    let mut items = Vec::with_capacity(2 * candidates.len() + derived.nodes.len() + uses.len());
+    let mut items = Vec::with_capacity(3 * candidates.len() + derived.nodes.len() + 2 * uses.len());
     items.resize_with(candidates.len(), Item::default);
     let problem = Problem {
         items,
@@ -97,6 +108,7 @@ pub(crate) fn price(
         spill: ONCE * i64::from(target.costs.spill),
         ..Problem::default()
     };
+    let nodes = derived.nodes.len();
     let outside = ONCE / expected_trips(body, uses) as i64;
     let mut pricer = Pricer {
         body,
@@ -110,7 +122,7 @@ pub(crate) fn price(
         registers: FxHashMap::with_capacity_and_hasher(2 * candidates.len(), FxBuildHasher),
         bases: FxHashMap::default(),
         addends: FxHashMap::default(),
-        nodes: Vec::new(),
+        nodes: Vec::with_capacity(nodes),
         copies: Vec::new(),
     };
     let usable: Vec<usize> =
@@ -128,7 +140,7 @@ fn expected_trips(body: &Body<'_>, uses: &[IvUse]) -> u64 {
             .map_or(limits::COUNTED_TRIPS, |last| last.min(limits::CONSTANT_TRIPS - 1) + 1),
         _ => limits::SEARCHING_TRIPS,
     };
-    counts().map(|count| count.most().saturating_add(1)).fold(usual, u64::min)
+    counts().map(|count| count.most.saturating_add(1)).fold(usual, u64::min)
 }
 
 impl<'a> Pricer<'a> {
@@ -139,6 +151,7 @@ impl<'a> Pricer<'a> {
         let choices = uses.len() * (shared.len().min(limits::OWN_CANDIDATES) + 1);
         self.problem.choices.reserve(choices);
         self.formulas.reserve(choices);
+        self.problem.uses.reserve(uses.len());
         for iv_use in uses {
             let first = self.problem.choices.len();
             self.add_existing(iv_use);

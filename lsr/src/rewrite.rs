@@ -242,8 +242,8 @@ impl Writer<'_, '_> {
         let first_new = self.expander.func().inst_capacity();
         let value = match *formula {
             Formula::Existing => return Ok(()),
-            Formula::Invariant(value) => self.invariant(&value)?,
-            Formula::Compare { variable, predicate, limit } => {
+            Formula::Invariant { value, .. } => self.invariant(&value)?,
+            Formula::Compare { variable, predicate, limit, .. } => {
                 let (mut counter, ty) = (self.current(variable, stage, site.place)?, limit.ty());
                 if self.expander.func().ty(counter) != ty {
                     let narrow = Indexed { index: Some((counter, 1)), ..Indexed::default() };
@@ -316,7 +316,7 @@ fn shared_invariants(scev: &ScalarEvolution<'_>, plan: &Plan, variables: &[usize
     for (_, formula) in plan.choices() {
         match *formula {
             Formula::Existing => {}
-            Formula::Compare { limit: all, .. } | Formula::Invariant(all) => {
+            Formula::Compare { limit: all, .. } | Formula::Invariant { value: all, .. } => {
                 shared.extend(all.base)
             }
             Formula::Linear { rest, .. } => {

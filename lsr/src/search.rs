@@ -65,6 +65,41 @@ impl Problem {
         (before, search.solution())
     }
 
+    /// For each variable, the least that a solution with it can cost. Either it is the only one, and
+    /// serves all the uses that need any, or there is a second variable to pay for.
+    fn lower_bounds(&self, served: &[Offers], floors: &[i64]) -> Vec<i64> {
+        let floor: i64 = floors.iter().sum();
+        let is_useful = |&variable: &usize| !served[variable].is_empty();
+        let cheapest = (0..self.variables).filter(is_useful).map(|it| self.items[it].cost).min();
+        // Choices that rest on no variable come first.
+        let needs_variable = |iv_use: usize| {
+            let first = &self.choices[self.uses[iv_use].clone()];
+            first.iter().take(2).all(|choice| !choice.variables.is_empty())
+        };
+        let dependent = (0..self.uses.len()).filter(|&iv_use| needs_variable(iv_use)).count();
+        let bound = |variable: usize| {
+            let (mut covered, mut excess, mut dearest_item) = (0, 0, 0);
+            for offers in served[variable].chunk_by(|a, b| a.0 == b.0) {
+                let iv_use = offers[0].0 as usize;
+                if !needs_variable(iv_use) {
+                    continue;
+                }
+                let choices = offers.iter().map(|offer| &self.choices[offer.1 as usize]);
+                covered += 1;
+                excess += choices.map(|choice| choice.cost - floors[iv_use]).min().unwrap_or(0);
+                if let [(_, only)] = *offers
+                    && let Some(&item) = self.choices[only as usize].items.last()
+                    && item as usize != variable
+                {
+                    dearest_item = dearest_item.max(self.items[item as usize].cost);
+                }
+            }
+            let alone = if covered == dependent { excess + dearest_item } else { i64::MAX };
+            floor + self.items[variable].cost + alone.min(cheapest.unwrap_or(0))
+        };
+        (0..self.variables).map(|it| if is_useful(&it) { bound(it) } else { i64::MAX }).collect()
+    }
+
     fn spilling(&self, registers: i64) -> i64 {
         self.spill * (registers - self.free_registers).max(0)
     }
@@ -76,6 +111,8 @@ struct Search<'p> {
     served: Vec<Offers>,
     /// For each use, the least cost of any of its choices, items aside.
     floors: Vec<i64>,
+    /// For each variable, the least that any solution with it can cost.
+    least_with: Vec<i64>,
     chosen: Vec<usize>,
     /// For each item, how many chosen choices and held items rest on it directly.
     holders: Vec<u32>,
@@ -105,6 +142,7 @@ impl<'p> Search<'p> {
         let holders = vec![0; problem.items.len()];
         let mut search = Self {
             problem,
+            least_with: problem.lower_bounds(&served, &floors),
             served,
             floors,
             chosen,
@@ -151,7 +189,7 @@ impl<'p> Search<'p> {
     /// Offers a variable for free, then drives out those that have lost a use to it or could.
     fn bring_in(&mut self, variable: ItemId) -> bool {
         let (problem, before, mark) = (self.problem, self.total(), self.trail.len());
-        if self.served[variable as usize].is_empty() {
+        if self.least_with[variable as usize] >= before {
             return false;
         }
         let offers = Offers::from_slice(&self.served[variable as usize]);

@@ -14,7 +14,7 @@ use chrec_ir::{Block, Edge, Inst, Opcode, Target, Use, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-pub(crate) use exit_test::{Count, Test, bound_by_accesses};
+pub(crate) use exit_test::{Assumption, Count, Test, prove};
 
 use crate::body::Body;
 use crate::derived::Derived;
@@ -38,6 +38,10 @@ impl IvUse {
     pub(crate) fn count(&self) -> Option<&Count> {
         self.test()?.count.as_ref()
     }
+
+    fn count_mut(&mut self) -> Option<&mut Count> {
+        if let Kind::Test(test) = &mut self.kind { test.count.as_mut() } else { None }
+    }
 }
 
 pub(crate) enum Kind {
@@ -49,7 +53,7 @@ pub(crate) enum Kind {
     Value(Demand),
     /// A value for what follows an exit.
     Exit(Edge),
-    Test(Test),
+    Test(Box<Test>),
 }
 
 /// What the users of a value do with it.
@@ -87,11 +91,11 @@ impl Site {
 pub(crate) fn collect(body: &Body<'_>, derived: &mut Derived, target: &Target) -> Vec<IvUse> {
     let mut collector = Collector {
         body,
-        uses: Vec::new(),
+        uses: Vec::with_capacity(derived.nodes.len()),
         groups: FxHashMap::default(),
         tests: FxHashSet::default(),
     };
-    let mut operands = Vec::new();
+    let mut operands = Vec::with_capacity(8);
     for position in 0..derived.nodes.len() {
         let value = derived.nodes[position].value;
         operands

@@ -39,25 +39,26 @@ impl Pricer<'_> {
     pub(super) fn add_invariant_choice(&mut self, iv_use: &IvUse, uses: &[IvUse]) -> Option<()> {
         let (body, scev, own) = (self.body, self.body.scev, &iv_use.recurrence);
         let mut items = Items::new();
-        let value = match iv_use.kind {
+        let (value, assumes) = match iv_use.kind {
             Kind::Value(_) if own.is_invariant() => {
                 self.add_addend(&own.start, &mut items)?;
-                own.start
+                (own.start, None)
             }
             Kind::Exit(edge) if own.is_affine() && body.runs_always(iv_use.sites[0].place) => {
                 let mut counts = uses.iter().take(limits::USES_TO_TEST).filter_map(IvUse::count);
-                let last = counts.find(|count| count.exit == edge)?.iteration(body, own.bits())?;
+                let (last, assumes) =
+                    counts.find(|count| count.exit == edge)?.iteration(body, own.bits())?;
                 let gained = scev.mul(own.step.expr(scev), last.expr(scev)).ok()?;
                 let value = own.start.plus(scev, 1, &Invariant::of(scev, gained));
                 if value.as_constant().is_none() {
                     self.add_register(&value, &mut items)?;
                 }
-                value
+                (value, Some(assumes))
             }
             _ => return None,
         };
         let choice = Choice { cost: 0, items, variables: Items::new() };
-        self.add_choice(choice, Formula::Invariant(value));
+        self.add_choice(choice, Formula::Invariant { value, assumes });
         Some(())
     }
 
@@ -179,7 +180,7 @@ impl Pricer<'_> {
         let (site, difference) = (&iv_use.sites[0], &iv_use.recurrence);
         let (stage, bits) = (candidate.stage(body, site), candidate.recurrence.bits());
         let ratio = || difference.ratio(scev, &candidate.recurrence);
-        let (predicate, limit) = match test.predicate.is_equality().then(ratio).flatten() {
+        let (predicate, limit, assumes) = match test.predicate.is_equality().then(ratio).flatten() {
             // `±variable + rest` is zero just when the variable is `∓rest`.
             Some(scale @ (1 | -1)) => {
                 let start = match difference.bits() {
@@ -187,13 +188,15 @@ impl Pricer<'_> {
                     _ if candidate.object.is_some() => return None,
                     narrow => candidate.start(stage).truncated(scev, narrow),
                 };
-                (test.predicate, start.plus(scev, -scale, &difference.start))
+                (test.predicate, start.plus(scev, -scale, &difference.start), None)
             }
             _ => {
                 let step = candidate.recurrence.constant_step()?;
-                let count = test.count.as_ref().filter(|it| it.is_told_by(body, step, bits))?;
-                let last = count.iteration(body, bits)?;
-                (count.predicate(), candidate.start(stage).plus(scev, step, &last))
+                let count = test.count.as_ref()?;
+                let is_told = count.told_by(step, bits)?;
+                let (last, is_last) = count.iteration(body, bits)?;
+                let limit = candidate.start(stage).plus(scev, step, &last);
+                (count.predicate(), limit, Some(is_told.and(is_last)))
             }
         };
         let limit = self.rebased(limit).unwrap_or(limit);
@@ -203,7 +206,7 @@ impl Pricer<'_> {
                 == body.func.block_of(site.place)
             && limit.bits == bits;
         let cost = site.weight * equality_cost(self.target, limit.is_zero(), is_fresh);
-        Some((cost, Formula::Compare { variable, predicate, limit }))
+        Some((cost, Formula::Compare { variable, predicate, limit, assumes }))
     }
 
     /// Bases the limit of a pointer on a pointer that is in it: `p + (end - p)` becomes `end`. Only
