@@ -26,6 +26,7 @@
 //! ```
 
 mod builder;
+mod calls;
 mod debug;
 mod dialect;
 mod display;
@@ -34,6 +35,7 @@ mod effects;
 mod entities;
 mod evaluate;
 mod flags;
+mod floats;
 mod function;
 mod hints;
 mod ids;
@@ -49,6 +51,7 @@ mod value;
 mod verify;
 
 pub use builder::Builder;
+pub use calls::{Call, CallError, Calls, Routine};
 pub use debug::{DebugExpr, DebugKind, DebugPoints, DebugRecord};
 pub use dialect::Dialect;
 pub use dominators::Dominators;
@@ -56,14 +59,15 @@ pub use effects::{Behavior, Effects, Regions, Resource, Resources};
 pub use entities::{Block, Edge, Inst, Origin, Symbol, Use, Value};
 pub use evaluate::NoValue;
 pub use flags::{BlockFlags, Flags};
+pub use floats::FloatOp;
 pub use function::{Function, Name, NewInst};
-pub use hints::LoopHints;
+pub use hints::{Hint, LoopHints};
 pub use ids::{Id, Owner, Table};
 pub use int::Int;
 pub use location::Location;
 pub use memory::{Access, Addressing, AliasRules, AliasScope, AliasTag, Object, SymbolData};
 pub use opcode::{BinaryOp, CastOp, Opcode, OverflowOp, Predicate, UnaryOp};
 pub use target::{AddressModes, Costs, Indexing, Target};
-pub use types::Type;
+pub use types::{FloatType, Type};
 pub use value::{Promises, ValueDef};
 pub use verify::{VerifyError, verify, verify_imported};
