@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import chart, code, corpus, cost, page, precision
+from harness import chart, code, corpus, cost, page, precision, safe
 from harness.rivals import Rivals
 from harness.tools import ROOT, Failure, chrec_binary, progress, require, scratch
 
@@ -21,6 +21,7 @@ PARTS: dict[str, Callable[[Rivals], page.Table]] = {
     "code": code.executed,
     "kernels": code.kernel_times,
     "targets": code.targets,
+    "safe": safe.executed,
     "speed": cost.speed,
     "memory": cost.memory,
     "scale": cost.scale,

@@ -12,11 +12,11 @@ use crate::check_counts;
 /// Each row is a name, a summary for `--help`, and a call given the expander, target and remarks.
 #[rustfmt::skip]
 static PASSES: &[Pass] = &[
-    Pass::row("fuse", "Merge adjacent loops that run equally often", |e, _, r| e.edit(|f, _| chrec_fusion::run(f, r))),
+    Pass::row("fuse", "Merge adjacent loops that run equally often", |e, _, r| e.edit(|f, l| chrec_fusion::run_with(f, l, r))),
     Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", |e, _, r| chrec_indvars::run_with(e, r)),
-    Pass::row("licm", "Take invariant work out of loops", |e, _, r| e.edit(|f, _| chrec_licm::run(f, r))),
+    Pass::row("licm", "Take invariant work out of loops", |e, _, r| e.edit(|f, l| chrec_licm::run_with(f, l, r))),
     Pass::row("lsr", "Choose the cheapest induction variables for the target", chrec_lsr::run_with),
-    Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |e, _, r| e.edit(|f, _| chrec_loops::rotate(f, r))),
+    Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |e, _, r| e.edit(|f, l| chrec_loops::rotate_with(f, l, r))),
     Pass::row("version", "Add a fast copy of a loop, without range checks or index wrapping", |e, _, r| chrec_versioning::run_with(e, r)),
     Pass::row("check-counts", "Check each loop's count and bounds at run time", |e, _, r| check_counts::run(e, r)),
 ];

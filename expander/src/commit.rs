@@ -5,11 +5,9 @@ use smallvec::SmallVec;
 
 use crate::Expander;
 use crate::expander::Computation;
+use crate::limits;
 use crate::operation::Operation;
 use crate::plan::{Plan, Source};
-
-/// How many equal instructions are tried for one that dominates a point.
-const LATEST_EQUALS: usize = 24;
 
 impl Expander<'_> {
     pub(crate) fn commit(&mut self, plan: &Plan) -> Value {
@@ -69,7 +67,13 @@ impl Expander<'_> {
         let (func, dominators) = (self.func(), self.loops().dominators());
         let is_usable =
             |&value: &Value| func.has_value(value) && dominators.is_available(func, value, point);
-        self.emitted.get(computation)?.iter().rev().take(LATEST_EQUALS).copied().find(is_usable)
+        self.emitted
+            .get(computation)?
+            .iter()
+            .rev()
+            .take(limits::EQUAL_INSTS)
+            .copied()
+            .find(is_usable)
     }
 }
 

@@ -1,10 +1,17 @@
 //! Merges induction variables that have the same recurrence.
+//!
+//! ```text
+//! for (long i = 0, int j = 0; ; i++, j++)        for (long i = 0; ; i++) j = (int)i;
+//! ```
+//!
+//! Two phis that start and step alike are equal in every iteration, in the bits that both have. The
+//! widest stays, if it is poison only where the others are.
 
 use std::cmp::Reverse;
 
 use chrec_ir::{CastOp, Flags, Inst, Opcode, Type, Value};
 use chrec_loops::{Loop, PoisonCheck, is_as_definite, is_never_undef, is_well_defined};
-use chrec_scev::{Error, Expr};
+use chrec_scev::Expr;
 use rustc_hash::FxHashMap;
 
 use crate::edits::Edit;
@@ -16,7 +23,7 @@ impl Expander<'_> {
     /// prefers to its twins.
     #[doc(alias = "setChainedPhi")]
     pub fn mark_chain(&mut self, phi: Value) -> Result<(), ExpandError> {
-        self.func().has_value(phi).then_some(()).ok_or(Error::Foreign)?;
+        self.check_value(phi)?;
         self.chains.insert(phi);
         Ok(())
     }
@@ -29,7 +36,7 @@ impl Expander<'_> {
     /// increment goes too, if the survivor's can be [hoisted](Self::hoist_iv_increment) above it.
     #[doc(alias = "replaceCongruentIVs")]
     pub fn replace_congruent_ivs(&mut self, lp: Loop) -> Result<usize, ExpandError> {
-        self.loops().has_loop(lp).then_some(()).ok_or(Error::Foreign)?;
+        self.check_loop(lp)?;
         let recurrence = |phi| Some((phi, self.scev.value_in(phi, lp).ok()?));
         let mut phis: Vec<(Value, Expr)> =
             self.func().phis(self.loops().header(lp)).filter_map(recurrence).collect();
@@ -221,7 +228,7 @@ impl Expander<'_> {
         if self.func().ty(wide) == ty {
             wide
         } else {
-            self.builder(point).cast(CastOp::Trunc, wide, ty)
+            self.scev.func_mut().before(point).cast(CastOp::Trunc, wide, ty)
         }
     }
 }

@@ -64,20 +64,13 @@ impl Expander<'_> {
             func.has_inst(operand.inst).then(|| func.operands(operand.inst).get(operand.index));
         self.check_stand_in(*old.flatten().ok_or(Error::Foreign)?, new)?;
         self.check_reaches(new, operand)?;
-        self.queue_operand(operand, new);
+        self.edits.push(Edit::SetOperand(operand, new));
         Ok(())
     }
 
-    /// [`replace_later`](Self::replace_later), for a pass that knows it to be valid.
-    #[doc(hidden)]
-    pub fn queue_replacement(&mut self, old: Value, new: Value) {
+    /// [`replace_later`](Self::replace_later), for an edit that is known to be valid.
+    pub(crate) fn queue_replacement(&mut self, old: Value, new: Value) {
         self.edits.push(Edit::Replace { old, new });
-    }
-
-    /// [`set_operand_later`](Self::set_operand_later), for a pass that knows it to be valid.
-    #[doc(hidden)]
-    pub fn queue_operand(&mut self, operand: Use, new: Value) {
-        self.edits.push(Edit::SetOperand(operand, new));
     }
 
     pub(crate) fn check_stand_in(&self, old: Value, new: Value) -> Result<(), ExpandError> {

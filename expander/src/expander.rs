@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use chrec_ir::{Builder, Function, Inst, Owner, Value};
+use chrec_ir::{Function, Inst, Owner, Value};
 use chrec_loops::{Loop, LoopForest, Watermark};
 use chrec_scev::{Error, ScalarEvolution};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -133,13 +133,6 @@ impl<'f> Expander<'f> {
         }
         self.increment_points.insert(lp, point);
         Ok(())
-    }
-
-    /// Inserts instructions of the caller's own before `point`. They must be pure, or the analysis
-    /// goes wrong.
-    #[doc(hidden)]
-    pub fn builder(&mut self, point: Inst) -> Builder<'_> {
-        self.scev.func_mut().before(point)
     }
 
     /// The present moment.

@@ -4,10 +4,7 @@ mod saturation;
 
 use chrec_scev::Expr;
 
-/// A formula with at least this many multiplications is worth a search.
-const WORTH_SEARCHING: usize = 3;
-/// Sums with more addends than this are emitted as they are.
-const MAX_FACTORED: usize = 32;
+use crate::limits;
 
 /// `scale · Π factors`.
 pub(crate) struct Monomial {
@@ -30,9 +27,9 @@ impl Formula {
     pub(crate) fn of(mut monomials: Vec<Monomial>) -> Self {
         monomials.retain(|monomial| monomial.scale != 0);
         let is_nonlinear = monomials.iter().any(|monomial| monomial.factors.len() > 1);
-        let may_search = is_nonlinear && monomials.len() <= MAX_FACTORED;
+        let may_search = is_nonlinear && monomials.len() <= limits::FACTORED_ADDENDS;
         let factored = Self::horner(monomials);
-        if !may_search || factored.multiplications() < WORTH_SEARCHING {
+        if !may_search || factored.multiplications() < limits::WORTH_SEARCHING {
             return factored;
         }
         saturation::improve(&factored)
@@ -125,9 +122,9 @@ impl Formula {
 
 /// The factor that the most monomials have, if two or more do.
 fn most_shared(monomials: &[Monomial]) -> Option<Expr> {
-    let candidates = monomials
-        .iter()
-        .filter(|monomial| monomial.factors.len() > 1 && monomials.len() <= MAX_FACTORED);
+    let candidates = monomials.iter().filter(|monomial| {
+        monomial.factors.len() > 1 && monomials.len() <= limits::FACTORED_ADDENDS
+    });
     let sharers = |factor: &Expr| {
         monomials.iter().filter(|monomial| monomial.factors.contains(factor)).count()
     };

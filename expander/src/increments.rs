@@ -4,10 +4,8 @@ use chrec_ir::{Behavior, BinaryOp, Flags, Inst, Opcode, OverflowOp, Value};
 use smallvec::SmallVec;
 
 use crate::edits::Edit;
+use crate::limits;
 use crate::{ExpandError, Expander};
-
-/// How many instructions are looked at on the way from an increment to its phi.
-const WORK_LIMIT: u32 = 64;
 
 /// An instruction of a chain, and which of its operands leads back to the phi. The others are steps.
 #[derive(Clone, Copy)]
@@ -125,7 +123,7 @@ impl Expander<'_> {
     fn chain_to(&self, increment: Value, is_goal: &dyn Fn(Value) -> bool) -> Option<Chain> {
         let func = self.func();
         let (mut links, mut value) = (SmallVec::<[Link; 2]>::new(), increment);
-        for _ in 0..WORK_LIMIT {
+        for _ in 0..limits::INCREMENT_CHAIN {
             match func.def_inst(value).map(|inst| (inst, func.opcode(inst))) {
                 Some((_, Opcode::Phi)) if is_goal(value) => {
                     return Some(Chain { phi: value, links });

@@ -38,6 +38,7 @@ mod freezing;
 mod increments;
 mod indexed;
 mod instructions;
+mod limits;
 mod operation;
 mod phi_index;
 mod plan;

@@ -6,6 +6,8 @@ use chrec_scev::{Expr, ScalarEvolution};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::limits;
+
 /// The phis of the loops that have been asked about, by their recurrences.
 #[derive(Debug, Default)]
 pub(crate) struct PhiIndex {
@@ -16,10 +18,7 @@ pub(crate) struct PhiIndex {
     pub(crate) fresh: FxHashMap<Expr, Value>,
 }
 
-/// How many phis with the same recurrence are tried.
-const MAX_TWINS: usize = 4;
-
-pub(crate) type Twins = SmallVec<[Value; MAX_TWINS]>;
+pub(crate) type Twins = SmallVec<[Value; limits::TWINS]>;
 
 impl PhiIndex {
     pub(crate) fn add(&mut self, recurrence: Expr, phi: Value) {
@@ -59,7 +58,7 @@ impl PhiIndex {
             .flatten()
             .copied()
             .filter(|&phi| func.has_value(phi))
-            .take(MAX_TWINS)
+            .take(limits::TWINS)
             .collect()
     }
 }

@@ -10,13 +10,12 @@ use chrec_loops::{Loop, PoisonCheck, is_never_undef, is_well_defined};
 use chrec_scev::{Expr, Kind, ScalarEvolution};
 use smallvec::SmallVec;
 
+use crate::limits;
 use crate::operation::Operation;
 use crate::{Cost, ExpandError, Expander, Request};
 
 /// A position in [`Plan::steps`].
 pub(crate) type Id = usize;
-/// Out of how many loops an instruction is hoisted, so that a deep nest takes linear time.
-const MAX_LEVELS: usize = 64;
 
 type Planned = Result<Id, ExpandError>;
 
@@ -145,9 +144,6 @@ struct Planner<'p, 'f> {
     poison: Option<PoisonCheck>,
 }
 
-/// How far back a plan looks for a step that it has made already.
-const MEMORY: usize = 256;
-
 impl Planner<'_, '_> {
     /// Plans a value for the expression that is available just before `at`.
     fn expr(&mut self, expr: Expr, at: Inst) -> Planned {
@@ -155,7 +151,7 @@ impl Planner<'_, '_> {
             .known
             .iter()
             .rev()
-            .take(MEMORY)
+            .take(limits::REMEMBERED_STEPS)
             .find(|&&(known, id)| known == expr && self.is_available(id, at))
         {
             return Ok(id);
@@ -185,7 +181,7 @@ impl Planner<'_, '_> {
 
     fn leaf(&mut self, value: Value, at: Inst) -> Planned {
         let bit = self.undef_bit(value);
-        let id = self.available_or_copied(value, at, reuse::MAX_COPIES)?;
+        let id = self.available_or_copied(value, at, limits::COPIES)?;
         self.steps[id].undef_leaves = bit;
         if self.frozen & bit == 0 {
             return Ok(id);
@@ -301,7 +297,7 @@ impl Planner<'_, '_> {
         let around =
             loops.loop_of(self.func.block_of(at)).into_iter().flat_map(|lp| loops.ancestors(lp));
         // Without a preheader, the block above a loop may belong to the loop before it.
-        let entries = around.take(MAX_LEVELS).map_while(|lp| {
+        let entries = around.take(limits::LEVELS).map_while(|lp| {
             self.expander
                 .entry_point(lp)
                 .filter(|&entry| loops.loop_of(self.func.block_of(entry)) == loops.parent(lp))

@@ -67,31 +67,33 @@ const PASS: &str = "fuse";
 /// ```
 #[doc(alias = "LoopFuse", alias = "loop-fusion")]
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let mut forest = LoopForest::new(func);
+    promote_slots(func);
+    let watermark = Watermark::new(func);
+    let changed = run_with(func, &mut LoopForest::new(func), remarks);
+    watermark.tidy(func);
+    changed
+}
+
+/// [`run`], for a caller that has the function's loops, and will remove the blocks that were added in
+/// vain. The loops are still right if nothing was fused.
+pub fn run_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut Remarks) -> bool {
     let is_structured = func.dialect().structured;
     if is_structured || forest.len() < 2 {
         let refusal = if is_structured { Refusal::Structured } else { Refusal::Alone };
         forest.loops().for_each(|lp| refusal.note(func, forest.header(lp), None, remarks));
         return false;
     }
-    promote_slots(func);
-    let watermark = Watermark::new(func);
+    forest.establish(func, Form::SIMPLE);
     let (mut rounds, mut trials) = (0, PEELING_TRIALS);
-    while rounds < ROUNDS && fuse_chains(func, forest, &mut trials, remarks) {
-        forest = LoopForest::new(func);
+    while rounds < ROUNDS && fuse_chains(func, &mut trials, remarks) {
         rounds += 1;
     }
-    watermark.tidy(func);
     rounds > 0
 }
 
 /// One round. The last, which fuses nothing, says why.
-fn fuse_chains(
-    func: &mut Function,
-    mut forest: LoopForest,
-    trials: &mut usize,
-    remarks: &mut Remarks,
-) -> bool {
+fn fuse_chains(func: &mut Function, trials: &mut usize, remarks: &mut Remarks) -> bool {
+    let mut forest = LoopForest::new(func);
     forest.establish(func, Form::SIMPLE);
     let shapes = Shapes::new(func, &forest);
     shapes.remove_idle_phis(func);
@@ -101,7 +103,7 @@ fn fuse_chains(
     drop(scev);
     if chains.is_empty() {
         if peel::even_out(func, &shapes, &refusals, trials, remarks) {
-            return fuse_chains(func, LoopForest::new(func), trials, remarks);
+            return fuse_chains(func, trials, remarks);
         }
         for (header, next, refusal) in refusals {
             refusal.note(func, header, next, remarks);

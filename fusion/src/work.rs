@@ -57,7 +57,7 @@ impl Work {
         // Any loop may branch on poison.
         work.note(Trait::Partial, func.terminator(member.exit.from));
         for inner in forest.nest(member.lp).skip(1) {
-            let effects = scev.with_invariance(|it, func, forest| it.effects(func, forest, inner));
+            let effects = scev.loop_effects(inner).expect("the loop is the analysis's own");
             if !effects.promised_to_end && scev.count(inner).symbolic_max.is_none() {
                 let latch = func.terminator(forest.back_edges(inner)[0].from);
                 work.note(Trait::Stops, latch);

@@ -55,34 +55,39 @@ use crate::report::Report;
 /// ```
 #[doc(alias = "LICM")]
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let mut forest = LoopForest::new(func);
+    promote_slots(func);
+    let watermark = Watermark::new(func);
+    let changed = run_with(func, &mut LoopForest::new(func), remarks);
+    watermark.tidy(func);
+    changed
+}
+
+/// [`run`], for a caller that has the function's loops, and will remove the blocks that were added in
+/// vain. The loops are kept up to date.
+pub fn run_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut Remarks) -> bool {
     if forest.is_empty() {
         return false;
     }
-    promote_slots(func);
-    let watermark = Watermark::new(func);
     forest.establish(func, Form::PREHEADER | Form::DEDICATED_EXITS);
 
-    let mut report = Report::new(&forest, remarks);
+    let mut report = Report::new(forest, remarks);
     let mut invariance = InvarianceCache::default();
-    sink::run(func, &forest, &mut invariance, &mut report);
-    let mut left = hoist::run(func, &forest, invariance, &mut report);
+    sink::run(func, forest, &mut invariance, &mut report);
+    let mut left = hoist::run(func, forest, invariance, &mut report);
     for _ in 0..GUARD_ROUNDS {
-        if !guards::run(func, &forest, &left.unsafe_in(), &mut report) {
+        if !guards::run(func, forest, &left.unsafe_in(), &mut report) {
             break;
         }
-        forest = LoopForest::new(func);
-        report.follow(&forest);
-        left = hoist::run(func, &forest, InvarianceCache::default(), &mut report);
+        *forest = LoopForest::new(func);
+        report.follow(forest);
+        left = hoist::run(func, forest, InvarianceCache::default(), &mut report);
     }
     left.explain(func, &mut report);
     // Hoisting has moved loads and traps, which the answers so far took to stand still.
-    cells::run(func, &forest, &mut InvarianceCache::default(), &mut report);
-    regroup::run(func, &forest, &mut report);
+    cells::run(func, forest, &mut InvarianceCache::default(), &mut report);
+    regroup::run(func, forest, &mut report);
 
-    let changed = report.finish(func);
-    watermark.tidy(func);
-    changed
+    report.finish(func)
 }
 
 /// The loop and the closest around it, up to the first whose hints keep invariant code in it.

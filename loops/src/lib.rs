@@ -36,7 +36,7 @@ pub use names::derived_name;
 pub use obstacle::{Obstacle, show_inst};
 pub use poison::{PoisonCheck, stays_poison};
 pub use remarks::{Remark, Remarks, counted};
-pub use rotate::{is_trap, rotate};
+pub use rotate::{is_trap, rotate, rotate_with};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
 pub use ssa::{SsaUpdater, can_merge};
 pub use summary::LoopEffects;

@@ -37,3 +37,10 @@ pub(crate) const ALIAS_WORK: usize = 512;
 pub(crate) const UNSORTED_ACCESSES: usize = 24;
 /// Down to this depth, a loop has a table of accesses of its own.
 pub(crate) const OWN_TABLE_DEPTH: u32 = 8;
+
+// Poison
+
+/// How many values one question may look at, in each direction.
+pub(crate) const POISON_VALUES: usize = 48;
+/// How many instructions poison is followed through on its way to undefined behaviour.
+pub(crate) const POISON_DISTANCE: u32 = 3;

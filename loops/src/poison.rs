@@ -1,17 +1,20 @@
 //! Whether one value may stand in for another that it equals.
 //!
-//! Equal is not interchangeable: the value taken may be poison only where the value wanted is.
+//! ```text
+//! %a = add nsw i32 %i, 1        // poison if it wraps
+//! %b = add i32 %i, 1
+//! ```
+//!
+//! Equal is not interchangeable: the value taken may be poison only where the value wanted is. `%b`
+//! may replace `%a`. `%a` may replace `%b` only where it is known not to be poison, as it is once the
+//! program has branched on it.
 
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Value};
 use smallvec::SmallVec;
 
 use crate::definedness::{is_never_poison, may_make_poison};
+use crate::limits::{POISON_DISTANCE, POISON_VALUES};
 use crate::{Loop, LoopForest};
-
-/// How many values one question may look at, in each direction.
-const WORK_LIMIT: usize = 48;
-/// How many instructions poison is followed through on its way to undefined behaviour.
-const MAX_DISTANCE: u32 = 3;
 
 /// The operands whose poison is sure to make the instruction's results poison.
 pub(crate) fn propagating_operands(func: &Function, inst: Inst) -> &[Value] {
@@ -36,7 +39,6 @@ pub(crate) fn critical_operand(func: &Function, inst: Inst) -> Option<Value> {
 
 /// What may be taken for granted when values are reused: that certain others are not poison.
 #[derive(Clone, Debug, Default)]
-#[doc(hidden)]
 pub struct PoisonCheck {
     granted: SmallVec<[Value; 8]>,
 }
@@ -45,7 +47,7 @@ impl PoisonCheck {
     /// For a result that may be poison wherever one of `wanted` is.
     pub fn granting(func: &Function, wanted: impl IntoIterator<Item = Value>) -> Self {
         let mut granted: SmallVec<[Value; 8]> = wanted.into_iter().collect();
-        let (mut done, limit) = (0, granted.len() + WORK_LIMIT);
+        let (mut done, limit) = (0, granted.len() + POISON_VALUES);
         while let Some(&value) = granted.get(done).filter(|_| granted.len() < limit) {
             done += 1;
             for &operand in
@@ -86,10 +88,9 @@ impl PoisonCheck {
 }
 
 /// Whether a header phi that is poison takes poison along this back edge, or cannot come to it.
-#[doc(hidden)]
 pub fn stays_poison(func: &Function, forest: &LoopForest, phi: Value, edge: Edge) -> bool {
     let Some(lp) = forest.loop_of_phi(func, phi) else { return false };
-    let mut spread = Spread { func, forest, lp, phi, path: SmallVec::new(), fuel: WORK_LIMIT };
+    let mut spread = Spread { func, forest, lp, phi, path: SmallVec::new(), fuel: POISON_VALUES };
     spread.reaches(func.incoming(phi, edge))
         || PoisonCheck::default().allows_after(func, forest, phi, edge.from)
 }
@@ -152,12 +153,12 @@ impl Search<'_> {
         {
             return true;
         }
-        if self.entered.len() >= WORK_LIMIT {
+        if self.entered.len() >= POISON_VALUES {
             return false;
         }
         let (slot, inst) = (self.entered.len(), func.def_inst(value));
         self.entered.push((value, None));
-        if self.would_have_trapped(value, place, MAX_DISTANCE) {
+        if self.would_have_trapped(value, place, POISON_DISTANCE) {
             return true;
         }
         let Some(inst) =
@@ -197,7 +198,7 @@ impl Search<'_> {
             Place::After(block) => dominators.dominates(func.block_of(inst), block),
         };
         // Giving up on a much-used value keeps the answer independent of the order of its uses.
-        func.users(value).nth(WORK_LIMIT).is_none()
+        func.users(value).nth(POISON_VALUES).is_none()
             && func.users(value).filter(|&user| has_run(user)).any(|user| {
                 critical_operand(func, user) == Some(value)
                     || (distance > 0

@@ -46,12 +46,16 @@ const PASS: &str = "rotate";
 /// ```
 #[doc(alias = "LoopRotate")]
 pub fn rotate(func: &mut Function, remarks: &mut Remarks) -> bool {
-    let mut forest = LoopForest::new(func);
+    rotate_with(func, &mut LoopForest::new(func), remarks)
+}
+
+/// [`rotate`], for a caller that has the function's loops. They are kept up to date.
+pub fn rotate_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut Remarks) -> bool {
     let mut is_first_round = true;
     // The guard of an inner loop may become the top test of the loop around it.
     loop {
         let loops: Vec<Loop> = forest.loops().collect();
-        if !rotate_batch(func, &mut forest, &loops, remarks, is_first_round) {
+        if !rotate_batch(func, forest, &loops, remarks, is_first_round) {
             return !is_first_round;
         }
         is_first_round = false;

@@ -102,3 +102,29 @@ fn rustc_in_debug_and_release() {
         rewrites(22, &run("rustc", &args, RUST));
     }
 }
+
+#[test]
+fn the_manuals_way_from_safe_rust_to_a_binary() {
+    const MAIN: &str = "
+        #[inline(never)]
+        fn sum(table: &[u32], bytes: &[u8]) -> u32 {
+            bytes.iter().fold(0, |sum, &byte| sum * 3 + table[usize::from(byte)])
+        }
+        fn main() {
+            let table: Vec<u32> = (0..256).collect();
+            for length in [256, 200, 100] {
+                let input = std::hint::black_box((&table[..length], &[1, 150][..]));
+                println!(\"{:?}\", std::panic::catch_unwind(|| sum(input.0, input.1)).ok());
+            }
+        }";
+    let page = include_str!("../../docs/rust.md");
+    let script = page.split("```sh\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("main.rs"), MAIN).unwrap();
+    let (place, chrec) = (folder.path().display(), env!("CARGO_BIN_EXE_chrec"));
+    let script = format!(
+        "cd '{place}'; chrec() {{ '{chrec}' \"$@\" --remarks 2>remarks; }}\n{script}
+        ./main 2>/dev/null; grep -c 'sum.*fast copy without 1 range check' remarks"
+    );
+    assert_eq!(run("bash", "-e", script.as_bytes()), "Some(153)\nSome(153)\nNone\n1\n");
+}

@@ -1,4 +1,11 @@
 //! Plans each nest that could be versioned, and chooses the outermost that give up nothing.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) for (j = 0; j < m; j++) check(i * m + j < len);
+//! ```
+//!
+//! One test before the outer loop covers this check as well as `n` tests before the inner one would. Were
+//! the inner limit loaded in each row, only the inner loop's test could, and that loop would be chosen.
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};

@@ -1,4 +1,11 @@
 //! Finds what a fast copy could do without: range checks, and extensions of indices.
+//!
+//! ```text
+//! if (i >= len) trap();        // a check
+//! base[(uint64_t)i] = 0;       // an extension, on its way to an address
+//! ```
+//!
+//! Blocks are walked from last to first, so that it is known of each value whether an address needs it.
 
 use chrec_ir::{BinaryOp, Block, CastOp, Edge, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Loop, LoopForest, is_trap};

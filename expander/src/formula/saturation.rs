@@ -9,9 +9,7 @@ use egg::{
 };
 
 use super::Formula;
-
-const NODE_LIMIT: usize = 400;
-const ITERATION_LIMIT: usize = 3;
+use crate::limits;
 
 define_language! {
     enum Ring {
@@ -43,8 +41,8 @@ pub(super) fn improve(formula: &Formula) -> Option<Formula> {
     encode(formula, &mut term, &mut leaves)?;
     let runner = Runner::default()
         .with_scheduler(SimpleScheduler)
-        .with_node_limit(NODE_LIMIT)
-        .with_iter_limit(ITERATION_LIMIT)
+        .with_node_limit(limits::EGRAPH_NODES)
+        .with_iter_limit(limits::EGRAPH_ROUNDS)
         .with_time_limit(Duration::MAX)
         .with_expr(&term);
     // egg times each step, and its real clock spins for up to 200 ms when first read, to calibrate.

@@ -5,13 +5,9 @@ use chrec_loops::{PoisonCheck, is_as_definite};
 use chrec_scev::Expr;
 use smallvec::SmallVec;
 
-use super::{Id, MEMORY, Operation, Planned, Planner, Source};
+use super::{Id, Operation, Planned, Planner, Source};
 use crate::ExpandError;
-
-/// How many values are looked at in the search for an equal one.
-const WORK_LIMIT: usize = 24;
-/// How long a chain of invariant instructions may be copied out of a loop.
-pub(super) const MAX_COPIES: u32 = 6;
+use crate::limits;
 
 impl Planner<'_, '_> {
     /// An existing instruction with this expression. It is sought among the users of the latest leaf.
@@ -21,9 +17,9 @@ impl Planner<'_, '_> {
             return None;
         }
         let leaves = self.scev.leaves(expr).ok()?;
-        let mut found = SmallVec::<[Value; WORK_LIMIT]>::from_slice(&[*leaves.last()?]);
+        let mut found = SmallVec::<[Value; limits::EQUAL_VALUES]>::from_slice(&[*leaves.last()?]);
         let mut done = 0;
-        while let Some(&value) = found.get(done).filter(|_| done < WORK_LIMIT) {
+        while let Some(&value) = found.get(done).filter(|_| done < limits::EQUAL_VALUES) {
             done += 1;
             if done > 1
                 && func.ty(value) == expr.ty()
@@ -33,7 +29,7 @@ impl Planner<'_, '_> {
                 return Some(id);
             }
             // Giving up on a much-used value keeps the result independent of the order of its uses.
-            if func.users(value).nth(2 * WORK_LIMIT).is_some() {
+            if func.users(value).nth(2 * limits::EQUAL_VALUES).is_some() {
                 continue;
             }
             // A value from inside a loop that has been left would keep that loop alive.
@@ -100,7 +96,7 @@ impl Planner<'_, '_> {
                     _ => false,
                 }
         };
-        (0..self.steps.len()).rev().take(MEMORY).find(|&id| {
+        (0..self.steps.len()).rev().take(limits::REMEMBERED_STEPS).find(|&id| {
             matches!(&self.steps[id].source, Source::New { operation: other, operands: others, .. }
                 if *other == operation && others.len() == operands.len() && others.iter().zip(operands).all(|(&a, &b)| is_alike(a, b)))
                 && self.is_available(id, at)
