@@ -1,5 +1,12 @@
 //! Grows chains of loops that can be fused, and finds a place for the code between them.
 //!
+//! ```c
+//! for (i = 0; i < n; i++) sum += a[i];
+//! k = x * y;                              // goes above the fused loop, which needs it
+//! mean = sum / n;                         // goes below it, since it needs the first
+//! for (j = 0; j < n; j++) b[j] = k;
+//! ```
+//!
 //! The fused code runs in [`Stage`]s. Each loop and each instruction, in the original order, takes
 //! the earliest stage that is open to it. It thereby overtakes what stands in later stages so far,
 //! and must neither use that nor clash with it.

@@ -1,4 +1,13 @@
 //! The control flow that fusion needs: loops with one exit, their guards, and which follows which.
+//!
+//! ```c
+//! if (n > 0) do { ... } while (++i < n);
+//! x = y * 2;
+//! if (n > 0) do { ... } while (++j < n);
+//! ```
+//!
+//! Two loops are neighbours if straight code leads from the first to the second, or from where the
+//! first guard's ways meet to the second guard. Then each run that leaves the one comes to the other.
 
 use chrec_ir::{Block, Edge, Function, Opcode};
 use chrec_loops::{Loop, LoopForest, remove_trivial_phis};

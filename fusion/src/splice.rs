@@ -1,5 +1,10 @@
 //! Turns a chain into one loop.
 //!
+//! ```text
+//! loop { A; if (done) break; B; }
+//! loop { C; if (done) break; D; }        loop { A; C; if (done) break; B; D; }
+//! ```
+//!
 //! An iteration of it runs the heads of all members, the last member's exit test, and then all tails.
 //! So top-tested and rotated loops are fused alike, and no code is copied.
 

@@ -1,4 +1,7 @@
 //! Merges equal instructions as they arrive in a preheader.
+//!
+//! In `for (...) { if (c) a[i] = x * y; else b[i] = x * y; }` both products are hoisted, and would take
+//! a register each. The first stands for both, and keeps only the flags and promises that both had.
 
 use std::collections::hash_map::Entry;
 

@@ -1,5 +1,9 @@
 //! Rebuilds an invariant phi as selects before its loop.
 //!
+//! ```text
+//! for (...) { if (c) t = x + 1; else t = y; use(t); }        t = c ? x + 1 : y; for (...) use(t);
+//! ```
+//!
 //! No condition needs a freeze. The result is used only where the phi ran; then every condition on
 //! the way to it was branched on, so it is well defined, and all others lie in arms not chosen.
 
