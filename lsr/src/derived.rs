@@ -283,7 +283,8 @@ fn binary(body: &Body<'_>, inst: Inst, op: BinaryOp, a: Expr, b: Expr) -> Option
             !a.is_invariant() && (!a.is_affine() || a.step.divided(scev, divisor).is_some())
         })
     };
-    let constant = Invariant::of(scev, b).as_constant();
+    let is_plain_sum = matches!(op, BinaryOp::Add | BinaryOp::Sub);
+    let constant = if is_plain_sum { None } else { Invariant::of(scev, b).as_constant() };
     let may_be_recurrence = match (op, constant) {
         (BinaryOp::Add, _) => return scev.add(a, b).ok(),
         (BinaryOp::Or, _) if body.func.flags(inst).contains(Flags::DISJOINT) => {

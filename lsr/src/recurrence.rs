@@ -40,6 +40,7 @@ impl Invariant {
 
     pub(crate) fn expr(&self, scev: &ScalarEvolution<'_>) -> Expr {
         match self.base {
+            Some(base) if self.offset == 0 => Ok(base),
             Some(base) => scev.add_constant(base, self.offset.into()),
             None => scev.int(self.ty(), self.offset.into()),
         }
@@ -77,6 +78,9 @@ impl Invariant {
         let offset = self.offset.wrapping_add(other.offset.wrapping_mul(factor));
         match other.base {
             None => self.with_offset(offset),
+            Some(base) if self.base.is_none() && factor == 1 && base.ty().is_int() => {
+                other.with_offset(offset)
+            }
             Some(base) => {
                 let sum = scev.add_multiple(self.with_offset(0).expr(scev), factor, base);
                 Self::of(scev, sum.expect(OWN)).shifted(offset)

@@ -5,6 +5,7 @@ mod increments;
 #[path = "../../../scev/tests/it/oracle.rs"]
 mod oracle;
 mod properties;
+mod reduction;
 
 use chrec_ir::{Function, Inst, Value};
 

@@ -116,13 +116,19 @@ fn check_placement(
     }
 }
 
-type Choice = (Index, [(Index, u8); 2], usize, bool);
+type Choice = (Index, [(Index, u8); 2], usize, [bool; 2]);
 
 fn check_expansions(before: &Function, choices: &[Choice]) -> Result<(), String> {
     let (mut func, mut expansions) = (before.clone(), Vec::new());
     let points: Vec<_> = before.blocks().flat_map(|block| before.insts(block)).collect();
     let mut expander = Expander::new(&mut func);
-    for &(place, [(first, first_form), (second, second_form)], how, is_post_increment) in choices {
+    for &(
+        place,
+        [(first, first_form), (second, second_form)],
+        how,
+        [is_post_increment, is_afresh],
+    ) in choices
+    {
         let (scev, point) = (expander.scev(), *place.get(&points));
         let Some(a) = operand(scev, point, first, first_form) else { continue };
         let expr = operand(scev, point, second, second_form)
@@ -134,6 +140,7 @@ fn check_expansions(before: &Function, choices: &[Choice]) -> Result<(), String>
             .loops()
             .filter(|_| is_post_increment)
             .fold(Request::new(expr, point), Request::post_increment);
+        let request = if is_afresh { request.afresh() } else { request };
         let (tree, cost, first_new) =
             (Tree::new(scev, expr), expander.cost(&request), expander.func().inst_capacity());
         let outcome = expander.expand(&request);
@@ -173,7 +180,7 @@ proptest! {
     #[test]
     fn expansions_are_sound(
         program in programs(Shape::default()),
-        choices in prop::collection::vec((any::<Index>(), [(any::<Index>(), 0..7u8), (any::<Index>(), 0..7u8)], 0..40usize, any::<bool>()), 1..10),
+        choices in prop::collection::vec((any::<Index>(), [(any::<Index>(), 0..7u8), (any::<Index>(), 0..7u8)], 0..40usize, any::<[bool; 2]>()), 1..10),
     ) {
         check_expansions(&program.function(), &choices).map_err(TestCaseError::fail)?;
     }

@@ -2,6 +2,7 @@
 
 mod alias;
 mod cleanup;
+mod definedness;
 mod execution;
 mod forest;
 mod forms;

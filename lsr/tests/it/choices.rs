@@ -92,6 +92,87 @@ fn addresses_a_stride_apart_form_a_chain_when_registers_are_few() {
     assert!(out.remarks.contains("in a chain of 7") && out.phis() == (0, 1), "{out}");
 }
 
+/// `%twin` steps in two arms, so it is no variable to the pass, but equals the head of the chain.
+#[test]
+fn a_chain_takes_over_from_a_congruent_phi() {
+    let link = |k| {
+        format!(
+            "%m{k} = mul i64 %stride, {k}
+            %a{k} = getelementptr i8, ptr %a, i64 %m{k}
+            store i8 {k}, ptr %a{k}\n"
+        )
+    };
+    let links: String = (0..6).map(link).collect();
+    let func = parse(&format!(
+        "define void @f(ptr noundef %p, i2 noundef %small, i1 noundef %side) {{
+        entry:
+          %stride = zext i2 %small to i64
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+          %twin = phi ptr [ %p, %entry ], [ %twin.next, %latch ]
+          store i8 9, ptr %twin
+          %a = getelementptr i32, ptr %p, i64 %i
+          {links}
+          %one = getelementptr i8, ptr %twin, i64 4
+          br i1 %side, label %arm, label %latch
+        arm:
+          %other = getelementptr i32, ptr %twin, i64 1
+          br label %latch
+        latch:
+          %twin.next = phi ptr [ %one, %loop ], [ %other, %arm ]
+          %i.next = add i64 %i, 1
+          %done = icmp eq i64 %i.next, 8
+          br i1 %done, label %exit, label %loop
+        exit:
+          ret void
+        }}"
+    ));
+    let mut target = Target::rv64();
+    target.registers = 3;
+    let out = Outcome::of(&func, &target);
+    assert!(out.remarks.contains("in a chain of 6") && out.remarks.contains("congruent"), "{out}");
+    assert!(out.phis() == (0, 1) && out.func.value_named("twin").is_none(), "{out}");
+}
+
+#[test]
+fn a_countdown_is_incremented_above_an_early_test() {
+    let func = parse(
+        "define void @f(i3 noundef %last) {
+        entry:
+          %n = zext i3 %last to i64
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %i.next, %body ]
+          %done = icmp eq i64 %i, %n
+          br i1 %done, label %exit, label %body
+        body:
+          call void @use(i64 0)
+          %i.next = add i64 %i, 1
+          br label %loop
+        exit:
+          ret void
+        }",
+    );
+    let out = Outcome::of(&func, &Target::x86_64());
+    let is_addition = |&inst: &_| matches!(out.func.opcode(inst), Opcode::Binary(_));
+    let additions = out.in_loops().into_iter().filter(is_addition);
+    let homes: Vec<_> =
+        additions.map(|inst| out.func.block_name(out.func.block_of(inst))).collect();
+    assert!(out.tests_for_zero() && homes == [Some("loop")], "{out}");
+}
+
+/// Two pointers would save the same few instructions, however many others the loop has.
+#[test]
+fn a_small_part_of_a_long_loop_is_not_worth_more_variables() {
+    let phis = |values: usize| {
+        let value = |k| format!("%v{k} = add i64 %i, {}\ncall void @use(i64 %v{k})\n", k + 2);
+        let values: String = (0..values).map(value).collect();
+        reduced(&format!("{COPY}\n{values}"), Target::rv64()).phis()
+    };
+    assert_eq!((phis(2), phis(40)), ((1, 2), (1, 0)));
+}
+
 #[test]
 fn a_value_after_the_loop_does_not_keep_the_counter() {
     let out = Outcome::of(&counted(COPY, "ret i64 %i"), &Target::rv64());

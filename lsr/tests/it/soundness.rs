@@ -38,6 +38,36 @@ fn a_counter_that_would_meet_its_final_value_early_takes_no_test() {
     assert_eq!((phis(48), phis(32)), ((1, 0), (2, 0)));
 }
 
+/// `%j` repeats after 2^32 iterations. A plan may assume that the count is less, but must prove it.
+#[test]
+fn a_likely_bound_is_not_taken_on_trust() {
+    let phis = |limit: &str| {
+        let before = parse(&format!(
+            "define void @f(i64 noundef %x) {{
+            entry:
+              %last = {limit}
+              br label %loop
+            loop:
+              %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+              %j = phi i64 [ 0, %entry ], [ %j.next, %loop ]
+              call void @use(i64 %j)
+              %j.next = add i64 %j, 4294967296
+              %i.next = add i64 %i, 1
+              %done = icmp eq i64 %i, %last
+              br i1 %done, label %exit, label %loop
+            exit:
+              ret void
+            }}"
+        ));
+        // Or else `%j` would be computed from `%i`.
+        let mut target = chrec_ir::Target::rv64();
+        (target.costs.shift, target.costs.multiply) = (200, 200);
+        Outcome::of(&before, &target).phis()
+    };
+    let masked = |mask: u64| phis(&format!("and i64 %x, {mask}"));
+    assert_eq!((masked((1 << 32) - 1), masked((1 << 33) - 1)), ((1, 0), (2, 0)));
+}
+
 #[test]
 fn a_start_that_may_be_poison_or_undef_does_not_spread() {
     survives(&counted(

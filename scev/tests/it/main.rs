@@ -12,4 +12,5 @@ mod oracle;
 mod paths;
 mod properties;
 mod solvers;
+mod strided;
 mod variables;
