@@ -16,11 +16,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::cells::{Planner, is_plain};
-/// The exits of a loop whose tests are searched for loads, and the values of each.
-const COUNTER_EXITS: usize = 4;
-const COUNTER_SOURCES: usize = 8;
-/// The instructions of a loop that are searched for a store to a counter.
-const COUNTER_INSTS: usize = 512;
+use crate::limits::{COUNTER_EXITS, COUNTER_INSTS, COUNTER_SOURCES};
 
 /// Gives the exit tests that read a cell with a fixed address the values that the cell holds.
 ///
