@@ -10,12 +10,11 @@
 use chrec_expander::Expander;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Loop, LoopForest, Remarks, can_copy, show_inst};
-use chrec_scev::{Expr, ScalarEvolution, Signedness};
+use chrec_scev::{Expr, ScalarEvolution, Signedness, Strided};
 use cranelift_entity::EntityRef;
 
 use crate::PASS;
 use crate::limits;
-use crate::proof::Affine;
 use crate::proof::{Gap, Proof};
 use crate::sites::{self, Extension, Site};
 
@@ -29,7 +28,7 @@ pub(crate) struct Plan {
     /// The edges that the checks then always take.
     pub(crate) checks: Vec<Edge>,
     /// What the extensions then are.
-    pub(crate) extensions: Vec<(Extension, Affine)>,
+    pub(crate) extensions: Vec<(Extension, Strided)>,
 }
 
 /// How many sites go: those in innermost loops, which decide, and all.
@@ -198,7 +197,7 @@ impl Proof<'_, '_> {
     }
 
     /// Adds conditions under which an extension is affine.
-    fn extension(&mut self, lp: Loop, extension: Extension) -> Result<Affine, Gap> {
+    fn extension(&mut self, lp: Loop, extension: Extension) -> Result<Strided, Gap> {
         let (scev, block) = (self.scev(), self.scev().func().block_of(extension.inst));
         if extension.sign == Signedness::Unsigned && skips_an_end(scev, self.root(), block) {
             return Err(Gap::Fails);

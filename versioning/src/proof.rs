@@ -9,10 +9,8 @@ mod greatest;
 use chrec_expander::Expander;
 use chrec_ir::{Block, Function, Inst, Predicate, Type, Value};
 use chrec_loops::{Loop, is_well_defined};
-use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness};
+use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness, Strided};
 use smallvec::SmallVec;
-
-pub(crate) use affine::Affine;
 
 use crate::limits;
 use crate::sites::passing_edge;
@@ -179,12 +177,12 @@ impl<'p, 'f> Proof<'p, 'f> {
     ) -> Result<(), Gap> {
         use Predicate::*;
         let (a, b) = (self.affine(a, block)?, self.affine(b, block)?);
-        let (predicate, index, limit) = match (a.steps.is_empty(), b.steps.is_empty()) {
-            (_, true) => (predicate, a, b.start),
-            (true, _) => (predicate.swapped(), b, a.start),
+        let (predicate, index, limit) = match (a.strides().is_empty(), b.strides().is_empty()) {
+            (_, true) => (predicate, a, b.start()),
+            (true, _) => (predicate.swapped(), b, a.start()),
             _ => return Err(Gap::NotAffine),
         };
-        if predicate == Eq || self.is_known(predicate.negated(), index.start, limit) {
+        if predicate == Eq || self.is_known(predicate.negated(), index.start(), limit) {
             return Err(Gap::Fails);
         }
         let [least, most] = self.bounds(&index, Signedness::of(predicate), block)?;
@@ -201,13 +199,13 @@ impl<'p, 'f> Proof<'p, 'f> {
     /// The least and the greatest value, under conditions that rule out wrapping on the way.
     pub(crate) fn bounds(
         &mut self,
-        form: &Affine,
+        form: &Strided,
         sign: Signedness,
         block: Block,
     ) -> Result<[Expr; 2], Gap> {
         let at_most = Predicate::Ule.with_signedness(sign == Signedness::Signed);
-        let [mut least, mut most] = [form.start; 2];
-        for &(lp, step) in &form.steps {
+        let [mut least, mut most] = [form.start(); 2];
+        for &(lp, step) in form.strides() {
             let last = self.last_iteration(lp, block)?;
             let [fall, rise] = self.travel(step, last)?;
             // A distance below 2^n has wrapped exactly if it ends on the wrong side of its start.

@@ -4,10 +4,10 @@ use chrec_expander::{ExpandError, Expander};
 use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value, ValueDef};
 use chrec_loops::{Loop, LoopCopy, LoopForest, Remarks, copy_loops_if, counted};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
+use chrec_scev::Strided;
 
 use crate::PASS;
 use crate::choice::Plan;
-use crate::proof::Affine;
 use crate::sites::Extension;
 
 /// A plan whose code is in the function, where only [`anchor`]s use it yet.
@@ -101,10 +101,10 @@ impl Version {
 fn wide_index(
     expander: &mut Expander<'_>,
     extension: Extension,
-    form: &Affine,
+    form: &Strided,
 ) -> Result<Value, ExpandError> {
-    let mut sum = form.start;
-    for &(lp, step) in &form.steps {
+    let mut sum = form.start();
+    for &(lp, step) in form.strides() {
         let (counter, scev) = (expander.canonical_iv(lp, extension.ty)?, expander.scev());
         sum = scev.add(sum, scev.mul(step, scev.leaf(counter)?)?)?;
     }

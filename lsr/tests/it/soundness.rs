@@ -61,7 +61,7 @@ fn a_likely_bound_is_not_taken_on_trust() {
         ));
         // Or else `%j` would be computed from `%i`.
         let mut target = chrec_ir::Target::rv64();
-        (target.costs.shift, target.costs.multiply) = (200, 200);
+        (target.costs.shift, target.costs.multiply) = (40, 40);
         Outcome::of(&before, &target).phis()
     };
     let masked = |mask: u64| phis(&format!("and i64 %x, {mask}"));

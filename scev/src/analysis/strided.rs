@@ -25,10 +25,16 @@ pub struct Strided {
     pub base: Option<Expr>,
     /// The constant part of the start.
     pub offset: i64,
+    start: Expr,
     strides: SmallVec<[(Loop, Expr); 1]>,
 }
 
 impl Strided {
+    /// The base plus the offset: the value in the first iteration of every loop.
+    pub fn start(&self) -> Expr {
+        self.start
+    }
+
     /// The loops in which the expression moves, outer ones first, and what it gains in an iteration.
     pub fn strides(&self) -> &[(Loop, Expr)] {
         &self.strides
@@ -72,8 +78,9 @@ impl ScalarEvolution<'_> {
             if !session.is_invariant(start, nest) {
                 return None;
             }
-            let (base, offset) = session.split_offset(typed.with(start));
-            Some(Strided { base, offset, strides })
+            let start = typed.with(start);
+            let (base, offset) = session.split_offset(start);
+            Some(Strided { base, offset, start: session.publish(start), strides })
         })
     }
 

@@ -18,6 +18,7 @@ fn strided(index: &str, depth: usize) -> Option<String> {
     let address = scev.value(func.value_named("cell").unwrap()).unwrap();
     let strided = scev.as_strided(address, scev.loops().loops().nth(depth).unwrap())?;
     let mut whole = scev.add_constant(strided.base.unwrap(), strided.offset.into()).unwrap();
+    assert_eq!(whole, strided.start());
     let mut shown = format!("{} {}", scev.show(strided.base.unwrap()), strided.offset);
     for &(lp, stride) in strided.strides() {
         let moved = scev.recurrence(lp, &[scev.int(stride.ty(), 0).unwrap(), stride]).unwrap();

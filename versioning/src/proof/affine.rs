@@ -2,82 +2,46 @@
 
 use chrec_ir::{Block, CastOp, Value};
 use chrec_loops::Loop;
-use chrec_scev::{Error, Expr, Kind, ScalarEvolution, Signedness};
-use smallvec::SmallVec;
+use chrec_scev::{Expr, Kind, Signedness, Strided};
 
 use super::{Gap, Proof};
 
-/// `start + Σ step · iteration`, modulo the size of the type. The start and the steps are
-/// [fixed](Proof::fixed) before the nest.
-#[derive(Clone)]
-pub(crate) struct Affine {
-    pub(crate) start: Expr,
-    pub(crate) steps: SmallVec<[(Loop, Expr); 2]>,
-}
-
-impl Affine {
-    fn invariant(start: Expr) -> Self {
-        Self { start, steps: SmallVec::new() }
-    }
-
-    /// Applies a function that distributes over sums to the start and to each step.
-    fn map(self, change: impl Fn(Expr) -> Result<Expr, Error>) -> Result<Self, Gap> {
-        let steps = self.steps.iter().map(|&(lp, step)| Ok((lp, change(step)?)));
-        Ok(Self { start: change(self.start)?, steps: steps.collect::<Result<_, Error>>()? })
-    }
-
-    fn plus(mut self, scev: &ScalarEvolution<'_>, other: Self) -> Result<Self, Gap> {
-        self.start = scev.add(self.start, other.start)?;
-        for (lp, step) in other.steps {
-            match self.steps.binary_search_by_key(&lp, |&(lp, _)| lp) {
-                Ok(at) => self.steps[at].1 = scev.add(self.steps[at].1, step)?,
-                Err(at) => self.steps.insert(at, (lp, step)),
-            }
-        }
-        Ok(self)
-    }
-
-    fn times(self, scev: &ScalarEvolution<'_>, other: Self) -> Result<Self, Gap> {
-        match (self.steps.is_empty(), other.steps.is_empty()) {
-            (true, _) => other.map(|part| scev.mul(part, self.start)),
-            (_, true) => self.map(|part| scev.mul(part, other.start)),
-            _ => Err(Gap::NotAffine),
-        }
-    }
-}
-
 impl Proof<'_, '_> {
-    /// What an integer expression is whenever `block` runs, given the conditions that this adds.
-    pub(crate) fn affine(&mut self, expr: Expr, block: Block) -> Result<Affine, Gap> {
+    /// What an integer expression is whenever `block` runs, given the conditions that this adds. Its
+    /// start and strides are [fixed](Proof::fixed) before the nest.
+    pub(crate) fn affine(&mut self, expr: Expr, block: Block) -> Result<Strided, Gap> {
+        let evolved = self.evolved(expr, block)?;
+        self.scev().as_strided(evolved, self.root()).ok_or(Gap::NotAffine)
+    }
+
+    /// The same, as a polynomial in the iteration numbers.
+    fn evolved(&mut self, expr: Expr, block: Block) -> Result<Expr, Gap> {
         self.spend()?;
         if self.is_available(expr) {
-            return self.fixed(expr).map(Affine::invariant);
+            return self.fixed(expr);
         }
         match self.scev().kind(expr)? {
             Kind::Value(value) => self.leaf(value, block),
             Kind::Recurrence(lp, operands) => match operands[..] {
                 [start, step] if self.is_around(lp, block) => {
-                    let (start, step) = (self.affine(start, block)?, self.affine(step, block)?);
-                    let (zero, one) =
-                        (self.scev().int(expr.ty(), 0)?, self.scev().int(expr.ty(), 1)?);
-                    let iteration = Affine { start: zero, steps: [(lp, one)][..].into() };
-                    start.plus(self.scev(), iteration.times(self.scev(), step)?)
+                    let operands = [self.evolved(start, block)?, self.evolved(step, block)?];
+                    Ok(self.scev().recurrence(lp, &operands)?)
                 }
                 _ => Err(Gap::NotAffine),
             },
             Kind::Sum { constant, addends } => {
-                let mut sum = Affine::invariant(self.scev().constant(&constant)?);
+                let mut sum = self.scev().constant(&constant)?;
                 for (scale, addend) in addends {
-                    let (addend, scev) = (self.affine(addend, block)?, self.scev());
-                    let scale = Affine::invariant(scev.constant(&scale)?);
-                    sum = sum.plus(scev, addend.times(scev, scale)?)?;
+                    let (addend, scev) = (self.evolved(addend, block)?, self.scev());
+                    sum = scev.add(sum, scev.mul(addend, scev.constant(&scale)?)?)?;
                 }
                 Ok(sum)
             }
             Kind::Product(factors) => {
-                let one = Affine::invariant(self.scev().int(expr.ty(), 1)?);
+                let one = self.scev().int(expr.ty(), 1)?;
                 factors.into_iter().try_fold(one, |product, factor| {
-                    self.affine(factor, block)?.times(self.scev(), product)
+                    let factor = self.evolved(factor, block)?;
+                    Ok(self.scev().mul(product, factor)?)
                 })
             }
             Kind::Cast(op, operand) => self.cast(op, operand, expr, block),
@@ -86,7 +50,7 @@ impl Proof<'_, '_> {
     }
 
     /// A leaf that is defined in the nest is of use only as the counter of a loop around `block`.
-    fn leaf(&mut self, value: Value, block: Block) -> Result<Affine, Gap> {
+    fn leaf(&mut self, value: Value, block: Block) -> Result<Expr, Gap> {
         let scev = self.scev();
         let home = scev.func().def_block(value).and_then(|home| scev.loops().headed_by(home));
         let lp = home.filter(|&lp| self.is_around(lp, block)).ok_or(Gap::Varies(value))?;
@@ -95,33 +59,37 @@ impl Proof<'_, '_> {
         if scev.leaves(evolution)?.contains(&value) {
             return Err(Gap::Varies(value));
         }
-        self.affine(evolution, block)
+        self.evolved(evolution, block)
     }
 
-    fn cast(&mut self, op: CastOp, from: Expr, to: Expr, block: Block) -> Result<Affine, Gap> {
-        let (form, ty) = (self.affine_address(from, block)?, to.ty());
+    fn cast(&mut self, op: CastOp, from: Expr, to: Expr, block: Block) -> Result<Expr, Gap> {
+        let (operand, ty) = (self.evolved_address(from, block)?, to.ty());
         let sign = match op {
             CastOp::SExt => Signedness::Signed,
             CastOp::ZExt => Signedness::Unsigned,
-            _ => return form.map(|part| self.scev().zext_or_trunc(part, ty)),
+            _ => return Ok(self.scev().zext_or_trunc(operand, ty)?),
         };
+        let form = self.scev().as_strided(operand, self.root()).ok_or(Gap::NotAffine)?;
         if self.is_meant_to_wrap(&form, block) {
             return Err(Gap::Fails);
         }
         // With its steps read as signed, what stays between bounds is computed without wrapping.
         self.bounds(&form, sign, block)?;
+        let scev = self.scev();
         let start = match sign {
-            Signedness::Signed => self.scev().sext_or_trunc(form.start, ty)?,
-            Signedness::Unsigned => self.scev().zext_or_trunc(form.start, ty)?,
+            Signedness::Signed => scev.sext_or_trunc(form.start(), ty)?,
+            Signedness::Unsigned => scev.zext_or_trunc(form.start(), ty)?,
         };
-        Ok(Affine { start, ..form.map(|step| self.scev().sext_or_trunc(step, ty))? })
+        form.strides().iter().try_fold(start, |start, &(lp, stride)| {
+            Ok(scev.recurrence(lp, &[start, scev.sext_or_trunc(stride, ty)?])?)
+        })
     }
 
-    fn affine_address(&mut self, expr: Expr, block: Block) -> Result<Affine, Gap> {
+    fn evolved_address(&mut self, expr: Expr, block: Block) -> Result<Expr, Gap> {
         match self.scev().kind(expr)? {
             Kind::Value(pointer) if expr.ty().is_ptr() => self.leaf(pointer, block),
             _ if expr.ty().is_ptr() => Err(Gap::NotAffine),
-            _ => self.affine(expr, block),
+            _ => self.evolved(expr, block),
         }
     }
 
@@ -132,10 +100,10 @@ impl Proof<'_, '_> {
 
     /// A short index in a loop with a longer count, such as `i & 255`, is most likely that of a ring
     /// buffer. A test for it would fail, and take the other gains with it.
-    fn is_meant_to_wrap(&mut self, form: &Affine, block: Block) -> bool {
-        let bits = form.start.ty().bits();
+    fn is_meant_to_wrap(&mut self, form: &Strided, block: Block) -> bool {
+        let bits = form.start().ty().bits();
         bits < Some(32)
-            && form.steps.iter().any(|&(lp, _)| {
+            && form.strides().iter().any(|&(lp, _)| {
                 self.last_iteration(lp, block).is_ok_and(|last| last.ty().bits() > bits)
             })
     }
