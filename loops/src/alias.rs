@@ -14,6 +14,7 @@
 
 mod index;
 mod location;
+mod pointee;
 mod provenance;
 mod table;
 
@@ -24,6 +25,7 @@ use self::index::Indices;
 pub use self::location::drop_offset_flags;
 use self::location::{Base, Location, Range, binding_tag};
 pub(crate) use self::location::{step_back, unsigned_bound};
+pub use self::pointee::Pointee;
 use self::provenance::{Provenance, Provenances};
 use self::table::{Entry, Exhausted};
 use crate::{Loop, LoopForest, Obstacle, program_order};

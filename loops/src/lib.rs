@@ -23,7 +23,7 @@ mod ssa;
 mod summary;
 mod tools;
 
-pub use alias::{AliasCache, CellAccesses, drop_offset_flags};
+pub use alias::{AliasCache, CellAccesses, Pointee, drop_offset_flags};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy};

@@ -1,5 +1,6 @@
 //! The public face of the analysis. It checks arguments, and converts between terms and [`Expr`]s.
 
+mod aliases;
 mod arena;
 mod build;
 mod counts;
@@ -10,6 +11,7 @@ mod footprint;
 mod knowledge;
 mod last_iterations;
 mod pointers;
+mod polynomials;
 mod print;
 mod variables;
 mod view;
@@ -27,6 +29,7 @@ pub use effort::{Effort, Point};
 pub use expr::Expr;
 pub use footprint::Footprint;
 pub use knowledge::{BlockDisposition, LoopDisposition, Range};
+pub use polynomials::{Fact, Factor, Polynomial};
 pub use variables::Variable;
 pub use view::Kind;
 

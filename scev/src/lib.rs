@@ -67,6 +67,7 @@ mod analysis;
 mod shortcuts;
 
 pub use analysis::{BlockDisposition, Count, Effort, Error, Expr, Kind, LoopDisposition, Operator};
+pub use analysis::{Fact, Factor, Polynomial};
 pub use analysis::{Footprint, Point, Predicated, Range, ScalarEvolution, Variable};
 pub use limits::Limit;
 pub use number::{MAX_BITS, Signedness};

@@ -40,6 +40,8 @@ pub(crate) const SPARE_BYTES: usize = 512 << 10;
 pub(crate) const RECURSION: u32 = 24;
 /// How many "and"s and "or"s deep a condition is followed, and how many parts each may have.
 pub(crate) const NESTING: u32 = 6;
+/// The loops that one footprint is swept through. Each may need a sweep for its count.
+pub(crate) const SWEPT_LOOPS: u32 = 6;
 /// The pointers that are looked at on the way to a base.
 pub(crate) const POINTERS_TO_BASE: usize = 64;
 

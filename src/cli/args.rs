@@ -63,6 +63,14 @@ Examples:
 Example:
   chrec scev sum.ll --function sum")]
     Scev(ScevArgs),
+    /// Show whether each loop's iterations are independent, or which accesses conflict
+    #[command(after_help = "\
+A loop is independent if no two of its iterations touch the same byte with one of them writing.
+
+Examples:
+  chrec deps stencil.ll
+  clang -O1 -g -S -emit-llvm -o - stencil.c | chrec deps - --json")]
+    Deps(DepsArgs),
     /// Rewrite loops
     #[command(after_help = opt_help())]
     Opt(Box<OptArgs>),
@@ -101,6 +109,15 @@ pub(crate) struct TripsArgs {
 pub(crate) struct ScevArgs {
     /// LLVM text, CLIF or SPIR-V; - is standard input
     pub(crate) file: PathBuf,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct DepsArgs {
+    /// LLVM text, CLIF or SPIR-V; - is standard input
+    pub(crate) file: PathBuf,
+    /// Print one JSON object for each loop, a line each
+    #[arg(long)]
+    pub(crate) json: bool,
 }
 
 #[derive(Debug, clap::Args)]

@@ -9,7 +9,7 @@ mod spirv;
 use std::io::{self, Write};
 
 use chrec::ir::interpreter::Environment;
-use chrec::{Block, Function, Pipeline, Target};
+use chrec::{Block, Function, Inst, Pipeline, Target};
 
 use crate::failure::Failure;
 use crate::input::Input;
@@ -24,6 +24,11 @@ pub(crate) trait Host: Sync {
     /// Imports a function that will not be written back, so that nothing need be hidden from passes.
     fn import_for_analysis(&'static self, position: usize) -> Result<Import, Failure> {
         self.import(position)
+    }
+
+    /// The function that a call by this name is sure to run, if its body tells all that the call does.
+    fn callee(&'static self, _name: &str) -> Option<Function> {
+        None
     }
 
     /// Writes the module, with the functions that were [replaced](Source::replace).
@@ -61,6 +66,11 @@ pub(crate) type Import = Result<(Function, Box<dyn Source>), String>;
 pub(crate) trait Source {
     /// Where a loop stands in the program that the module was compiled from.
     fn loop_location(&self, func: &Function, header: Block) -> Option<String>;
+
+    /// The same for an instruction.
+    fn location(&self, _func: &Function, _inst: Inst) -> Option<String> {
+        None
+    }
 
     /// Puts the function in the place of its original, or says why the format cannot express it.
     fn replace(&self, func: &Function) -> Result<(), String>;

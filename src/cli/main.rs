@@ -2,6 +2,7 @@
 
 mod args;
 mod clock;
+mod deps;
 mod evolutions;
 mod failure;
 mod hosts;
@@ -9,6 +10,7 @@ mod input;
 mod jobs;
 mod json;
 mod opt;
+mod outline;
 mod output;
 mod progress;
 mod run;
@@ -43,6 +45,7 @@ fn execute(command: &Command, common: &Common, clock: &mut Clock) -> Result<(), 
     match command {
         Command::Trips(args) => trips::execute(args, &open(&args.file, common, clock)?, clock),
         Command::Scev(args) => evolutions::execute(&open(&args.file, common, clock)?, clock),
+        Command::Deps(args) => deps::execute(args, &open(&args.file, common, clock)?, clock),
         Command::Opt(args) => opt::execute(args, &open(&args.file, common, clock)?, clock),
         Command::Run(_) if !common.functions.is_empty() => {
             Err(Failure::bad_usage("`run` takes no --function")

@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 use std::io;
 use std::sync::Mutex;
 
-use chrec::{Block, Expr, ScalarEvolution};
+use chrec::{Expr, ScalarEvolution};
 
 use crate::args::TripsArgs;
 use crate::clock::{Clock, Stage};
@@ -20,7 +20,7 @@ use crate::style::{Painter, printable};
 use crate::survey::{Surveyed, survey};
 use crate::valuation::Valuation;
 
-const IRREDUCIBLE: &str = "the cycle is irreducible: it can be entered at more than one block";
+pub(crate) const IRREDUCIBLE: &str = "the cycle is irreducible: it can be entered at more than one block";
 
 /// What there is to print of one function.
 struct Subject<'a> {
@@ -83,11 +83,5 @@ impl Subject<'_> {
             Some(constant) => constant.fmt(f),
             None => self.scev.show(count).fmt(f),
         })
-    }
-
-    /// The line of the input file on which a block's code starts.
-    fn line(&self, block: Block) -> Option<u32> {
-        let func = self.scev.func();
-        func.insts(block).find_map(|inst| func.line(inst))
     }
 }

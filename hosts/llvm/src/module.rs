@@ -2,6 +2,7 @@
 
 pub(crate) mod alias;
 mod body;
+mod callees;
 pub(crate) mod constants;
 mod foreign;
 pub(crate) mod globals;

@@ -18,7 +18,7 @@ const NEVER: Time = Time::MAX;
 const ON_RETURN: Time = NEVER - 1;
 
 /// What an address is derived from. Variants that name one object sort last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Provenance {
     /// Anything at all.
     Any,

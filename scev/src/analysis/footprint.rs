@@ -1,14 +1,26 @@
-//! The bytes that a load or a store touches during one run of a loop.
+//! The bytes that an access covers during one run of a loop or a nest, and whether its address wraps.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) for (j = 0; j <= i; j++) a[i * m - j] = 0;
+//! ```
+//!
+//! An address that moves by equal steps is extreme in the first iteration or the last. So each loop, from
+//! the innermost out, widens a stretch of bytes by its step times its count: downwards if the step is
+//! negative. The inner count `i` changes in the nest, so it is replaced by its own greatest value, which is
+//! found in the same way. If a product or a sum on the way does not fit, the address wraps, and the stretch
+//! is all of memory.
 
-use chrec_ir::{Block, Inst, Int, Opcode, Predicate};
+use chrec_ir::{Block, Inst, Int, Opcode, Predicate, Type};
 use chrec_loops::Loop;
 
 use super::{Error, Expr, Operator, ScalarEvolution, tracked_bits};
+use crate::evolution::Forms;
+use crate::limits;
 use crate::number::{Signed, Unsigned};
 
 /// A stretch of memory: the bytes at `start + k` for `k` from 0 to `span`, modulo 2^n.
 ///
-/// Both are invariant in the loop. They may be poison in a run that never comes to the access.
+/// All three are invariant in the loop. They may be poison in a run that never comes to the access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Footprint {
@@ -16,6 +28,9 @@ pub struct Footprint {
     pub start: Expr,
     /// One less than the number of bytes, so that all of memory is a footprint too.
     pub span: Expr,
+    /// An `i1`. Unless it is true, the access travels less than a lap of the address space, so it never
+    /// comes to an address again by going round.
+    pub wraps: Expr,
 }
 
 impl ScalarEvolution<'_> {
@@ -24,8 +39,9 @@ impl ScalarEvolution<'_> {
     ///
     /// # Errors
     ///
-    /// [`Error::Mismatch`] for any other instruction. [`Error::NoClosedForm`] unless the address
-    /// stands still, or moves by equal steps in a loop that has an exact count.
+    /// [`Error::Mismatch`] for any other instruction. [`Error::NoClosedForm`] unless, in that loop and
+    /// in each between it and the access, the address stands still, or moves by equal steps and there is
+    /// an exact count.
     ///
     /// ```
     /// # mod chrec { pub use {chrec_scev::ScalarEvolution, chrec_llvm as llvm}; }
@@ -42,52 +58,123 @@ impl ScalarEvolution<'_> {
     pub fn footprint(&self, access: Inst, lp: Loop) -> Result<Footprint, Error> {
         self.check_inst(access).and(self.check_loop(lp))?;
         let func = self.func();
-        if !matches!(func.opcode(access), Opcode::Load | Opcode::Store)
-            || !self.loops().contains(lp, func.block_of(access))
-        {
+        if !matches!(func.opcode(access), Opcode::Load | Opcode::Store) {
             return Err(Error::Mismatch);
         }
-        let address = self.value_in(func.operands(access)[0], lp)?;
-        let (ty, bits) = (address.ty().offset_type(), tracked_bits(address.ty())?);
-        let size = func.access(access).size.ok_or(Error::NoClosedForm)?;
-        let all = u128::MAX >> (128 - bits);
-        let last_byte = all.min(size.saturating_sub(1).into());
-        let unsigned = |number| self.constant(&Int::new(bits, number));
-        let (first, step) = match self.as_recurrence(address, lp).as_deref() {
-            Some(&[start]) => return Ok(Footprint { start, span: unsigned(last_byte)? }),
-            Some(&[first, step]) => (first, step),
-            _ => return Err(Error::NoClosedForm),
-        };
+        let address = self.local_value(func.operands(access)[0])?;
+        let (bits, size) = (tracked_bits(address.ty())?, func.access(access).size);
+        let last_byte = size.ok_or(Error::NoClosedForm)?.saturating_sub(1);
+        let span = self.constant(&Int::new(bits, all_ones(bits).min(last_byte.into())))?;
+        self.footprint_of(address, span, func.block_of(access), lp)
+    }
 
-        // A run may need neither the step nor the count, and then any values of them will do.
-        let frozen = |expr| {
-            self.with(|session| {
-                let (term, basis) = (session.own(expr).term, [session.own(first).term]);
-                session.publish(session.freeze_leaves(term, &basis, lp).0)
-            })
-        };
-        let step = frozen(step);
-        let mut steps = frozen(self.exact_count(lp).or(Err(Error::NoClosedForm))?);
-        if self.is_past_the_exit(func.block_of(access), lp) {
-            let one = self.int(steps.ty(), 1)?;
-            steps = self.sub(self.apply(Operator::Max(Unsigned), &[steps, one])?, one)?;
+    /// The same for any bytes that a block of the loop touches: those at `start + k` for `k` from 0 to
+    /// `span`, which is invariant in the loop. The start may have the nest's phis or its recurrences.
+    pub fn footprint_of(
+        &self,
+        start: Expr,
+        span: Expr,
+        block: Block,
+        lp: Loop,
+    ) -> Result<Footprint, Error> {
+        self.check(start).and(self.check_block(block)).and(self.check_loop(lp))?;
+        if span.ty() != start.ty().offset_type() || !self.loops().contains(lp, block) {
+            return Err(Error::Mismatch);
         }
-        let count_bits = tracked_bits(steps.ty())?;
-        if count_bits > bits {
-            // After 2^n steps the addresses repeat.
-            let period = self.constant(&Int::new(count_bits, all))?;
-            steps = self.apply(Operator::Min(Unsigned), &[steps, period])?;
+        let height = self.loops().loop_of(block).map_or(0, |it| self.loops().depth(it));
+        if !self.is_invariant(span, lp)? || height - self.loops().depth(lp) >= limits::SWEPT_LOOPS {
+            return Err(Error::NoClosedForm);
         }
-        let steps = self.zext_or_trunc(steps, ty)?;
-        let descent = self.apply(Operator::Min(Signed), &[step, unsigned(0)?])?;
-        let stride = self.sub(step, self.scale(descent, 2)?)?;
-        let room = self.udiv(unsigned(all - last_byte)?, stride)?;
-        let fits = self.compare(Predicate::Ule, steps, room)?;
-        let exact = self.add(self.mul(stride, steps)?, unsigned(last_byte)?)?;
-        Ok(Footprint {
-            start: self.add(first, self.mul(descent, steps)?)?,
-            span: self.apply(Operator::Select, &[fits, exact, unsigned(all)?])?,
+        self.sweep(Footprint { start, span, wraps: self.int(Type::BOOL, 0)? }, block, lp)
+    }
+
+    /// The expression, with any fixed value in the place of each leaf that is poison when the loop is
+    /// entered. A test that is to be branched on there needs that.
+    pub fn frozen(&self, expr: Expr, lp: Loop) -> Result<Expr, Error> {
+        self.frozen_beyond(expr, None, lp)
+    }
+
+    /// The same, but for the leaves that would make `basis` poison.
+    fn frozen_beyond(&self, expr: Expr, basis: Option<Expr>, lp: Loop) -> Result<Expr, Error> {
+        self.check_loop(lp)?;
+        self.with(|session| {
+            let basis = basis.map(|basis| session.own(basis).term);
+            Ok(session.publish(session.freeze_leaves(session.read_int(expr)?, basis.as_slice(), lp).0))
         })
+    }
+
+    /// Widens a stretch by its travel in each loop from that of the block out to `root`.
+    fn sweep(&self, mut swept: Footprint, block: Block, root: Loop) -> Result<Footprint, Error> {
+        let (loops, ty) = (self.loops(), swept.span.ty());
+        let bits = tracked_bits(ty)?;
+        let (zero, all) = (self.int(ty, 0)?, self.constant(&Int::new(bits, all_ones(bits)))?);
+        let around = loops.loop_of(block).into_iter().flat_map(|lp| loops.ancestors(lp));
+        for lp in around.take_while(|&lp| loops.encloses(root, lp)) {
+            let start = self.evolved(swept.start, lp, block);
+            let (first, step) = match self.as_recurrence(start, lp).as_deref() {
+                Some(&[first]) => (first, None),
+                Some(&[first, step]) if self.is_invariant(step, root)? => (first, Some(step)),
+                _ => return Err(Error::NoClosedForm),
+            };
+            swept.start = first;
+            let Some(step) = step else { continue };
+
+            // A run may need neither the step nor the count, and then any values of them will do.
+            let step = self.frozen_beyond(step, Some(first), root)?;
+            let steps = self.frozen_beyond(self.most_steps(lp, block, root)?, Some(first), root)?;
+            let descent = self.apply(Operator::Min(Signed), &[step, zero])?;
+            let stride = self.sub(step, self.scale(descent, 2)?)?;
+            let room = self.udiv(self.sub(all, swept.span)?, stride)?;
+            let wide = Type::Int(bits.max(tracked_bits(steps.ty())?));
+            let [wide_steps, room] = [steps, room].map(|it| self.zext_or_trunc(it, wide));
+            let wraps = self.compare(Predicate::Ugt, wide_steps?, room?)?;
+            let steps = self.zext_or_trunc(steps, ty)?;
+            swept = Footprint {
+                start: self.add(first, self.mul(descent, steps)?)?,
+                span: self.add(swept.span, self.mul(stride, steps)?)?,
+                wraps: self.apply(Operator::Or, &[swept.wraps, wraps])?,
+            };
+        }
+        Ok(Footprint { span: self.apply(Operator::Select, &[swept.wraps, all, swept.span])?, ..swept })
+    }
+
+    fn evolved(&self, expr: Expr, lp: Loop, block: Block) -> Expr {
+        self.with(|session| {
+            let (typed, scope) = (session.own(expr), || session.guards().at_start(block));
+            let evolution = session.evolution(limits::THOROUGH);
+            let term = evolution.evolve_in(typed.term, lp, scope, Forms::Polynomial);
+            // A base that is a phi of the loop gives way to that of its start.
+            let phi = typed.base.and_then(|base| session.own_phi(base, lp));
+            match phi.map(|phi| session.typed(session.start_value(phi)?, term)) {
+                Some(rebased) => rebased.map_or(expr, |it| session.publish(it)),
+                None => session.publish(typed.with(term)),
+            }
+        })
+    }
+
+    /// A bound, invariant in `root`, on the number of the iteration of `lp` in which the block runs.
+    fn most_steps(&self, lp: Loop, block: Block, root: Loop) -> Result<Expr, Error> {
+        let count = self.exact_count(lp).or(Err(Error::NoClosedForm))?;
+        let (ty, header) = (count.ty(), self.loops().header(lp));
+        let (zero, one, all) = (self.int(ty, 0)?, self.int(ty, 1)?, self.int(ty, -1)?);
+        let less_one = |it| self.sub(self.apply(Operator::Max(Unsigned), &[it, one])?, one);
+        let mut most = count;
+        if !self.is_invariant(count, root)? {
+            // A count is often -1 where its loop is skipped. One more than that does not wrap.
+            let entry = self.func().first_non_phi(header).expect("the header has a terminator");
+            let has_room = self.is_known(Predicate::Ne, count, all, entry)?;
+            let (start, wraps) = (self.add_constant(count, has_room.into())?, self.int(Type::BOOL, 0)?);
+            let preheader = self.loops().dominators().idom(header).ok_or(Error::NoClosedForm)?;
+            if self.loops().loop_of(preheader) != self.loops().parent(lp) {
+                return Err(Error::NoClosedForm);
+            }
+            let Footprint { start, span, .. } =
+                self.sweep(Footprint { start, span: zero, wraps }, preheader, root)?;
+            let end = self.add(start, span)?;
+            let greatest = if has_room { less_one(end)? } else { end };
+            most = self.apply(Operator::Select, &[self.compare(Predicate::Ult, end, start)?, all, greatest])?;
+        }
+        if self.is_past_the_exit(block, lp) { less_one(most) } else { Ok(most) }
     }
 
     /// Whether the last trip of a counted loop leaves before it comes to the block.
@@ -118,4 +205,8 @@ impl ScalarEvolution<'_> {
         };
         self.apply(Operator::Or, &[starts_in(a, b)?, starts_in(b, a)?])
     }
+}
+
+fn all_ones(bits: u32) -> u128 {
+    u128::MAX >> (128 - bits)
 }

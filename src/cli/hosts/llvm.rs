@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use chrec::ir::interpreter::Environment;
 use chrec::llvm::{self, Module, Program, Rewrite};
-use chrec::{Block, Function, Pipeline, Target};
+use chrec::{Block, Function, Inst, Pipeline, Target};
 
 use super::{Entry, Host, Import, Source, leak};
 use crate::failure::Failure;
@@ -49,6 +49,10 @@ impl Host for Llvm {
         Ok(Ok((func, Box::new((self, source)))))
     }
 
+    fn callee(&'static self, name: &str) -> Option<Function> {
+        self.module.import_callee(name)
+    }
+
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.module.write(&*self.rewrites.lock().expect("no job panicked"), out)
     }
@@ -71,6 +75,10 @@ impl Host for Llvm {
 impl Source for (&Llvm, llvm::Source<'_>) {
     fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
         self.1.loop_location(func, header).map(|location| location.to_string())
+    }
+
+    fn location(&self, func: &Function, inst: Inst) -> Option<String> {
+        self.1.location(func, inst).map(|location| location.to_string())
     }
 
     fn replace(&self, func: &Function) -> Result<(), String> {

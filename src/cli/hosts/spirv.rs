@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 
 use chrec::spirv::{self, ErrorKind, Module, Writer};
-use chrec::{Block, Function, Pipeline, Target};
+use chrec::{Block, Function, Inst, Pipeline, Target};
 
 use super::{Entry, Host, Import, Source, leak};
 use crate::failure::Failure;
@@ -72,6 +72,10 @@ impl Host for Spirv {
 impl Source for (&Spirv, spirv::Source<'_>) {
     fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
         self.1.loop_location(func, header).map(|location| location.to_string())
+    }
+
+    fn location(&self, func: &Function, inst: Inst) -> Option<String> {
+        self.1.location(func, inst).map(|location| location.to_string())
     }
 
     fn replace(&self, func: &Function) -> Result<(), String> {

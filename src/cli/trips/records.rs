@@ -3,6 +3,7 @@
 use chrec::{Block, Count};
 
 use super::{IRREDUCIBLE, Subject};
+use crate::outline::first_line;
 use crate::json::Object;
 use crate::survey::Surveyed;
 use crate::valuation::Evaluation;
@@ -38,7 +39,7 @@ impl Subject<'_> {
         self.block(record, "header", header);
         record.literal("depth", Some(depth));
         record.string("location", self.source.loop_location(func, header));
-        record.literal("line", self.line(header));
+        record.literal("line", first_line(func, header));
     }
 
     fn block(&self, record: &mut Object<'_>, key: &str, block: Block) {

@@ -5,21 +5,21 @@ use std::fmt::{self, Display, Formatter};
 use chrec::{Block, Count};
 
 use super::{IRREDUCIBLE, Subject};
+use crate::outline::Node;
 use crate::style::{ANSWER, DOUBT, Painter, TITLE, printable};
 use crate::survey::Surveyed;
 use crate::valuation::Evaluation;
-
-/// Deeper loops are indented no further, which keeps the output linear in the input.
-const DEEPEST: u32 = 16;
 
 impl Subject<'_> {
     pub(super) fn tree(&self, painter: Painter) -> impl Display {
         fmt::from_fn(move |f| {
             let (name, forest) = (printable(self.scev.func().name()), self.scev.loops());
             writeln!(f, "{}", painter.paint(TITLE, format_args!("@{name}")))?;
-            let node = |depth| Node { subject: self, painter, depth };
+            let (func, source) = (self.scev.func(), self.source);
+            let node = |depth| Node { func, source, painter, depth };
             for surveyed in self.loops {
-                node(forest.depth(surveyed.lp)).write_loop(f, surveyed)?;
+                let node = node(forest.depth(surveyed.lp));
+                Counted { subject: self, node }.write_loop(f, surveyed)?;
             }
             for &entry in forest.irreducible_entries() {
                 node(1).write_heading(f, "cycle", entry)?;
@@ -33,55 +33,33 @@ impl Subject<'_> {
     }
 }
 
-struct Node<'a> {
+struct Counted<'a> {
     subject: &'a Subject<'a>,
-    painter: Painter,
-    depth: u32,
+    node: Node<'a>,
 }
 
-impl Node<'_> {
-    fn indent(&self) -> usize {
-        2 * self.depth.min(DEEPEST) as usize
-    }
-
-    fn write_heading(&self, f: &mut Formatter<'_>, kind: &str, header: Block) -> fmt::Result {
-        let (func, indent) = (self.subject.scev.func(), self.indent());
-        write!(f, "{:indent$}{kind} {}", "", self.painter.paint(TITLE, func.show_block(header)))?;
-        if self.depth > DEEPEST {
-            write!(f, ", {} deep,", self.depth)?;
-        }
-        match (self.subject.source.loop_location(func, header), self.subject.line(header)) {
-            (Some(location), _) => writeln!(f, " at {}", printable(&location)),
-            (None, Some(line)) => writeln!(f, " on line {line}"),
-            (None, None) => writeln!(f),
-        }
-    }
-
-    fn write_row(&self, f: &mut Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
-        writeln!(f, "{:indent$}  {label:12}{text}", "", indent = self.indent())
-    }
-
+impl Counted<'_> {
     fn write_loop(&self, f: &mut Formatter<'_>, surveyed: &Surveyed) -> fmt::Result {
         let (subject, scev, count) = (self.subject, self.subject.scev, &surveyed.count);
-        self.write_heading(f, "loop", scev.loops().header(surveyed.lp))?;
-        self.write_row(f, "back edges", self.exact(count))?;
+        self.node.write_heading(f, "loop", scev.loops().header(surveyed.lp))?;
+        self.node.write_row(f, "back edges", self.exact(count))?;
         if let Some(bounds) = self.bounds(count) {
-            self.write_row(f, "at most", bounds)?;
+            self.node.write_row(f, "at most", bounds)?;
         }
         if let Some(predicated) = count.predicated {
             let (count, assumption) =
                 (subject.show_count(predicated.count), scev.show(predicated.assumption));
-            self.write_row(f, "predicated", format_args!("{count} if {assumption}"))?;
+            self.node.write_row(f, "predicated", format_args!("{count} if {assumption}"))?;
         }
         let is_constant = count.exact.is_ok_and(|count| scev.as_constant(count).is_some());
         if surveyed.trip_multiple > 1 && !is_constant {
-            self.write_row(f, "trips", format_args!("a multiple of {}", surveyed.trip_multiple))?;
+            self.node.write_row(f, "trips", format_args!("a multiple of {}", surveyed.trip_multiple))?;
         }
         if surveyed.exits.len() > 1 {
             surveyed.exits.iter().try_for_each(|(block, exit)| self.write_exit(f, *block, exit))?;
         }
         match &surveyed.evaluation {
-            Some(evaluation) => self.write_row(f, "evaluated", self.evaluation(evaluation)),
+            Some(evaluation) => self.node.write_row(f, "evaluated", self.evaluation(evaluation)),
             None => Ok(()),
         }
     }
@@ -89,16 +67,16 @@ impl Node<'_> {
     fn write_exit(&self, f: &mut Formatter<'_>, block: Block, count: &Count) -> fmt::Result {
         let (block, exact) = (self.subject.scev.func().show_block(block), self.exact(count));
         match self.bounds(count).filter(|_| count.exact.is_err()) {
-            Some(max) => self.write_row(f, "exit", format_args!("{block}: {exact}; at most {max}")),
-            None => self.write_row(f, "exit", format_args!("{block}: {exact}")),
+            Some(max) => self.node.write_row(f, "exit", format_args!("{block}: {exact}; at most {max}")),
+            None => self.node.write_row(f, "exit", format_args!("{block}: {exact}")),
         }
     }
 
     fn exact(&self, count: &Count) -> impl Display {
         let (exact, func) = (count.exact, self.subject.scev.func());
         fmt::from_fn(move |f| match exact {
-            Ok(count) => self.painter.paint(ANSWER, self.subject.show_count(count)).fmt(f),
-            Err(why) => write!(f, "{}: {}", self.painter.paint(DOUBT, "unknown"), why.show(func)),
+            Ok(count) => self.node.painter.paint(ANSWER, self.subject.show_count(count)).fmt(f),
+            Err(why) => write!(f, "{}: {}", self.node.painter.paint(DOUBT, "unknown"), why.show(func)),
         })
     }
 
@@ -121,7 +99,7 @@ impl Node<'_> {
             let Evaluation::Count { count, is_exact, missing } = evaluation else {
                 return f.write_str("not entered");
             };
-            let count = self.painter.paint(ANSWER, self.subject.show_count(*count));
+            let count = self.node.painter.paint(ANSWER, self.subject.show_count(*count));
             write!(f, "{}{count}", if *is_exact { "" } else { "at most " })?;
             if missing.is_empty() { Ok(()) } else { write!(f, "; needs {}", missing.join(", ")) }
         })

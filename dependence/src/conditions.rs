@@ -1,0 +1,132 @@
+//! The run-time test under which a loop is independent.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) a[i * s] = b[i];
+//! ```
+//!
+//! Two pairs are in doubt. The store and the load keep apart if their footprints over the whole loop do.
+//! The store keeps clear of itself if its step is longer than its size, and its travel does not wrap. The
+//! test is all of those together. Each leaf is frozen: where one is poison, the access that needs it never
+//! runs, and any outcome is right for its pairs.
+
+use chrec_ir::{Block, Int, Predicate, Type};
+use chrec_loops::Loop;
+use chrec_scev::{BlockDisposition, Error, Expr, Operator, ScalarEvolution, Signedness};
+
+use crate::accesses::{Length, Reach};
+use crate::answers::Verdict;
+use crate::families::Family;
+use crate::{Dependences, limits};
+
+/// The bytes of a family in one run of its block: the first, and one less than their number.
+#[derive(Clone, Copy)]
+struct Stretch {
+    start: Expr,
+    span: Expr,
+    block: Block,
+}
+
+impl Dependences<'_, '_> {
+    pub(crate) fn test(&self, lp: Loop) -> Option<Expr> {
+        let (scev, mut tests) = (self.scev, Vec::new());
+        let (mut search, families) = match self.search(lp, false) {
+            Ok(found) => found,
+            Err(Verdict::Independent) => return scev.int(Type::BOOL, 1).ok(),
+            Err(_) => return None,
+        };
+        let header = scev.loops().header(lp);
+        for pair in families.pairs() {
+            if search.closest(pair, None).ok()?.is_none() {
+                continue;
+            }
+            let [a, b] = pair.map(|family| Stretch::of(scev, family));
+            let test = keep_apart(scev, a?, b?, lp).ok()?;
+            let is_available = scev.block_disposition(test, header) == Ok(BlockDisposition::ProperlyDominates);
+            if !is_available || is_false(scev, test, header) {
+                return None;
+            }
+            if !tests.contains(&test) {
+                tests.push(test);
+            }
+            if tests.len() > limits::TESTS {
+                return None;
+            }
+        }
+        let both = |all, test| scev.apply(Operator::And, &[all, test]);
+        let all = tests.into_iter().try_fold(scev.int(Type::BOOL, 1).ok()?, both).ok()?;
+        scev.frozen(all, lp).ok()
+    }
+}
+
+/// A test that always fails is of no use.
+fn is_false(scev: &ScalarEvolution<'_>, test: Expr, header: Block) -> bool {
+    let point = scev.func().first_non_phi(header).expect("a block has a terminator");
+    let simple = scev.simplify_at(test, chrec_scev::Effort::Quick.at(point)).unwrap_or(test);
+    scev.as_constant(simple).is_some_and(|truth| truth.is_zero())
+}
+
+impl Stretch {
+    fn of(scev: &ScalarEvolution<'_>, family: &Family) -> Option<Self> {
+        let (place, (access, own)) = (family.place.as_ref()?, family.members[0]);
+        let Reach::Bytes(bytes) = access.reach else { return None };
+        let address = scev.local_value(bytes.address).ok()?;
+        let start = scev.add_constant(address, i128::from(bytes.offset) + family.hull.lo - own.lo).ok()?;
+        let span = match bytes.length {
+            Length::Constant(_) => {
+                let span = (family.hull.hi - family.hull.lo).unsigned_abs();
+                scev.constant(&Int::new(place.bits, span.min((1 << place.bits) - 1)))
+            }
+            // Its family has no other member. No bytes at all count as all of them.
+            Length::Value(length) => scev
+                .local_value(length)
+                .and_then(|length| scev.zext_or_trunc(length, address.ty().offset_type()))
+                .and_then(|length| scev.add_constant(length, -1)),
+        };
+        Some(Self { start, span: span.ok()?, block: place.block })
+    }
+
+    /// The bytes of one iteration of the loop, with its start as a recurrence of that.
+    fn of_iteration(mut self, scev: &ScalarEvolution<'_>, lp: Loop) -> Result<Self, Error> {
+        let forest = scev.loops();
+        let around = forest.loop_of(self.block).into_iter().flat_map(|it| forest.ancestors(it));
+        if let Some(inner) = around.take_while(|&inner| inner != lp).last() {
+            let footprint = scev.footprint_of(self.start, self.span, self.block, inner)?;
+            (self.start, self.span) = (footprint.start, footprint.span);
+        }
+        let block = forest.header(lp);
+        Ok(Self { start: scev.at_scope(self.start, block)?, span: self.span, block })
+    }
+}
+
+/// An `i1` under which no iteration of one stretch meets another iteration of the other.
+fn keep_apart(scev: &ScalarEvolution<'_>, a: Stretch, b: Stretch, lp: Loop) -> Result<Expr, Error> {
+    if let [Ok(a), Ok(b)] = [a, b].map(|it| it.of_iteration(scev, lp))
+        && let Some(gap) = scev.as_constant(scev.sub(b.start, a.start)?).and_then(|it| it.to_i128())
+    {
+        return if gap < 0 { step_clear(scev, b, a, -gap, lp) } else { step_clear(scev, a, b, gap, lp) };
+    }
+    let [a, b] = [a, b].map(|it| scev.footprint_of(it.start, it.span, it.block, lp));
+    scev.add_constant(scev.overlap(a?, b?)?, 1)
+}
+
+/// The same for two that move together, the second `gap` bytes above the first: each step clears both.
+fn step_clear(
+    scev: &ScalarEvolution<'_>,
+    low: Stretch,
+    high: Stretch,
+    gap: i128,
+    lp: Loop,
+) -> Result<Expr, Error> {
+    let (_, step) = scev.as_affine(low.start, lp).ok_or(Error::NoClosedForm)?;
+    let end = scev.add_constant(high.span, gap)?;
+    let span = scev.apply(Operator::Max(Signedness::Unsigned), &[low.span, end])?;
+    let wraps = scev.footprint_of(low.start, span, low.block, lp)?.wraps;
+    // Of a number and its negation, the one without the sign bit is the less.
+    let stride = scev.apply(Operator::Min(Signedness::Unsigned), &[step, scev.scale(step, -1)?])?;
+    let parts = [
+        scev.compare(Predicate::Uge, end, high.span)?,
+        scev.add_constant(wraps, 1)?,
+    ];
+    let is_long = scev.compare(Predicate::Ugt, stride, span)?;
+    parts.into_iter().try_fold(is_long, |all, part| scev.apply(Operator::And, &[all, part]))
+}

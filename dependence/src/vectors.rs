@@ -1,0 +1,149 @@
+//! The distance and direction vectors of two accesses.
+//!
+//! ```text
+//! for (i = 1; i < n; i++) for (j = 0; j < m; j++) a[i][j] = a[i - 1][j + 2];
+//! ```
+//!
+//! The load reads what the store wrote one row earlier and two columns further on: `flow (1, -2)`. Each
+//! loop around both is asked in turn whether it carries a dependence, with equal iterations in those
+//! further out. For each loop from there inwards, the three directions are then tested one by one. This is
+//! the top of Burke and Cytron's hierarchy of direction vectors.
+
+use chrec_ir::{Block, Inst};
+use chrec_loops::Loop;
+
+use crate::accesses::{Access, accesses};
+use crate::answers::{Dependence, Kind, Level};
+use crate::rows::Row;
+use crate::families::Family;
+use crate::interval::Interval;
+use crate::meeting::{Meeting, window};
+use crate::model::Model;
+use crate::polynomial::Poly;
+use crate::{Dependences, limits};
+
+/// Two accesses, in a stretch of time in which only certain loops take back edges.
+struct Pair<'s, 'f> {
+    model: Model<'s, 'f>,
+    /// `None` if their addresses cannot be compared.
+    meeting: Option<Meeting>,
+    window: Interval,
+}
+
+impl<'s, 'f> Dependences<'s, 'f> {
+    /// The pairs of accesses of two instructions that may be to one object, of which one writes.
+    fn pairs(&self, [source, sink]: [Inst; 2], over: &[Loop]) -> Vec<(Kind, Pair<'s, 'f>)> {
+        if !self.scev.may_depend(source, sink, over) {
+            return Vec::new();
+        }
+        let pair = |a: Access, b: Access| {
+            let (kind, mut model) = (Kind::of(a.writes, b.writes)?, Model::new(self.scev, over));
+            let [a, b] = [a, b].map(|access| Family::of(&mut model, access));
+            let meeting = Meeting::new(a.place.as_ref(), b.place.as_ref()).ok();
+            a.may_meet(&b).then(|| (kind, Pair { model, meeting, window: window(a.hull, b.hull) }))
+        };
+        let [sources, sinks] = [source, sink].map(|it| accesses(self.scev.func(), it, &self.calls));
+        sources.iter().flat_map(|&a| sinks.iter().filter_map(move |&b| pair(a, b))).collect()
+    }
+
+    pub(crate) fn vectors(&self, source: Inst, sink: Inst) -> Vec<Dependence> {
+        let (func, forest) = (self.scev.func(), self.scev.loops());
+        let blocks = [source, sink].map(|inst| func.block_of(inst));
+        let around = |block| forest.loop_of(block).into_iter().flat_map(|lp| forest.ancestors(lp));
+        let mut common: Vec<Loop> = around(blocks[0]).filter(|&lp| forest.contains(lp, blocks[1])).collect();
+        common.reverse();
+        let equal = |&lp: &Loop| Level { lp, less: false, equal: true, greater: false, distance: Some(0) };
+
+        let mut found = Vec::new();
+        for (depth, &carrier) in common.iter().enumerate() {
+            for (kind, mut pair) in self.pairs([source, sink], &[carrier]) {
+                if common.len() - depth > limits::NEST_HEIGHT as usize {
+                    pair.meeting = None;
+                }
+                let is_later = [Row::at_least(pair.model.lead(carrier, carrier), 1)];
+                let inner = common[depth..].iter().map(|&lp| pair.level(lp, &is_later, lp == carrier));
+                let levels = common[..depth].iter().map(equal).map(Some).chain(inner).collect();
+                if let Some(levels) = levels {
+                    found.push(Dependence { kind, carrier: Some(carrier), levels });
+                }
+            }
+        }
+
+        // In one iteration of all those, only the loops that hold just one of the two take back edges.
+        let innermost = common.last().copied();
+        let own = blocks.map(|block| around(block).take_while(|&lp| Some(lp) != innermost).last());
+        let rank = |side: usize| {
+            let block: Block = own[side].map_or(blocks[side], |lp| forest.header(lp));
+            forest.dominators().rank(block)
+        };
+        let is_tangled = innermost
+            .map_or(!forest.irreducible_entries().is_empty(), |lp| forest.has_irreducible_cycle(lp));
+        let is_in_order = match blocks[0] == blocks[1] {
+            true => source != sink && func.precedes(source, sink),
+            false => rank(0) < rank(1),
+        };
+        let kinds = |inst| accesses(func, inst, &self.calls).into_iter().map(|access| access.writes);
+        let kinds: Vec<Kind> = if is_tangled || func.dialect().returns_twice {
+            // Any value may change between two runs in a cycle that is no loop.
+            kinds(source).flat_map(|a| kinds(sink).filter_map(move |b| Kind::of(a, b))).collect()
+        } else if is_in_order {
+            let over: Vec<Loop> = own.into_iter().flatten().collect();
+            let pairs = self.pairs([source, sink], &over).into_iter();
+            pairs.filter_map(|(kind, mut pair)| pair.allows(&[]).then_some(kind)).collect()
+        } else {
+            Vec::new()
+        };
+        for kind in kinds {
+            found.push(Dependence { kind, carrier: None, levels: common.iter().map(equal).collect() });
+        }
+        let mut distinct = Vec::new();
+        for dependence in found {
+            if !distinct.contains(&dependence) {
+                distinct.push(dependence);
+            }
+        }
+        distinct
+    }
+
+    pub(crate) fn crosses(&self, insts: [Inst; 2], loops: [Option<Loop>; 2], lead: u64) -> bool {
+        let over: Vec<Loop> = loops.into_iter().flatten().collect();
+        self.pairs(insts, &over).into_iter().any(|(_, mut pair)| {
+            let is_ahead = loops[0].zip(loops[1]).map(|(first, second)| {
+                Row::at_most(pair.model.lead(first, second), -i128::from(lead))
+            });
+            pair.allows(is_ahead.as_slice())
+        })
+    }
+}
+
+impl Pair<'_, '_> {
+    fn allows(&mut self, relation: &[Row]) -> bool {
+        let Self { model, meeting, window } = self;
+        meeting.as_mut().is_none_or(|meeting| !meeting.excludes(model, *window, relation))
+    }
+
+    /// The directions in one loop that the relation leaves. `None` if it leaves none.
+    fn level(&mut self, lp: Loop, relation: &[Row], is_carrier: bool) -> Option<Level> {
+        let lead = self.model.lead(lp, lp);
+        let mut allows = |lead: &Poly, leads| self.allows(&[relation, &[Row::new(lead.clone(), leads)]].concat());
+        let less = allows(&lead, Interval::at_least(1));
+        let equal = !is_carrier && allows(&lead, Interval::ZERO);
+        let greater = !is_carrier && allows(&lead, Interval::at_most(-1));
+        let distance = match (less, equal, greater) {
+            (false, false, false) => return None,
+            (false, true, false) => Some(0),
+            (true, false, false) => self.only_value(&lead, relation),
+            (false, false, true) => self.only_value(&-&lead, relation).map(|it| -it),
+            _ => None,
+        };
+        Some(Level { lp, less, equal, greater, distance })
+    }
+
+    /// The value of a positive lead, if it can have only one.
+    fn only_value(&mut self, lead: &Poly, relation: &[Row]) -> Option<i64> {
+        let meeting = self.meeting.as_mut()?;
+        let least = meeting.least(&mut self.model, self.window, (lead, relation), Interval::at_least(1))?;
+        let is_longer = [relation, &[Row::at_least(lead.clone(), least + 1)]].concat();
+        least.try_into().ok().filter(|_| !self.allows(&is_longer))
+    }
+}

@@ -1,0 +1,57 @@
+//! The headings and rows of a tree of loops.
+
+use std::fmt::{self, Display, Formatter};
+
+use chrec::{Block, Function};
+
+use crate::hosts::Source;
+use crate::style::{Painter, TITLE, printable};
+
+/// Deeper loops are indented no further, which keeps the output linear in the input.
+const DEEPEST: u32 = 16;
+
+/// The place of one loop in the tree.
+pub(crate) struct Node<'a> {
+    pub(crate) func: &'a Function,
+    pub(crate) source: &'a dyn Source,
+    pub(crate) painter: Painter,
+    pub(crate) depth: u32,
+}
+
+/// The line of the input file on which a block's code starts.
+pub(crate) fn first_line(func: &Function, block: Block) -> Option<u32> {
+    func.insts(block).find_map(|inst| func.line(inst))
+}
+
+impl Node<'_> {
+    fn indent(&self) -> usize {
+        2 * self.depth.min(DEEPEST) as usize
+    }
+
+    pub(crate) fn write_heading(
+        &self,
+        f: &mut Formatter<'_>,
+        kind: &str,
+        header: Block,
+    ) -> fmt::Result {
+        let (func, indent) = (self.func, self.indent());
+        write!(f, "{:indent$}{kind} {}", "", self.painter.paint(TITLE, func.show_block(header)))?;
+        if self.depth > DEEPEST {
+            write!(f, ", {} deep,", self.depth)?;
+        }
+        match (self.source.loop_location(func, header), first_line(func, header)) {
+            (Some(location), _) => writeln!(f, " at {}", printable(&location)),
+            (None, Some(line)) => writeln!(f, " on line {line}"),
+            (None, None) => writeln!(f),
+        }
+    }
+
+    pub(crate) fn write_row(
+        &self,
+        f: &mut Formatter<'_>,
+        label: &str,
+        text: impl Display,
+    ) -> fmt::Result {
+        writeln!(f, "{:indent$}  {label:12}{text}", "", indent = self.indent())
+    }
+}
