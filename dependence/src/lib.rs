@@ -116,7 +116,7 @@ impl<'s, 'f> Dependences<'s, 'f> {
 
     /// Each way in which a run of `sink` may touch a byte that an earlier run of `source` has touched,
     /// with one of them writing. If there is none, the sink does not depend on the source; ask the other
-    /// way round too.
+    /// way round too. A load does not depend on a store that its type shows it never to read.
     #[doc(alias = "depends")]
     pub fn between(&self, source: Inst, sink: Inst) -> Result<Vec<Dependence>, Error> {
         self.check(&[source, sink], []).map(|()| self.vectors(source, sink))

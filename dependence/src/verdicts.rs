@@ -97,8 +97,9 @@ fn self_conflict(scev: &ScalarEvolution<'_>, inst: Inst, own: &[Access], lp: Loo
         && own.iter().any(|access| access.writes && access.address().is_none())
         && scev.may_depend(inst, inst, &[lp]);
     [
-        (writes_anywhere, Cause::UnknownExtent),
+        (writes_anywhere && scev.func().opcode(inst) == Opcode::Call, Cause::UnknownExtent),
         (effects.is_ordered(), Cause::Ordered),
+        (writes_anywhere, Cause::UnknownExtent),
         (!effects.writes_resources.is_empty(), Cause::Resource),
     ]
     .into_iter()

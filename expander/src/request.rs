@@ -14,12 +14,23 @@ pub struct Request {
     pub(crate) point: Inst,
     pub(crate) replaced: SmallVec<[Value; 2]>,
     pub(crate) post_increment: SmallVec<[Loop; 2]>,
+    pub(crate) is_afresh: bool,
 }
 
 impl Request {
     /// Asks for a value that is available just before `point`.
     pub fn new(expr: Expr, point: Inst) -> Self {
-        Self { expr, point, replaced: SmallVec::new(), post_increment: SmallVec::new() }
+        let (replaced, post_increment) = (SmallVec::new(), SmallVec::new());
+        Self { expr, point, replaced, post_increment, is_afresh: false }
+    }
+
+    /// Takes nothing from the function's own code but the leaves. A recurrence gets a new phi, with
+    /// its increment at the [increment point](crate::Expander::set_increment_point), and shares it
+    /// with other such requests. This is for a pass that means the old variables to die.
+    #[must_use]
+    pub fn afresh(mut self) -> Self {
+        self.is_afresh = true;
+        self
     }
 
     /// Says that the result will take the place of `value`, so it may be poison wherever that is.

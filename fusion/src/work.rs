@@ -71,19 +71,11 @@ impl Work {
         Ok(work)
     }
 
-    /// A bound on the back edges of the loop whose work this is, from the memory that it walks.
-    pub(crate) fn iteration_bound(&self, scev: &ScalarEvolution<'_>) -> Option<u128> {
-        let bounds = self.accesses.iter().filter_map(|access| access.iteration_bound(scev));
-        bounds.min().filter(|_| self.examples[Trait::Stops as usize].is_none())
-    }
-
     /// Whether `later` may run before this, or if both are loops, interleaved with it.
     pub(crate) fn admits(
         &self,
         scev: &ScalarEvolution<'_>,
-        later: &Self,
-        most: u128,
-    ) -> Result<(), Refusal> {
+        later: &Self) -> Result<(), Refusal> {
         for (first, second) in CLASHES {
             if let Some((a, b)) = self.examples[first as usize].zip(later.examples[second as usize])
             {
@@ -99,7 +91,7 @@ impl Work {
             }
         }
         for b in &later.accesses {
-            if let Some(a) = self.accesses.iter().find(|a| a.blocks(scev, b, most)) {
+            if let Some(a) = self.accesses.iter().find(|a| a.blocks(scev, b)) {
                 return Err(Refusal::Dependence(a.inst, b.inst));
             }
         }

@@ -13,6 +13,7 @@ mod last_iterations;
 mod pointers;
 mod polynomials;
 mod print;
+mod strided;
 mod variables;
 mod view;
 
@@ -27,9 +28,10 @@ pub use build::Operator;
 pub use counts::{Count, Predicated};
 pub use effort::{Effort, Point};
 pub use expr::Expr;
-pub use footprint::Footprint;
+pub use footprint::{Footprint, Travel};
 pub use knowledge::{BlockDisposition, LoopDisposition, Range};
 pub use polynomials::{Fact, Factor, Polynomial};
+pub use strided::Strided;
 pub use variables::Variable;
 pub use view::Kind;
 

@@ -4,23 +4,18 @@
 //! function's own type, one loop at a time, and asks after each step that it has not wrapped.
 
 mod affine;
+mod greatest;
 
 use chrec_expander::Expander;
-use chrec_ir::{Block, Function, Inst, Predicate, Type, Value};
+use chrec_ir::{Block, Function, Inst, Predicate, Value};
 use chrec_loops::{Loop, is_well_defined};
 use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness};
 use smallvec::SmallVec;
 
 pub(crate) use affine::Affine;
 
+use crate::limits;
 use crate::sites::passing_edge;
-
-/// The most comparisons in one test.
-const MAX_CONDITIONS: usize = 64;
-/// How many exits of a loop are asked to limit it.
-const MAX_EXITS: usize = 4;
-/// How many nodes of expressions may be looked at for one site.
-const FUEL: u32 = 100;
 
 /// Why a site stays.
 #[derive(Clone, Copy)]
@@ -76,8 +71,12 @@ impl<'p, 'f> Proof<'p, 'f> {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Gap>,
     ) -> Result<T, Gap> {
+        self.fuel = limits::FUEL;
+        self.tentatively(work)
+    }
+
+    fn tentatively<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Gap>) -> Result<T, Gap> {
         let length = self.conditions.len();
-        self.fuel = FUEL;
         work(self).inspect_err(|_| self.conditions.truncate(length))
     }
 
@@ -137,7 +136,19 @@ impl<'p, 'f> Proof<'p, 'f> {
         match self.scev().kind(expr)? {
             Kind::Apply(Compare(predicate), sides) => {
                 let predicate = if truth { predicate } else { predicate.negated() };
-                self.always_compares(predicate, sides[0], sides[1], block)
+                let (a, b) = (sides[0], sides[1]);
+                self.tentatively(|it| it.always_compares(predicate, a, b, block)).or_else(|gap| {
+                    let (predicate, sides) = match predicate {
+                        Predicate::Ult | Predicate::Ule if self.is_available(b) => {
+                            (predicate, [a, b])
+                        }
+                        Predicate::Ugt | Predicate::Uge if self.is_available(a) => {
+                            (predicate.swapped(), [b, a])
+                        }
+                        _ => return Err(gap),
+                    };
+                    self.stays_below(predicate, sides, block).or(Err(gap))
+                })
             }
             Kind::Sum { constant, addends } if addends.len() == 1 => {
                 self.always(addends[0].1, truth == constant.is_zero(), block)
@@ -211,30 +222,12 @@ impl<'p, 'f> Proof<'p, 'f> {
     /// How far down and up `times` signed steps lead, under the condition that this is below 2^n.
     fn travel(&mut self, step: Expr, times: Expr) -> Result<[Expr; 2], Gap> {
         let (scev, ty) = (self.scev(), step.ty());
-        let widest = widest_register(scev.func());
-        let bits = ty.bits().filter(|&bits| bits <= widest).ok_or(Gap::TooLarge)?;
-        let up = scev.apply(Operator::Max(Signedness::Signed), &[step, scev.int(ty, 0)?])?;
-        let up = scev.simplify_at(up, self.point)?;
-        let down = scev.sub(up, step)?;
-        let narrow_times = scev.zext_or_trunc(times, ty)?;
-        let distances = [scev.mul(down, narrow_times)?, scev.mul(up, narrow_times)?];
-
-        let (steps, most_times) = (scev.range(step)?.signed, *scev.range(times)?.unsigned.end());
-        let longest = steps.start().unsigned_abs().max(steps.end().unsigned_abs());
-        if longest.checked_mul(most_times).is_some_and(|most| most.unbounded_shr(bits) == 0) {
-            return Ok(distances);
+        if ty.bits().is_none_or(|bits| bits > widest_register(scev.func())) {
+            return Err(Gap::TooLarge);
         }
-        let (length, all_ones) = (scev.add(up, down)?, scev.int(ty, -1)?);
-        let times_bits = times.ty().bits().unwrap_or(bits);
-        let widen = |expr, bits| scev.zext_or_trunc(expr, Type::Int(bits));
-        // A product is cheaper than a quotient, if a register holds it.
-        let (a, b) = if scev.as_constant(step).is_none() && bits + times_bits <= widest {
-            (scev.mul(widen(length, widest)?, widen(times, widest)?)?, widen(all_ones, widest)?)
-        } else {
-            let common = bits.max(times_bits);
-            (widen(times, common)?, widen(scev.udiv(all_ones, length)?, common)?)
-        };
-        self.require_that(Predicate::Ule, a, b).map(|()| distances)
+        let travel = scev.travel(step, times, scev.int(ty, -1)?, self.point)?;
+        self.require(scev.add_constant(travel.exceeds, 1)?)?;
+        Ok([travel.fall, travel.rise])
     }
 
     /// An unsigned bound on the number of the iteration of `lp` in which `block` runs.
@@ -265,7 +258,7 @@ impl<'p, 'f> Proof<'p, 'f> {
                 && loops.dominates_latches(lp, block)
                 && passing_edge(func, loops, lp, block).is_none()
         };
-        let mut limits: Limits = (loops.exiting_blocks(lp).filter(is_ordinary).take(MAX_EXITS))
+        let mut limits: Limits = (loops.exiting_blocks(lp).filter(is_ordinary).take(limits::EXITS))
             .filter_map(|block| Some((block, scev.exit_limit(lp, block)?)))
             .filter(|(_, it)| self.is_available(it.count) && self.is_available(it.assumption))
             .collect();
@@ -291,7 +284,7 @@ impl<'p, 'f> Proof<'p, 'f> {
         match self.truth(condition).or_else(|| self.decide(condition)) {
             Some(true) => {}
             Some(false) => return Err(Gap::Fails),
-            None if self.conditions.len() == MAX_CONDITIONS => return Err(Gap::TooLarge),
+            None if self.conditions.len() == limits::CONDITIONS => return Err(Gap::TooLarge),
             None => self.conditions.push(condition),
         }
         Ok(())

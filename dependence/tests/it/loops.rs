@@ -8,7 +8,7 @@ use crate::language::Style;
 use crate::oracle::{Finding, findings};
 
 fn inputs() -> Vec<[i128; 3]> {
-    let sizes = [[0, 2], [1, 1], [2, 3], [3, 2], [3, 3], [5, 4], [4, 5], [11, 1]];
+    let sizes = [[0, 2], [1, 1], [2, 3], [2, 1], [3, 2], [3, 3], [5, 4], [4, 5], [11, 1]];
     sizes.into_iter().flat_map(|[n, m]| [-2, 0, 1, 3, 40].map(|s| [n, m, s])).collect()
 }
 
@@ -104,7 +104,7 @@ fn calls_with_an_extent() {
     expect_pair(SIGNED, "for i in 0..n { memset(a + 3 * i, ?); }", [("12", "-"), ("13", "1")]);
     expect_pair(&[Style::INT], "if 0 < m { for i in 0..n { memmove(a + i * m, b + i, 4 * m + ?); } }", [("0", "-"), ("1", "1")]);
     expect_pair(SIGNED, "for i in 0..n { memmove(a + 2 * i, a + 2 * i + 1, ?); }", [("4", "-"), ("5", "1")]);
-    expect_pair(ALL, "for i in 0..n { put_two(a + ? * i); }", [("2", "-"), ("1", "1")]);
+    expect_pair(SIGNED, "for i in 0..n { put_two(a + ? * i); }", [("2", "-"), ("1", "1")]);
     expect_pair(ALL, "for i in 0..n { a[i] = 0; peek_back(a + i + ?); }", [("1", "-"), ("0", "1")]);
 }
 

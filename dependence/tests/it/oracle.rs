@@ -110,7 +110,10 @@ impl<'s, 'f> Oracle<'s, 'f> {
         }
         run.conflicts.iter().try_for_each(|pair| {
             let [a, b] = pair.map(|position| &run.touches[position]);
-            self.check_conflict(a, b).map_err(|claim| {
+            // The types are right only if another store came between, whose conflicts are checked.
+            let tags = func.access(b.inst).tag.zip(func.access(a.inst).tag).zip(func.alias_rules());
+            let is_overwritten = !b.writes && tags.is_some_and(|((load, store), it)| it.never_reads(load, store));
+            self.check_conflict(a, b, is_overwritten).map_err(|claim| {
                 let at = |it: &Touch| {
                     let iterations: Vec<_> = it.positions.iter().map(|it| it.iteration).collect();
                     format!("`{}` in {iterations:?}", func.show_inst(it.inst))
@@ -120,7 +123,7 @@ impl<'s, 'f> Oracle<'s, 'f> {
         })
     }
 
-    fn check_conflict(&mut self, a: &Touch, b: &Touch) -> Result<(), String> {
+    fn check_conflict(&mut self, a: &Touch, b: &Touch, is_overwritten: bool) -> Result<(), String> {
         let common = a.positions.iter().zip(&b.positions).take_while(|(a, b)| a.lp == b.lp);
         let leads: Vec<i64> = common.map(|(a, b)| b.iteration as i64 - a.iteration as i64).collect();
         let depth = leads.iter().position(|&lead| lead != 0);
@@ -139,14 +142,14 @@ impl<'s, 'f> Oracle<'s, 'f> {
                         && level.distance.is_none_or(|distance| distance == lead)
                 })
         };
-        if !vectors.iter().any(admits) {
+        if !is_overwritten && !vectors.iter().any(admits) {
             return Err(format!("{:?}", vectors.iter().map(ToString::to_string).collect::<Vec<_>>()));
         }
 
         let Some(depth) = depth else {
             let [first, second] = [a, b].map(|it| it.positions.get(leads.len()));
             let lead = first.zip(second).map_or(Some(0), |(a, b)| a.iteration.checked_sub(b.iteration));
-            if let Some(lead) = lead.filter(|&lead| self.leads.get(&insts) < Some(&lead)) {
+            if let Some(lead) = lead.filter(|&lead| !is_overwritten && self.leads.get(&insts) < Some(&lead)) {
                 self.leads.insert(insts, lead);
                 let [first, second] = [first, second].map(|it| it.map(|it| it.lp));
                 if !dependences.across((a.inst, first), (b.inst, second), lead).unwrap() {

@@ -4,6 +4,7 @@ mod control;
 mod debug;
 mod descriptors;
 mod effects;
+mod floats;
 mod integers;
 mod memory;
 mod operands;

@@ -13,7 +13,7 @@
 use chrec_ir::{Block, Inst, Int, Opcode, Predicate, Type};
 use chrec_loops::Loop;
 
-use super::{Error, Expr, Operator, ScalarEvolution, tracked_bits};
+use super::{Effort, Error, Expr, Operator, Point, ScalarEvolution, tracked_bits};
 use crate::evolution::Forms;
 use crate::limits;
 use crate::number::{Signed, Unsigned};
@@ -31,6 +31,18 @@ pub struct Footprint {
     /// An `i1`. Unless it is true, the access travels less than a lap of the address space, so it never
     /// comes to an address again by going round.
     pub wraps: Expr,
+}
+
+/// Where equal steps lead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Travel {
+    /// How far down, modulo 2^n. It is zero unless the step is negative.
+    pub fall: Expr,
+    /// How far up. It is zero unless the step is positive.
+    pub rise: Expr,
+    /// An `i1`. Unless it is true, the distance is within its room, and has not wrapped.
+    pub exceeds: Expr,
 }
 
 impl ScalarEvolution<'_> {
@@ -88,6 +100,39 @@ impl ScalarEvolution<'_> {
         self.sweep(Footprint { start, span, wraps: self.int(Type::BOOL, 0)? }, block, lp)
     }
 
+    /// How far `times` steps lead, and whether that is more than `room`. The step is signed, and the two
+    /// others unsigned; `times` may have any width. The answer holds at `point` and wherever that dominates.
+    pub fn travel(
+        &self,
+        step: Expr,
+        times: Expr,
+        room: Expr,
+        point: impl Into<Point>,
+    ) -> Result<Travel, Error> {
+        let ty = step.ty();
+        let up = self.simplify_at(self.apply(Operator::Max(Signed), &[step, self.int(ty, 0)?])?, point)?;
+        let (down, narrow_times) = (self.sub(up, step)?, self.zext_or_trunc(times, ty)?);
+        let (fall, rise) = (self.mul(down, narrow_times)?, self.mul(up, narrow_times)?);
+
+        let (steps, most_times) = (self.range(step)?.signed, *self.range(times)?.unsigned.end());
+        let longest = steps.start().unsigned_abs().max(steps.end().unsigned_abs());
+        let least_room = *self.range(room)?.unsigned.start();
+        if longest.checked_mul(most_times).is_some_and(|most| most <= least_room) {
+            return Ok(Travel { fall, rise, exceeds: self.int(Type::BOOL, 0)? });
+        }
+        let (bits, times_bits) = (tracked_bits(ty)?, tracked_bits(times.ty())?);
+        let widest = self.func().dialect().native_widths.iter().copied().max().unwrap_or(64);
+        let (length, widen) = (self.add(up, down)?, |it, bits| self.zext_or_trunc(it, Type::Int(bits)));
+        // A product is cheaper than a quotient, if a register holds it.
+        let (a, b) = if self.as_constant(step).is_none() && bits + times_bits <= widest {
+            (self.mul(widen(length, widest)?, widen(times, widest)?)?, widen(room, widest)?)
+        } else {
+            let common = bits.max(times_bits);
+            (widen(times, common)?, widen(self.udiv(room, length)?, common)?)
+        };
+        Ok(Travel { fall, rise, exceeds: self.compare(Predicate::Ugt, a, b)? })
+    }
+
     /// The expression, with any fixed value in the place of each leaf that is poison when the loop is
     /// entered. A test that is to be branched on there needs that.
     pub fn frozen(&self, expr: Expr, lp: Loop) -> Result<Expr, Error> {
@@ -107,7 +152,8 @@ impl ScalarEvolution<'_> {
     fn sweep(&self, mut swept: Footprint, block: Block, root: Loop) -> Result<Footprint, Error> {
         let (loops, ty) = (self.loops(), swept.span.ty());
         let bits = tracked_bits(ty)?;
-        let (zero, all) = (self.int(ty, 0)?, self.constant(&Int::new(bits, all_ones(bits)))?);
+        let all = self.constant(&Int::new(bits, all_ones(bits)))?;
+        let entry = self.func().first_non_phi(loops.header(root)).expect("it has a terminator");
         let around = loops.loop_of(block).into_iter().flat_map(|lp| loops.ancestors(lp));
         for lp in around.take_while(|&lp| loops.encloses(root, lp)) {
             let start = self.evolved(swept.start, lp, block);
@@ -122,17 +168,12 @@ impl ScalarEvolution<'_> {
             // A run may need neither the step nor the count, and then any values of them will do.
             let step = self.frozen_beyond(step, Some(first), root)?;
             let steps = self.frozen_beyond(self.most_steps(lp, block, root)?, Some(first), root)?;
-            let descent = self.apply(Operator::Min(Signed), &[step, zero])?;
-            let stride = self.sub(step, self.scale(descent, 2)?)?;
-            let room = self.udiv(self.sub(all, swept.span)?, stride)?;
-            let wide = Type::Int(bits.max(tracked_bits(steps.ty())?));
-            let [wide_steps, room] = [steps, room].map(|it| self.zext_or_trunc(it, wide));
-            let wraps = self.compare(Predicate::Ugt, wide_steps?, room?)?;
-            let steps = self.zext_or_trunc(steps, ty)?;
+            let room = self.sub(all, swept.span)?;
+            let Travel { fall, rise, exceeds } = self.travel(step, steps, room, Effort::Glance.at(entry))?;
             swept = Footprint {
-                start: self.add(first, self.mul(descent, steps)?)?,
-                span: self.add(swept.span, self.mul(stride, steps)?)?,
-                wraps: self.apply(Operator::Or, &[swept.wraps, wraps])?,
+                start: self.sub(first, fall)?,
+                span: self.add(swept.span, self.add(fall, rise)?)?,
+                wraps: self.apply(Operator::Or, &[swept.wraps, exceeds])?,
             };
         }
         Ok(Footprint { span: self.apply(Operator::Select, &[swept.wraps, all, swept.span])?, ..swept })
