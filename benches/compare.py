@@ -10,13 +10,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import chart, code, corpus, cost, page, precision
+from harness import chart, code, corpus, cost, dependences, page, precision
 from harness.rivals import Rivals
 from harness.tools import ROOT, Failure, chrec_binary, progress, require, scratch
 
 PAGE = ROOT / "docs/performance.md"
 PARTS: dict[str, Callable[[Rivals], page.Table]] = {
     "counts": precision.counts,
+    "deps": dependences.verdicts,
     "effect": precision.effect,
     "code": code.executed,
     "kernels": code.kernel_times,

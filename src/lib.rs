@@ -68,14 +68,14 @@ pub mod cranelift;
 #[cfg(feature = "spirv")]
 pub mod spirv;
 
+#[doc(inline)]
+pub use chrec_dependence as dependence;
 #[cfg(feature = "llvm")]
 #[doc(inline)]
 pub use chrec_llvm as llvm;
 #[cfg(feature = "testing")]
 #[doc(inline)]
 pub use chrec_testing as testing;
-#[doc(inline)]
-pub use chrec_dependence as dependence;
 #[doc(inline)]
 pub use {chrec_expander as expander, chrec_ir as ir, chrec_loops as loops, chrec_scev as scev};
 
@@ -97,6 +97,8 @@ mod manual {
     struct Concepts;
     #[doc = include_str!("../docs/cranelift.md")]
     struct Cranelift;
+    #[doc = include_str!("../docs/dependences.md")]
+    struct Dependences;
     #[doc = include_str!("../docs/expander.md")]
     struct Expander;
     #[doc = include_str!("../docs/own-ir.md")]

@@ -1,5 +1,6 @@
 """The two sides of the comparison, and the programs that they are compared on."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,13 +26,14 @@ def records(text: str) -> list[Record]:
 
 def peer() -> Path:
     """A program that asks LLVM's analysis, and times its passes, without the cost of printing."""
-    binary = CACHE / "peer"
+    source = HERE / "peer.cpp"
+    binary = CACHE / f"peer-{hashlib.sha256(source.read_bytes()).hexdigest()[:8]}"
     if not binary.exists():
         require("g++", "llvm-config-22")
         progress(f"building {binary}")
         flags = run("llvm-config-22", "--cxxflags", "--ldflags", "--libs").split()
         with building(binary) as draft:
-            run("g++", "-O1", "-w", HERE / "peer.cpp", *flags, "-o", draft)
+            run("g++", "-O1", "-w", source, *flags, "-o", draft)
     return binary
 
 

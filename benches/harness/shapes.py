@@ -111,6 +111,14 @@ def addresses(n: int) -> str:
     return module(n, loop("l", "entry", work), "0")
 
 
+def unrolled(n: int) -> str:
+    """N loads and N stores `a[N * i + k]` in one loop, whose iterations are independent."""
+    work = [f"%row = mul nsw i64 %l.w, {n}"]
+    for k in range(n):
+        work += [f"%w{k} = add nsw i64 %row, {k}", *bump(f"s{k}", f"%w{k}", "%x")]
+    return module(n, loop("l", "entry", work, bound="%m"), "0")
+
+
 def chain(n: int) -> str:
     """A def-use chain N long inside a loop; every link is affine in the counter."""
     links = ["add i64 {}, %x", "mul i64 {}, 3", "add i64 {}, %l.w", "sub i64 {}, 7"]
@@ -225,6 +233,7 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "nest": (nest, 20),
     "ivs": (ivs, 1000),
     "addresses": (addresses, 500),
+    "unrolled": (unrolled, 200),
     "chain": (chain, 3000),
     "exits": (exits, 1000),
     "guards": (guards, 1000),

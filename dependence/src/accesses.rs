@@ -65,11 +65,15 @@ pub(crate) fn accesses(func: &Function, inst: Inst, calls: &CallExtents) -> Acce
     if effects.synchronizes() || beyond(effects.reads) {
         all.push(Access { inst, writes: false, reach: Reach::Anywhere });
     }
-    let uses = |writes| if writes { effects.writes } else { effects.reads }.contains(Regions::OPERANDS);
-    let mut add = |writes, reach| all.extend(uses(writes).then_some(Access { inst, writes, reach }));
+    let uses =
+        |writes| if writes { effects.writes } else { effects.reads }.contains(Regions::OPERANDS);
+    let mut add =
+        |writes, reach| all.extend(uses(writes).then_some(Access { inst, writes, reach }));
     let mut add_bytes = |writes, address, length| match length {
         Some(Length::Constant(0)) => {}
-        Some(length) => add(writes, Reach::Bytes(Bytes { address, offset: 0, length, is_sure: true })),
+        Some(length) => {
+            add(writes, Reach::Bytes(Bytes { address, offset: 0, length, is_sure: true }))
+        }
         None => add(writes, Reach::Object(address)),
     };
     let length_of = |length| {

@@ -107,7 +107,10 @@ impl Cause {
                 Self::MayWrap => "an address may wrap",
                 Self::Irregular(value) => {
                     let value = func.show(value);
-                    return write!(f, "an address depends on {value}, which is no affine recurrence");
+                    return write!(
+                        f,
+                        "an address depends on {value}, which is no affine recurrence"
+                    );
                 }
                 Self::UnknownExtent => "it is not known which bytes are touched",
                 Self::Ordered => "it is volatile or atomic, or may synchronise",
@@ -126,7 +129,8 @@ pub struct Dependence {
     /// Which of them writes.
     pub kind: Kind,
     /// The outermost loop in which the two runs have different iterations. `None` if they have the same
-    /// in all: the dependence is loop-independent.
+    /// in all, so that the dependence is loop-independent; or if the function has an irreducible cycle,
+    /// where nothing is known of any level.
     pub carrier: Option<Loop>,
     /// One for each loop around both, from the outermost in.
     pub levels: Vec<Level>,

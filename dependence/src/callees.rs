@@ -89,7 +89,8 @@ impl Callees {
         let forest = LoopForest::new(func);
         for lp in forest.loops().rev() {
             let insts = forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
-            let calls: Vec<Inst> = insts.filter(|&inst| func.opcode(inst) == Opcode::Call).collect();
+            let calls: Vec<Inst> =
+                insts.filter(|&inst| func.opcode(inst) == Opcode::Call).collect();
             if hopeless.contains(&lp)
                 || !self.narrow_calls(func, &calls, (&mut bodies, limits::CALL_DEPTH), &mut extents)
             {
@@ -116,7 +117,13 @@ impl Callees {
         })
     }
 
-    fn summary_for(&self, func: &Function, call: Inst, bodies: &mut Bodies<'_>, depth: u32) -> Option<Arc<Summary>> {
+    fn summary_for(
+        &self,
+        func: &Function,
+        call: Inst,
+        bodies: &mut Bodies<'_>,
+        depth: u32,
+    ) -> Option<Arc<Summary>> {
         let Call::Named { name, arguments } = func.as_call(call)? else { return None };
         let effects = func.effects(call);
         if depth == 0 || (effects.reads | effects.writes).is_empty() {
@@ -130,17 +137,27 @@ impl Callees {
             let summary = bodies(name).and_then(|body| self.summarise(body, bodies, depth - 1));
             summaries().entry(key).or_insert(summary.map(Arc::new)).clone()
         })?;
-        arguments.iter().map(|&it| func.ty(it)).eq(summary.params.iter().copied()).then_some(summary)
+        arguments
+            .iter()
+            .map(|&it| func.ty(it))
+            .eq(summary.params.iter().copied())
+            .then_some(summary)
     }
 
     /// `None` if each call would conflict with itself all the same.
-    fn summarise(&self, mut func: Function, bodies: &mut Bodies<'_>, depth: u32) -> Option<Summary> {
+    fn summarise(
+        &self,
+        mut func: Function,
+        bodies: &mut Bodies<'_>,
+        depth: u32,
+    ) -> Option<Summary> {
         if func.inst_capacity() > limits::CALLEE_INSTS {
             return None;
         }
         promote_slots(&mut func);
         let insts: Vec<Inst> = func.blocks().flat_map(|block| func.insts(block)).collect();
-        let (calls, others): (Vec<Inst>, _) = insts.iter().partition(|&&it| func.opcode(it) == Opcode::Call);
+        let (calls, others): (Vec<Inst>, _) =
+            insts.iter().partition(|&&it| func.opcode(it) == Opcode::Call);
         let params = func.params().iter().map(|&param| func.ty(param)).collect();
         let mut summary = Summary { params, effects: Effects::PURE, extents: Vec::new() };
         // Most callees fail here, before any of their own is read.
@@ -182,7 +199,9 @@ impl Summary {
             let effects = Some(func.effects(inst)).filter(|&effects| !is_hopeless(effects))?;
             self.effects.reads_resources |= effects.reads_resources;
             self.effects.reads |= effects.reads & Regions::HIDDEN;
-            accesses(func, inst, calls).into_iter().try_for_each(|access| self.add(&scev, access))?;
+            accesses(func, inst, calls)
+                .into_iter()
+                .try_for_each(|access| self.add(&scev, access))?;
         }
         Some(())
     }
@@ -191,7 +210,8 @@ impl Summary {
         let (func, writes) = (scev.func(), access.writes);
         let pointee = access.address().and_then(|address| scev.pointee(address, access.inst).ok());
         let is_slot = |it| matches!(func.operation(it), Some((Opcode::StackSlot, _)));
-        if pointee.is_some_and(|it| it.local().is_some_and(is_slot) || it.is_constant_global(func)) {
+        if pointee.is_some_and(|it| it.local().is_some_and(is_slot) || it.is_constant_global(func))
+        {
             return Some(());
         }
         if let Some(extent) = extent_of(scev, access) {
@@ -204,7 +224,8 @@ impl Summary {
         self.effects.reads |= Regions::OTHER;
         // An address that it has loaded or merged may be one of its parameters.
         if pointee.is_none_or(|it| !it.is_one_object() || it.local().is_some()) {
-            for param in (0..func.params().len()).filter(|&it| func.ty(func.params()[it]).is_ptr()) {
+            for param in (0..func.params().len()).filter(|&it| func.ty(func.params()[it]).is_ptr())
+            {
                 self.add_extent(Extent { param, writes, bytes: Interval::ANY });
             }
         }
@@ -212,7 +233,8 @@ impl Summary {
     }
 
     fn add_extent(&mut self, new: Extent) {
-        *if new.writes { &mut self.effects.writes } else { &mut self.effects.reads } |= Regions::OPERANDS;
+        *if new.writes { &mut self.effects.writes } else { &mut self.effects.reads } |=
+            Regions::OPERANDS;
         match self.extents.iter_mut().find(|it| (it.param, it.writes) == (new.param, new.writes)) {
             Some(Extent { bytes, .. }) => *bytes = bytes.hull(new.bytes),
             None => self.extents.push(new),
@@ -235,8 +257,9 @@ fn extent_of(scev: &ScalarEvolution<'_>, access: Access) -> Option<Extent> {
         };
         let starts = scev.range_at(scev.sub(address, base).ok()?, point).ok()?.signed;
         let within = Interval::new(0, i128::try_from(length.max(1)).ok()? - 1);
-        Some(Interval::new(*starts.start(), *starts.end()) + Interval::point(offset.into()) + within)
+        Some(
+            Interval::new(*starts.start(), *starts.end()) + Interval::point(offset.into()) + within,
+        )
     };
     Some(Extent { param, writes: access.writes, bytes: bytes().unwrap_or(Interval::ANY) })
 }
-

@@ -11,11 +11,14 @@
 
 use chrec_ir::{Block, Int, Predicate, Type};
 use chrec_loops::Loop;
-use chrec_scev::{BlockDisposition, Error, Expr, Operator, ScalarEvolution, Signedness};
+use chrec_scev::{
+    BlockDisposition, Effort, Error, Expr, Kind, Operator, ScalarEvolution, Signedness,
+};
 
 use crate::accesses::{Length, Reach};
 use crate::answers::Verdict;
 use crate::families::Family;
+use crate::model::Model;
 use crate::{Dependences, limits};
 
 /// The bytes of a family in one run of its block: the first, and one less than their number.
@@ -39,9 +42,13 @@ impl Dependences<'_, '_> {
             if search.closest(pair, None).ok()?.is_none() {
                 continue;
             }
+            if follows(&mut search.model, pair, lp) {
+                return None;
+            }
             let [a, b] = pair.map(|family| Stretch::of(scev, family));
             let test = keep_apart(scev, a?, b?, lp).ok()?;
-            let is_available = scev.block_disposition(test, header) == Ok(BlockDisposition::ProperlyDominates);
+            let is_available =
+                scev.block_disposition(test, header) == Ok(BlockDisposition::ProperlyDominates);
             if !is_available || is_false(scev, test, header) {
                 return None;
             }
@@ -52,16 +59,41 @@ impl Dependences<'_, '_> {
                 return None;
             }
         }
-        let both = |all, test| scev.apply(Operator::And, &[all, test]);
-        let all = tests.into_iter().try_fold(scev.int(Type::BOOL, 1).ok()?, both).ok()?;
-        scev.frozen(all, lp).ok()
+        scev.frozen(all(scev, tests.into_iter().map(Ok)).ok()?, lp).ok()
     }
+}
+
+/// Whether one family comes to the very place of the other, a fixed number of iterations later.
+fn follows(model: &mut Model<'_, '_>, [a, b]: [&Family; 2], lp: Loop) -> bool {
+    let (Some(a), Some(b), Some(iteration)) = (&a.place, &b.place, model.iteration(lp)) else {
+        return false;
+    };
+    let (gap, step) = (&a.plain - &b.plain, a.plain.cofactor(iteration));
+    gap.quotient(&step).as_constant().is_some_and(|steps| steps != 0 && gap == step.scaled(steps))
+}
+
+/// The opposite of an `i1`, with the negation moved down to its comparisons.
+fn not(scev: &ScalarEvolution<'_>, truth: Expr) -> Result<Expr, Error> {
+    match scev.kind(truth)? {
+        Kind::Apply(Operator::Or, parts) => {
+            all(scev, parts.into_iter().map(|part| not(scev, part)))
+        }
+        _ => scev.add_constant(truth, 1),
+    }
+}
+
+fn all(
+    scev: &ScalarEvolution<'_>,
+    parts: impl IntoIterator<Item = Result<Expr, Error>>,
+) -> Result<Expr, Error> {
+    let both = |all, part: Result<_, _>| scev.apply(Operator::And, &[all, part?]);
+    parts.into_iter().try_fold(scev.int(Type::BOOL, 1)?, both)
 }
 
 /// A test that always fails is of no use.
 fn is_false(scev: &ScalarEvolution<'_>, test: Expr, header: Block) -> bool {
     let point = scev.func().first_non_phi(header).expect("a block has a terminator");
-    let simple = scev.simplify_at(test, chrec_scev::Effort::Quick.at(point)).unwrap_or(test);
+    let simple = scev.simplify_at(test, Effort::Quick.at(point)).unwrap_or(test);
     scev.as_constant(simple).is_some_and(|truth| truth.is_zero())
 }
 
@@ -70,7 +102,8 @@ impl Stretch {
         let (place, (access, own)) = (family.place.as_ref()?, family.members[0]);
         let Reach::Bytes(bytes) = access.reach else { return None };
         let address = scev.local_value(bytes.address).ok()?;
-        let start = scev.add_constant(address, i128::from(bytes.offset) + family.hull.lo - own.lo).ok()?;
+        let start =
+            scev.add_constant(address, i128::from(bytes.offset) + family.hull.lo - own.lo).ok()?;
         let span = match bytes.length {
             Length::Constant(_) => {
                 let span = (family.hull.hi - family.hull.lo).unsigned_abs();
@@ -103,10 +136,14 @@ fn keep_apart(scev: &ScalarEvolution<'_>, a: Stretch, b: Stretch, lp: Loop) -> R
     if let [Ok(a), Ok(b)] = [a, b].map(|it| it.of_iteration(scev, lp))
         && let Some(gap) = scev.as_constant(scev.sub(b.start, a.start)?).and_then(|it| it.to_i128())
     {
-        return if gap < 0 { step_clear(scev, b, a, -gap, lp) } else { step_clear(scev, a, b, gap, lp) };
+        return if gap < 0 {
+            step_clear(scev, b, a, -gap, lp)
+        } else {
+            step_clear(scev, a, b, gap, lp)
+        };
     }
     let [a, b] = [a, b].map(|it| scev.footprint_of(it.start, it.span, it.block, lp));
-    scev.add_constant(scev.overlap(a?, b?)?, 1)
+    not(scev, scev.overlap(a?, b?)?)
 }
 
 /// The same for two that move together, the second `gap` bytes above the first: each step clears both.
@@ -123,10 +160,7 @@ fn step_clear(
     let wraps = scev.footprint_of(low.start, span, low.block, lp)?.wraps;
     // Of a number and its negation, the one without the sign bit is the less.
     let stride = scev.apply(Operator::Min(Signedness::Unsigned), &[step, scev.scale(step, -1)?])?;
-    let parts = [
-        scev.compare(Predicate::Uge, end, high.span)?,
-        scev.add_constant(wraps, 1)?,
-    ];
-    let is_long = scev.compare(Predicate::Ugt, stride, span)?;
-    parts.into_iter().try_fold(is_long, |all, part| scev.apply(Operator::And, &[all, part]))
+    let (is_long, fits) =
+        (scev.compare(Predicate::Ugt, stride, span), scev.compare(Predicate::Uge, end, high.span));
+    all(scev, [is_long, fits, not(scev, wraps)])
 }

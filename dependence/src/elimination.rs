@@ -114,20 +114,24 @@ impl Tableau {
 
     /// Adds a line, without what is known already. `None` if it cannot hold.
     fn admit(&mut self, mut line: Line) -> Option<()> {
-        let Some(first) = columns(line.mask).next() else { return line.range.contains(0).then_some(()) };
+        let Some(first) = columns(line.mask).next() else {
+            return line.range.contains(0).then_some(());
+        };
         let leading = self.cell(line, first);
         let content = columns(line.mask).fold(leading, |all, it| gcd(all, self.cell(line, it)));
         let content = content * leading.signum();
         if content != 1 {
             for cell in columns(line.mask).map(|column| line.start + column) {
-                self.cells[cell] = if content == -1 { -self.cells[cell] } else { self.cells[cell] / content };
+                self.cells[cell] =
+                    if content == -1 { -self.cells[cell] } else { self.cells[cell] / content };
             }
             line.range = line.range.divided(content);
         }
         if line.mask.is_power_of_two() {
             return self.bound(first, line.range);
         }
-        let parts = columns(line.mask).map(|column| self.bounds[column].scaled(self.cell(line, column)));
+        let parts =
+            columns(line.mask).map(|column| self.bounds[column].scaled(self.cell(line, column)));
         let implied = parts.fold(Interval::ZERO, |sum, part| sum + part);
         let is_twin = |&other: &Line| {
             other.mask == line.mask
@@ -161,7 +165,8 @@ impl Tableau {
         }
         let mut line = self.line([], range);
         for column in columns(a.mask | b.mask) {
-            let parts = product(self.cell(a, column), scale).zip(product(self.cell(b, column), factor));
+            let parts =
+                product(self.cell(a, column), scale).zip(product(self.cell(b, column), factor));
             let sum = parts.and_then(|(a, b)| a.checked_add(b)).filter(|&sum| sum != i128::MIN);
             let Some(sum) = sum else { return Some(()) };
             self.cells[line.start + column] = sum;
@@ -181,7 +186,8 @@ impl Tableau {
 
     /// Takes out all that is said of a column.
     fn take(&mut self, column: usize) -> SmallVec<[Line; 8]> {
-        let mut lines: SmallVec<_> = self.lines.extract_if(.., |it| it.mask >> column & 1 == 1).collect();
+        let mut lines: SmallVec<_> =
+            self.lines.extract_if(.., |it| it.mask >> column & 1 == 1).collect();
         let range = std::mem::replace(&mut self.bounds[column], Interval::ANY);
         if range != Interval::ANY {
             lines.push(self.line([(column, 1)], range));
@@ -193,7 +199,9 @@ impl Tableau {
     fn step(&mut self) -> Option<bool> {
         let equalities = self.lines.iter().filter(|line| line.range.as_point().is_some());
         let pivots = equalities.flat_map(|&line| columns(line.mask & !1).map(move |it| (line, it)));
-        let cost = |&(line, column): &(Line, usize)| (self.cell(line, column).abs(), line.mask.count_ones());
+        let cost = |&(line, column): &(Line, usize)| {
+            (self.cell(line, column).abs(), line.mask.count_ones())
+        };
         if let Some((equality, column)) = pivots.min_by_key(cost) {
             self.solve(equality, column)?;
         } else if let Some((column, is_exact)) = self.cheapest_column() {
@@ -221,7 +229,9 @@ impl Tableau {
         }
         let quotients = columns(others).map(|it| (it, self.cell(equality, it) / scale));
         let shift = self.line(quotients.collect::<SmallVec<[_; 8]>>(), Interval::ZERO);
-        lines.into_iter().try_for_each(|line| self.combine(line, 1, shift, -self.cell(line, column)))
+        lines
+            .into_iter()
+            .try_for_each(|line| self.combine(line, 1, shift, -self.cell(line, column)))
     }
 
     /// The column whose elimination adds the fewest lines, among those where it is exact if there are
@@ -233,7 +243,8 @@ impl Tableau {
             used |= line.mask;
             for column in columns(line.mask) {
                 let scale = self.cell(line, column);
-                for (end, bound) in [line.range.lower(), line.range.upper()].into_iter().enumerate() {
+                for (end, bound) in [line.range.lower(), line.range.upper()].into_iter().enumerate()
+                {
                     let side = end ^ usize::from(scale < 0);
                     counts[side][column] += i16::from(bound.is_some());
                     scaled[side] |= u64::from(bound.is_some() && scale.abs() != 1) << column;

@@ -46,7 +46,8 @@ impl Family {
             Reach::Bytes(bytes) => model.place(access.inst, bytes),
             _ => None,
         };
-        let (place, hull) = placed.map_or((None, Interval::ANY), |(it, bytes)| (Some(it.into()), bytes));
+        let (place, hull) =
+            placed.map_or((None, Interval::ANY), |(it, bytes)| (Some(it.into()), bytes));
         let (members, pointee) = (vec![(access, hull)], pointee(model, &access));
         Self { writes: access.writes, place, members, hull, pointee }
     }
@@ -81,12 +82,14 @@ impl Families {
         let vague_groups = groups.partition_point(|group| is_vague(group.0));
 
         // What no write can meet needs no address.
-        let has_write: Vec<bool> = groups.iter().map(|it| it.1.iter().any(|it| it.writes)).collect();
+        let has_write: Vec<bool> =
+            groups.iter().map(|it| it.1.iter().any(|it| it.writes)).collect();
         let mut families = Vec::new();
         for (position, (pointee, accesses)) in groups.iter().enumerate() {
             let is_written = rivals(position, vague_groups, groups.len())
                 .any(|rival| has_write[rival] && may_meet(*pointee, groups[rival].0));
-            families.push((*pointee, if is_written { gather(model, accesses) } else { Vec::new() }));
+            families
+                .push((*pointee, if is_written { gather(model, accesses) } else { Vec::new() }));
         }
         Self { groups: families, vague_groups }
     }

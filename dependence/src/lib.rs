@@ -108,7 +108,8 @@ impl<'s, 'f> Dependences<'s, 'f> {
     pub fn private_slots(&self, lp: Loop) -> Result<Vec<Value>, Error> {
         self.check(&[], [lp])?;
         let insts = self.scev.loops().insts(self.scev.func(), lp);
-        let mut slots: Vec<_> = insts.filter_map(|it| verdicts::renewed_slot(self.scev, it)).collect();
+        let mut slots: Vec<_> =
+            insts.filter_map(|it| verdicts::renewed_slot(self.scev, it)).collect();
         slots.sort_unstable();
         slots.dedup();
         Ok(slots)
@@ -126,7 +127,7 @@ impl<'s, 'f> Dependences<'s, 'f> {
     /// in an iteration `i >= j + lead` of its own, which has ended before. Neither loop holds the other.
     ///
     /// An instruction that comes without a loop runs once, and is compared with all iterations. Between
-    /// the two runs, no loop around them takes a back edge.
+    /// the two runs, control goes round no cycle that holds either, other than those two loops and theirs.
     pub fn across(
         &self,
         (source, first): (Inst, Option<Loop>),
@@ -147,7 +148,8 @@ impl<'s, 'f> Dependences<'s, 'f> {
         let (forest, index) = (self.scev.loops(), |lp: Loop| lp.as_u32() as usize);
         let heights = self.heights.get_or_init(|| {
             let mut heights = vec![1; forest.len()];
-            for (lp, parent) in forest.loops().rev().filter_map(|lp| Some((lp, forest.parent(lp)?))) {
+            for (lp, parent) in forest.loops().rev().filter_map(|lp| Some((lp, forest.parent(lp)?)))
+            {
                 heights[index(parent)] = heights[index(parent)].max(heights[index(lp)] + 1);
             }
             heights

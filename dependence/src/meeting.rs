@@ -17,11 +17,11 @@ use chrec_ir::Value;
 use chrec_scev::{Factor, Kind};
 
 use crate::answers::Cause;
-use crate::rows::Row;
 use crate::interval::Interval;
 use crate::limits;
 use crate::model::{Model, Place, largest_object, slack};
 use crate::polynomial::{Poly, Var};
+use crate::rows::Row;
 use crate::system::System;
 
 /// The laps between two addresses.
@@ -47,7 +47,10 @@ pub(crate) fn window(first: Interval, second: Interval) -> Interval {
 
 impl Meeting {
     /// The error says why the addresses cannot be compared.
-    pub(crate) fn new(first: Option<&Rc<Place>>, second: Option<&Rc<Place>>) -> Result<Self, Cause> {
+    pub(crate) fn new(
+        first: Option<&Rc<Place>>,
+        second: Option<&Rc<Place>>,
+    ) -> Result<Self, Cause> {
         let (first, second) = first.zip(second).ok_or(Cause::UnknownExtent)?;
         if first.base != second.base || first.bits != second.bits {
             return Err(Cause::MayAlias);
@@ -159,7 +162,8 @@ impl Meeting {
         if from == to || !self.excludes(model, window, &rows(from, from)) {
             return Some(from);
         }
-        let bounds = self.systems(model, window, &rows(from, to)).map(|it| it.range_of(lead).lo).max();
+        let bounds =
+            self.systems(model, window, &rows(from, to)).map(|it| it.range_of(lead).lo).max();
         let (mut least, mut reach) = (bounds.unwrap_or(from).clamp(from + 1, limits::DISTANCE), 1);
         while self.excludes(model, window, &rows(least, least + reach - 1)) {
             (least, reach) = (least + reach, 2 * reach);
@@ -178,8 +182,7 @@ impl Meeting {
     }
 
     /// Why a meeting was not excluded.
-    pub(crate) fn cause(
-        &self, model: &Model<'_, '_>, window: Interval, relation: &[Row]) -> Cause {
+    pub(crate) fn cause(&self, model: &Model<'_, '_>, window: Interval, relation: &[Row]) -> Cause {
         if let Some(value) = self.places.iter().find_map(|place| irregular_value(model, place)) {
             return Cause::Irregular(value);
         }

@@ -27,9 +27,9 @@ use smallvec::SmallVec;
 pub(crate) use addresses::{Place, base_of, slack};
 pub(crate) use objects::largest_object;
 
-use crate::rows::Row;
 use crate::limits;
 use crate::polynomial::{Poly, Var};
+use crate::rows::Row;
 use crate::system::System;
 
 /// The unknowns of one question.
@@ -80,6 +80,11 @@ impl<'s, 'f> Model<'s, 'f> {
     pub(crate) fn private_factors(&self, poly: &Poly) -> impl Iterator<Item = Factor> {
         let unknowns = self.closure(poly.vars()).into_iter().map(|var| self.unknown(var));
         unknowns.filter(|unknown| unknown.is_private).filter_map(|unknown| unknown.factor)
+    }
+
+    /// The variable for the loop's iteration number in the first run.
+    pub(crate) fn iteration(&mut self, lp: Loop) -> Option<Var> {
+        self.factor(Factor::Iteration(lp)).vars().next()
     }
 
     /// How many iterations the second run is further on in its loop than the first in its own.
@@ -135,7 +140,9 @@ impl<'s, 'f> Model<'s, 'f> {
         let is_past =
             |it: &Factor| matches!(*it, Factor::Iteration(lp) if !scev.loops().contains(lp, block));
         for fact in scev.facts(block, limits::GUARDS).unwrap_or_default() {
-            let (Fact::NonNegative(polynomial) | Fact::NonZero(polynomial)) = &fact else { continue };
+            let (Fact::NonNegative(polynomial) | Fact::NonZero(polynomial)) = &fact else {
+                continue;
+            };
             if polynomial.addends.iter().any(|(_, factors)| factors.iter().any(is_past)) {
                 continue;
             }
@@ -158,7 +165,7 @@ impl<'s, 'f> Model<'s, 'f> {
         let forest = self.scev.loops();
         let mut vars: Vec<Var> = place.vars().collect();
         for lp in self.over.clone().into_iter().filter(|&lp| forest.contains(lp, place.block)) {
-            vars.extend(self.factor(Factor::Iteration(lp)).vars());
+            vars.extend(self.iteration(lp));
         }
         let mut vars = self.closure(vars);
         let (guards, mut system) = (self.guards_of(place.block), System::default());

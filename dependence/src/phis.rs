@@ -36,7 +36,10 @@ pub(crate) fn role(scev: &ScalarEvolution<'_>, phi: Value, lp: Loop) -> Role {
         _ => (scev.closed_form(phi).and_then(|form| scev.loop_disposition(form, lp)))
             .is_ok_and(|it| it != LoopDisposition::Variant),
     };
-    if matches!(variable, Variable::Invariant | Variable::Affine { .. } | Variable::Polynomial { .. }) {
+    if matches!(
+        variable,
+        Variable::Invariant | Variable::Affine { .. } | Variable::Polynomial { .. }
+    ) {
         return Role::Induction;
     }
     match reduction(scev.func(), scev.loops(), phi, lp) {
@@ -68,13 +71,14 @@ fn reduction(func: &Function, forest: &LoopForest, phi: Value, lp: Loop) -> Opti
         let op = match func.operation(value)? {
             // A phi of the header also has its start, which is no partial result.
             (Opcode::Phi, arms) if arms.iter().all(is_partial) => continue,
-            (Opcode::Select, [by, arms @ ..]) if !is_partial(by) && arms.iter().all(is_partial) => continue,
-            (Opcode::Binary(Sub), [_, right]) if !is_partial(right) => Add,
-            (Opcode::Binary(op @ (Add | Mul | And | Or | Xor | UMin | UMax | SMin | SMax)), [a, b])
-                if is_partial(a) != is_partial(b) =>
-            {
-                op
+            (Opcode::Select, [by, arms @ ..]) if !is_partial(by) && arms.iter().all(is_partial) => {
+                continue;
             }
+            (Opcode::Binary(Sub), [_, right]) if !is_partial(right) => Add,
+            (
+                Opcode::Binary(op @ (Add | Mul | And | Or | Xor | UMin | UMax | SMin | SMax)),
+                [a, b],
+            ) if is_partial(a) != is_partial(b) => op,
             _ => return None,
         };
         if *operation.get_or_insert(op) != op {

@@ -144,7 +144,8 @@ impl Poly {
         let merge = || {
             let mut terms = Terms::new();
             let (mut left, mut right) = (&self.terms[..], &other.terms[..]);
-            while let Some(next) = left.first().into_iter().chain(right.first()).map(|t| t.0).min() {
+            while let Some(next) = left.first().into_iter().chain(right.first()).map(|t| t.0).min()
+            {
                 let take = |side: &mut &[(Monomial, i128)], scale| match side.split_first() {
                     Some((&(monomial, coefficient), rest)) if monomial == next => {
                         *side = rest;
@@ -202,7 +203,8 @@ impl Poly {
     pub(crate) fn quotient(&self, divisor: &Self) -> Self {
         let Some(&(leading, scale)) = divisor.terms.last() else { return Self::lost() };
         let (mut rest, mut quotient, mut done) = (self.clone(), Self::default(), None);
-        let is_open = |term: &&(Monomial, i128), done: Option<Monomial>| done.is_none_or(|d| term.0 < d);
+        let is_open =
+            |term: &&(Monomial, i128), done: Option<Monomial>| done.is_none_or(|d| term.0 < d);
         while let Some(&(monomial, coefficient)) = rest.terms.iter().rfind(|t| is_open(t, done)) {
             done = Some(monomial);
             if let Some(factor) = leading.vars().try_fold(monomial, Monomial::without) {

@@ -56,7 +56,8 @@ impl Bounds {
     /// What a few passes over the rows show.
     pub(crate) fn from_rows(rows: &[Row]) -> Self {
         let mut bounds = Self(SmallVec::new());
-        let with = |has_several| rows.iter().filter(move |it| (it.form.terms().len() > 1) == has_several);
+        let with =
+            |has_several| rows.iter().filter(move |it| (it.form.terms().len() > 1) == has_several);
         with(false).for_each(|row| bounds.narrow(row));
         for _ in 0..limits::NARROWINGS {
             with(true).for_each(|row| bounds.narrow(row));
@@ -73,7 +74,8 @@ impl Bounds {
         let of_term = |&(monomial, scale): &(Monomial, i128)| {
             let factors = monomial.vars().map(|var| self.of(Monomial::of(var)));
             let product = factors.reduce(|a, b| a * b).unwrap_or(Interval::point(1));
-            if monomial.is_linear() { product } else { product.meet(self.of(monomial)) }.scaled(scale)
+            if monomial.is_linear() { product } else { product.meet(self.of(monomial)) }
+                .scaled(scale)
         };
         let start = if poly.is_lost() { Interval::ANY } else { Interval::ZERO };
         poly.terms().iter().map(of_term).fold(start, |sum, term| sum + term)

@@ -15,10 +15,10 @@
 mod pitches;
 
 use crate::elimination::{Shadow, project};
-use crate::rows::{Bounds, Row};
 use crate::interval::Interval;
 use crate::limits;
 use crate::polynomial::{Monomial, Poly, Var};
+use crate::rows::{Bounds, Row};
 
 /// Stands for a polynomial whose bounds are sought.
 const OBJECTIVE: Var = Var::MAX;
@@ -152,7 +152,8 @@ impl System {
         for row in self.rows.extract_if(.., |row| row.form.mentions(var)).collect::<Vec<_>>() {
             self.insert(changed(&row));
         }
-        for row in self.choices.iter_mut().flatten().flatten().filter(|row| row.form.mentions(var)) {
+        for row in self.choices.iter_mut().flatten().flatten().filter(|row| row.form.mentions(var))
+        {
             *row = changed(row);
         }
         for wrap in self.wraps.iter_mut().filter(|wrap| wrap.exact.mentions(var)) {
@@ -245,7 +246,8 @@ impl System {
         while let Some(wrap) = self.wraps.get(position) {
             let known = bounds.get_or_insert_with(|| Bounds::from_rows(&self.rows));
             let laps = wrap.rough_laps(known).as_point();
-            let Some(laps) = laps.or_else(|| self.range_of(&Poly::var(wrap.laps)).as_point()) else {
+            let Some(laps) = laps.or_else(|| self.range_of(&Poly::var(wrap.laps)).as_point())
+            else {
                 position += 1;
                 continue;
             };

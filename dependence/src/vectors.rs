@@ -14,12 +14,12 @@ use chrec_loops::Loop;
 
 use crate::accesses::{Access, accesses};
 use crate::answers::{Dependence, Kind, Level};
-use crate::rows::Row;
 use crate::families::Family;
 use crate::interval::Interval;
 use crate::meeting::{Meeting, window};
 use crate::model::Model;
 use crate::polynomial::Poly;
+use crate::rows::Row;
 use crate::{Dependences, limits};
 
 /// Two accesses, in a stretch of time in which only certain loops take back edges.
@@ -50,9 +50,22 @@ impl<'s, 'f> Dependences<'s, 'f> {
         let (func, forest) = (self.scev.func(), self.scev.loops());
         let blocks = [source, sink].map(|inst| func.block_of(inst));
         let around = |block| forest.loop_of(block).into_iter().flat_map(|lp| forest.ancestors(lp));
-        let mut common: Vec<Loop> = around(blocks[0]).filter(|&lp| forest.contains(lp, blocks[1])).collect();
+        let mut common: Vec<Loop> =
+            around(blocks[0]).filter(|&lp| forest.contains(lp, blocks[1])).collect();
         common.reverse();
-        let equal = |&lp: &Loop| Level { lp, less: false, equal: true, greater: false, distance: Some(0) };
+        let equal =
+            |&lp: &Loop| Level { lp, less: false, equal: true, greater: false, distance: Some(0) };
+
+        // Any value may change between two runs in a cycle that is no loop.
+        if !forest.irreducible_entries().is_empty() || func.dialect().returns_twice {
+            let any =
+                |&lp: &Loop| Level { lp, less: true, equal: true, greater: true, distance: None };
+            let all = |inst| accesses(func, inst, &self.calls).into_iter().map(|it| it.writes);
+            let kinds = all(source).flat_map(|a| all(sink).filter_map(move |b| Kind::of(a, b)));
+            let anyhow =
+                |kind| Dependence { kind, carrier: None, levels: common.iter().map(any).collect() };
+            return distinct(kinds.map(anyhow));
+        }
 
         let mut found = Vec::new();
         for (depth, &carrier) in common.iter().enumerate() {
@@ -61,7 +74,8 @@ impl<'s, 'f> Dependences<'s, 'f> {
                     pair.meeting = None;
                 }
                 let is_later = [Row::at_least(pair.model.lead(carrier, carrier), 1)];
-                let inner = common[depth..].iter().map(|&lp| pair.level(lp, &is_later, lp == carrier));
+                let inner =
+                    common[depth..].iter().map(|&lp| pair.level(lp, &is_later, lp == carrier));
                 let levels = common[..depth].iter().map(equal).map(Some).chain(inner).collect();
                 if let Some(levels) = levels {
                     found.push(Dependence { kind, carrier: Some(carrier), levels });
@@ -76,33 +90,22 @@ impl<'s, 'f> Dependences<'s, 'f> {
             let block: Block = own[side].map_or(blocks[side], |lp| forest.header(lp));
             forest.dominators().rank(block)
         };
-        let is_tangled = innermost
-            .map_or(!forest.irreducible_entries().is_empty(), |lp| forest.has_irreducible_cycle(lp));
         let is_in_order = match blocks[0] == blocks[1] {
             true => source != sink && func.precedes(source, sink),
             false => rank(0) < rank(1),
         };
-        let kinds = |inst| accesses(func, inst, &self.calls).into_iter().map(|access| access.writes);
-        let kinds: Vec<Kind> = if is_tangled || func.dialect().returns_twice {
-            // Any value may change between two runs in a cycle that is no loop.
-            kinds(source).flat_map(|a| kinds(sink).filter_map(move |b| Kind::of(a, b))).collect()
-        } else if is_in_order {
+        if is_in_order {
             let over: Vec<Loop> = own.into_iter().flatten().collect();
-            let pairs = self.pairs([source, sink], &over).into_iter();
-            pairs.filter_map(|(kind, mut pair)| pair.allows(&[]).then_some(kind)).collect()
-        } else {
-            Vec::new()
-        };
-        for kind in kinds {
-            found.push(Dependence { kind, carrier: None, levels: common.iter().map(equal).collect() });
-        }
-        let mut distinct = Vec::new();
-        for dependence in found {
-            if !distinct.contains(&dependence) {
-                distinct.push(dependence);
+            for (kind, mut pair) in self.pairs([source, sink], &over) {
+                let levels = common.iter().map(equal).collect();
+                found.extend(pair.allows(&[]).then_some(Dependence {
+                    kind,
+                    carrier: None,
+                    levels,
+                }));
             }
         }
-        distinct
+        distinct(found)
     }
 
     pub(crate) fn crosses(&self, insts: [Inst; 2], loops: [Option<Loop>; 2], lead: u64) -> bool {
@@ -116,6 +119,16 @@ impl<'s, 'f> Dependences<'s, 'f> {
     }
 }
 
+fn distinct(all: impl IntoIterator<Item = Dependence>) -> Vec<Dependence> {
+    let mut distinct = Vec::new();
+    for dependence in all {
+        if !distinct.contains(&dependence) {
+            distinct.push(dependence);
+        }
+    }
+    distinct
+}
+
 impl Pair<'_, '_> {
     fn allows(&mut self, relation: &[Row]) -> bool {
         let Self { model, meeting, window } = self;
@@ -125,7 +138,9 @@ impl Pair<'_, '_> {
     /// The directions in one loop that the relation leaves. `None` if it leaves none.
     fn level(&mut self, lp: Loop, relation: &[Row], is_carrier: bool) -> Option<Level> {
         let lead = self.model.lead(lp, lp);
-        let mut allows = |lead: &Poly, leads| self.allows(&[relation, &[Row::new(lead.clone(), leads)]].concat());
+        let mut allows = |lead: &Poly, leads| {
+            self.allows(&[relation, &[Row::new(lead.clone(), leads)]].concat())
+        };
         let less = allows(&lead, Interval::at_least(1));
         let equal = !is_carrier && allows(&lead, Interval::ZERO);
         let greater = !is_carrier && allows(&lead, Interval::at_most(-1));
@@ -142,7 +157,8 @@ impl Pair<'_, '_> {
     /// The value of a positive lead, if it can have only one.
     fn only_value(&mut self, lead: &Poly, relation: &[Row]) -> Option<i64> {
         let meeting = self.meeting.as_mut()?;
-        let least = meeting.least(&mut self.model, self.window, (lead, relation), Interval::at_least(1))?;
+        let least =
+            meeting.least(&mut self.model, self.window, (lead, relation), Interval::at_least(1))?;
         let is_longer = [relation, &[Row::at_least(lead.clone(), least + 1)]].concat();
         least.try_into().ok().filter(|_| !self.allows(&is_longer))
     }

@@ -15,11 +15,11 @@ use rustc_hash::FxHashMap;
 
 use crate::accesses::{Access, accesses};
 use crate::answers::{Cause, Conflict, Kind, Verdict};
-use crate::rows::Row;
 use crate::families::{Families, Family};
 use crate::interval::Interval;
 use crate::meeting::{Meeting, window};
 use crate::model::Model;
+use crate::rows::Row;
 use crate::{Dependences, Limit, limits};
 
 /// The search through the pairs of one loop.
@@ -36,7 +36,11 @@ pub(crate) struct Search<'s, 'f> {
 
 impl<'s, 'f> Dependences<'s, 'f> {
     /// The error is a verdict that needs no search.
-    pub(crate) fn search(&self, lp: Loop, measures: bool) -> Result<(Search<'s, 'f>, Families), Verdict> {
+    pub(crate) fn search(
+        &self,
+        lp: Loop,
+        measures: bool,
+    ) -> Result<(Search<'s, 'f>, Families), Verdict> {
         let (scev, func) = (self.scev, self.scev.func());
         if self.is_too_high(lp) {
             return Err(Verdict::Unknown(Limit::Height));
@@ -46,7 +50,13 @@ impl<'s, 'f> Dependences<'s, 'f> {
             let own = accesses(func, inst, &self.calls);
             if let Some(cause) = self_conflict(scev, inst, &own, lp) {
                 let (source, sink, kind) = (inst, inst, Kind::Output);
-                return Err(Verdict::Conflict(Conflict { source, sink, kind, min_distance: 1, cause }));
+                return Err(Verdict::Conflict(Conflict {
+                    source,
+                    sink,
+                    kind,
+                    min_distance: 1,
+                    cause,
+                }));
             }
             all.extend(own);
             if let Some(slot) = renewed_slot(scev, inst) {
@@ -70,7 +80,9 @@ impl<'s, 'f> Dependences<'s, 'f> {
         let mut closest = None::<Conflict>;
         for pair in families.pairs() {
             match search.closest(pair, closest.map(|it| it.min_distance)) {
-                Ok(Some(conflict)) if conflict.min_distance == 1 => return Verdict::Conflict(conflict),
+                Ok(Some(conflict)) if conflict.min_distance == 1 => {
+                    return Verdict::Conflict(conflict);
+                }
                 Ok(conflict) => closest = conflict.or(closest),
                 Err(limit) => return Verdict::Unknown(limit),
             }
@@ -91,7 +103,12 @@ pub(crate) fn renewed_slot(scev: &ScalarEvolution<'_>, inst: Inst) -> Option<Val
 }
 
 /// Why two runs of an instruction keep their order, whatever else the loop does.
-fn self_conflict(scev: &ScalarEvolution<'_>, inst: Inst, own: &[Access], lp: Loop) -> Option<Cause> {
+fn self_conflict(
+    scev: &ScalarEvolution<'_>,
+    inst: Inst,
+    own: &[Access],
+    lp: Loop,
+) -> Option<Cause> {
     let effects = scev.func().effects(inst);
     let writes_anywhere = !effects.writes.is_empty()
         && own.iter().any(|access| access.writes && access.address().is_none())
@@ -132,7 +149,9 @@ impl Search<'_, '_> {
                 }
             }
             let mut tried = Vec::new();
-            for (a, b) in first.members.iter().flat_map(|a| second.members.iter().map(move |b| (a, b))) {
+            for (a, b) in
+                first.members.iter().flat_map(|a| second.members.iter().map(move |b| (a, b)))
+            {
                 spend(&mut self.pairs_left)?;
                 let (source, sink) = if is_forward { (a.0, b.0) } else { (b.0, a.0) };
                 let window = window(a.1, b.1);
@@ -151,7 +170,8 @@ impl Search<'_, '_> {
                     Err(cause) => (1, *cause),
                     Ok(meeting) => {
                         spend(&mut self.proofs_left)?;
-                        let leads = Interval::new(1, known.map_or(i128::MAX, |it| i128::from(it) - 1));
+                        let leads =
+                            Interval::new(1, known.map_or(i128::MAX, |it| i128::from(it) - 1));
                         let least = meeting.least(&mut self.model, window, (&lead, &[]), leads);
                         let Some(least) = least else { continue };
                         (least as u64, meeting.cause(&self.model, window, &is_later))

@@ -39,7 +39,8 @@ impl Access {
         let is_plain = matches!(func.opcode(inst), Opcode::Load | Opcode::Store)
             && effects.reads | effects.writes == Regions::OPERANDS
             && !effects.synchronizes();
-        let walk = |lp| match scev.as_recurrence(scev.value(func.operands(inst)[0]).ok()?, lp)?[..] {
+        let walk = |lp| match scev.as_recurrence(scev.value(func.operands(inst)[0]).ok()?, lp)?[..]
+        {
             [start] => Some((start, None)),
             [start, step] => Some((start, Some(step))),
             _ => None,
@@ -63,7 +64,10 @@ impl Access {
             let access = scev.func().access(it.inst);
             (it.walk, it.in_tail, access.size, access.tag)
         };
-        self.is_sure && self.walk.is_some() && bytes(self) == bytes(other) && (self.writes || !other.writes)
+        self.is_sure
+            && self.walk.is_some()
+            && bytes(self) == bytes(other)
+            && (self.writes || !other.writes)
     }
 
     /// Whether `later` may touch bytes of this access in a run of it that it would overtake, and one
@@ -75,6 +79,7 @@ impl Access {
     pub(crate) fn blocks(&self, scev: &ScalarEvolution<'_>, later: &Self) -> bool {
         let lead = u64::from(later.in_tail || !self.in_tail);
         (self.writes || later.writes)
-            && Dependences::new(scev).across((self.inst, self.lp), (later.inst, later.lp), lead) != Ok(false)
+            && Dependences::new(scev).across((self.inst, self.lp), (later.inst, later.lp), lead)
+                != Ok(false)
     }
 }

@@ -68,10 +68,7 @@ impl Work {
     }
 
     /// Whether `later` may run before this, or if both are loops, interleaved with it.
-    pub(crate) fn admits(
-        &self,
-        scev: &ScalarEvolution<'_>,
-        later: &Self) -> Result<(), Refusal> {
+    pub(crate) fn admits(&self, scev: &ScalarEvolution<'_>, later: &Self) -> Result<(), Refusal> {
         for (first, second) in CLASHES {
             if let Some((a, b)) = self.examples[first as usize].zip(later.examples[second as usize])
             {

@@ -69,7 +69,11 @@ pub(crate) fn execute(args: &DepsArgs, jobs: &Jobs, clock: &mut Clock) -> Result
     if any_cycle.into_inner() || args.json || jobs.are_named { Ok(()) } else { print("no loops\n") }
 }
 
-fn judge(dependences: &Dependences<'_, '_>, lp: Loop, wants_vector: bool) -> Result<Judged, chrec::scev::Error> {
+fn judge(
+    dependences: &Dependences<'_, '_>,
+    lp: Loop,
+    wants_vector: bool,
+) -> Result<Judged, chrec::scev::Error> {
     let (verdict, mut dependence, mut condition) = (dependences.verdict(lp)?, None, None);
     if let Verdict::Conflict(conflict) = verdict {
         if wants_vector && conflict.cause == Cause::Overlap {

@@ -20,7 +20,8 @@ use crate::style::{Painter, printable};
 use crate::survey::{Surveyed, survey};
 use crate::valuation::Valuation;
 
-pub(crate) const IRREDUCIBLE: &str = "the cycle is irreducible: it can be entered at more than one block";
+pub(crate) const IRREDUCIBLE: &str =
+    "the cycle is irreducible: it can be entered at more than one block";
 
 /// What there is to print of one function.
 struct Subject<'a> {

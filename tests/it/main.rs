@@ -4,6 +4,7 @@ mod annotations;
 mod cases;
 mod check_counts;
 mod debug;
+mod deps;
 mod errors;
 mod files;
 mod hosts;

@@ -14,10 +14,10 @@ use chrec_scev::{Expr, Factor, Kind, ScalarEvolution, Signedness};
 
 use super::{Model, largest_object};
 use crate::accesses::{Bytes, Length};
-use crate::rows::Row;
 use crate::interval::Interval;
 use crate::limits;
 use crate::polynomial::{Poly, Var};
+use crate::rows::Row;
 use crate::system::System;
 
 /// Where an access is, but for a constant. The accesses of an unrolled loop share one.
@@ -80,7 +80,8 @@ impl Model<'_, '_> {
         let (mut bounded, mut bounded_additions) = (Poly::default(), 0);
         let (mut loose, mut root, mut is_exact) = (Poly::default(), bytes.address, true);
         for _ in 0..limits::ADDITIONS {
-            let Some(addition) = func.def_inst(root).filter(|&it| func.opcode(it) == Opcode::PtrAdd)
+            let Some(addition) =
+                func.def_inst(root).filter(|&it| func.opcode(it) == Opcode::PtrAdd)
             else {
                 break;
             };
@@ -93,7 +94,8 @@ impl Model<'_, '_> {
             }
             root = func.operands(addition)[0];
         }
-        let exact_root = self.exact(root, Signedness::Unsigned, block).filter(|it| !self.is_stuck(it, bits));
+        let exact_root =
+            self.exact(root, Signedness::Unsigned, block).filter(|it| !self.is_stuck(it, bits));
         is_exact &= exact_root.is_some();
         let root = exact_root.unwrap_or_else(|| self.congruent_value(root, block));
         let mut loose = &loose + &root;
@@ -117,9 +119,22 @@ impl Model<'_, '_> {
         // Only objects are sure not to go round the end of the address space.
         let is_exact = is_exact && base.is_some();
         let first = offset.checked_add(bytes.offset.into())?;
-        let has_wrap = self.closure(sharp.vars()).iter().any(|&var| self.unknown(var).definition.has_wraps());
+        let has_wrap =
+            self.closure(sharp.vars()).iter().any(|&var| self.unknown(var).definition.has_wraps());
         let promises = if has_wrap { self.promises(bytes.address, block) } else { Vec::new() };
-        let place = Place { block, bits, base, plain, sharp, is_exact, loose, bounded_additions, promises, is_sure, length };
+        let place = Place {
+            block,
+            bits,
+            base,
+            plain,
+            sharp,
+            is_exact,
+            loose,
+            bounded_additions,
+            promises,
+            is_sure,
+            length,
+        };
         Some((place, Interval::new(first, first + size - 1)))
     }
 
@@ -131,11 +146,15 @@ impl Model<'_, '_> {
     /// A zero extension of `2·n + 4` may wrap by the look of it. But if the sum has no signed wrap, it is
     /// below 2^31. An address that is accessed is not poison, so each flag on the way to it holds.
     fn promises(&mut self, address: Value, block: Block) -> Vec<(Poly, Interval)> {
-        let (func, mut promises, mut values, mut done) = (self.scev.func(), Vec::new(), vec![address], 0);
-        let has = |value, flags| func.def_inst(value).is_some_and(|it| func.flags(it).intersects(flags));
+        let (func, mut promises, mut values, mut done) =
+            (self.scev.func(), Vec::new(), vec![address], 0);
+        let has =
+            |value, flags| func.def_inst(value).is_some_and(|it| func.flags(it).intersects(flags));
         while let Some(&value) = values.get(done).filter(|_| done < limits::ADDRESS_VALUES) {
             done += 1;
-            let Some((opcode @ (Opcode::PtrAdd | Opcode::Binary(_) | Opcode::Cast(_)), operands)) = func.operation(value) else {
+            let Some((opcode @ (Opcode::PtrAdd | Opcode::Binary(_) | Opcode::Cast(_)), operands)) =
+                func.operation(value)
+            else {
                 continue;
             };
             for &operand in operands {
@@ -171,7 +190,8 @@ impl Model<'_, '_> {
     /// What a pointer addition adds to the address, if its flags rule out wrapping.
     fn exact_offset(&mut self, addition: Inst, block: Block) -> Option<Poly> {
         let func = self.scev.func();
-        let (addressing, bits) = (func.addressing(addition), func.ty(func.result(addition)).bits()?);
+        let (addressing, bits) =
+            (func.addressing(addition), func.ty(func.result(addition)).bits()?);
         let fits = |number: i64| matches!(number >> (bits - 1), 0 | -1);
         if !func.flags(addition).contains(Flags::NSW) || !fits(addressing.offset()) {
             return None;

@@ -13,10 +13,10 @@ use chrec_loops::Loop;
 use chrec_scev::{Expr, Factor, Kind, Operator, Signedness};
 
 use super::{Model, Unknown, non_zero};
-use crate::rows::Row;
 use crate::interval::Interval;
 use crate::limits;
 use crate::polynomial::{Poly, Var};
+use crate::rows::Row;
 use crate::system::{Choice, System, Wrap};
 
 /// A rule, with its operands. They get their variables first, so that variables are in order of use.
@@ -61,7 +61,8 @@ impl Model<'_, '_> {
     }
 
     pub(super) fn fresh(&mut self, factor: Option<Factor>, is_private: bool) -> Option<Var> {
-        let var = Var::try_from(2 * self.unknowns.len() + 2).ok().filter(|&it| it < Var::MAX - 3)?;
+        let var =
+            Var::try_from(2 * self.unknowns.len() + 2).ok().filter(|&it| it < Var::MAX - 3)?;
         self.unknowns.push(Unknown { factor, is_private, definition: System::default() });
         Some(var)
     }
@@ -122,9 +123,13 @@ impl Model<'_, '_> {
                     definition.add_wrap(Wrap { var, exact, modulus: 1 << bits, laps });
                 }
             }
-            Rule::Floor(whole, by) => definition.add(left(&whole, by, &own, Interval::new(0, by - 1))),
+            Rule::Floor(whole, by) => {
+                definition.add(left(&whole, by, &own, Interval::new(0, by - 1)))
+            }
             Rule::Truncated(whole, by) => {
-                let case = |signs, rest| vec![Row::new(whole.clone(), signs), left(&whole, by, &own, rest)];
+                let case = |signs, rest| {
+                    vec![Row::new(whole.clone(), signs), left(&whole, by, &own, rest)]
+                };
                 definition.add(left(&whole, by, &own, Interval::around_zero(by - 1)));
                 definition.add_choice(vec![
                     case(Interval::at_least(0), Interval::at_least(0)),
@@ -135,7 +140,9 @@ impl Model<'_, '_> {
                 let quotient = Poly::var(self.fresh(None, is_private)?);
                 definition.add(left(&(&whole - &own), by, &quotient, Interval::ZERO));
             }
-            Rule::Least(operands) => extremum(&own, &operands, Interval::at_most(0), &mut definition),
+            Rule::Least(operands) => {
+                extremum(&own, &operands, Interval::at_most(0), &mut definition)
+            }
             Rule::Greatest(operands) => {
                 extremum(&own, &operands, Interval::at_least(0), &mut definition)
             }
@@ -163,7 +170,8 @@ impl Model<'_, '_> {
             _ => return Rule::None,
         };
         // A result is the same under the operation's reading if it has no sign bit.
-        let has_no_sign = is_non_negative && scev.range(expr).is_ok_and(|it| *it.signed.start() >= 0);
+        let has_no_sign =
+            is_non_negative && scev.range(expr).is_ok_and(|it| *it.signed.start() >= 0);
         let reads = |how| how == sign || has_no_sign;
         let constant = operands.get(1).and_then(|&it| scev.as_constant(it)?.to_i128());
         let constant = constant.filter(|constant| (1..1 << 64).contains(constant));

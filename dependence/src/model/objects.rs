@@ -14,10 +14,10 @@ use chrec_loops::Loop;
 use chrec_scev::{Expr, Factor, Kind};
 
 use super::{Model, Place};
-use crate::rows::Row;
 use crate::interval::Interval;
 use crate::limits;
 use crate::polynomial::{Poly, Var};
+use crate::rows::Row;
 use crate::system::System;
 
 /// No object is larger than the widest address space that a 64-bit machine maps.
@@ -42,9 +42,15 @@ pub(crate) fn largest_object(bits: u32) -> i128 {
 
 impl Model<'_, '_> {
     /// Adds what the accesses of other iterations show. The system has the definitions of `vars`.
-    pub(super) fn bound_by_object(&mut self, place: &Place, mut vars: Vec<Var>, system: &mut System) {
+    pub(super) fn bound_by_object(
+        &mut self,
+        place: &Place,
+        mut vars: Vec<Var>,
+        system: &mut System,
+    ) {
         let is_null = |base| matches!(self.scev.kind(base), Ok(Kind::Constant(_)));
-        let longest_step = if place.base.is_none_or(is_null) { PAGE } else { 1 << (place.bits - 1) };
+        let longest_step =
+            if place.base.is_none_or(is_null) { PAGE } else { 1 << (place.bits - 1) };
         let (reach, mut walks) = (largest_object(place.bits), Vec::new());
         self.find_walks(place, &mut walks);
         // Each walk that is bounded may bound the step of another.
@@ -80,12 +86,13 @@ impl Model<'_, '_> {
         // The first byte that is accessed in the first iteration of each inner loop, and what decides
         // whether that happens.
         let helpers = place.plain.vars().filter(|&var| self.unknown(var).factor.is_none());
-        let mut first = helpers.fold(place.plain.clone(), |it, var| it.substituted(var, &Poly::default()));
+        let mut first =
+            helpers.fold(place.plain.clone(), |it, var| it.substituted(var, &Poly::default()));
         let mut deciders: Vec<Expr> = place.base.into_iter().chain(place.length).collect();
         let mut block = place.block;
         for lp in forest.ancestors(innermost).take(limits::WALKED_LOOPS) {
             let Some(anchor) = self.anchor(lp, block, &mut deciders) else { return };
-            let Some(iteration) = self.factor(Factor::Iteration(lp)).vars().next() else { return };
+            let Some(iteration) = self.iteration(lp) else { return };
             let step = first.cofactor(iteration);
             first = first.substituted(iteration, &Poly::default());
             let is_fixed = |var| match self.unknown(var).factor {
@@ -129,17 +136,21 @@ impl Model<'_, '_> {
             if forest.dominates_latches(lp, block) {
                 return Some(block);
             }
-            let entries = forest.headed_by(block).map_or(func.preds(block), |it| forest.entry_edges(it));
+            let entries =
+                forest.headed_by(block).map_or(func.preds(block), |it| forest.entry_edges(it));
             let &[edge] = entries else { return None };
             let (source, terminator) = (forest.loop_of(edge.from)?, func.terminator(edge.from));
             block = edge.from;
             match func.opcode(terminator) {
                 _ if source != lp && forest.exit_edges(source).len() == 1 => {
-                    block = Some(forest.header(source)).filter(|_| forest.parent(source) == Some(lp))?;
+                    block = Some(forest.header(source))
+                        .filter(|_| forest.parent(source) == Some(lp))?;
                 }
                 _ if source != lp => return None,
                 Opcode::Jump => {}
-                Opcode::Branch => deciders.push(self.scev.local_value(func.operands(terminator)[0]).ok()?),
+                Opcode::Branch => {
+                    deciders.push(self.scev.local_value(func.operands(terminator)[0]).ok()?)
+                }
                 _ => return None,
             }
         }

@@ -14,22 +14,28 @@
 //! guess at the array's shape only fails to help.
 
 use super::System;
-use crate::rows::Row;
 use crate::interval::{Interval, gcd};
 use crate::limits;
 use crate::polynomial::{Monomial, Poly};
+use crate::rows::Row;
 
 impl System {
     /// Cases that cover all solutions, each with a simpler equation. A constant pitch can help only where
     /// the elimination was not exact.
     pub(super) fn split_at_pitch(&self, by_constants: bool) -> Option<Vec<Self>> {
-        let pitches = |row: &Row| match row.range.upper().and_then(|hi| hi.checked_sub(row.range.lower()?)) {
-            Some(..=limits::WIDEST_EQUATION) if !row.form.is_linear() => self.pitches(&row.form),
-            Some(width) if by_constants && row.form.terms().len() > 2 => constant_pitches(&row.form, width),
-            _ => Vec::new(),
-        };
-        let attempts = (self.rows.iter().enumerate().rev())
-            .flat_map(|(position, row)| pitches(row).into_iter().map(move |pitch| (position, pitch)));
+        let pitches =
+            |row: &Row| match row.range.upper().and_then(|hi| hi.checked_sub(row.range.lower()?)) {
+                Some(..=limits::WIDEST_EQUATION) if !row.form.is_linear() => {
+                    self.pitches(&row.form)
+                }
+                Some(width) if by_constants && row.form.terms().len() > 2 => {
+                    constant_pitches(&row.form, width)
+                }
+                _ => Vec::new(),
+            };
+        let attempts = (self.rows.iter().enumerate().rev()).flat_map(|(position, row)| {
+            pitches(row).into_iter().map(move |pitch| (position, pitch))
+        });
         attempts.take(limits::PITCHES).find_map(|(position, pitch)| self.split(position, &pitch))
     }
 
@@ -100,14 +106,21 @@ impl System {
     ) -> Option<Vec<Self>> {
         let at = |value: i128| rest.combined(1, pitch, value);
         let is_above = |&value: &i128| {
-            self.excludes([Row::at_least(quotient.clone(), value), Row::at_most(at(value), range.hi)])
+            self.excludes([
+                Row::at_least(quotient.clone(), value),
+                Row::at_most(at(value), range.hi),
+            ])
         };
         let is_below = |&value: &i128| {
-            self.excludes([Row::at_most(quotient.clone(), value), Row::at_least(at(value), range.lo)])
+            self.excludes([
+                Row::at_most(quotient.clone(), value),
+                Row::at_least(at(value), range.lo),
+            ])
         };
         let steps = || (0..).map(|power| 1 << power).take_while(|&it| it <= limits::QUOTIENT);
         let (above, below) = (steps().find(is_above)?, steps().map(|it| -it).find(is_below)?);
-        let case = |value: i128| self.with([Row::zero(quotient.plus(-value)), Row::new(at(value), range)]);
+        let case =
+            |value: i128| self.with([Row::zero(quotient.plus(-value)), Row::new(at(value), range)]);
         Some((below + 1..above).map(case).collect())
     }
 }
@@ -119,7 +132,9 @@ fn constant_pitches(form: &Poly, width: i128) -> Vec<Poly> {
     scales.sort_unstable_by(|a, b| b.cmp(a));
     let divisors = (1..=scales.len()).map(|count| scales[..count].iter().copied().fold(0, gcd));
     let mut pitches = Vec::new();
-    for pitch in divisors.chain(scales.iter().copied()).filter(|&it| it - 1 > width).map(Poly::constant) {
+    for pitch in
+        divisors.chain(scales.iter().copied()).filter(|&it| it - 1 > width).map(Poly::constant)
+    {
         if !pitches.contains(&pitch) {
             pitches.push(pitch);
         }

@@ -52,9 +52,9 @@ define void @peek_back(ptr %p) {
 
 /// A module whose last function is `@f(a, b, c, n, m, s)`.
 pub(crate) fn compile(source: &str, style: Style) -> String {
-    let spaced = "{}[]()+-*/<=!;:,".chars().fold(source.replace("..", " .. "), |text, c| {
-        text.replace(c, &format!(" {c} "))
-    });
+    let spaced = "{}[]()+-*/<=!;:,"
+        .chars()
+        .fold(source.replace("..", " .. "), |text, c| text.replace(c, &format!(" {c} ")));
     let (tokens, ty) = (spaced.split_whitespace().rev().collect(), format!("i{}", style.bits));
     let mut compiler = Compiler { tokens, style, ty: ty.clone(), code: String::new(), names: 0 };
     compiler.statements();
@@ -134,7 +134,9 @@ impl<'t> Compiler<'t> {
                     let predicate = if is_unequal { "ne" } else { self.signed("slt", "ult") };
                     let (right, label) = (self.sum(), self.name("if"));
                     let test = self.value(format!("icmp {predicate} {} {left}, {right}", self.ty));
-                    self.emit(format!("br i1 {test}, label %{label}, label %{label}.end\n{label}:"));
+                    self.emit(format!(
+                        "br i1 {test}, label %{label}, label %{label}.end\n{label}:"
+                    ));
                     self.body();
                     self.emit(format!("br label %{label}.end\n{label}.end:"));
                 }
@@ -161,7 +163,8 @@ impl<'t> Compiler<'t> {
         let (counter, is_down, ty) = (self.next(), self.next() == "down", self.ty.clone());
         let (low, (), high) = (self.sum(), self.expect(".."), self.sum());
         let step = if self.eat("by") { self.sum() } else { "1".into() };
-        let (label, first) = (self.name(&format!("{counter}.loop")), if is_down { &high } else { &low });
+        let (label, first) =
+            (self.name(&format!("{counter}.loop")), if is_down { &high } else { &low });
         self.emit(format!("store {ty} {first}, ptr %{counter}\nbr label %{label}\n{label}:"));
         let now = self.value(format!("load {ty}, ptr %{counter}"));
         let (less, more) = if is_down { (&low, &now) } else { (&now, &high) };
@@ -189,10 +192,14 @@ impl<'t> Compiler<'t> {
                 compiler.convert(length, compiler.style.bits, 64)
             });
             let call = match name {
-                "memset" => format!("llvm.memset.p0.i64(ptr {target}, i8 0, i64 {}, i1 0)", length(self)),
+                "memset" => {
+                    format!("llvm.memset.p0.i64(ptr {target}, i8 0, i64 {}, i1 0)", length(self))
+                }
                 "memmove" => {
                     let ((), source, length) = (self.expect(","), self.pointer(), length(self));
-                    format!("llvm.memmove.p0.p0.i64(ptr {target}, ptr {source}, i64 {length}, i1 0)")
+                    format!(
+                        "llvm.memmove.p0.p0.i64(ptr {target}, ptr {source}, i64 {length}, i1 0)"
+                    )
                 }
                 _ => format!("{name}(ptr {target})"),
             };
@@ -212,7 +219,8 @@ impl<'t> Compiler<'t> {
 
     /// The address of the word whose index comes next.
     fn element(&mut self, array: &str) -> String {
-        let base = if array == "t" { "%t".into() } else { self.value(format!("load ptr, ptr %{array}")) };
+        let base =
+            if array == "t" { "%t".into() } else { self.value(format!("load ptr, ptr %{array}")) };
         let (index, flag) = (self.sum(), if self.style.in_bounds { "inbounds" } else { "" });
         let index = self.convert(index, self.style.bits, 64);
         self.value(format!("getelementptr {flag} i32, ptr {base}, i64 {index}"))

@@ -52,7 +52,11 @@ fn subscripts_of_one_loop() {
     expect_pair(ALL, "for i in 0..4 { a[i + ?] = a[i]; }", [("4", "-"), ("3", "3")]);
     expect_pair(ALL, "for i in 0..n { a[i + n - ?] = a[i]; }", [("0", "-"), ("1", "1")]);
     expect_pair(SIGNED, "for i in 0..? { a[i] = a[n - 1 - i]; }", [("n / 2", "-"), ("n", "1")]);
-    expect_pair(SIGNED, "for i in 0..? { a[i % 4] = 0; }", [("min(n, 4)", "-"), ("min(n, 5)", "4")]);
+    expect_pair(
+        SIGNED,
+        "for i in 0..? { a[i % 4] = 0; }",
+        [("min(n, 4)", "-"), ("min(n, 5)", "4")],
+    );
 }
 
 #[test]
@@ -68,9 +72,11 @@ fn rows_of_symbolic_length() {
     expect(&[Style::SIZE], &rows.replace("+ ?", ""), "- -");
     let columns = "for i in 0..n { for j in 0..n { a[j * n + i + ?] = a[j * n + i]; } }";
     expect_pair(ALL, columns, [("0", "- -"), ("n", "- 1")]);
-    let cube = "for i in 0..n { for j in 0..m { for k in 0..n + ? { a[(i * m + j) * n + k] = 0; } } }";
+    let cube =
+        "for i in 0..n { for j in 0..m { for k in 0..n + ? { a[(i * m + j) * n + k] = 0; } } }";
     expect_pair(SIGNED, cube, [("0", "- - -"), ("1", "1 1 -")]);
-    let mirror = "for i in 0..n { for j in 0..m { a[i * (m + 1) + j] = a[i * (m + 1) + m + ? - j]; } }";
+    let mirror =
+        "for i in 0..n { for j in 0..m { a[i * (m + 1) + j] = a[i * (m + 1) + m + ? - j]; } }";
     expect_pair(SIGNED, mirror, [("0", "- 1"), ("1", "1 1")]);
 }
 
@@ -87,8 +93,16 @@ fn triangles_and_tiles() {
 
 #[test]
 fn guards() {
-    expect_pair(SIGNED, "if ? { for i in 0..n { a[i * s] = 0; } }", [("s != 0", "-"), ("s != 1", "1")]);
-    expect_pair(SIGNED, "if n < m + ? { for i in 0..n { a[i + m] = a[i]; } }", [("1", "-"), ("2", "1")]);
+    expect_pair(
+        SIGNED,
+        "if ? { for i in 0..n { a[i * s] = 0; } }",
+        [("s != 0", "-"), ("s != 1", "1")],
+    );
+    expect_pair(
+        SIGNED,
+        "if n < m + ? { for i in 0..n { a[i + m] = a[i]; } }",
+        [("1", "-"), ("2", "1")],
+    );
     expect_pair(SIGNED, "for i in 0..n { if ? < i { a[i] = a[2]; } }", [("2", "-"), ("1", "1")]);
 }
 
@@ -102,8 +116,16 @@ fn stepping_pointers() {
 #[test]
 fn calls_with_an_extent() {
     expect_pair(SIGNED, "for i in 0..n { memset(a + 3 * i, ?); }", [("12", "-"), ("13", "1")]);
-    expect_pair(&[Style::INT], "if 0 < m { for i in 0..n { memmove(a + i * m, b + i, 4 * m + ?); } }", [("0", "-"), ("1", "1")]);
-    expect_pair(SIGNED, "for i in 0..n { memmove(a + 2 * i, a + 2 * i + 1, ?); }", [("4", "-"), ("5", "1")]);
+    expect_pair(
+        &[Style::INT],
+        "if 0 < m { for i in 0..n { memmove(a + i * m, b + i, 4 * m + ?); } }",
+        [("0", "-"), ("1", "1")],
+    );
+    expect_pair(
+        SIGNED,
+        "for i in 0..n { memmove(a + 2 * i, a + 2 * i + 1, ?); }",
+        [("4", "-"), ("5", "1")],
+    );
     expect_pair(SIGNED, "for i in 0..n { put_two(a + ? * i); }", [("2", "-"), ("1", "1")]);
     expect_pair(ALL, "for i in 0..n { a[i] = 0; peek_back(a + i + ?); }", [("1", "-"), ("0", "1")]);
 }
@@ -118,7 +140,8 @@ fn memory_that_lives_within_one_iteration() {
 #[test]
 fn an_address_wraps_unless_that_is_disproved() {
     let judge = |source, style, s| findings(source, style, &[[3, 0, s]]).remove(0);
-    let (strided, unflagged) = ("if 0 < s { for i in 0..n { a[i * s] = 0; } }", Style { in_bounds: false, ..Style::SIZE });
+    let (strided, unflagged) =
+        ("if 0 < s { for i in 0..n { a[i * s] = 0; } }", Style { in_bounds: false, ..Style::SIZE });
     let finding = judge(strided, unflagged, 1 << 62);
     assert!(matches!(finding.verdict, Verdict::Conflict(it) if it.cause == Cause::MayWrap));
     assert_eq!((finding.closest, finding.runs), (Some(1), [1, 0]));
@@ -126,7 +149,11 @@ fn an_address_wraps_unless_that_is_disproved() {
 
     // Short steps stay in their object, but only if none is left out.
     assert!(judge("for i in 0..n { a[i] = 0; }", unflagged, 0).verdict.is_independent());
-    assert!(!judge("for i in 0..n { if b[0] < i % 3 { a[i] = 0; } }", unflagged, 0).verdict.is_independent());
+    assert!(
+        !judge("for i in 0..n { if b[0] < i % 3 { a[i] = 0; } }", unflagged, 0)
+            .verdict
+            .is_independent()
+    );
 
     let narrow = Style { bits: 8, ..Style::SIZE };
     assert!(judge("for i in 0..4 { a[64 * i] = 0; }", narrow, 0).verdict.is_independent());
@@ -141,9 +168,17 @@ fn run_time_tests_hold_just_where_they_should() {
         ("for i down 0..n { a[i] = b[0] + b[1]; }", aliased, [[4, 0, -2], [4, 0, -1]]),
         ("for i in 0..n { a[i + m] = a[i]; }", Style::LONG, [[4, -4, 0], [4, -3, 0]]),
         ("for i in 0..n { a[i * s] = a[i * s + 1]; }", Style::LONG, [[4, 0, -2], [4, 0, -1]]),
-        ("for i in 0..n { for j in 0..m { a[i * s + j] = 0; } }", Style::LONG, [[3, 4, 4], [3, 4, 3]]),
+        (
+            "for i in 0..n { for j in 0..m { a[i * s + j] = 0; } }",
+            Style::LONG,
+            [[3, 4, 4], [3, 4, 3]],
+        ),
         ("for i in 0..n { memset(a + i * s, m); }", Style::LONG, [[3, 8, 2], [3, 9, 2]]),
-        ("for i in 0..4 { for j in 0..i { a[4 * i + j] = b[j]; } }", aliased, [[0, 0, -3], [0, 0, 4]]),
+        (
+            "for i in 0..4 { for j in 0..i { a[4 * i + j] = b[j]; } }",
+            aliased,
+            [[0, 0, -3], [0, 0, 4]],
+        ),
     ] {
         for style in [style, Style { is_rotated: true, ..style }] {
             let outer = |input| findings(source, style, &[input]).remove(0);
@@ -153,7 +188,9 @@ fn run_time_tests_hold_just_where_they_should() {
             assert!(finding.closest.is_some(), "`{source}` in {style:?} has no conflict");
         }
     }
-    for hopeless in ["a[i + 1] = a[i];", "a[0] = b[i];", "a[b[i]] = 0;"] {
+    for hopeless in
+        ["a[i + 1] = a[i];", "a[(i + 2) * m] = a[i * m];", "a[0] = b[i];", "a[b[i]] = 0;"]
+    {
         let finding = &findings(&format!("for i in 0..n {{ {hopeless} }}"), aliased, &[])[0];
         assert_eq!(finding.test, None, "{hopeless}");
     }
@@ -201,9 +238,18 @@ fn phis_are_inductions_reductions_or_neither() {
         ("%y = add i32 %v, %x\n%x.next = xor i32 %y, %n", Role::Other),
         ("%x.next = add i32 %x, %v\nstore i32 %x, ptr %cell", Role::Other),
         ("%y = add i32 %x, %v\n%x.next = add i32 %y, %x", Role::Other),
-        ("%y = or i32 %x, %v\n%c = icmp eq i32 %v, 3\n%x.next = select i1 %c, i32 %x, i32 %y", Role::Reduction(BinaryOp::Or)),
-        ("%y = or i32 %x, %v\n%c = icmp eq i32 %x, 3\n%x.next = select i1 %c, i32 %x, i32 %y", Role::Other),
-        ("%y = or i32 %x, %v\n%c = icmp eq i32 %v, 3\n%x.next = select i1 %c, i32 0, i32 %y", Role::Other),
+        (
+            "%y = or i32 %x, %v\n%c = icmp eq i32 %v, 3\n%x.next = select i1 %c, i32 %x, i32 %y",
+            Role::Reduction(BinaryOp::Or),
+        ),
+        (
+            "%y = or i32 %x, %v\n%c = icmp eq i32 %x, 3\n%x.next = select i1 %c, i32 %x, i32 %y",
+            Role::Other,
+        ),
+        (
+            "%y = or i32 %x, %v\n%c = icmp eq i32 %v, 3\n%x.next = select i1 %c, i32 0, i32 %y",
+            Role::Other,
+        ),
         ("%x.next = add i32 %v, 0", Role::Other),
     ] {
         assert_eq!(judge_body(body).1, role, "{body}");
@@ -216,14 +262,21 @@ fn what_is_in_the_way_is_named() {
         Verdict::Conflict(it) => Some((it.kind.to_string(), it.cause)),
         _ => None,
     };
-    let copy = "%to = getelementptr inbounds i32, ptr %p, i32 %i\n%f = load float, ptr %q, !tbaa !4";
+    let copy =
+        "%to = getelementptr inbounds i32, ptr %p, i32 %i\n%f = load float, ptr %q, !tbaa !4";
     assert_eq!(cause("store i32 0, ptr %cell"), None);
     assert_eq!(cause("store volatile i32 0, ptr %cell"), Some(("output".into(), Cause::Ordered)));
     assert_eq!(cause("fence release"), Some(("output".into(), Cause::Ordered)));
     assert_eq!(cause("call void %p()"), Some(("output".into(), Cause::UnknownExtent)));
-    assert_eq!(cause(&format!("{copy}\nstore i32 0, ptr %to")), Some(("flow".into(), Cause::MayAlias)));
+    assert_eq!(
+        cause(&format!("{copy}\nstore i32 0, ptr %to")),
+        Some(("flow".into(), Cause::MayAlias))
+    );
     // Types show that the load reads no earlier store, but a later one may still overwrite it.
-    assert_eq!(cause(&format!("{copy}\nstore i32 0, ptr %to, !tbaa !3")), Some(("anti".into(), Cause::MayAlias)));
+    assert_eq!(
+        cause(&format!("{copy}\nstore i32 0, ptr %to, !tbaa !3")),
+        Some(("anti".into(), Cause::MayAlias))
+    );
     let scatter = "%to = getelementptr inbounds i32, ptr %p, i32 %v\nstore i32 0, ptr %to";
     assert!(matches!(cause(scatter), Some((_, Cause::Irregular(_)))));
 }

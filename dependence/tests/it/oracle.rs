@@ -57,6 +57,8 @@ pub(crate) struct Oracle<'s, 'f> {
 #[derive(Clone, Copy)]
 struct Position {
     lp: Loop,
+    /// Tells it from other runs.
+    run: usize,
     iteration: u64,
     test: Option<bool>,
 }
@@ -85,19 +87,37 @@ pub(crate) struct Recorder<'o> {
 }
 
 impl<'s, 'f> Oracle<'s, 'f> {
-    pub(crate) fn new(scev: &'s ScalarEvolution<'f>, calls: CallExtents, tests: Vec<Option<Value>>) -> Self {
+    pub(crate) fn new(
+        scev: &'s ScalarEvolution<'f>,
+        calls: CallExtents,
+        tests: Vec<Option<Value>>,
+    ) -> Self {
         let (forest, dependences) = (scev.loops(), Dependences::new(scev).with_calls(calls));
-        let finding = |(lp, test)| {
-            Finding { verdict: dependences.verdict(lp).unwrap(), test, closest: None, runs: [0; 2] }
+        let finding = |(lp, test)| Finding {
+            verdict: dependences.verdict(lp).unwrap(),
+            test,
+            closest: None,
+            runs: [0; 2],
         };
-        let (findings, (vectors, leads)) = (forest.loops().zip(tests).map(finding).collect(), Default::default());
+        let (findings, (vectors, leads)) =
+            (forest.loops().zip(tests).map(finding).collect(), Default::default());
         Self { forest, dependences, findings, vectors, leads }
     }
 
     pub(crate) fn recorder(&self) -> Recorder<'s> {
-        let (positions, current, touches, conflicts, repeated, has_undefined_test) = Default::default();
+        let (positions, current, touches, conflicts, repeated, has_undefined_test) =
+            Default::default();
         let (forest, tests) = (self.forest, self.findings.iter().map(|it| it.test).collect());
-        Recorder { forest, tests, positions, current, touches, conflicts, repeated, has_undefined_test }
+        Recorder {
+            forest,
+            tests,
+            positions,
+            current,
+            touches,
+            conflicts,
+            repeated,
+            has_undefined_test,
+        }
     }
 
     /// Judges a run that was free of undefined behaviour.
@@ -106,13 +126,15 @@ impl<'s, 'f> Oracle<'s, 'f> {
             return Err("a run-time test is poison".into());
         }
         for position in &run.repeated {
-            self.findings[position.lp.as_u32() as usize].runs[usize::from(position.test != Some(false))] += 1;
+            self.findings[position.lp.as_u32() as usize].runs
+                [usize::from(position.test != Some(false))] += 1;
         }
         run.conflicts.iter().try_for_each(|pair| {
             let [a, b] = pair.map(|position| &run.touches[position]);
             // The types are right only if another store came between, whose conflicts are checked.
             let tags = func.access(b.inst).tag.zip(func.access(a.inst).tag).zip(func.alias_rules());
-            let is_overwritten = !b.writes && tags.is_some_and(|((load, store), it)| it.never_reads(load, store));
+            let is_overwritten =
+                !b.writes && tags.is_some_and(|((load, store), it)| it.never_reads(load, store));
             self.check_conflict(a, b, is_overwritten).map_err(|claim| {
                 let at = |it: &Touch| {
                     let iterations: Vec<_> = it.positions.iter().map(|it| it.iteration).collect();
@@ -125,7 +147,8 @@ impl<'s, 'f> Oracle<'s, 'f> {
 
     fn check_conflict(&mut self, a: &Touch, b: &Touch, is_overwritten: bool) -> Result<(), String> {
         let common = a.positions.iter().zip(&b.positions).take_while(|(a, b)| a.lp == b.lp);
-        let leads: Vec<i64> = common.map(|(a, b)| b.iteration as i64 - a.iteration as i64).collect();
+        let leads: Vec<i64> =
+            common.map(|(a, b)| b.iteration as i64 - a.iteration as i64).collect();
         let depth = leads.iter().position(|&lead| lead != 0);
         let kind = match (a.writes, b.writes) {
             (true, true) => Kind::Output,
@@ -133,9 +156,14 @@ impl<'s, 'f> Oracle<'s, 'f> {
             _ => Kind::Anti,
         };
         let (insts, dependences) = ([a.inst, b.inst], &self.dependences);
-        let vectors = self.vectors.entry(insts).or_insert_with(|| dependences.between(a.inst, b.inst).unwrap());
+        let vectors = self
+            .vectors
+            .entry(insts)
+            .or_insert_with(|| dependences.between(a.inst, b.inst).unwrap());
+        let is_tangled = !self.forest.irreducible_entries().is_empty();
+        let carrier = depth.filter(|_| !is_tangled).map(|depth| a.positions[depth].lp);
         let admits = |it: &Dependence| {
-            (it.kind, it.carrier) == (kind, depth.map(|depth| a.positions[depth].lp))
+            (it.kind, it.carrier) == (kind, carrier)
                 && it.levels.len() == leads.len()
                 && it.levels.iter().zip(&leads).all(|(level, &lead)| {
                     [level.greater, level.equal, level.less][(lead.signum() + 1) as usize]
@@ -143,13 +171,20 @@ impl<'s, 'f> Oracle<'s, 'f> {
                 })
         };
         if !is_overwritten && !vectors.iter().any(admits) {
-            return Err(format!("{:?}", vectors.iter().map(ToString::to_string).collect::<Vec<_>>()));
+            return Err(format!(
+                "{:?}",
+                vectors.iter().map(ToString::to_string).collect::<Vec<_>>()
+            ));
         }
 
-        let Some(depth) = depth else {
+        let is_one_run = |&depth: &usize| a.positions[depth].run == b.positions[depth].run;
+        let Some(depth) = depth.filter(is_one_run) else {
             let [first, second] = [a, b].map(|it| it.positions.get(leads.len()));
-            let lead = first.zip(second).map_or(Some(0), |(a, b)| a.iteration.checked_sub(b.iteration));
-            if let Some(lead) = lead.filter(|&lead| !is_overwritten && self.leads.get(&insts) < Some(&lead)) {
+            let lead =
+                first.zip(second).map_or(Some(0), |(a, b)| a.iteration.checked_sub(b.iteration));
+            if let Some(lead) = lead.filter(|&lead| {
+                !is_overwritten && !is_tangled && self.leads.get(&insts) < Some(&lead)
+            }) {
                 self.leads.insert(insts, lead);
                 let [first, second] = [first, second].map(|it| it.map(|it| it.lp));
                 if !dependences.across((a.inst, first), (b.inst, second), lead).unwrap() {
@@ -184,7 +219,11 @@ impl Recorder<'_> {
         let (bytes, own) = (start..start + length, self.touches.len());
         for (position, earlier) in self.touches.iter().enumerate() {
             let is_one_run = earlier.inst == inst
-                && earlier.positions.iter().zip(&self.positions).all(|(a, b)| a.iteration == b.iteration);
+                && earlier
+                    .positions
+                    .iter()
+                    .zip(&self.positions)
+                    .all(|(a, b)| a.iteration == b.iteration);
             let meets = earlier.bytes.start.max(bytes.start) < earlier.bytes.end.min(bytes.end);
             if meets && (writes || earlier.writes) && !is_one_run {
                 self.conflicts.push([position, own]);
@@ -195,7 +234,8 @@ impl Recorder<'_> {
 
     /// What comes to live at these bytes is other memory.
     fn forget(&mut self, start: u128, length: u128) {
-        let inside = self.touches.iter_mut().filter(|it| (start..start + length).contains(&it.bytes.start));
+        let inside =
+            self.touches.iter_mut().filter(|it| (start..start + length).contains(&it.bytes.start));
         inside.for_each(|touch| touch.bytes = 0..0);
     }
 
@@ -208,7 +248,12 @@ impl Recorder<'_> {
         } else {
             let test = self.tests[lp.as_u32() as usize].map(|test| number(frame, test));
             self.has_undefined_test |= test == Some(None);
-            self.positions.push(Position { lp, iteration: 0, test: test.map(|it| it == Some(1)) });
+            self.positions.push(Position {
+                lp,
+                run: self.touches.len(),
+                iteration: 0,
+                test: test.map(|it| it == Some(1)),
+            });
         }
     }
 }
@@ -272,14 +317,17 @@ pub(crate) fn findings(source: &str, style: Style, inputs: &[[i128; 3]]) -> Vec<
     with_nest(source, style, |module, mut func, calls| {
         let tests = add_tests(&mut func, &calls);
         let (scev, program) = (ScalarEvolution::new(&func), Program::new(module));
-        let (mut oracle, mut interpreter) = (Oracle::new(&scev, calls, tests), Interpreter::new(&program));
+        let (mut oracle, mut interpreter) =
+            (Oracle::new(&scev, calls, tests), Interpreter::new(&program));
         interpreter.set_step_limit(20_000);
         for &input in inputs {
             let memory = interpreter.memory_mut();
             memory.reset();
-            let [a, b, c] = [(); 3].map(|()| memory.allocate_zeroed(Type::PTR, 8192, 4).unwrap().offset(2048));
+            let [a, b, c] =
+                [(); 3].map(|()| memory.allocate_zeroed(Type::PTR, 8192, 4).unwrap().offset(2048));
             let b = if style.restrict { b } else { a.offset((input[2] as i64).wrapping_mul(4)) };
-            let arguments = [[a, b, c].map(Datum::Ptr), input.map(|it| Datum::int(style.bits, it))].concat();
+            let arguments =
+                [[a, b, c].map(Datum::Ptr), input.map(|it| Datum::int(style.bits, it))].concat();
             let mut recorder = oracle.recorder();
             if interpreter.run_observed(&func, &arguments, &mut recorder).is_ok()
                 && let Err(error) = oracle.check(&func, &recorder)

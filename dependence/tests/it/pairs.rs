@@ -11,7 +11,11 @@ use crate::oracle::{findings, with_nest};
 fn ask<T>(source: &str, question: impl Fn(&ScalarEvolution<'_>, Inst, Inst) -> T) -> T {
     findings(source, Style::INT, &[[4, 5, 1], [6, 3, 2]]);
     with_nest(source, Style::INT, |_, func, _| {
-        question(&ScalarEvolution::new(&func), only(&func, Opcode::Store), only(&func, Opcode::Load))
+        question(
+            &ScalarEvolution::new(&func),
+            only(&func, Opcode::Store),
+            only(&func, Opcode::Load),
+        )
     })
 }
 
@@ -33,11 +37,15 @@ fn vectors() {
         ("a[i + 5000] = a[i]", "flow (5000, *)"),
         ("a[2 * i] = a[2 * j + 1]", ""),
     ] {
-        let found = ask(&format!("for i in 0..n {{ for j in 0..m {{ {statement}; }} }}"), |scev, store, load| {
-            let dependences = Dependences::new(scev);
-            let both = [(store, load), (load, store)].map(|(a, b)| dependences.between(a, b).unwrap());
-            both.iter().flatten().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-        });
+        let found = ask(
+            &format!("for i in 0..n {{ for j in 0..m {{ {statement}; }} }}"),
+            |scev, store, load| {
+                let dependences = Dependences::new(scev);
+                let both =
+                    [(store, load), (load, store)].map(|(a, b)| dependences.between(a, b).unwrap());
+                both.iter().flatten().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+            },
+        );
         assert_eq!(found, expected, "{statement}");
     }
 }
@@ -45,7 +53,9 @@ fn vectors() {
 #[test]
 fn adjacent_loops() {
     for (offset, lead, depends) in [(0, 0, true), (0, 1, false), (1, 1, true), (1, 2, false)] {
-        let source = format!("for i in 0..n {{ a[i] = 0; }} for j in 0..n {{ if a[j + {offset}] < 0 {{ }} }}");
+        let source = format!(
+            "for i in 0..n {{ a[i] = 0; }} for j in 0..n {{ if a[j + {offset}] < 0 {{ }} }}"
+        );
         let found = ask(&source, |scev, store, load| {
             let own = |inst| (inst, scev.loops().loop_of(scev.func().block_of(inst)));
             Dependences::new(scev).across(own(store), own(load), lead).unwrap()

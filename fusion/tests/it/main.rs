@@ -159,3 +159,23 @@ impl Outcome {
         assert!(self.remarks.iter().any(|it| it.contains(reason)), "{:?}", self.remarks);
     }
 }
+
+#[test]
+fn nests_with_rows_of_symbolic_length() {
+    let nest = |outer: &str, inner: &str, work: &str| {
+        let cell = format!(
+            "%#.m = zext i4 %m to i64\n%#.row = mul i64 %{outer}.w, %#.m\n%#.at = add i64 %#.row, %#.w
+            %#.cell = getelementptr i8, ptr @a, i64 %#.at\n{work}"
+        );
+        counted(Form::Guarded, inner, "%m", "0", &cell)
+    };
+    let write = nest("i", "k", "store i8 %#.s, ptr %#.cell");
+    for (offset, is_fused) in [(0, true), (1, false)] {
+        let read = format!(
+            "%#.from = getelementptr i8, ptr %#.cell, i64 {offset}\n%#.add = load i8, ptr %#.from"
+        );
+        let second = nest("j", "l", &read) + "%j.add = add i8 %l.sum, 0";
+        let outcome = Outcome::of_pair(Form::Guarded, &write, "", &second);
+        assert_eq!(outcome.loops < 4, is_fused, "{:?}", outcome.remarks);
+    }
+}

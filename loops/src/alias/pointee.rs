@@ -9,9 +9,9 @@
 
 use chrec_ir::{Function, Inst, Value};
 
+use super::AliasCache;
 use super::location::Location;
 use super::provenance::{Provenance, Time};
-use super::AliasCache;
 use crate::LoopForest;
 
 /// The objects that an address may point into when it is accessed.

@@ -110,7 +110,8 @@ impl ScalarEvolution<'_> {
         point: impl Into<Point>,
     ) -> Result<Travel, Error> {
         let ty = step.ty();
-        let up = self.simplify_at(self.apply(Operator::Max(Signed), &[step, self.int(ty, 0)?])?, point)?;
+        let up =
+            self.simplify_at(self.apply(Operator::Max(Signed), &[step, self.int(ty, 0)?])?, point)?;
         let (down, narrow_times) = (self.sub(up, step)?, self.zext_or_trunc(times, ty)?);
         let (fall, rise) = (self.mul(down, narrow_times)?, self.mul(up, narrow_times)?);
 
@@ -122,7 +123,8 @@ impl ScalarEvolution<'_> {
         }
         let (bits, times_bits) = (tracked_bits(ty)?, tracked_bits(times.ty())?);
         let widest = self.func().dialect().native_widths.iter().copied().max().unwrap_or(64);
-        let (length, widen) = (self.add(up, down)?, |it, bits| self.zext_or_trunc(it, Type::Int(bits)));
+        let (length, widen) =
+            (self.add(up, down)?, |it, bits| self.zext_or_trunc(it, Type::Int(bits)));
         // A product is cheaper than a quotient, if a register holds it.
         let (a, b) = if self.as_constant(step).is_none() && bits + times_bits <= widest {
             (self.mul(widen(length, widest)?, widen(times, widest)?)?, widen(room, widest)?)
@@ -144,7 +146,8 @@ impl ScalarEvolution<'_> {
         self.check_loop(lp)?;
         self.with(|session| {
             let basis = basis.map(|basis| session.own(basis).term);
-            Ok(session.publish(session.freeze_leaves(session.read_int(expr)?, basis.as_slice(), lp).0))
+            Ok(session
+                .publish(session.freeze_leaves(session.read_int(expr)?, basis.as_slice(), lp).0))
         })
     }
 
@@ -169,14 +172,18 @@ impl ScalarEvolution<'_> {
             let step = self.frozen_beyond(step, Some(first), root)?;
             let steps = self.frozen_beyond(self.most_steps(lp, block, root)?, Some(first), root)?;
             let room = self.sub(all, swept.span)?;
-            let Travel { fall, rise, exceeds } = self.travel(step, steps, room, Effort::Glance.at(entry))?;
+            let Travel { fall, rise, exceeds } =
+                self.travel(step, steps, room, Effort::Glance.at(entry))?;
             swept = Footprint {
                 start: self.sub(first, fall)?,
                 span: self.add(swept.span, self.add(fall, rise)?)?,
                 wraps: self.apply(Operator::Or, &[swept.wraps, exceeds])?,
             };
         }
-        Ok(Footprint { span: self.apply(Operator::Select, &[swept.wraps, all, swept.span])?, ..swept })
+        Ok(Footprint {
+            span: self.apply(Operator::Select, &[swept.wraps, all, swept.span])?,
+            ..swept
+        })
     }
 
     fn evolved(&self, expr: Expr, lp: Loop, block: Block) -> Expr {
@@ -204,7 +211,8 @@ impl ScalarEvolution<'_> {
             // A count is often -1 where its loop is skipped. One more than that does not wrap.
             let entry = self.func().first_non_phi(header).expect("the header has a terminator");
             let has_room = self.is_known(Predicate::Ne, count, all, entry)?;
-            let (start, wraps) = (self.add_constant(count, has_room.into())?, self.int(Type::BOOL, 0)?);
+            let (start, wraps) =
+                (self.add_constant(count, has_room.into())?, self.int(Type::BOOL, 0)?);
             let preheader = self.loops().dominators().idom(header).ok_or(Error::NoClosedForm)?;
             if self.loops().loop_of(preheader) != self.loops().parent(lp) {
                 return Err(Error::NoClosedForm);
@@ -213,7 +221,10 @@ impl ScalarEvolution<'_> {
                 self.sweep(Footprint { start, span: zero, wraps }, preheader, root)?;
             let end = self.add(start, span)?;
             let greatest = if has_room { less_one(end)? } else { end };
-            most = self.apply(Operator::Select, &[self.compare(Predicate::Ult, end, start)?, all, greatest])?;
+            most = self.apply(
+                Operator::Select,
+                &[self.compare(Predicate::Ult, end, start)?, all, greatest],
+            )?;
         }
         if self.is_past_the_exit(block, lp) { less_one(most) } else { Ok(most) }
     }

@@ -21,7 +21,9 @@ impl Subject<'_> {
             for c in record.to_string().chars() {
                 // JSON allows these as they are, but a terminal may obey them, or a reader end a line.
                 match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
-                    true => write!(out, "\\u{:04x}", u32::from(c)).expect("a string takes any text"),
+                    true => {
+                        write!(out, "\\u{:04x}", u32::from(c)).expect("a string takes any text")
+                    }
                     false => out.push(c),
                 }
             }

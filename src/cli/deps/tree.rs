@@ -60,7 +60,9 @@ impl Subject<'_> {
         for &(phi, role) in &judged.phis {
             let ((role, operation), phi) = (describe(role), func.show(phi));
             match operation {
-                Some(operation) => node.write_row(f, role, format_args!("{phi}, by {operation}"))?,
+                Some(operation) => {
+                    node.write_row(f, role, format_args!("{phi}, by {operation}"))?
+                }
                 None => node.write_row(f, role, phi)?,
             }
         }
@@ -70,7 +72,7 @@ impl Subject<'_> {
     fn access_in_words(&self, inst: Inst) -> String {
         let func = self.scev.func();
         match self.source.location(func, inst) {
-            Some(location) => format!("{} at {}", show_inst(func, inst), printable(&location)),
+            Some(location) => format!("{}, {}", printable(&location), show_inst(func, inst)),
             None => show_inst(func, inst).to_string(),
         }
     }

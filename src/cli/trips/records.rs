@@ -3,8 +3,8 @@
 use chrec::{Block, Count};
 
 use super::{IRREDUCIBLE, Subject};
-use crate::outline::first_line;
 use crate::json::Object;
+use crate::outline::first_line;
 use crate::survey::Surveyed;
 use crate::valuation::Evaluation;
 

@@ -53,7 +53,11 @@ impl Counted<'_> {
         }
         let is_constant = count.exact.is_ok_and(|count| scev.as_constant(count).is_some());
         if surveyed.trip_multiple > 1 && !is_constant {
-            self.node.write_row(f, "trips", format_args!("a multiple of {}", surveyed.trip_multiple))?;
+            self.node.write_row(
+                f,
+                "trips",
+                format_args!("a multiple of {}", surveyed.trip_multiple),
+            )?;
         }
         if surveyed.exits.len() > 1 {
             surveyed.exits.iter().try_for_each(|(block, exit)| self.write_exit(f, *block, exit))?;
@@ -67,7 +71,9 @@ impl Counted<'_> {
     fn write_exit(&self, f: &mut Formatter<'_>, block: Block, count: &Count) -> fmt::Result {
         let (block, exact) = (self.subject.scev.func().show_block(block), self.exact(count));
         match self.bounds(count).filter(|_| count.exact.is_err()) {
-            Some(max) => self.node.write_row(f, "exit", format_args!("{block}: {exact}; at most {max}")),
+            Some(max) => {
+                self.node.write_row(f, "exit", format_args!("{block}: {exact}; at most {max}"))
+            }
             None => self.node.write_row(f, "exit", format_args!("{block}: {exact}")),
         }
     }
@@ -76,7 +82,9 @@ impl Counted<'_> {
         let (exact, func) = (count.exact, self.subject.scev.func());
         fmt::from_fn(move |f| match exact {
             Ok(count) => self.node.painter.paint(ANSWER, self.subject.show_count(count)).fmt(f),
-            Err(why) => write!(f, "{}: {}", self.node.painter.paint(DOUBT, "unknown"), why.show(func)),
+            Err(why) => {
+                write!(f, "{}: {}", self.node.painter.paint(DOUBT, "unknown"), why.show(func))
+            }
         })
     }
 

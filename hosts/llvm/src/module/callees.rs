@@ -16,12 +16,17 @@ impl Module<'_> {
     /// malformed.
     pub fn import_callee(&self, name: &str) -> Option<Function> {
         let global = self.global_named(&names::key(name.as_bytes()))?;
-        let GlobalKind::Definition(position) = self.globals[global as usize].kind else { return None };
+        let GlobalKind::Definition(position) = self.globals[global as usize].kind else {
+            return None;
+        };
         let (definition, callee) =
             (&self.definitions[position as usize], self.details(global).ok()?.callee()?);
-        let mut words = self.text[definition.span.start..definition.body].split(u8::is_ascii_whitespace);
+        let mut words =
+            self.text[definition.span.start..definition.body].split(u8::is_ascii_whitespace);
         let is_replaceable = callee.result.has(Attribute::Interposable)
-            || words.any(|word| matches!(word, b"linkonce_odr" | b"weak_odr" | b"available_externally"))
+            || words.any(|word| {
+                matches!(word, b"linkonce_odr" | b"weak_odr" | b"available_externally")
+            })
             || (!callee.result.has(Attribute::Local) && self.has_semantic_interposition());
         let is_special = |it: &crate::attributes::Attributes| {
             it.has(Attribute::ByValue) || it.has(Attribute::Immovable)

@@ -1,0 +1,40 @@
+"""The loops that each side proves independent, and how long it takes."""
+
+from pathlib import Path
+
+from .cost import ROUNDS
+from .page import Table
+from .rivals import Rivals, peer, records
+from .shapes import SHAPES
+from .tools import capture, run
+
+Result = tuple[int, int, float]
+"""The loops, those that are independent, and the seconds."""
+
+
+def theirs(module: Path) -> Result:
+    *loops, time = records(run(peer(), module, "--deps"))
+    return len(loops), sum(loop["independent"] for loop in loops), time["seconds"]
+
+
+def ours(rivals: Rivals, module: Path) -> Result:
+    done = capture(rivals.chrec, "deps", "--json", module, "--jobs=1", "--time")
+    loops, time = records(done.stdout), records(done.stderr.splitlines()[-1])[0]
+    return len(loops), sum(loop["independent"] for loop in loops), time["engine"]
+
+
+def verdicts(rivals: Rivals) -> Table:
+    def row(name: str, modules: list[Path]) -> list[str]:
+        llvm = [min(theirs(module) for _ in range(ROUNDS)) for module in modules]
+        chrec = [min(ours(rivals, module) for _ in range(ROUNDS)) for module in modules]
+        proved = (f"{sum(result[1] for result in side):,}" for side in (llvm, chrec))
+        seconds = (f"{sum(result[2] for result in side):.3f}" for side in (llvm, chrec))
+        return [name, f"{sum(result[0] for result in llvm):,}", *proved, *seconds]
+
+    table = [["Input", "Loops", "Independent: LLVM", "chrec", "Seconds: LLVM", "chrec"]]
+    table.append(row("The corpus", rivals.modules()))
+    (build, usual), module = SHAPES["unrolled"], rivals.folder / "shape.ll"
+    for size in (usual, 10 * usual):
+        module.write_text(build(size))
+        table.append(row(f"`unrolled`, {2 * size:,} accesses", [module]))
+    return table
