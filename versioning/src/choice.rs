@@ -1,4 +1,11 @@
 //! Plans each nest that could be versioned, and chooses the outermost that give up nothing.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) for (j = 0; j < m; j++) check(i * m + j < len);
+//! ```
+//!
+//! One test before the outer loop covers this check as well as `n` tests before the inner one would. Were
+//! the inner limit loaded in each row, only the inner loop's test could, and that loop would be chosen.
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
@@ -141,7 +148,7 @@ fn plan(
     let mut proof = Proof::new(expander, root, point);
     for (lp, &site) in loops.flat_map(|lp| sites[lp.index()].iter().map(move |site| (lp, site))) {
         let outcome = match site {
-            Site::Check(edge) => proof.attempt(|it| it.check(lp, edge)).map(|()| checks.push(edge)),
+            Site::Check(edge) => proof.check(lp, edge).map(|()| checks.push(edge)),
             Site::Extension(extension) if is_affine(proof.scev(), lp, extension) => {
                 needless.push((lp, extension));
                 continue;
@@ -180,8 +187,14 @@ impl Proof<'_, '_> {
         if skips_an_end(scev, self.root(), edge.from) {
             return Err(Gap::Fails);
         }
-        let condition = scev.value_in(func.operands(func.terminator(edge.from))[0], lp)?;
-        self.always(condition, edge.index == 0, edge.from)
+        let condition = func.operands(func.terminator(edge.from))[0];
+        let (evolved, local) = (scev.value_in(condition, lp)?, scev.local_value(condition)?);
+        let mut always = |expr| self.attempt(|it| it.always(expr, edge.index == 0, edge.from));
+        // A guard on the next value bounds a phi by induction, which its recurrence would hide.
+        always(evolved).or_else(|gap| match gap {
+            Gap::NotAffine | Gap::Uncounted(_) if local != evolved => always(local).or(Err(gap)),
+            _ => Err(gap),
+        })
     }
 
     /// Adds conditions under which an extension is affine.
