@@ -8,6 +8,8 @@
 //! iteration after the source. Here the store meets the load 8 iterations later, and no pair is closer.
 //! `t` is written in each iteration too, but its life starts anew in between, so that is no conflict.
 
+use std::iter::successors;
+
 use chrec_ir::{Inst, Opcode, Value};
 use chrec_loops::Loop;
 use chrec_scev::ScalarEvolution;
@@ -193,7 +195,18 @@ impl Search<'_, '_> {
     fn may_conflict(&self, pair: [&Family; 2], source: Access, sink: Access) -> bool {
         let (scev, func) = (self.model.scev, self.model.scev.func());
         let slots = pair.into_iter().filter_map(|family| family.pointee?.local());
-        let markers = slots.filter_map(|slot| self.markers.get(&slot));
+        // A slot that is made again and again has older instances, which no marker renews.
+        let step_back = |&address: &Value| match func.operation(address)? {
+            (Opcode::PtrAdd, operands) => Some(operands[0]),
+            _ => None,
+        };
+        let is_latest = |&slot: &Value| {
+            func.def_block(slot) == Some(func.entry())
+                || successors(sink.address(), step_back)
+                    .take(limits::ADDITIONS)
+                    .any(|it| it == slot)
+        };
+        let markers = slots.filter(is_latest).filter_map(|slot| self.markers.get(&slot));
         let comes_between = |&marker: &Inst| {
             marker == sink.inst
                 || scev.loops().dominators().inst_strictly_dominates(func, marker, sink.inst)

@@ -75,6 +75,9 @@ impl Model<'_, '_> {
         let (block, address) = (func.block_of(inst), scev.value(bytes.address).ok()?);
         let bits = address.ty().bits().filter(|&bits| bits <= 64)?;
         let mut plain = self.congruent(scev.at_scope(address, block).ok()?);
+        if plain.is_lost() {
+            return None;
+        }
         let offset = plain.take_constant();
 
         let (mut bounded, mut bounded_additions) = (Poly::default(), 0);
@@ -116,8 +119,8 @@ impl Model<'_, '_> {
             }
         };
         let (base, is_sure) = (base_of(scev, address), bytes.is_sure);
-        // Only objects are sure not to go round the end of the address space.
-        let is_exact = is_exact && base.is_some();
+        // Only bytes of the pointer's own object are sure not to be round the end of the address space.
+        let is_exact = is_exact && base.is_some() && is_sure;
         let first = offset.checked_add(bytes.offset.into())?;
         let has_wrap =
             self.closure(sharp.vars()).iter().any(|&var| self.unknown(var).definition.has_wraps());

@@ -138,6 +138,39 @@ fn memory_that_lives_within_one_iteration() {
 }
 
 #[test]
+fn a_new_slot_leaves_the_last_one_alive() {
+    for (read, is_independent) in [("%slot", true), ("%last", false)] {
+        let func = chrec_llvm::parse_function(&format!(
+            "define void @f(i32 %n) {{
+            entry:
+              br label %loop
+            loop:
+              %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+              %last = phi ptr [ null, %entry ], [ %slot, %latch ]
+              %slot = alloca i32
+              store i32 %i, ptr %slot
+              %is.first = icmp eq i32 %i, 0
+              br i1 %is.first, label %latch, label %read
+            read:
+              %word = load i32, ptr {read}
+              br label %latch
+            latch:
+              %next = add i32 %i, 1
+              %more = icmp ult i32 %next, %n
+              br i1 %more, label %loop, label %exit
+            exit:
+              ret void
+            }}"
+        ))
+        .unwrap();
+        let scev = ScalarEvolution::new(&func);
+        let (dependences, lp) = (Dependences::new(&scev), scev.loops().loops().next().unwrap());
+        assert_eq!(dependences.verdict(lp).unwrap().is_independent(), is_independent, "{read}");
+        assert_eq!(dependences.private_slots(lp).unwrap(), [func.value_named("slot").unwrap()]);
+    }
+}
+
+#[test]
 fn an_address_wraps_unless_that_is_disproved() {
     let judge = |source, style, s| findings(source, style, &[[3, 0, s]]).remove(0);
     let (strided, unflagged) =
