@@ -88,8 +88,6 @@ struct Planner<'p, 'f, 's> {
     chain: Chain<'s>,
     /// How many of the chain's moves lie before its last member. What follows that stays in place.
     needed_moves: usize,
-    /// A bound on the count.
-    most: u128,
     stages: FxHashMap<Inst, Stage>,
     work: [Work; 6],
 }
@@ -108,7 +106,6 @@ impl<'p, 'f, 's> Planner<'p, 'f, 's> {
             scev,
             chain: Chain { members: Vec::new(), is_guarded, moves: Vec::new() },
             needed_moves: 0,
-            most: u128::MAX,
             stages: FxHashMap::default(),
             work: Default::default(),
         };
@@ -168,8 +165,6 @@ impl<'p, 'f, 's> Planner<'p, 'f, 's> {
             self.check_operands(inst, func.operands(inst), Stage::Preheader)
         })?;
         let work = Work::of_loop(scev, member)?;
-        let bounds = [scev.count(member.lp).constant_max, work.iteration_bound(scev)];
-        self.most = bounds.into_iter().flatten().fold(self.most, u128::min);
         self.check_order(&work, Stage::Loop as usize)?;
         self.stages.extend(insts().map(|inst| (inst, Stage::Loop)));
         self.work[Stage::Loop as usize].absorb(scev, work)
@@ -223,7 +218,7 @@ impl<'p, 'f, 's> Planner<'p, 'f, 's> {
 
     /// Whether `work` may overtake the stages from this one on.
     fn check_order(&self, work: &Work, from: usize) -> Result<(), Refusal> {
-        self.work[from..].iter().try_for_each(|earlier| earlier.admits(self.scev, work, self.most))
+        self.work[from..].iter().try_for_each(|earlier| earlier.admits(self.scev, work))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The public face of the analysis. It checks arguments, and converts between terms and [`Expr`]s.
 
+mod aliases;
 mod arena;
 mod build;
 mod counts;
@@ -10,6 +11,7 @@ mod footprint;
 mod knowledge;
 mod last_iterations;
 mod pointers;
+mod polynomials;
 mod print;
 mod strided;
 mod variables;
@@ -26,8 +28,9 @@ pub use build::Operator;
 pub use counts::{Count, Predicated};
 pub use effort::{Effort, Point};
 pub use expr::Expr;
-pub use footprint::Footprint;
+pub use footprint::{Footprint, Travel};
 pub use knowledge::{BlockDisposition, LoopDisposition, Range};
+pub use polynomials::{Fact, Factor, Polynomial};
 pub use strided::Strided;
 pub use variables::Variable;
 pub use view::Kind;

@@ -7,7 +7,7 @@ mod affine;
 mod greatest;
 
 use chrec_expander::Expander;
-use chrec_ir::{Block, Function, Inst, Predicate, Type, Value};
+use chrec_ir::{Block, Function, Inst, Predicate, Value};
 use chrec_loops::{Loop, is_well_defined};
 use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness, Strided};
 use smallvec::SmallVec;
@@ -220,30 +220,12 @@ impl<'p, 'f> Proof<'p, 'f> {
     /// How far down and up `times` signed steps lead, under the condition that this is below 2^n.
     fn travel(&mut self, step: Expr, times: Expr) -> Result<[Expr; 2], Gap> {
         let (scev, ty) = (self.scev(), step.ty());
-        let widest = widest_register(scev.func());
-        let bits = ty.bits().filter(|&bits| bits <= widest).ok_or(Gap::TooLarge)?;
-        let up = scev.apply(Operator::Max(Signedness::Signed), &[step, scev.int(ty, 0)?])?;
-        let up = scev.simplify_at(up, self.point)?;
-        let down = scev.sub(up, step)?;
-        let narrow_times = scev.zext_or_trunc(times, ty)?;
-        let distances = [scev.mul(down, narrow_times)?, scev.mul(up, narrow_times)?];
-
-        let (steps, most_times) = (scev.range(step)?.signed, *scev.range(times)?.unsigned.end());
-        let longest = steps.start().unsigned_abs().max(steps.end().unsigned_abs());
-        if longest.checked_mul(most_times).is_some_and(|most| most.unbounded_shr(bits) == 0) {
-            return Ok(distances);
+        if ty.bits().is_none_or(|bits| bits > widest_register(scev.func())) {
+            return Err(Gap::TooLarge);
         }
-        let (length, all_ones) = (scev.add(up, down)?, scev.int(ty, -1)?);
-        let times_bits = times.ty().bits().unwrap_or(bits);
-        let widen = |expr, bits| scev.zext_or_trunc(expr, Type::Int(bits));
-        // A product is cheaper than a quotient, if a register holds it.
-        let (a, b) = if scev.as_constant(step).is_none() && bits + times_bits <= widest {
-            (scev.mul(widen(length, widest)?, widen(times, widest)?)?, widen(all_ones, widest)?)
-        } else {
-            let common = bits.max(times_bits);
-            (widen(times, common)?, widen(scev.udiv(all_ones, length)?, common)?)
-        };
-        self.require_that(Predicate::Ule, a, b).map(|()| distances)
+        let travel = scev.travel(step, times, scev.int(ty, -1)?, self.point)?;
+        self.require(scev.add_constant(travel.exceeds, 1)?)?;
+        Ok([travel.fall, travel.rise])
     }
 
     /// An unsigned bound on the number of the iteration of `lp` in which `block` runs.
