@@ -153,7 +153,7 @@ impl<'a> Relations<'a, '_> {
                         let scope = supposed.fold(path.scope, |scope, (other, _)| {
                             guards.supposing_non_negative(scope, other.term)
                         });
-                        let next = prover.with_budget(limits::QUICK).simplify(next, scope);
+                        let next = prover.with_budget(limits::COUNTS).simplify(next, scope);
                         prover.is_at_least(next, 0, scope)
                     })
                 };

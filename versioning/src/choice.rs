@@ -31,8 +31,9 @@ pub(crate) struct Plan {
     pub(crate) extensions: Vec<(Extension, Strided)>,
 }
 
-/// How many sites go: those in innermost loops, which decide, and all.
-type Score = (usize, usize);
+/// How many sites go: those in innermost loops, which decide; all; and those whose test fails only if
+/// it must.
+type Score = [usize; 3];
 
 #[derive(Clone, Copy)]
 enum Refusal {
@@ -65,7 +66,7 @@ pub(crate) fn choose(expander: &mut Expander<'_>, remarks: &mut Remarks) -> Vec<
     let mut nests = measure(expander.func(), expander.loops(), &sites);
     for lp in expander.loops().loops().rev() {
         let inner = expander.loops().children(Some(lp)).map(|child| nests[child.index()].score);
-        let inner = inner.fold((0, 0), |sum, score| (sum.0 + score.0, sum.1 + score.1));
+        let inner = inner.fold([0; 3], plus);
         let nest = &mut nests[lp.index()];
         (nest.plan, nest.score) = match plan(expander, lp, nest, &sites) {
             Ok((plan, score)) if score >= inner => (Some(Ok(plan)), score),
@@ -80,8 +81,8 @@ pub(crate) fn choose(expander: &mut Expander<'_>, remarks: &mut Remarks) -> Vec<
         if settled.is_some_and(|outer| forest.encloses(outer, lp)) {
             continue;
         }
-        let is_fallback = nests[lp.index()].score != (0, 0)
-            && twin(func, forest, lp).is_some_and(|twin| nests[twin.index()].score == (0, 0));
+        let is_fallback = nests[lp.index()].score != [0; 3]
+            && twin(func, forest, lp).is_some_and(|twin| nests[twin.index()].score == [0; 3]);
         let plan =
             if is_fallback { Some(Err(Refusal::Fallback)) } else { nests[lp.index()].plan.take() };
         if is_fallback || matches!(plan, Some(Ok(_))) {
@@ -100,6 +101,10 @@ pub(crate) fn choose(expander: &mut Expander<'_>, remarks: &mut Remarks) -> Vec<
     plans
 }
 
+fn plus(a: Score, b: Score) -> Score {
+    std::array::from_fn(|position| a[position] + b[position])
+}
+
 fn measure(func: &Function, forest: &LoopForest, sites: &[Vec<Site>]) -> Vec<Nest> {
     let own = |lp: Loop| Nest {
         size: forest.own_blocks(lp).iter().map(|&block| func.insts(block).count()).sum(),
@@ -108,7 +113,7 @@ fn measure(func: &Function, forest: &LoopForest, sites: &[Vec<Site>]) -> Vec<Nes
         can_copy: !func.loop_hints(forest.header(lp)).keep_shape
             && forest.own_blocks(lp).iter().all(|&block| can_copy(func, block)),
         is_vectorized: func.loop_hints(forest.header(lp)).is_vectorized,
-        score: (0, 0),
+        score: [0; 3],
         plan: None,
     };
     let mut nests: Vec<Nest> = forest.loops().map(own).collect();
@@ -143,7 +148,7 @@ fn plan(
     // Inner loops come first, in case the test grows too long for all.
     let loops = forest.nest(root).rev();
     let (mut checks, mut extensions, mut needless) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut score, mut refusal) = ((0, 0), Refusal::NoSite);
+    let (mut score, mut refusal) = ([0; 3], Refusal::NoSite);
     let mut proof = Proof::new(expander, root, point);
     for (lp, &site) in loops.flat_map(|lp| sites[lp.index()].iter().map(move |site| (lp, site))) {
         let outcome = match site {
@@ -157,17 +162,19 @@ fn plan(
         };
         let is_innermost = proof.scev().loops().is_innermost(lp);
         match (outcome, refusal) {
-            (Ok(()), _) => score = (score.0 + usize::from(is_innermost), score.1 + 1),
+            (Ok(()), _) => {
+                score = plus(score, [is_innermost, true, !proof.is_loose].map(usize::from))
+            }
             (Err(gap), Refusal::NoSite) => {
                 refusal = Refusal::Site(site.inst(proof.scev().func()), gap);
             }
             _ => {}
         }
     }
-    if score.1 == 0 {
+    if score[1] == 0 {
         return Err(refusal);
     }
-    if !proof.conditions.is_empty() && nest.size > limits::SIZE_PER_GAIN * score.1 {
+    if !proof.conditions.is_empty() && nest.size > limits::SIZE_PER_GAIN * score[1] {
         return Err(Refusal::TooLarge(nest.size));
     }
     // What the analysis knows of these may rest on the checks that go.

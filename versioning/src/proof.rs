@@ -48,12 +48,14 @@ pub(crate) struct Proof<'p, 'f> {
     /// Values that may be poison or undef, and what stands for them in the test.
     pub(crate) frozen: Vec<(Value, Value)>,
     pub(crate) conditions: Vec<Expr>,
+    /// The last site is tested by a sum of extremes that need not come together.
+    pub(crate) is_loose: bool,
 }
 
 impl<'p, 'f> Proof<'p, 'f> {
     pub(crate) fn new(expander: &'p mut Expander<'f>, root: Loop, point: Inst) -> Self {
         let (limits, frozen, conditions) = Default::default();
-        Self { expander, root, point, limits, fuel: 0, frozen, conditions }
+        Self { expander, root, point, limits, fuel: 0, frozen, conditions, is_loose: false }
     }
 
     pub(crate) fn scev(&self) -> &ScalarEvolution<'f> {
@@ -69,7 +71,7 @@ impl<'p, 'f> Proof<'p, 'f> {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Gap>,
     ) -> Result<T, Gap> {
-        self.fuel = limits::FUEL;
+        (self.fuel, self.is_loose) = (limits::FUEL, false);
         self.tentatively(work)
     }
 

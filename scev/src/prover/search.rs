@@ -140,6 +140,13 @@ impl<'a, 'e> Search<'a, 'e> {
         if step.is_done() {
             return;
         }
+        // Relations are many, and one that leads astray would use up the fuel. So all get a short turn.
+        if self.prover.is_relating && aim.depth == PROOF_DEPTH {
+            self.use_facts(step, facts.iter(), Aim { depth: 1, ..aim });
+            if step.is_done() {
+                return;
+            }
+        }
         let range = self.range_of(goal, scope);
         step.best = step.best.max(range.lo);
         if step.best >= range.hi || (aim.or_nothing && range.hi < aim.enough) {

@@ -4,7 +4,9 @@
 //! the same *shape* here. It follows the instructions as far as possible, and not their terms, so
 //! that the operands of a test keep their flags.
 
-use chrec_ir::{BinaryOp, Edge, Flags, Opcode, Predicate, Value};
+use std::cmp::Ordering;
+
+use chrec_ir::{BinaryOp, CastOp, Edge, Flags, Opcode, Predicate, Value};
 use chrec_loops::is_well_defined;
 use smallvec::SmallVec;
 
@@ -71,7 +73,7 @@ impl<'a> Test<'a> {
 
     /// Whether equal operands fail the test.
     pub(crate) fn is_strict(self) -> bool {
-        !self.predicate.holds_for(std::cmp::Ordering::Equal)
+        !self.predicate.holds_for(Ordering::Equal)
     }
 
     /// The signednesses under which the test may be read.
@@ -214,7 +216,48 @@ impl<'a> Translator<'a, '_> {
     }
 
     pub(crate) fn case_test(&self, key: Value, case: Value) -> Option<Test<'a>> {
-        self.width(key).map(|_| Test::new(Predicate::Eq, self.operand(key), self.operand(case)))
+        let plain = || Test::new(Predicate::Eq, self.operand(key), self.operand(case));
+        self.width(key).map(|_| self.three_way(Predicate::Eq, key, case).unwrap_or_else(plain))
+    }
+
+    /// `(a < b ? -1 : a > b) predicate constant`, as one comparison of `a` and `b`: the one that holds
+    /// in the same of their three orders.
+    fn three_way(&self, predicate: Predicate, key: Value, constant: Value) -> Option<Test<'a>> {
+        let func = self.func;
+        let (Opcode::Select, &[first, ..]) = func.operation(key)? else { return None };
+        let (Opcode::Compare(order), &[a, b]) = func.operation(first)? else { return None };
+        let (limit, sign) =
+            (self.term(func.as_const(constant).and(Some(constant))?), Signedness::of(order));
+        let truth = |condition, ordering| match func.operation(condition)? {
+            (Opcode::Compare(it), sides)
+                if sides == [a, b] && (it.is_equality() || Signedness::of(it) == sign) =>
+            {
+                Some(it.holds_for(ordering))
+            }
+            _ => None,
+        };
+        let outcome = |ordering: Ordering| {
+            let mut value = key;
+            for _ in 0..2 {
+                if let Some((Opcode::Select, &[choice, yes, no])) = func.operation(value) {
+                    value = if truth(choice, ordering)? { yes } else { no };
+                }
+            }
+            let number = match func.operation(value) {
+                Some((Opcode::Cast(CastOp::ZExt), &[flag])) => {
+                    limit.like(Z::from(truth(flag, ordering)?))
+                }
+                _ => self.term(func.as_const(value).and(Some(value))?),
+            };
+            number.compare(predicate, limit).as_truth()
+        };
+        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
+        let outcomes = [outcome(orders[0])?, outcome(orders[1])?, outcome(orders[2])?];
+        let same = Predicate::ALL.iter().find(|it| {
+            (it.is_equality() || Signedness::of(**it) == sign)
+                && orders.map(|order| it.holds_for(order)) == outcomes
+        });
+        self.width(a).and(same).map(|&same| Test::new(same, self.operand(a), self.operand(b)))
     }
 
     pub(crate) fn shape(&self, condition: Condition<'a>) -> Shape<'a> {
@@ -238,6 +281,12 @@ impl<'a> Translator<'a, '_> {
                 Some((Opcode::Freeze, &[a])) if is_well_defined(func, a) => {
                     value = a;
                     continue;
+                }
+                Some((Opcode::Compare(predicate), &[a, b]))
+                    if self.width(a).is_some()
+                        && let Some(test) = self.three_way(predicate, a, b) =>
+                {
+                    Shape::Test(test)
                 }
                 Some((Opcode::Compare(predicate), &[a, b])) if self.width(a).is_some() => {
                     let flags = func.def_inst(value).map_or(Flags::NONE, |inst| func.flags(inst));

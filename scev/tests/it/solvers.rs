@@ -351,3 +351,16 @@ fn steps_that_differ_between_branches() {
     let tests = comparisons(&["%go = icmp P T %next, %b", "%go = icmp P T %next, %y"]);
     Family::new(&["3"], &["add nuw", "sub nsw", "add"].map(merged), &tests).reaches(0, 0, 1675);
 }
+
+#[test]
+fn three_way_comparisons() {
+    let orders =
+        ["ucmp", "scmp"].map(|name| format!("%order = call i2 @llvm.{name}.i2.T(T %x, T %b)"));
+    let tests: Vec<String> = (orders.iter())
+        .flat_map(|order| {
+            ["-1", "0", "1"].map(|key| format!("{order}; %go = icmp P i2 %order, {key}"))
+        })
+        .collect();
+    Family::new(&["%a"], &assigned(&["add T %x, 1", "add nsw T %x, -2"]), &comparisons(&tests))
+        .reaches(60, 0, 9999);
+}

@@ -61,8 +61,13 @@ impl Proof<'_, '_> {
             Ok(it.bounds(&form, Signedness::Unsigned, block)?[1])
         });
         let Err(gap) = affine else { return affine };
-        (self.tentatively(|it| it.greatest_by_guards(expr, block)))
-            .or_else(|_| self.tentatively(|it| it.greatest_by_operands(expr, block)))
+        // A guard on a sum says more than the bounds of its parts, and one on a quotient less.
+        let mut ways = [Self::greatest_by_guards, Self::greatest_by_operands];
+        if let Kind::Apply(..) | Kind::Cast(..) = self.scev().kind(expr)? {
+            ways.reverse();
+        }
+        (self.tentatively(|it| ways[0](it, expr, block)))
+            .or_else(|_| self.tentatively(|it| ways[1](it, expr, block)))
             .or_else(|_| {
                 // A table that a wider value indexes is seldom as long as its type allows.
                 let most = *self.scev().range(expr)?.unsigned.end();
@@ -133,6 +138,7 @@ impl Proof<'_, '_> {
 
     fn sum_without_wrapping(&mut self, a: Expr, b: Expr) -> Result<Expr, Gap> {
         self.refuse_negative([a, b])?;
+        self.is_loose |= [a, b].iter().all(|&it| self.scev().as_constant(it).is_none());
         let sum = self.scev().add(a, b)?;
         self.require_that(Predicate::Ule, a, sum).map(|()| sum)
     }
