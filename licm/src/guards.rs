@@ -17,7 +17,7 @@
 
 use chrec_ir::{Block, DebugExpr, Dominators, Edge, Function, Inst, Opcode, Use, Value};
 use chrec_loops::{Invariance, Loop, LoopForest, Query, SsaUpdater, can_merge, derived_name};
-use chrec_loops::{remove_dead, remove_unreachable_blocks};
+use chrec_loops::{is_sandboxed, remove_dead, remove_unreachable_blocks};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::limits::GUARD_BLOCKS;
@@ -32,7 +32,7 @@ pub(crate) fn run(
 ) -> bool {
     let mut invariance = Invariance::with_loops(func, forest);
     let plans: Vec<Plan> = loops.iter().filter_map(|&lp| plan(func, &mut invariance, lp)).collect();
-    if plans.is_empty() {
+    if plans.is_empty() || is_sandboxed(func) {
         return false;
     }
     for plan in &plans {
@@ -244,8 +244,8 @@ impl Mirror {
         if step.onward != Onward::Alike || targets.iter().all(|&to| to == self.end) {
             func.at_end(block).jump(targets[0]);
         } else {
-            let (opcode, operands) = (func.opcode(original), func.operands(original).to_vec());
-            func.at_end(block).terminate(opcode, &operands, &[], &targets);
+            let operands = func.operands(original).to_vec();
+            func.at_end(block).copy_terminator(original, &operands, &targets);
         }
     }
 

@@ -8,6 +8,8 @@
 //! must also be safe before the loop: `*p` is since the first iteration runs it anyway, and `x * y`
 //! since it can be speculated. What is neither is left for `guards.rs`.
 
+use std::cell::OnceCell;
+
 use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Value};
 use chrec_loops::{Invariance, InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, Query};
 use chrec_loops::{only_operand, show_inst};
@@ -38,7 +40,14 @@ pub(crate) fn run(
 ) -> Left {
     let invariance = Invariance::with_loops(func, forest).with_cache(known);
     let moves = vec![None; func.inst_capacity()];
-    let mut planner = Planner { func, forest, invariance, moves, writes: Vec::new() };
+    let mut planner = Planner {
+        func,
+        forest,
+        invariance,
+        moves,
+        writes: Vec::new(),
+        is_sandboxed: OnceCell::new(),
+    };
     let (mut order, mut left) = (Vec::new(), Vec::new());
     for &block in forest.dominators().reverse_postorder() {
         let Some(lp) = forest.loop_of(block) else { continue };
@@ -128,6 +137,7 @@ struct Planner<'a> {
     moves: Vec<Option<Move>>,
     /// The writes of resources among those.
     writes: Vec<Inst>,
+    is_sandboxed: OnceCell<bool>,
 }
 
 impl Planner<'_> {
@@ -229,7 +239,9 @@ impl Planner<'_> {
         let mut inputs = func.operands(phi).to_vec();
         if only_operand(func, phi).is_none() {
             let region = MergeRegion::new(func, self.forest, phi).ok()?;
-            if !selects::can_replace(func, phi, &region) {
+            if !selects::can_replace(func, phi, &region)
+                || *self.is_sandboxed.get_or_init(|| chrec_loops::is_sandboxed(func))
+            {
                 return None;
             }
             inputs.extend(region.conditions(func));

@@ -38,6 +38,7 @@ pub use poison::{PoisonCheck, stays_poison};
 pub use remarks::{Remark, Remarks, counted};
 pub use rotate::{is_trap, rotate, rotate_with};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
+pub use speculation::is_sandboxed;
 pub use ssa::{SsaUpdater, can_merge};
 pub use summary::LoopEffects;
 pub use tools::{Declined, copy_loop_if, copy_loops_if, delete_loop};

@@ -188,3 +188,12 @@ fn relation_on(func: &Function, edge: Edge, value: Value) -> Option<(Predicate, 
         if b == value { (predicate.swapped(), b, a) } else { (predicate, a, b) };
     Some((predicate, func.as_const(bound).filter(|_| tested == value)?.to_i128()?))
 }
+
+/// Whether the function confines accesses on mispredicted paths too, as its black boxes show.
+///
+/// There, no value may be parted from the branch that chooses it. Were one phi of a base and a bound
+/// made a select, or a guarded load made earlier, a wrong guess would pair values that no path has.
+pub fn is_sandboxed(func: &Function) -> bool {
+    let mut insts = func.blocks().flat_map(|block| func.insts(block));
+    insts.any(|inst| func.opcode(inst) == Opcode::BlackBox)
+}

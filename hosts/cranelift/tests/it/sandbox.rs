@@ -128,6 +128,41 @@ fn every_step_that_narrows_an_index_stays() {
     }
 }
 
+/// `licm` would load `v6` before the loop under a copy of its branch, and leave 0 for the other way.
+#[test]
+fn a_base_stays_under_its_branch() {
+    let func = walk(
+        "brif.i64 v1, block4, block5(v0)
+         block4:\nv14 = load.i64 notrap v0\nv15 = ireduce.i32 v10\nv16 = uextend.i64 v15
+         v17 = iadd v14, v16\nv18 = load.i64 v17\njump block5(v18)
+         block5(v20: i64):",
+    );
+    assert!(!hoists(&func));
+}
+
+/// The base alone would become a select, and a wrong guess would pair it with the other bound.
+#[test]
+fn a_base_and_its_bound_come_along_one_edge() {
+    let func = walk(
+        "brif.i64 v1, block4, block5(v4, v3)
+         block4:\nv13 = load.i64 notrap v0\njump block5(v0, v13)
+         block5(v14: i64, v15: i64):\nv16 = icmp.i64 uge v10, v15\nv17 = iadd.i64 v14, v10
+         v20 = select_spectre_guard v16, v2, v17",
+    );
+    assert!(!hoists(&func));
+}
+
+/// Whether `licm` leaves a select or a branch that the function did not have.
+fn hoists(func: &clif::Function) -> bool {
+    let licm =
+        |func: &mut _| "licm".parse::<Pipeline>().unwrap().run(func, &mut Remarks::default());
+    let choices = |func: &clif::Function| {
+        ["select ", "select.", "brif"].map(|it| func.to_string().matches(it).count())
+    };
+    assert_ne!(choices(&rewritten_unsealed(func, licm)), choices(func), "nothing is at stake");
+    choices(&rewritten(func, licm)) != choices(func)
+}
+
 #[test]
 fn a_load_that_a_select_made_safe_loses_can_move() {
     for load in ["load.i64 little", "load.i64 big", "uload8x8", "uload16.i64 big"] {
