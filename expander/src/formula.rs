@@ -1,4 +1,7 @@
 //! Factors polynomials, so that their code has few multiplications.
+//!
+//! The analysis keeps `(i + 1)·n·m` multiplied out, as `i·n·m + n·m`. Horner's rule takes the shared
+//! factors out again. Both forms are equal by the laws of a ring, and so modulo 2^n too.
 
 mod saturation;
 

@@ -1,4 +1,11 @@
 //! The chains of instructions by which induction variables step.
+//!
+//! ```text
+//! for (i = 0; ; i = (i + s) - 2) { if (done) break; ... }        // hoisted above the test: i + s, then - 2
+//! ```
+//!
+//! Each link is pure and needs only the phi and its steps, so it has the same value wherever those are
+//! available. Only its flags may have rested on the tests above it; those that are not proved anew go.
 
 use chrec_ir::{Behavior, BinaryOp, Flags, Inst, Opcode, OverflowOp, Value};
 use smallvec::SmallVec;

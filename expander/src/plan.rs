@@ -1,4 +1,12 @@
 //! Decides what code an expression needs and where it goes, without changing anything.
+//!
+//! ```text
+//! for (i = 0; ...; i++) use(x + a * b);        // a * b before the loop, and the sum at the point
+//! ```
+//!
+//! A plan is a list of steps, each an existing value or a new instruction with its place. Since it is
+//! only data, a refusal halfway leaves nothing behind, and its cost is known beforehand. All new
+//! instructions are total, so each may stand as far out as its operands allow.
 
 mod arithmetic;
 mod operators;
