@@ -8,7 +8,7 @@
 //! the replacement waits in a queue, while the pass goes on to plan for other loops. When the queue is
 //! applied, the analysis is thrown away whole. Nothing ever has to be forgotten piece by piece.
 
-use chrec_ir::{Flags, Function, Inst, Use, Value};
+use chrec_ir::{Dominators, Flags, Function, Inst, Use, Value};
 use chrec_loops::{Form, Loop, LoopForest, Watermark, remove_dead};
 use chrec_scev::Error;
 use rustc_hash::FxHashMap;
@@ -80,10 +80,11 @@ impl Expander<'_> {
     }
 
     fn check_reaches(&self, value: Value, operand: Use) -> Result<(), ExpandError> {
-        let (func, dominators) = (self.func(), self.loops().dominators());
-        let reaches = dominators.dominates_use(func, value, operand)
-            || !dominators.is_reachable(func.use_block(operand));
-        if reaches { Ok(()) } else { Err(ExpandError::NotAvailable(value)) }
+        if reaches(self.func(), self.loops().dominators(), value, operand) {
+            Ok(())
+        } else {
+            Err(ExpandError::NotAvailable(value))
+        }
     }
 
     /// Applies the queued edits, and removes the code that they leave dead.
@@ -92,8 +93,7 @@ impl Expander<'_> {
     /// The loops stay as they are.
     pub fn apply(&mut self) {
         if self.edits.iter().any(|edit| !matches!(edit, Edit::Moved { .. })) {
-            let edits = std::mem::take(&mut self.edits);
-            self.restart(|func, _| apply(func, edits));
+            self.edit(|_, _| ());
         }
     }
 
@@ -120,8 +120,8 @@ impl Expander<'_> {
     pub fn edit<R>(&mut self, edit: impl FnOnce(&mut Function, &mut LoopForest) -> R) -> R {
         let edits = std::mem::take(&mut self.edits);
         self.restart(|func, loops| {
-            apply(func, edits);
             let loops = loops.get_or_insert_with(|| LoopForest::new(func));
+            apply(func, loops.dominators(), edits);
             edit(func, loops)
         })
     }
@@ -162,7 +162,7 @@ impl Expander<'_> {
     }
 }
 
-fn apply(func: &mut Function, edits: Vec<Edit>) {
+fn apply(func: &mut Function, dominators: &Dominators, edits: Vec<Edit>) {
     if edits.is_empty() {
         return;
     }
@@ -178,19 +178,36 @@ fn apply(func: &mut Function, edits: Vec<Edit>) {
         match edit {
             Edit::Moved { .. } => {}
             Edit::KeepFlags(inst, flags) => func.set_flags(inst, func.flags(inst) & flags),
-            Edit::SetOperand(Use { inst, index }, new) => {
+            Edit::SetOperand(operand @ Use { inst, index }, new) => {
                 suspects.extend(func.def_inst(func.operands(inst)[index]));
-                func.set_operand(inst, index, current(&replaced, new));
+                let latest = current(&replaced, new);
+                let is_there = reaches(func, dominators, latest, operand);
+                func.set_operand(inst, index, if is_there { latest } else { new });
             }
             Edit::Replace { old, new } => {
                 let new = current(&replaced, new);
                 suspects.extend(func.def_inst(old).into_iter().chain(func.def_inst(new)));
-                if new != old && !replaced.contains_key(&old) {
-                    func.replace_all_uses(old, new);
-                    replaced.insert(old, new);
+                if new == old || replaced.contains_key(&old) {
+                    continue;
                 }
+                // A use that has been added since may lie above `new`, and then keeps `old`.
+                let is_reached = |&operand: &Use| reaches(func, dominators, new, operand);
+                if func.uses(old).all(|operand| is_reached(&operand)) {
+                    func.replace_all_uses(old, new);
+                } else {
+                    for Use { inst, index } in func.uses(old).filter(is_reached).collect::<Vec<_>>()
+                    {
+                        func.set_operand(inst, index, new);
+                    }
+                }
+                replaced.insert(old, new);
             }
         }
     }
     remove_dead(func, suspects);
+}
+
+fn reaches(func: &Function, dominators: &Dominators, value: Value, operand: Use) -> bool {
+    dominators.dominates_use(func, value, operand)
+        || !dominators.is_reachable(func.use_block(operand))
 }

@@ -102,6 +102,10 @@ impl Twin {
             let shift = (0..=limits::FRACTION_BITS).find(|&shift| is_whole(shift))?;
             let scaled = |number: f64| Some(number * 2f64.powi(shift)).filter(|it| it.abs() < 1e18);
             let limit = match (func.as_float(limit), func.def_inst(limit)) {
+                // Some modes read a denormal as zero.
+                (Some(limit), _) if limit != 0.0 && limit.abs() < f32::MIN_POSITIVE.into() => {
+                    return None;
+                }
                 (Some(limit), _) => Limit::Constant(whole_limit(predicate, scaled(limit)?)?),
                 (None, conversion) => {
                     match (func.float_op(conversion?)?, func.operands(conversion?)) {

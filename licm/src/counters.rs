@@ -72,10 +72,12 @@ fn make_phis(
     let (mut updater, mut firsts) = (SsaUpdater::new(func, forest.dominators()), Vec::new());
     for (lp, cell) in cells {
         let Some((load, _)) = cell.first_load else { continue };
-        let name = format!("{}.first", func.show(func.result(load)));
+        let (value, shown) = (func.result(load), func.show(func.result(load)).to_string());
+        let name =
+            format!("{}.first", func.value_name(value).unwrap_or(shown.trim_start_matches('%')));
         cell.promote(func, &mut updater);
         let first = func.prev_inst(func.terminator(cell.preheader)).expect("the load was added");
-        func.set_value_name(func.result(first), name.trim_start_matches('%'));
+        func.set_value_name(func.result(first), &name);
         firsts.push((lp, first));
     }
     firsts

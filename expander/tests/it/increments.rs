@@ -162,3 +162,18 @@ fn an_increment_or_a_point_of_another_function_is_refused() {
     assert_eq!(expander.hoist_iv_increment(value(&twin, "i.next"), point), foreign);
     assert_eq!(expander.hoist_iv_increment(increment, inst(&twin, "late")), foreign);
 }
+
+#[test]
+fn a_use_that_is_added_above_a_queued_replacement_keeps_its_value() {
+    let mut func = parse(
+        "define i8 @f(i8 %n) {; %old = call i8 @g(); %new = call i8 @g(); ret i8 %old; }; declare i8 @g()",
+    );
+    let ([old, new], between) = (["old", "new"].map(|it| value(&func, it)), inst(&func, "new"));
+    let mut expander = Expander::new(&mut func);
+    expander.replace_later(old, new).unwrap();
+    let frozen = expander.freeze(old, between).unwrap();
+    expander.finish();
+    verify(&func).unwrap();
+    assert_eq!(func.operation(frozen).unwrap().1, [old]);
+    assert_eq!(func.operands(func.terminator(func.entry())), [new]);
+}

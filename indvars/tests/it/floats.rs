@@ -76,4 +76,5 @@ fn a_counter_that_may_round_stays() {
     assert_eq!(count([0.0, 0.5], "%next", "olt", "%large"), None);
     assert_eq!(count([0.0, 0.5], "%next", "ogt", "%small"), None);
     assert_eq!(count([0.0, 0.5], "%next", "une", "%small"), None);
+    assert_eq!(count([3.0, -1.0], "%next", "oge", &literal(f32::from_bits(1))), None);
 }

@@ -61,6 +61,8 @@ impl Proof<'_, '_> {
             Ok(it.bounds(&form, Signedness::Unsigned, block)?[1])
         });
         let Err(gap) = affine else { return affine };
+        // Two values that are known to be equal would bound each other without end.
+        self.spend()?;
         // A guard on a sum says more than the bounds of its parts, and one on a quotient less.
         let mut ways = [Self::greatest_by_guards, Self::greatest_by_operands];
         if let Kind::Apply(..) | Kind::Cast(..) = self.scev().kind(expr)? {

@@ -202,3 +202,31 @@ fn a_second_run_leaves_the_fallback_alone() {
     assert!(!chrec_versioning::run(&mut func, &mut remarks));
     assert!(remarks.as_slice().iter().any(|remark| remark.message.contains("the fallback")));
 }
+
+#[test]
+fn equal_limits_do_not_bound_each_other_for_ever() {
+    let blocks = "br label %outer
+        outer:
+          %a = phi i8 [ 0, %entry ], [ %a.next, %latch ]
+          %b = phi i8 [ 0, %entry ], [ %b.next, %latch ]
+          %same = icmp eq i8 %a, %b
+          br i1 %same, label %inner, label %latch
+        inner:
+          %j = phi i8 [ 0, %outer ], [ %j.next, %pass ]
+          %first = icmp ult i8 %j, %a
+          br i1 %first, label %body, label %latch
+        body:
+          %ok = icmp ult i8 %a, %m
+          br i1 %ok, label %pass, label %fail
+        pass:
+          %j.next = add i8 %j, 1
+          %second = icmp ult i8 %j.next, %b
+          br i1 %second, label %inner, label %latch
+        latch:
+          %a.next = load volatile i8, ptr @g
+          %b.next = load volatile i8, ptr @g
+          %again = icmp ult i8 %a.next, %n
+          br i1 %again, label %outer, label %exit";
+    let outcome = Outcome::of(&function("i8", blocks));
+    assert!(outcome.copies().all(|lp| outcome.forest.depth(lp) == 2), "{:?}", outcome.remarks);
+}
