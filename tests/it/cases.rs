@@ -11,7 +11,7 @@ use chrec::{LoopForest, Pass, Pipeline, Remarks};
 const NOT_INTERPRETED: &str = "float_";
 
 /// The cases of `closed` whose loop `indvars` is known to keep.
-const STILL_LOOPS: [&str; 2] = ["inclusive_range_flag", "inclusive_step_by"];
+const STILL_LOOPS: [&str; 1] = ["inclusive_range_flag"];
 
 fn inputs() -> impl Iterator<Item = [u8; 3]> {
     const EDGES: [u8; 5] = [0, 1, 127, 128, 255];

@@ -17,6 +17,7 @@ use crate::algebra::{COUNTER_BITS, Term};
 use crate::limits;
 use crate::number::Unsigned;
 use crate::reason::Reason;
+use crate::translation::Condition;
 
 impl<'a> Piecewise<'a> for Occurrence<'a> {
     fn either(condition: Term<'a>, yes: Self, no: Self) -> Self {
@@ -100,7 +101,14 @@ impl<'a> ClosedForms<'a, '_> {
     }
 
     fn first_leaving(&self, leaves: Term<'a>, lp: Loop) -> Option<Occurrence<'a>> {
-        let leaves = self.recurrences().in_phase(leaves);
+        let mut leaves = self.recurrences().in_phase(leaves);
+        // Where `i < n` is known, `i > n` needs no solving.
+        if let Some(phase) = self.recurrences().phase {
+            let suppose =
+                |scope, &known| self.counts.guards().supposing(scope, Condition::Term(known));
+            let scope = phase.known.iter().fold(phase.scope, suppose);
+            leaves = self.counts.prover().with_budget(limits::GLANCE).simplify(leaves, scope);
+        }
         match self.counts.first_occurrence(leaves, lp) {
             Some(exit) => Some(Occurrence { when: exit.count, happens: exit.taken_if }),
             None => self.by_phases(&[leaves], lp, &|phase| phase.first_leaving(leaves, lp)),

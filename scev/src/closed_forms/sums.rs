@@ -29,11 +29,32 @@ impl<'a> ClosedForms<'a, '_> {
                 Some(sum.plus_multiple(own, scale))
             })
         };
-        Some(
-            phi.start
-                + addend(gain - rough)?
-                + by_atoms().or_else(|| self.sum_by_residues(rough, lp))?,
-        )
+        let of_rough = by_atoms()
+            .or_else(|| self.sum_by_residues(rough, lp))
+            .or_else(|| self.sum_of_even_steps(phi, rough))?;
+        Some(phi.start + addend(gain - rough)? + of_rough)
+    }
+
+    /// The sum of phis that step evenly together, though none does alone. Rust's `step_by` has such a
+    /// pair: a position, and a skip that is 0 only at first.
+    ///
+    /// A sum that is not poison has had sound addends in every iteration, so their flags have held.
+    fn sum_of_even_steps(&self, phi: &Phi<'a, '_>, gain: Term<'a>) -> Option<Term<'a>> {
+        let (recurrences, lp) = (self.recurrences(), phi.lp);
+        let is_phi = |(atom, _): (Term<'a>, Z)| {
+            self.own_phi(atom.as_extension().map_or(atom, |(narrow, _)| narrow), lp).is_some()
+        };
+        if !gain.addends().all(is_phi) || !self.was_never_poison(phi.value, lp) {
+            return None;
+        }
+        let next =
+            recurrences.replace_phis(gain, lp, |it, view| recurrences.view_step(it, lp, view))?;
+        let step = Some(next - gain).filter(|&step| self.is_invariant(step, lp))?;
+        self.iteration(lp, gain.bits).polynomial(&[
+            gain.like(0),
+            recurrences.at_first(gain, lp)?,
+            step,
+        ])
     }
 
     /// The sum of an evolved term over the iterations before the current one. A chain with a zero in

@@ -131,11 +131,24 @@ fn every_step_that_narrows_an_index_stays() {
 /// `licm` would load `v6` before the loop under a copy of its branch, and leave 0 for the other way.
 #[test]
 fn a_base_stays_under_its_branch() {
-    let func = walk(
-        "brif.i64 v1, block4, block5(v0)
-         block4:\nv14 = load.i64 notrap v0\nv15 = ireduce.i32 v10\nv16 = uextend.i64 v15
-         v17 = iadd v14, v16\nv18 = load.i64 v17\njump block5(v18)
-         block5(v20: i64):",
+    let func = parse(
+        "function %f(i64, i32, i32) -> i32 {
+        block0(v0: i64, v1: i32, v2: i32):
+            jump block1(v2, v2)
+        block1(v4: i32, v5: i32):
+            brif v1, block2, block3(v5)
+        block2:
+            v6 = load.i64 notrap aligned v0
+            v7 = uextend.i64 v4
+            v8 = iadd v6, v7
+            v9 = load.i32 v8
+            jump block3(v9)
+        block3(v11: i32):
+            v12 = isub v4, v1
+            brif v12, block1(v12, v11), block4
+        block4:
+            return v11
+        }",
     );
     assert!(!hoists(&func));
 }
