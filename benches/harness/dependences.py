@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from .cost import ROUNDS
+from .cost import PATIENCE, ROUNDS
 from .page import Table
 from .rivals import Rivals, peer, records
 from .shapes import SHAPES
-from .tools import capture, run
+from .tools import Timeout, capture, run
 
 Result = tuple[int, int, float]
 """The loops, those that are independent, and the seconds."""
 
 
 def theirs(module: Path) -> Result:
-    *loops, time = records(run(peer(), module, "--deps"))
+    *loops, time = records(run(peer(), module, "--deps", timeout=PATIENCE))
     return len(loops), sum(loop["independent"] for loop in loops), time["seconds"]
 
 
@@ -25,11 +25,15 @@ def ours(rivals: Rivals, module: Path) -> Result:
 
 def verdicts(rivals: Rivals) -> Table:
     def row(name: str, modules: list[Path]) -> list[str]:
-        llvm = [min(theirs(module) for _ in range(ROUNDS)) for module in modules]
         chrec = [min(ours(rivals, module) for _ in range(ROUNDS)) for module in modules]
-        proved = (f"{sum(result[1] for result in side):,}" for side in (llvm, chrec))
-        seconds = (f"{sum(result[2] for result in side):.3f}" for side in (llvm, chrec))
-        return [name, f"{sum(result[0] for result in llvm):,}", *proved, *seconds]
+        loops, proved, seconds = map(sum, zip(*chrec))
+        try:
+            llvm = [min(theirs(module) for _ in range(ROUNDS)) for module in modules]
+            _, their_proved, their_seconds = map(sum, zip(*llvm))
+            other = f"{their_proved:,}", f"{their_seconds:.3f}"
+        except Timeout:
+            other = "", f"over {PATIENCE}"
+        return [name, f"{loops:,}", other[0], f"{proved:,}", other[1], f"{seconds:.3f}"]
 
     table = [["Input", "Loops", "Independent: LLVM", "chrec", "Seconds: LLVM", "chrec"]]
     table.append(row("The corpus", rivals.modules()))

@@ -233,7 +233,7 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "nest": (nest, 20),
     "ivs": (ivs, 1000),
     "addresses": (addresses, 500),
-    "unrolled": (unrolled, 200),
+    "unrolled": (unrolled, 100),
     "chain": (chain, 3000),
     "exits": (exits, 1000),
     "guards": (guards, 1000),

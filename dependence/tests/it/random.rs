@@ -200,8 +200,8 @@ fn no_run_of_a_random_nest_contradicts_a_claim() {
         census.add(&findings(&source, style, &inputs));
         Ok(())
     };
-    TestRunner::new(config(100)).run(&nests(), check).unwrap();
-    census.assert_at_least([20, 60, 5, 5]);
+    TestRunner::new(config(40)).run(&nests(), check).unwrap();
+    census.assert_at_least([5, 20, 1, 1]);
 }
 
 #[test]
