@@ -36,7 +36,7 @@ pub(crate) const ADDITIONS: usize = 12;
 pub(crate) const ADDRESS_VALUES: usize = 16;
 /// The closest guards that are read, and how many of their facts are used.
 pub(crate) const GUARDS: usize = 24;
-pub(crate) const FACTS: usize = 24;
+pub(crate) const FACTS: usize = 12;
 /// How deep the definitions of unknowns nest, and how many one access may bring in.
 pub(crate) const DEFINITION_DEPTH: u32 = 16;
 pub(crate) const UNKNOWNS: usize = 40;
@@ -49,7 +49,9 @@ pub(crate) const WALKED_BLOCKS: usize = 16;
 /// The factors of a product.
 pub(crate) const DEGREE: usize = 4;
 /// The rows at which an elimination gives up.
-pub(crate) const ROWS: usize = 120;
+pub(crate) const ROWS: usize = 40;
+/// The rows of a system that is still worth splitting by a constant pitch.
+pub(crate) const ROWS_FOR_CONSTANT_PITCH: usize = 20;
 /// The passes in which intervals narrow each other.
 pub(crate) const NARROWINGS: usize = 2;
 /// How often wraps and choices are gone through, to see which are decided.

@@ -122,7 +122,7 @@ impl Meeting {
                 return true;
             }
         }
-        self.systems(model, window, relation).any(System::is_impossible)
+        self.systems(model, window, relation).any(System::has_no_solution)
     }
 
     /// For each form of the addresses, all that holds where they meet.
@@ -189,7 +189,7 @@ impl Meeting {
         let Some(Known { system, gaps }) = &self.known else { return Cause::Overlap };
         let needs_a_lap = |(gap, has_no_lap): &(Poly, bool)| {
             let meet = Row::new(gap.clone(), window);
-            !has_no_lap && system.with(relation.iter().cloned().chain([meet])).is_impossible()
+            !has_no_lap && system.with(relation.iter().cloned().chain([meet])).has_no_solution()
         };
         if gaps.iter().any(needs_a_lap) { Cause::MayWrap } else { Cause::Overlap }
     }

@@ -266,7 +266,7 @@ impl System {
     }
 
     /// Whether it is shown that there is no solution.
-    pub(crate) fn is_impossible(self) -> bool {
+    pub(crate) fn has_no_solution(self) -> bool {
         self.refute(&mut { limits::CASES })
     }
 
@@ -295,7 +295,8 @@ impl System {
             self.use_equalities();
         }
         let Some(shadow) = self.shadow([]) else { return true };
-        let cases = (self.split_at_pitch(!shadow.is_exact))
+        let by_constants = !shadow.is_exact && self.rows.len() <= limits::ROWS_FOR_CONSTANT_PITCH;
+        let cases = (self.split_at_pitch(by_constants))
             .or_else(|| self.split_at_choice())
             .or_else(|| self.split_at_wrap());
         cases.is_some_and(|cases| {

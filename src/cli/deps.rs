@@ -48,7 +48,7 @@ pub(crate) fn execute(args: &DepsArgs, jobs: &Jobs, clock: &mut Clock) -> Result
         });
         let scev = chrec::analyze(func);
         let dependences = Dependences::new(&scev).with_calls(calls);
-        let loops = scev.loops().loops().map(|lp| judge(&dependences, lp, !args.json));
+        let loops = scev.loops().loops().map(|lp| judge(&scev, &dependences, lp, !args.json));
         let loops: Vec<Judged> = loops.collect::<Result<_, _>>().expect("the loops are its own");
         clock.lap(Stage::Engine);
 
@@ -70,6 +70,7 @@ pub(crate) fn execute(args: &DepsArgs, jobs: &Jobs, clock: &mut Clock) -> Result
 }
 
 fn judge(
+    scev: &ScalarEvolution<'_>,
     dependences: &Dependences<'_, '_>,
     lp: Loop,
     wants_vector: bool,
@@ -80,7 +81,9 @@ fn judge(
             let mut all = dependences.between(conflict.source, conflict.sink)?.into_iter();
             dependence = all.find(|it| (it.carrier, it.kind) == (Some(lp), conflict.kind));
         }
-        if matches!(conflict.cause, Cause::Overlap | Cause::MayAlias | Cause::MayWrap) {
+        if matches!(conflict.cause, Cause::Overlap | Cause::MayAlias | Cause::MayWrap)
+            && scev.exact_count(lp).is_ok()
+        {
             condition = dependences.condition(lp)?;
         }
     }

@@ -117,8 +117,7 @@ impl System {
                 Row::at_least(at(value), range.lo),
             ])
         };
-        let steps = || (0..).map(|power| 1 << power).take_while(|&it| it <= limits::QUOTIENT);
-        let (above, below) = (steps().find(is_above)?, steps().map(|it| -it).find(is_below)?);
+        let (above, below) = (first_clear(is_above)?, -first_clear(|it| is_below(&-it))?);
         let case =
             |value: i128| self.with([Row::zero(quotient.plus(-value)), Row::new(at(value), range)]);
         Some((below + 1..above).map(case).collect())
@@ -140,4 +139,12 @@ fn constant_pitches(form: &Poly, width: i128) -> Vec<Poly> {
         }
     }
     pitches
+}
+
+/// A small quotient from which on all are refuted. The widest comes second, since a failure is common.
+fn first_clear(is_clear: impl Fn(&i128) -> bool) -> Option<i128> {
+    if is_clear(&1) {
+        return Some(1);
+    }
+    is_clear(&limits::QUOTIENT).then(|| if is_clear(&2) { 2 } else { limits::QUOTIENT })
 }

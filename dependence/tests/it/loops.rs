@@ -1,7 +1,7 @@
 //! Each loop that must be proved independent, beside one that just fails to be.
 
 use chrec_dependence::{Cause, Dependences, Role, Verdict};
-use chrec_ir::BinaryOp;
+use chrec_ir::{Access, BinaryOp, Type};
 use chrec_scev::ScalarEvolution;
 
 use crate::language::Style;
@@ -140,14 +140,14 @@ fn memory_that_lives_within_one_iteration() {
 #[test]
 fn a_new_slot_leaves_the_last_one_alive() {
     for (read, is_independent) in [("%slot", true), ("%last", false)] {
-        let func = chrec_llvm::parse_function(&format!(
+        let mut func = chrec_llvm::parse_function(&format!(
             "define void @f(i32 %n) {{
             entry:
+              %slot = alloca i32
               br label %loop
             loop:
               %i = phi i32 [ 0, %entry ], [ %next, %latch ]
               %last = phi ptr [ null, %entry ], [ %slot, %latch ]
-              %slot = alloca i32
               store i32 %i, ptr %slot
               %is.first = icmp eq i32 %i, 0
               br i1 %is.first, label %latch, label %read
@@ -163,10 +163,15 @@ fn a_new_slot_leaves_the_last_one_alive() {
             }}"
         ))
         .unwrap();
+        // Only a host of one's own has slots in loops.
+        let first = func.def_inst(func.value_named("is.first").unwrap()).unwrap();
+        let start = func.first_non_phi(func.block_of(first)).unwrap();
+        let slot = func.before(start).stack_slot(Type::PTR, Access::of_size(4));
+        func.replace_all_uses(func.value_named("slot").unwrap(), slot);
         let scev = ScalarEvolution::new(&func);
         let (dependences, lp) = (Dependences::new(&scev), scev.loops().loops().next().unwrap());
         assert_eq!(dependences.verdict(lp).unwrap().is_independent(), is_independent, "{read}");
-        assert_eq!(dependences.private_slots(lp).unwrap(), [func.value_named("slot").unwrap()]);
+        assert_eq!(dependences.private_slots(lp).unwrap(), [slot]);
     }
 }
 
