@@ -10,9 +10,6 @@ use chrec::{LoopForest, Pass, Pipeline, Remarks};
 /// The interpreter has no floating-point arithmetic, so such cases are only rewritten and read back.
 const NOT_INTERPRETED: &str = "float_";
 
-/// The cases of `closed` whose loop `indvars` is known to keep.
-const STILL_LOOPS: [&str; 1] = ["inclusive_range_flag"];
-
 fn inputs() -> impl Iterator<Item = [u8; 3]> {
     const EDGES: [u8; 5] = [0, 1, 127, 128, 255];
     let edges = (0..125).map(|n| [EDGES[n / 25], EDGES[n / 5 % 5], EDGES[n % 5]]);
@@ -89,12 +86,10 @@ fn loops_with_closed_forms_keep_their_results() {
 
 #[test]
 fn loops_with_closed_forms_go() {
-    let stays = |(_, text): &(String, Vec<u8>)| {
-        !LoopForest::new(&chrec::llvm::parse_function(&after_indvars(text)).unwrap()).is_empty()
-    };
-    let mut kept: Vec<String> = cases("closed").filter(stays).map(|(name, _)| name).collect();
-    kept.sort();
-    assert_eq!(kept, STILL_LOOPS);
+    for (name, text) in cases("closed") {
+        let func = chrec::llvm::parse_function(&after_indvars(&text)).unwrap();
+        assert!(LoopForest::new(&func).is_empty(), "{name}");
+    }
 }
 
 #[test]
