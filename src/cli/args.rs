@@ -8,7 +8,7 @@ use chrec::{Pass, Pipeline, Target};
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::failure::closest;
+use crate::failure::nearest;
 
 /// Tells how often loops run and how their values evolve, and rewrites them.
 ///
@@ -34,7 +34,7 @@ pub(crate) struct Args {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Common {
-    /// Work on this function only; may be repeated
+    /// Work on this function only, by its symbol or its demangled name; may be repeated
     #[arg(long = "function", short, global = true, value_name = "NAME")]
     pub(crate) functions: Vec<String>,
     /// Work on this many functions at once [default: all cores]
@@ -53,6 +53,7 @@ Counts are in back edges taken, one less than the number of times the header run
 
 Examples:
   chrec trips sum.ll
+  chrec trips build/*.ll
   chrec trips sum.ll --function sum --at n=100
   clang -O1 -g -S -emit-llvm -o - sum.c | chrec trips - --json")]
     Trips(TripsArgs),
@@ -70,7 +71,7 @@ A loop is independent if no two of its iterations touch the same byte with one o
 Examples:
   chrec deps stencil.ll
   clang -O1 -g -S -emit-llvm -o - stencil.c | chrec deps - --json")]
-    Deps(DepsArgs),
+    Deps(ReportArgs),
     /// Rewrite loops
     #[command(after_help = opt_help())]
     Opt(Box<OptArgs>),
@@ -95,11 +96,8 @@ Example:
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct TripsArgs {
-    /// LLVM text, CLIF or SPIR-V; - is standard input
-    pub(crate) file: PathBuf,
-    /// Print one JSON object for each loop, a line each
-    #[arg(long)]
-    pub(crate) json: bool,
+    #[command(flatten)]
+    pub(crate) report: ReportArgs,
     /// Also evaluate the counts for these values
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = binding)]
     pub(crate) at: Vec<Binding>,
@@ -112,9 +110,10 @@ pub(crate) struct ScevArgs {
 }
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct DepsArgs {
+pub(crate) struct ReportArgs {
     /// LLVM text, CLIF or SPIR-V; - is standard input
-    pub(crate) file: PathBuf,
+    #[arg(value_name = "FILE", required = true)]
+    pub(crate) files: Vec<PathBuf>,
     /// Print one JSON object for each loop, a line each
     #[arg(long)]
     pub(crate) json: bool,
@@ -209,7 +208,7 @@ fn pipeline(names: &str) -> Result<Pipeline, String> {
             "loop-mssa(licm)" => Some("licm"),
             "irce" | "loop-versioning" => Some("version"),
             name if name.starts_with("asses=") => Some("--passes="),
-            name => closest(name, Pass::all().iter().map(Pass::name)),
+            name => nearest(name, Pass::all().iter().map(Pass::name)).first().copied(),
         };
         match meant {
             Some(name) => format!("{error}\n\n  tip: did you mean `{name}`?"),

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Stage {
     /// From the file to the IR.
@@ -40,6 +42,6 @@ impl Clock {
 impl fmt::Display for Clock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [read, engine, write] = self.spent.map(|spent| spent.as_secs_f64());
-        write!(f, r#"{{"read": {read:.6}, "engine": {engine:.6}, "write": {write:.6}}}"#)
+        json!({ "read": read, "engine": engine, "write": write }).fmt(f)
     }
 }

@@ -3,20 +3,23 @@
 mod records;
 mod tree;
 
-use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
+use chrec::dependence::{Cause, Dependence, Role, Verdict};
+use chrec::{Dependences, Expr, Loop, ScalarEvolution, Value};
 
-use chrec::dependence::{Callees, Cause, Dependence, Role, Verdict};
-use chrec::{Block, Dependences, Expr, Loop, ScalarEvolution, Value};
-
-use crate::args::DepsArgs;
+use crate::args::{Common, ReportArgs};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
+use crate::files;
 use crate::hosts::Source;
-use crate::jobs::{Jobs, Report, Sweep};
-use crate::output::print;
-use crate::style::Painter;
+use crate::jobs::Report;
+use crate::outline::cycles;
+use crate::summary::{Finding, Summary};
 use crate::trips::IRREDUCIBLE;
+
+const INDEPENDENT: &str = "independent";
+const TESTABLE: &str = "independent under a test";
+const CONFLICTING: &str = "may conflict";
+const UNKNOWN: &str = "unknown";
 
 /// What there is to print of one function.
 struct Subject<'a> {
@@ -36,11 +39,14 @@ struct Judged {
     private_slots: Vec<Value>,
 }
 
-pub(crate) fn execute(args: &DepsArgs, jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
-    let (painter, any_cycle) = (Painter::for_stream(&io::stdout()), AtomicBool::new(false));
-    let callees = Callees::default();
-    jobs.for_each(Sweep::default(), clock, |func, source, clock| {
-        let calls = callees.narrow(func, |name| {
+pub(crate) fn execute(
+    args: &ReportArgs,
+    common: &Common,
+    clock: &mut Clock,
+) -> Result<(), Failure> {
+    let summary = Summary::new(&[INDEPENDENT, TESTABLE, CONFLICTING, UNKNOWN]);
+    files::report(args, common, clock, summary, |jobs, func, source, clock| {
+        let calls = jobs.callees.narrow(func, |name| {
             clock.lap(Stage::Engine);
             let callee = jobs.host.callee(name);
             clock.lap(Stage::Read);
@@ -53,20 +59,18 @@ pub(crate) fn execute(args: &DepsArgs, jobs: &Jobs, clock: &mut Clock) -> Result
         clock.lap(Stage::Engine);
 
         let subject = Subject { scev: &scev, source, loops: &loops };
-        let has_cycle = !(loops.is_empty() && scev.loops().irreducible_entries().is_empty());
-        any_cycle.fetch_or(has_cycle, Ordering::Relaxed);
+        let findings = subject.findings();
         let stdout = match args.json {
-            true => subject.records(),
-            false if has_cycle || jobs.are_named => subject.tree(painter).to_string(),
+            true => subject.records(&jobs.input.name),
+            false if !findings.is_empty() || jobs.are_named => subject.tree().to_string(),
             false => String::new(),
         };
         clock.lap(Stage::Write);
 
         drop(scev);
         clock.lap(Stage::Engine);
-        Report { stdout, ..Report::default() }
-    })?;
-    if any_cycle.into_inner() || args.json || jobs.are_named { Ok(()) } else { print("no loops\n") }
+        Report { stdout, findings, ..Report::default() }
+    })
 }
 
 fn judge(
@@ -95,10 +99,25 @@ fn judge(
 }
 
 impl Subject<'_> {
-    /// The entries of the cycles that are no loops.
-    fn cycles(&self) -> impl Iterator<Item = Block> {
-        let forest = self.scev.loops();
-        forest.irreducible_entries().iter().copied().filter(|&it| forest.headed_by(it).is_none())
+    fn findings(&self) -> Vec<Finding> {
+        let of_loop = |judged: &Judged| {
+            let answer = match judged.verdict {
+                Verdict::Independent => INDEPENDENT,
+                Verdict::Conflict(_) if judged.condition.is_some() => TESTABLE,
+                Verdict::Conflict(_) => CONFLICTING,
+                _ => UNKNOWN,
+            };
+            let reason = match judged.verdict {
+                // The only cause whose words name a value.
+                Verdict::Conflict(it) if matches!(it.cause, Cause::Irregular(_)) => {
+                    Some("an address is no affine recurrence".to_owned())
+                }
+                verdict => self.reason(verdict),
+            };
+            Finding { answer, reason }
+        };
+        let of_cycle = |_| Finding { answer: UNKNOWN, reason: Some(IRREDUCIBLE.to_owned()) };
+        self.loops.iter().map(of_loop).chain(cycles(self.scev.loops()).map(of_cycle)).collect()
     }
 
     /// Why the loop is not independent.

@@ -3,7 +3,6 @@
 mod ranges;
 
 use std::fmt::{self, Formatter};
-use std::io;
 
 use chrec::scev::Range;
 use chrec::{Block, Count, Expr, Loop, ScalarEvolution, Value};
@@ -11,7 +10,8 @@ use chrec::{Block, Count, Expr, Loop, ScalarEvolution, Value};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::jobs::{Jobs, Report, Sweep};
-use crate::style::{ANSWER, Painter, TITLE, printable};
+use crate::names::title;
+use crate::style::{ANSWER, TITLE, paint};
 
 /// Proving a range costs hundreds of times as much as estimating it, so larger functions go without.
 const THOROUGH_INSTS: usize = 300;
@@ -26,8 +26,7 @@ struct Evolution {
     last: Option<Expr>,
 }
 
-pub(crate) fn execute(jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
-    let painter = Painter::for_stream(&io::stdout());
+pub(crate) fn execute(jobs: &Jobs<'_>, clock: &mut Clock) -> Result<(), Failure> {
     jobs.for_each(Sweep { all: jobs.is_small(), ..Sweep::default() }, clock, |func, _, clock| {
         let scev = chrec::analyze(func);
         let is_wanted = jobs.is_small() || jobs.are_named;
@@ -35,8 +34,7 @@ pub(crate) fn execute(jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
         let is_thorough = is_wanted && scev.func().inst_capacity() <= THOROUGH_INSTS;
         let evolutions = is_shown.then(|| evolutions(&scev, is_thorough));
         clock.lap(Stage::Engine);
-        let text =
-            evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, &all, painter)).to_string());
+        let text = evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, &all)).to_string());
         clock.lap(Stage::Write);
         drop(scev);
         clock.lap(Stage::Engine);
@@ -75,20 +73,19 @@ fn write(
     f: &mut Formatter<'_>,
     scev: &ScalarEvolution<'_>,
     evolutions: &[Evolution],
-    painter: Painter,
 ) -> fmt::Result {
     let (func, forest) = (scev.func(), scev.loops());
-    writeln!(f, "{}", painter.paint(TITLE, format_args!("@{}", printable(func.name()))))?;
+    writeln!(f, "{}", paint(TITLE, title(func.name())))?;
     for group in evolutions.chunk_by(|a, b| a.block == b.block) {
         let block = group[0].block;
-        write!(f, "  {}", painter.paint(TITLE, func.show_block(block)))?;
+        write!(f, "  {}", paint(TITLE, func.show_block(block)))?;
         match forest.loop_of(block).map(|lp| forest.header(lp)) {
             Some(header) if header == block => writeln!(f, ", a loop's header")?,
             Some(header) => writeln!(f, ", in loop {}", func.show_block(header))?,
             None => writeln!(f)?,
         }
         for Evolution { value, expr, range, last, .. } in group {
-            write!(f, "    {} = {}", func.show(*value), painter.paint(ANSWER, scev.show(*expr)))?;
+            write!(f, "    {} = {}", func.show(*value), paint(ANSWER, scev.show(*expr)))?;
             if let Some((range, bits)) = range.as_ref().zip(expr.ty().bits()) {
                 write!(f, "{}", ranges::show(range, bits))?;
             }

@@ -1,14 +1,16 @@
 //! Why a command failed: the cause, the place and the remedy.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use crate::style::{FAULT, Painter, TITLE, printable};
+use crate::style::{FAULT, TITLE, paint, printable};
 
 #[derive(Debug)]
 pub(crate) struct Failure {
     status: u8,
+    is_of_output: bool,
     cause: String,
     place: Option<String>,
     snippet: Option<Box<Snippet>>,
@@ -26,7 +28,14 @@ pub(crate) struct Snippet {
 
 impl Failure {
     fn new(status: u8, cause: impl Display) -> Self {
-        Self { status, cause: cause.to_string(), place: None, snippet: None, remedy: None }
+        Self {
+            status,
+            is_of_output: false,
+            cause: cause.to_string(),
+            place: None,
+            snippet: None,
+            remedy: None,
+        }
     }
 
     pub(crate) fn bad_input(cause: impl Display) -> Self {
@@ -39,11 +48,12 @@ impl Failure {
 
     /// A reader that has closed its pipe has all that it wants, so that ends the run quietly.
     pub(crate) fn cannot_print(error: &io::Error) -> Self {
-        if error.kind() == ErrorKind::BrokenPipe {
-            return Self::new(0, "");
-        }
-        Self::bad_input(format_args!("cannot write the output: {error}"))
-            .with_remedy("send standard output to a place that has room and can be written")
+        let failure = match error.kind() {
+            ErrorKind::BrokenPipe => Self::new(0, ""),
+            _ => Self::bad_input(format_args!("cannot write the output: {error}"))
+                .with_remedy("send standard output to a place that has room and can be written"),
+        };
+        Self { is_of_output: true, ..failure }
     }
 
     /// The file that `-o` names cannot be written.
@@ -65,36 +75,48 @@ impl Failure {
         Self { remedy: Some(remedy.to_string()), ..self }
     }
 
-    /// Tells the user, and gives the exit status.
-    pub(crate) fn report(&self) -> ExitCode {
-        if self.status != 0 {
-            write!(io::stderr(), "{}", self.render(Painter::for_stream(&io::stderr()))).ok();
-        }
+    /// Whether standard output is at fault, so that no other file would fare better.
+    pub(crate) fn is_of_output(&self) -> bool {
+        self.is_of_output
+    }
+
+    pub(crate) fn status(&self) -> ExitCode {
         ExitCode::from(self.status)
     }
 
-    fn render(&self, painter: Painter) -> String {
-        let cause = painter.paint(TITLE, printable(&self.cause));
-        let mut lines = vec![format!("{} {cause}", painter.paint(FAULT, "error:"))];
+    /// Tells the user.
+    pub(crate) fn report(&self) {
+        if self.status != 0 {
+            anstream::stderr().write_all(self.render().as_bytes()).ok();
+        }
+    }
+
+    fn render(&self) -> String {
+        let cause = paint(TITLE, printable(&self.cause));
+        let mut lines = vec![format!("{} {cause}", paint(FAULT, "error:"))];
         lines.extend(self.place.iter().map(|place| format!(" --> {}", printable(place))));
         if let Some(Snippet { line, text, start, length }) = self.snippet.as_deref() {
             let (gutter, marks) = (line.to_string().len(), "^".repeat(*length));
             lines.push(format!(" {line} | {text}"));
-            lines.push(format!(" {:gutter$} | {:start$}{}", "", "", painter.paint(FAULT, marks)));
+            lines.push(format!(" {:gutter$} | {:start$}{}", "", "", paint(FAULT, marks)));
         }
-        let help = painter.paint(TITLE, "help:");
+        let help = paint(TITLE, "help:");
         lines.extend(self.remedy.iter().map(|remedy| format!("{help} {}", printable(remedy))));
         lines.join("\n") + "\n"
     }
 }
 
-/// The known name that `wanted` is most likely a slip for, or a part of, as of a mangled name.
-pub(crate) fn closest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |name: &str| {
-        let slips = (name.len().abs_diff(wanted.len()) <= 2)
+/// The known names that `wanted` may be a slip for, or a part of, the likeliest first.
+pub(crate) fn nearest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let slips = |name: &str| {
+        (name.len().abs_diff(wanted.len()) <= 2)
             .then(|| strsim::osa_distance(&wanted.to_lowercase(), &name.to_lowercase()))
-            .filter(|&slips| slips <= wanted.len().div_ceil(4).min(3));
-        slips.or_else(|| (wanted.len() > 2 && name.contains(wanted)).then_some(name.len()))
+            .filter(|&slips| slips <= wanted.len().div_ceil(4).min(3))
     };
-    known.filter_map(|name| Some((distance(name)?, name))).min().map(|(_, name)| name)
+    let distance = |name: &str| {
+        (slips(name).or_else(|| slips(name.rsplit_once("::")?.1)))
+            .or_else(|| (wanted.len() > 2 && name.contains(wanted)).then_some(name.len()))
+    };
+    let near: BTreeSet<_> = known.filter_map(|name| Some((distance(name)?, name))).collect();
+    near.into_iter().map(|(_, name)| name).collect()
 }

@@ -17,17 +17,17 @@ use crate::input::Input;
 /// A module in some format. Its functions are known by their positions.
 pub(crate) trait Host: Sync {
     /// The functions that have a body, in the order of the file.
-    fn entries(&'static self) -> Vec<Entry>;
+    fn entries(&self) -> Vec<Entry<'_>>;
 
-    fn import(&'static self, position: usize) -> Result<Import, Failure>;
+    fn import(&self, position: usize) -> Result<Import<'_>, Failure>;
 
     /// Imports a function that will not be written back, so that nothing need be hidden from passes.
-    fn import_for_analysis(&'static self, position: usize) -> Result<Import, Failure> {
+    fn import_for_analysis(&self, position: usize) -> Result<Import<'_>, Failure> {
         self.import(position)
     }
 
     /// The function that a call by this name is sure to run, if its body tells all that the call does.
-    fn callee(&'static self, _name: &str) -> Option<Function> {
+    fn callee(&self, _name: &str) -> Option<Function> {
         None
     }
 
@@ -46,21 +46,21 @@ pub(crate) trait Host: Sync {
     }
 
     /// What the interpreter should take the module's symbols and opaque instructions to mean.
-    fn environment(&'static self) -> Box<dyn Environment<'static>> {
+    fn environment(&self) -> Box<dyn Environment<'_> + '_> {
         Box::new(())
     }
 }
 
 /// What is known of a function before it is imported.
 #[derive(Clone, Copy)]
-pub(crate) struct Entry {
+pub(crate) struct Entry<'a> {
     pub(crate) position: usize,
-    pub(crate) name: &'static str,
+    pub(crate) name: &'a str,
     pub(crate) may_have_cycle: bool,
 }
 
 /// A function, or the reason why the host cannot model one that may well be valid.
-pub(crate) type Import = Result<(Function, Box<dyn Source>), String>;
+pub(crate) type Import<'a> = Result<(Function, Box<dyn Source + 'a>), String>;
 
 /// Ties an imported function to its module.
 pub(crate) trait Source {
@@ -76,25 +76,24 @@ pub(crate) trait Source {
     fn replace(&self, func: &Function) -> Result<(), String>;
 }
 
-/// Tells the format by the content, and indexes the module.
-pub(crate) fn open(input: &'static Input) -> Result<&'static dyn Host, Failure> {
+/// Tells the format by the content, indexes the module, and lends it to `work`.
+pub(crate) fn open(
+    input: &Input,
+    work: impl FnOnce(&dyn Host) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     if matches!(input.bytes[..], [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..]) {
         #[cfg(feature = "spirv")]
-        return Ok(leak(spirv::Spirv::open(input)?));
+        return spirv::open(input, work);
         #[cfg(not(feature = "spirv"))]
         return Err(not_built(input, "SPIR-V", "spirv"));
     }
     if is_clif(&input.bytes) {
         #[cfg(feature = "cranelift")]
-        return Ok(leak(cranelift::Cranelift::open(input)?));
+        return cranelift::open(input, work);
         #[cfg(not(feature = "cranelift"))]
         return Err(not_built(input, "Cranelift IR", "cranelift"));
     }
-    Ok(leak(llvm::Llvm::open(input)?))
-}
-
-fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
+    llvm::open(input, work)
 }
 
 #[cfg(not(all(feature = "cranelift", feature = "spirv")))]

@@ -1,18 +1,22 @@
-//! Chooses the functions to work on, and works on them in parallel.
+//! Works on the functions of a module in parallel.
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 
 use chrec::Function;
+use chrec::dependence::Callees;
 use rayon::prelude::*;
 
-use crate::args::{Common, bare};
+use crate::args::Common;
 use crate::clock::{Clock, Stage};
-use crate::failure::{Failure, closest};
+use crate::failure::Failure;
 use crate::hosts::{Entry, Host, Source};
 use crate::input::Input;
+use crate::names::title;
 use crate::output::{print, tell};
 use crate::progress::Progress;
 use crate::style::printable;
+use crate::summary::Finding;
 
 /// A file up to this size is worked on by one thread, and shown in full by `scev`.
 const SMALL_FILE: usize = 256 << 10;
@@ -20,12 +24,14 @@ const SMALL_FILE: usize = 256 << 10;
 const BATCH: usize = 128;
 
 /// A module, and what the user wants done of it.
-pub(crate) struct Jobs {
-    pub(crate) input: &'static Input,
-    pub(crate) host: &'static dyn Host,
-    entries: Vec<Entry>,
+pub(crate) struct Jobs<'a> {
+    pub(crate) input: &'a Input,
+    pub(crate) host: &'a dyn Host,
+    pub(crate) entries: Vec<Entry<'a>>,
     /// Whether the entries are those that the user named.
     pub(crate) are_named: bool,
+    /// What `deps` has learnt of callees. It goes by name, so it holds for one module only.
+    pub(crate) callees: Callees,
     threads: Option<NonZeroUsize>,
 }
 
@@ -34,6 +40,7 @@ pub(crate) struct Jobs {
 pub(crate) struct Report {
     pub(crate) stdout: String,
     pub(crate) stderr: String,
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl Report {
@@ -57,41 +64,20 @@ pub(crate) struct Sweep {
     pub(crate) rewrites: bool,
 }
 
-impl Jobs {
+impl<'a> Jobs<'a> {
     pub(crate) fn new(
-        input: &'static Input,
-        host: &'static dyn Host,
+        input: &'a Input,
+        host: &'a dyn Host,
+        entries: Vec<Entry<'a>>,
         common: &Common,
-    ) -> Result<Self, Failure> {
-        let are_named = !common.functions.is_empty();
-        let mut jobs =
-            Self { input, host, entries: host.entries(), are_named, threads: common.jobs };
-        if are_named {
-            let find = |name: &String| Ok(jobs.find(name)?.name);
-            let names = common.functions.iter().map(find).collect::<Result<Vec<_>, Failure>>()?;
-            jobs.entries.retain(|entry| names.contains(&entry.name));
-        }
-        Ok(jobs)
-    }
-
-    /// The function with this name, given with or without its sigil.
-    pub(crate) fn find(&self, name: &str) -> Result<Entry, Failure> {
-        let named = |name| self.entries.iter().find(|entry| entry.name == name).copied();
-        named(name).or_else(|| named(bare(name))).ok_or_else(|| {
-            let cause = format!("{} defines no function named `{name}`", self.input.name);
-            Failure::bad_usage(cause).with_remedy(self.suggest(bare(name)))
-        })
-    }
-
-    fn suggest(&self, wanted: &str) -> String {
-        const LISTED: usize = 12;
-        let names = || self.entries.iter().map(|entry| entry.name);
-        let listed = names().take(LISTED).collect::<Vec<_>>().join(", ");
-        match (closest(wanted, names()), self.entries.len()) {
-            (Some(name), _) => format!("did you mean `{name}`?"),
-            (None, 0) => "it has no function with a body".to_owned(),
-            (None, ..=LISTED) => format!("it defines {listed}"),
-            (None, all) => format!("it defines {listed} and {} more", all - LISTED),
+    ) -> Self {
+        Self {
+            input,
+            host,
+            entries,
+            are_named: !common.functions.is_empty(),
+            callees: Callees::default(),
+            threads: common.jobs,
         }
     }
 
@@ -107,6 +93,17 @@ impl Jobs {
         sweep: Sweep,
         clock: &mut Clock,
         work: impl Fn(&mut Function, &dyn Source, &mut Clock) -> Report + Sync,
+    ) -> Result<(), Failure> {
+        self.for_each_then(sweep, clock, work, |_| ())
+    }
+
+    /// The same, and shows each report to `before_printing`, in order.
+    pub(crate) fn for_each_then(
+        &self,
+        sweep: Sweep,
+        clock: &mut Clock,
+        work: impl Fn(&mut Function, &dyn Source, &mut Clock) -> Report + Sync,
+        mut before_printing: impl FnMut(&mut Report),
     ) -> Result<(), Failure> {
         let is_wanted = |entry: &&Entry| sweep.all || self.are_named || entry.may_have_cycle;
         let entries: Vec<&Entry> = self.entries.iter().filter(is_wanted).collect();
@@ -129,7 +126,9 @@ impl Jobs {
                 };
                 for (report, laps) in done {
                     clock.absorb(&laps);
-                    report?.print(progress)?;
+                    let mut report = report?;
+                    before_printing(&mut report);
+                    report.print(progress)?;
                     clock.lap(Stage::Write);
                 }
             }
@@ -152,7 +151,7 @@ impl Jobs {
         let report = match import {
             Ok((mut func, source)) => work(&mut func, &*source, clock),
             Err(reason) => Report {
-                stderr: format!("warning: skipped @{}: {reason}\n", printable(entry.name)),
+                stderr: format!("warning: skipped {}: {}\n", title(entry.name), printable(&reason)),
                 ..Report::default()
             },
         };
@@ -162,13 +161,16 @@ impl Jobs {
     }
 
     /// `None` if one thread will do, or if the system has no more to give.
-    fn start_threads(&self, functions: usize) -> Option<rayon::ThreadPool> {
+    fn start_threads(&self, functions: usize) -> Option<&'static rayon::ThreadPool> {
+        // A thread can join only one pool in its life, so all files share it.
+        static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
         let cores = || std::thread::available_parallelism().ok().filter(|_| !self.is_small());
-        let threads = self.threads.or_else(cores)?.get().min(functions).min(256);
-        if threads <= 1 {
+        let threads = self.threads.or_else(cores)?.get().min(256);
+        if threads.min(functions) <= 1 {
             return None;
         }
         // This thread works too, which spares one heap and the waits between batches.
-        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build().ok()
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+        POOL.get_or_init(|| builder.build().ok()).as_ref()
     }
 }

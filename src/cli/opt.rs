@@ -6,10 +6,11 @@ use crate::args::OptArgs;
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::jobs::{Jobs, Report, Sweep};
+use crate::names::title;
 use crate::output::write_to;
 use crate::style::printable;
 
-pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
+pub(crate) fn execute(args: &OptArgs, jobs: &Jobs<'_>, clock: &mut Clock) -> Result<(), Failure> {
     let host = jobs.host;
     let pipeline = args.passes.clone().unwrap_or_else(|| host.default_passes());
     let pipeline = pipeline.with_target(host.target(args.target.clone()));
@@ -31,13 +32,16 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs, clock: &mut Clock) -> Result<
 }
 
 fn show(func: &Function, remarks: &Remarks, refusal: Option<String>) -> String {
-    let name = printable(func.name());
+    if remarks.as_slice().is_empty() && refusal.is_none() {
+        return String::new();
+    }
+    let name = title(func.name());
     let line = |Remark { pass, header_name: header, message, .. }: &Remark| {
-        format!("@{name}: {header}: {pass}: {}\n", printable(message))
+        format!("{name}: {header}: {pass}: {}\n", printable(message))
     };
     let refusal = refusal.map(|reason| {
         format!(
-            "warning: @{name}: left as it was, as the result cannot be written: {}\n",
+            "warning: {name}: left as it was, as the result cannot be written: {}\n",
             printable(&reason)
         )
     });

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use chrec::{Block, Function};
+use chrec::{Block, Function, LoopForest};
 
 use crate::hosts::Source;
-use crate::style::{Painter, TITLE, printable};
+use crate::style::{TITLE, paint, printable};
 
 /// Deeper loops are indented no further, which keeps the output linear in the input.
 const DEEPEST: u32 = 16;
@@ -14,13 +14,19 @@ const DEEPEST: u32 = 16;
 pub(crate) struct Node<'a> {
     pub(crate) func: &'a Function,
     pub(crate) source: &'a dyn Source,
-    pub(crate) painter: Painter,
     pub(crate) depth: u32,
 }
 
 /// The line of the input file on which a block's code starts.
 pub(crate) fn first_line(func: &Function, block: Block) -> Option<u32> {
     func.insts(block).find_map(|inst| func.line(inst))
+}
+
+/// The entry and the depth of each cycle that is no loop.
+pub(crate) fn cycles(forest: &LoopForest) -> impl Iterator<Item = (Block, u32)> {
+    (forest.irreducible_entries().iter().copied())
+        .filter(|&entry| forest.headed_by(entry).is_none())
+        .map(|entry| (entry, 1 + forest.loop_of(entry).map_or(0, |lp| forest.depth(lp))))
 }
 
 impl Node<'_> {
@@ -35,15 +41,19 @@ impl Node<'_> {
         header: Block,
     ) -> fmt::Result {
         let (func, indent) = (self.func, self.indent());
-        write!(f, "{:indent$}{kind} {}", "", self.painter.paint(TITLE, func.show_block(header)))?;
+        write!(f, "{:indent$}{kind} {}", "", paint(TITLE, func.show_block(header)))?;
         if self.depth > DEEPEST {
             write!(f, ", {} deep,", self.depth)?;
         }
         match (self.source.loop_location(func, header), first_line(func, header)) {
-            (Some(location), _) => writeln!(f, " at {}", printable(&location)),
-            (None, Some(line)) => writeln!(f, " on line {line}"),
-            (None, None) => writeln!(f),
+            (Some(location), _) => writeln!(f, " at {}", printable(&location))?,
+            (None, Some(line)) => writeln!(f, " on line {line}")?,
+            (None, None) => writeln!(f)?,
         }
+        if func.loop_hints(header).is_vectorized {
+            self.write_row(f, "vectorised", "a vector body, or the remainder of one")?;
+        }
+        Ok(())
     }
 
     pub(crate) fn write_row(

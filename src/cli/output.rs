@@ -4,6 +4,8 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::AutoStream;
+
 use crate::failure::Failure;
 
 /// Writes to standard error. If that fails, there is nowhere left to say so.
@@ -11,9 +13,12 @@ pub(crate) fn tell(text: &str) {
     io::stderr().write_all(text.as_bytes()).ok();
 }
 
-/// Writes to standard output.
+/// Writes to standard output, in colour if that wants it.
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
-    let written = io::stdout().lock().write_all(text.as_bytes());
+    // Adapted in memory, as standard output would make a system call for each styled line.
+    let mut adapted = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    let written = (adapted.write_all(text.as_bytes()))
+        .and_then(|()| io::stdout().write_all(&adapted.into_inner()));
     written.map_err(|error| Failure::cannot_print(&error))
 }
 

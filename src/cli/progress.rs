@@ -1,5 +1,6 @@
 //! A line on the terminal that tells how far a long run has come.
 
+use std::io::IsTerminal;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -7,7 +8,6 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use crate::output::tell;
-use crate::style::is_capable_terminal;
 
 /// A shorter run shows nothing.
 const SILENCE: Duration = Duration::from_millis(500);
@@ -27,7 +27,9 @@ impl Progress {
         let progress = &Self { total, done: AtomicUsize::new(0), is_drawn: Mutex::new(false) };
         thread::scope(|scope| {
             let (_running, ended) = mpsc::channel();
-            if is_capable_terminal(&io::stderr()) {
+            if io::stderr().is_terminal()
+                && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+            {
                 // If the system has no thread to give, the work goes on unseen.
                 thread::Builder::new().spawn_scoped(scope, move || progress.draw(&ended)).ok();
             }

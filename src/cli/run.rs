@@ -8,13 +8,15 @@ use chrec::{Function, Type};
 use crate::args::{RunArgs, integer};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
+use crate::hosts::Entry;
 use crate::input::Input;
 use crate::jobs::Jobs;
 use crate::output::print;
+use crate::selection::{named, undefined};
 
-pub(crate) fn execute(args: &RunArgs, jobs: &Jobs, clock: &mut Clock) -> Result<(), Failure> {
-    let import = jobs.host.import(jobs.find(&args.function)?.position)?;
-    let func: &Function = Box::leak(Box::new(import.map_err(Failure::bad_input)?.0));
+pub(crate) fn execute(args: &RunArgs, jobs: &Jobs<'_>, clock: &mut Clock) -> Result<(), Failure> {
+    let import = jobs.host.import(find(jobs, &args.function)?.position)?;
+    let func = &import.map_err(Failure::bad_input)?.0;
     clock.lap(Stage::Read);
 
     let mut interpreter = Interpreter::new(Boxed(jobs.host.environment()));
@@ -31,6 +33,18 @@ pub(crate) fn execute(args: &RunArgs, jobs: &Jobs, clock: &mut Clock) -> Result<
     }
     clock.lap(Stage::Write);
     Ok(())
+}
+
+fn find<'a>(jobs: &Jobs<'a>, name: &str) -> Result<Entry<'a>, Failure> {
+    match &named(&jobs.entries, name)[..] {
+        [only] => Ok(*only),
+        [] => Err(undefined(&jobs.input.name, name, jobs.entries.iter().map(|entry| entry.name))),
+        several => {
+            let symbols: Vec<&str> = several.iter().map(|entry| entry.name).collect();
+            Err(Failure::bad_usage(format_args!("several functions are named `{name}`"))
+                .with_remedy(format_args!("give one of their symbols: {}", symbols.join(", "))))
+        }
+    }
 }
 
 fn stopped(input: &Input, stop: &Stop<'_>) -> Failure {
@@ -86,10 +100,10 @@ fn read_argument(ty: Type, text: &str, memory: &mut Memory) -> Result<Datum, Str
     }
 }
 
-struct Boxed(Box<dyn Environment<'static>>);
+struct Boxed<'f>(Box<dyn Environment<'f> + 'f>);
 
-impl Environment<'static> for Boxed {
-    fn resolve(&mut self, symbol: &SymbolData) -> Option<Definition<'static>> {
+impl<'f> Environment<'f> for Boxed<'f> {
+    fn resolve(&mut self, symbol: &SymbolData) -> Option<Definition<'f>> {
         self.0.resolve(symbol)
     }
 

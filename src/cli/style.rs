@@ -1,7 +1,6 @@
 //! Colour, and text that is safe for a terminal.
 
 use std::fmt::{self, Display, Write};
-use std::io::IsTerminal;
 
 use clap::builder::styling::{AnsiColor, Style};
 
@@ -10,27 +9,9 @@ pub(crate) const ANSWER: Style = AnsiColor::Green.on_default();
 pub(crate) const DOUBT: Style = AnsiColor::Yellow.on_default();
 pub(crate) const FAULT: Style = AnsiColor::Red.on_default().bold();
 
-/// Applies styles if a stream is to have colour.
-#[derive(Clone, Copy)]
-pub(crate) struct Painter {
-    has_colour: bool,
-}
-
-impl Painter {
-    pub(crate) fn for_stream(stream: &impl IsTerminal) -> Self {
-        let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Self { has_colour: is_capable_terminal(stream) && !is_refused }
-    }
-
-    pub(crate) fn paint(self, style: Style, text: impl Display) -> impl Display {
-        let style = if self.has_colour { style } else { Style::new() };
-        fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
-    }
-}
-
-/// Whether the stream goes to a terminal that understands escape sequences.
-pub(crate) fn is_capable_terminal(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+/// Styles text. `anstream` takes the style off again where a stream is to have no colour.
+pub(crate) fn paint(style: Style, text: impl Display) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
 }
 
 /// Text from the input, with escapes for what could break a line or steer a terminal.

@@ -10,10 +10,12 @@ mod files;
 mod hosts;
 mod llvm_rules;
 mod misuse;
+mod names;
 mod opt;
 mod reports;
 mod run;
 mod scale;
+mod several;
 #[cfg(target_os = "linux")]
 mod terminal;
 
@@ -59,6 +61,7 @@ struct Outcome {
 fn command(args: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_chrec"));
     command.args(args.split(' '));
+    command.env_remove("CLICOLOR_FORCE").env_remove("CLICOLOR").env_remove("CI");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

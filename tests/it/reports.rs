@@ -31,6 +31,7 @@ fn the_readme_shows_real_output() {
 fn a_record_has_the_documented_fields() {
     let record = &chrec("trips - --json", FILL).records()[0];
     let expected = json!({
+        "file": "<stdin>", "demangled": null, "vectorized": false,
         "function": "fill", "header": "loop", "depth": 1, "location": null, "line": 6,
         "backedge_count": "(%n - 1)", "symbolic_max": "(%n - 1)", "constant_max": "4294967295",
         "reason": null, "predicated": null, "trip_multiple": 1, "irreducible": false,
@@ -162,4 +163,35 @@ fn two_values_never_share_a_printed_name() {
     assert_eq!(tail("n=10")["backedge_count"], "%n#2");
     assert_eq!(tail("n=10")["at"]["missing"][0], "%n#2");
     assert_eq!(tail("n#2=3")["at"]["backedge_count"], "3");
+}
+
+#[test]
+fn a_bound_that_only_the_type_gives_is_left_out() {
+    let bound = |text: &str| {
+        let outcome = chrec("trips -", text);
+        outcome.text().lines().find_map(|line| line.strip_prefix("    at most     ")?.parse().ok())
+    };
+    for ty in ["i8", "i32", "i64", "i128"] {
+        let text = FILL.replace("i32", ty);
+        for test in ["icmp ne", "icmp ult", "icmp slt"] {
+            assert_eq!(bound(&text.replace("icmp ne", test)), None::<u128>, "{test} {ty}");
+        }
+    }
+    let limited = |limit: &str| {
+        let text = FILL.replace("i32", "i64").replace("icmp ne", "icmp ult");
+        text.replace("%next, %n", "%next, %m").replace("entry:", &format!("entry: %m = {limit}"))
+    };
+    assert_eq!(bound(&limited("and i64 %n, 4294967295")), None);
+    assert_eq!(bound(&limited("and i64 %n, 255")), Some(254));
+}
+
+#[test]
+fn a_vectorised_loop_is_marked() {
+    let hints = "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.isvectorized\", i32 1}\n";
+    let text = FILL.replace("label %exit", "label %exit, !llvm.loop !0") + hints;
+    for name in ["trips", "deps"] {
+        assert_says(chrec(&format!("{name} -"), &text).text(), &["vectorised  a vector body"]);
+        assert!(!chrec(&format!("{name} -"), FILL).text().contains("vector"));
+        assert_eq!(chrec(&format!("{name} - --json"), &text).records()[0]["vectorized"], true);
+    }
 }

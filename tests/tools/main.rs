@@ -57,7 +57,7 @@ fn clang(version: u32, options: &str, (language, source): (&str, &[u8])) -> Stri
 /// Analyses the module, and returns its rewrites, which that version of LLVM has verified.
 fn rewrites(version: u32, text: &str) -> [String; 3] {
     let records = chrec("trips - --json", text);
-    assert!(records.contains(r#""backedge_count": ""#), "no loop is counted:\n{records}");
+    assert!(records.contains(r#""backedge_count":""#), "no loop is counted:\n{records}");
     assert!(chrec("scev -", text).contains(",+,"));
     let rewrites = PIPELINES.map(|passes| chrec(&format!("opt - --passes={passes}"), text));
     for rewrite in &rewrites {

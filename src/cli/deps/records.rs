@@ -1,46 +1,26 @@
 //! Prints verdicts as JSON, an object a line.
 
-use std::fmt::Write;
-
+use chrec::Inst;
 use chrec::dependence::Verdict;
-use chrec::{Block, Inst};
 use serde_json::{Value, json};
 
 use super::{IRREDUCIBLE, Judged, Subject, describe};
-use crate::outline::first_line;
+use crate::json::{joined, lines};
+use crate::outline::cycles;
+use crate::place::Places;
 
 impl Subject<'_> {
-    pub(super) fn records(&self) -> String {
-        let forest = self.scev.loops();
-        let cycles = self.cycles().map(|entry| {
-            let depth = 1 + forest.loop_of(entry).map_or(0, |lp| forest.depth(lp));
-            self.record(entry, depth, Some(IRREDUCIBLE.to_owned()))
+    pub(super) fn records(&self, file: &str) -> String {
+        let places = Places::new(file, self.scev.func(), self.source);
+        let cycles = cycles(self.scev.loops()).map(|(entry, depth)| {
+            Self::record(places.of(entry, depth), Some(IRREDUCIBLE.to_owned()))
         });
-        let mut out = String::new();
-        for record in self.loops.iter().map(|judged| self.of_loop(judged)).chain(cycles) {
-            for c in record.to_string().chars() {
-                // JSON allows these as they are, but a terminal may obey them, or a reader end a line.
-                match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
-                    true => {
-                        write!(out, "\\u{:04x}", u32::from(c)).expect("a string takes any text")
-                    }
-                    false => out.push(c),
-                }
-            }
-            out.push('\n');
-        }
-        out
+        lines(self.loops.iter().map(|judged| self.of_loop(&places, judged)).chain(cycles))
     }
 
     /// Every field, with no more said than why the loop is not independent.
-    fn record(&self, header: Block, depth: u32, reason: Option<String>) -> Value {
-        let func = self.scev.func();
-        json!({
-            "function": func.name(),
-            "header": func.block_name(header).map_or_else(|| header.to_string(), |it| it.to_string()),
-            "depth": depth,
-            "location": self.source.loop_location(func, header),
-            "line": first_line(func, header),
+    fn record(place: Value, reason: Option<String>) -> Value {
+        let verdict = json!({
             "independent": reason.is_none(),
             "min_distance": null,
             "reason": reason,
@@ -48,13 +28,14 @@ impl Subject<'_> {
             "independent_if": null,
             "phis": [],
             "private_slots": [],
-        })
+        });
+        joined([place, verdict])
     }
 
-    fn of_loop(&self, judged: &Judged) -> Value {
+    fn of_loop(&self, places: &Places<'_>, judged: &Judged) -> Value {
         let (func, forest) = (self.scev.func(), self.scev.loops());
         let (header, depth) = (forest.header(judged.lp), forest.depth(judged.lp));
-        let mut record = self.record(header, depth, self.reason(judged.verdict));
+        let mut record = Self::record(places.of(header, depth), self.reason(judged.verdict));
         if let Verdict::Conflict(conflict) = judged.verdict {
             record["min_distance"] = conflict.min_distance.to_string().into();
             record["conflict"] = json!({

@@ -7,21 +7,22 @@ use chrec::dependence::Verdict;
 use chrec::loops::show_inst;
 
 use super::{IRREDUCIBLE, Judged, Subject, describe};
-use crate::outline::Node;
-use crate::style::{ANSWER, DOUBT, Painter, TITLE, printable};
+use crate::names::title;
+use crate::outline::{Node, cycles};
+use crate::style::{ANSWER, DOUBT, TITLE, paint, printable};
 
 impl Subject<'_> {
-    pub(super) fn tree(&self, painter: Painter) -> impl Display {
+    pub(super) fn tree(&self) -> impl Display {
         fmt::from_fn(move |f| {
             let (func, forest) = (self.scev.func(), self.scev.loops());
-            writeln!(f, "{}", painter.paint(TITLE, format_args!("@{}", printable(func.name()))))?;
-            let node = |depth| Node { func, source: self.source, painter, depth };
+            writeln!(f, "{}", paint(TITLE, title(func.name())))?;
+            let node = |depth| Node { func, source: self.source, depth };
             for judged in self.loops {
                 self.write_loop(f, &node(forest.depth(judged.lp)), judged)?;
             }
-            for entry in self.cycles() {
+            for (entry, _) in cycles(forest) {
                 node(1).write_heading(f, "cycle", entry)?;
-                node(1).write_row(f, "unknown", painter.paint(DOUBT, IRREDUCIBLE))?;
+                node(1).write_row(f, "unknown", paint(DOUBT, IRREDUCIBLE))?;
             }
             if self.loops.is_empty() && forest.irreducible_entries().is_empty() {
                 writeln!(f, "  no loops")?;
@@ -31,7 +32,7 @@ impl Subject<'_> {
     }
 
     fn write_loop(&self, f: &mut Formatter<'_>, node: &Node<'_>, judged: &Judged) -> fmt::Result {
-        let (func, painter) = (self.scev.func(), node.painter);
+        let func = self.scev.func();
         node.write_heading(f, "loop", self.scev.loops().header(judged.lp))?;
         let (style, verdict) = match judged.verdict {
             Verdict::Independent => (ANSWER, "independent".to_owned()),
@@ -42,7 +43,7 @@ impl Subject<'_> {
             _ => (DOUBT, "unknown".to_owned()),
         };
         let reason = self.reason(judged.verdict).map(|it| format!(": {it}")).unwrap_or_default();
-        node.write_row(f, "memory", format_args!("{}{reason}", painter.paint(style, verdict)))?;
+        node.write_row(f, "memory", format_args!("{}{reason}", paint(style, verdict)))?;
         if let Verdict::Conflict(conflict) = judged.verdict {
             node.write_row(f, "from", self.access_in_words(conflict.source))?;
             node.write_row(f, "to", self.access_in_words(conflict.sink))?;

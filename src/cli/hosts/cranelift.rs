@@ -10,36 +10,36 @@ use super::{Entry, Host, Import, Source};
 use crate::failure::Failure;
 use crate::input::Input;
 
-pub(super) struct Cranelift {
-    input: &'static Input,
+struct Cranelift<'a> {
+    input: &'a Input,
     /// The input as Cranelift's reader needs it: UTF-8, without a byte-order mark.
-    text: &'static str,
-    file: RwLock<File<'static>>,
+    text: &'a str,
+    file: RwLock<File<'a>>,
     names: Vec<String>,
 }
 
-impl Cranelift {
-    pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
-        let text = String::from_utf8_lossy(&input.bytes).into_owned().leak();
-        let text = text.trim_start_matches('\u{feff}');
-        // Cranelift's reader panics on some bad input, which `File::parse` reports as an error.
-        let hook = std::panic::take_hook();
-        std::panic::set_hook(Box::new(|_| {}));
-        let file = File::parse(text);
-        std::panic::set_hook(hook);
-        let file = file.map_err(|error| failure(input, &error))?;
-        let names = file.functions().map(|function| function.name.to_string()).collect();
-        Ok(Self { input, text, file: RwLock::new(file), names })
-    }
+pub(super) fn open(
+    input: &Input,
+    work: impl FnOnce(&dyn Host) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let text = String::from_utf8_lossy(&input.bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    // Cranelift's reader panics on some bad input, which `File::parse` reports as an error.
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let file = File::parse(text);
+    std::panic::set_hook(hook);
+    let file = file.map_err(|error| failure(input, &error))?;
+    let names = file.functions().map(|function| function.name.to_string()).collect();
+    work(&Cranelift { input, text, file: RwLock::new(file), names })
+}
 
+impl<'a> Cranelift<'a> {
     fn imported(
-        &'static self,
+        &self,
         position: usize,
-        import: impl FnOnce(
-            &File<'static>,
-            usize,
-        ) -> Result<(Function, cranelift::Source), cranelift::Error>,
-    ) -> Import {
+        import: impl FnOnce(&File<'a>, usize) -> Result<(Function, cranelift::Source), cranelift::Error>,
+    ) -> Import<'_> {
         match import(&self.file.read().expect("no job panicked"), position) {
             Ok((func, source)) => Ok((func, Box::new((self, position, source)))),
             Err(error) => Err(error.to_string()),
@@ -59,21 +59,22 @@ fn failure(input: &Input, error: &cranelift::Error) -> Failure {
         .with_remedy("mend the line; the syntax is that of Cranelift 0.135")
 }
 
-impl Host for Cranelift {
-    fn entries(&'static self) -> Vec<Entry> {
-        let entry = |(position, name): (_, &'static String)| Entry {
-            position,
-            name: name.strip_prefix('%').unwrap_or(name),
-            may_have_cycle: true,
-        };
-        self.names.iter().enumerate().map(entry).collect()
+impl Host for Cranelift<'_> {
+    fn entries(&self) -> Vec<Entry<'_>> {
+        (self.names.iter().enumerate())
+            .map(|(position, name)| Entry {
+                position,
+                name: name.strip_prefix('%').unwrap_or(name),
+                may_have_cycle: true,
+            })
+            .collect()
     }
 
-    fn import(&'static self, position: usize) -> Result<Import, Failure> {
+    fn import(&self, position: usize) -> Result<Import<'_>, Failure> {
         Ok(self.imported(position, File::import))
     }
 
-    fn import_for_analysis(&'static self, position: usize) -> Result<Import, Failure> {
+    fn import_for_analysis(&self, position: usize) -> Result<Import<'_>, Failure> {
         Ok(self.imported(position, File::import_for_analysis))
     }
 
@@ -96,7 +97,7 @@ impl Host for Cranelift {
     }
 }
 
-impl Source for (&Cranelift, usize, cranelift::Source) {
+impl Source for (&Cranelift<'_>, usize, cranelift::Source) {
     fn loop_location(&self, _: &Function, _: Block) -> Option<String> {
         None
     }

@@ -7,21 +7,22 @@ use chrec::ir::interpreter::Environment;
 use chrec::llvm::{self, Module, Program, Rewrite};
 use chrec::{Block, Function, Inst, Pipeline, Target};
 
-use super::{Entry, Host, Import, Source, leak};
+use super::{Entry, Host, Import, Source};
 use crate::failure::Failure;
 use crate::input::Input;
 
-pub(super) struct Llvm {
-    input: &'static Input,
-    module: &'static Module<'static>,
+struct Llvm<'a> {
+    input: &'a Input,
+    module: Module<'a>,
     rewrites: Mutex<Vec<Rewrite>>,
 }
 
-impl Llvm {
-    pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
-        let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
-        Ok(Self { input, module: leak(module), rewrites: Mutex::default() })
-    }
+pub(super) fn open(
+    input: &Input,
+    work: impl FnOnce(&dyn Host) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
+    work(&Llvm { input, module, rewrites: Mutex::default() })
 }
 
 fn failure(input: &Input, error: &llvm::Error) -> Failure {
@@ -33,23 +34,24 @@ fn failure(input: &Input, error: &llvm::Error) -> Failure {
     failure.at(place, input.snippet(error.line(), error.span()))
 }
 
-impl Host for Llvm {
-    fn entries(&'static self) -> Vec<Entry> {
-        let entry = |(position, known): (_, &'static llvm::Definition<'_>)| Entry {
-            position,
-            name: known.name(),
-            may_have_cycle: known.may_have_cycle(),
-        };
-        self.module.definitions().iter().enumerate().map(entry).collect()
+impl Host for Llvm<'_> {
+    fn entries(&self) -> Vec<Entry<'_>> {
+        (self.module.definitions().iter().enumerate())
+            .map(|(position, known)| Entry {
+                position,
+                name: known.name(),
+                may_have_cycle: known.may_have_cycle(),
+            })
+            .collect()
     }
 
-    fn import(&'static self, position: usize) -> Result<Import, Failure> {
+    fn import(&self, position: usize) -> Result<Import<'_>, Failure> {
         let imported = self.module.import(&self.module.definitions()[position]);
         let (func, source) = imported.map_err(|error| failure(self.input, &error))?;
         Ok(Ok((func, Box::new((self, source)))))
     }
 
-    fn callee(&'static self, name: &str) -> Option<Function> {
+    fn callee(&self, name: &str) -> Option<Function> {
         self.module.import_callee(name)
     }
 
@@ -67,12 +69,13 @@ impl Host for Llvm {
             .unwrap_or_else(Target::native)
     }
 
-    fn environment(&'static self) -> Box<dyn Environment<'static>> {
-        Box::new(leak(Program::new(self.module)))
+    fn environment(&self) -> Box<dyn Environment<'_> + '_> {
+        // The interpreter borrows functions from the program, and `run` makes only one.
+        Box::new(&*Box::leak(Box::new(Program::new(&self.module))))
     }
 }
 
-impl Source for (&Llvm, llvm::Source<'_>) {
+impl Source for (&Llvm<'_>, llvm::Source<'_>) {
     fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
         self.1.loop_location(func, header).map(|location| location.to_string())
     }

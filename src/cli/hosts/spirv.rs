@@ -6,22 +6,23 @@ use std::sync::Mutex;
 use chrec::spirv::{self, ErrorKind, Module, Writer};
 use chrec::{Block, Function, Inst, Pipeline, Target};
 
-use super::{Entry, Host, Import, Source, leak};
+use super::{Entry, Host, Import, Source};
 use crate::failure::Failure;
 use crate::input::Input;
 
-pub(super) struct Spirv {
-    input: &'static Input,
-    module: &'static Module,
+struct Spirv<'a> {
+    input: &'a Input,
+    module: &'a Module,
     /// Started by the first replacement.
-    writer: Mutex<Option<Writer<'static>>>,
+    writer: Mutex<Option<Writer<'a>>>,
 }
 
-impl Spirv {
-    pub(super) fn open(input: &'static Input) -> Result<Self, Failure> {
-        let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
-        Ok(Self { input, module: leak(module), writer: Mutex::default() })
-    }
+pub(super) fn open(
+    input: &Input,
+    work: impl FnOnce(&dyn Host) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let module = Module::parse(&input.bytes).map_err(|error| failure(input, &error))?;
+    work(&Spirv { input, module: &module, writer: Mutex::default() })
 }
 
 fn failure(input: &Input, error: &spirv::Error) -> Failure {
@@ -30,17 +31,18 @@ fn failure(input: &Input, error: &spirv::Error) -> Failure {
         .with_remedy("check the module with `spirv-val`")
 }
 
-impl Host for Spirv {
-    fn entries(&'static self) -> Vec<Entry> {
-        let entry = |(position, known): (_, &'static spirv::Definition)| Entry {
-            position,
-            name: known.name(),
-            may_have_cycle: known.may_have_cycle(),
-        };
-        self.module.definitions().iter().enumerate().map(entry).collect()
+impl Host for Spirv<'_> {
+    fn entries(&self) -> Vec<Entry<'_>> {
+        (self.module.definitions().iter().enumerate())
+            .map(|(position, known)| Entry {
+                position,
+                name: known.name(),
+                may_have_cycle: known.may_have_cycle(),
+            })
+            .collect()
     }
 
-    fn import(&'static self, position: usize) -> Result<Import, Failure> {
+    fn import(&self, position: usize) -> Result<Import<'_>, Failure> {
         match self.module.import(&self.module.definitions()[position]) {
             Ok((func, source)) => Ok(Ok((func, Box::new((self, source))))),
             Err(error) if error.kind() == ErrorKind::Unsupported => Ok(Err(error.to_string())),
@@ -69,7 +71,7 @@ impl Host for Spirv {
     }
 }
 
-impl Source for (&Spirv, spirv::Source<'_>) {
+impl Source for (&Spirv<'_>, spirv::Source<'_>) {
     fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
         self.1.loop_location(func, header).map(|location| location.to_string())
     }

@@ -5,25 +5,26 @@ use std::fmt::{self, Display, Formatter};
 use chrec::{Block, Count};
 
 use super::{IRREDUCIBLE, Subject};
+use crate::names::title;
 use crate::outline::Node;
-use crate::style::{ANSWER, DOUBT, Painter, TITLE, printable};
+use crate::style::{ANSWER, DOUBT, TITLE, paint};
 use crate::survey::Surveyed;
 use crate::valuation::Evaluation;
 
 impl Subject<'_> {
-    pub(super) fn tree(&self, painter: Painter) -> impl Display {
+    pub(super) fn tree(&self) -> impl Display {
         fmt::from_fn(move |f| {
-            let (name, forest) = (printable(self.scev.func().name()), self.scev.loops());
-            writeln!(f, "{}", painter.paint(TITLE, format_args!("@{name}")))?;
+            let forest = self.scev.loops();
+            writeln!(f, "{}", paint(TITLE, title(self.scev.func().name())))?;
             let (func, source) = (self.scev.func(), self.source);
-            let node = |depth| Node { func, source, painter, depth };
+            let node = |depth| Node { func, source, depth };
             for surveyed in self.loops {
                 let node = node(forest.depth(surveyed.lp));
                 Counted { subject: self, node }.write_loop(f, surveyed)?;
             }
             for &entry in forest.irreducible_entries() {
                 node(1).write_heading(f, "cycle", entry)?;
-                node(1).write_row(f, "unknown", painter.paint(DOUBT, IRREDUCIBLE))?;
+                node(1).write_row(f, "unknown", paint(DOUBT, IRREDUCIBLE))?;
             }
             if self.loops.is_empty() && forest.irreducible_entries().is_empty() {
                 writeln!(f, "  no loops")?;
@@ -81,21 +82,16 @@ impl Counted<'_> {
     fn exact(&self, count: &Count) -> impl Display {
         let (exact, func) = (count.exact, self.subject.scev.func());
         fmt::from_fn(move |f| match exact {
-            Ok(count) => self.node.painter.paint(ANSWER, self.subject.show_count(count)).fmt(f),
+            Ok(count) => paint(ANSWER, self.subject.show_count(count)).fmt(f),
             Err(why) => {
-                write!(f, "{}: {}", self.node.painter.paint(DOUBT, "unknown"), why.show(func))
+                write!(f, "{}: {}", paint(DOUBT, "unknown"), why.show(func))
             }
         })
     }
 
-    /// The bounds that say more than the exact count does.
     fn bounds(&self, count: &Count) -> Option<String> {
-        let is_symbolic = |&expr: &_| self.subject.scev.as_constant(expr).is_none();
-        if count.exact.is_ok_and(|count| !is_symbolic(&count)) {
-            return None;
-        }
-        let symbolic = count.symbolic_max.filter(|max| count.exact.is_err() && is_symbolic(max));
-        match (symbolic.map(|max| self.subject.scev.show(max)), count.constant_max) {
+        let (symbolic, constant) = self.subject.telling_bounds(count);
+        match (symbolic.map(|max| self.subject.scev.show(max)), constant) {
             (Some(symbolic), Some(constant)) => Some(format!("{symbolic}, and {constant}")),
             (Some(symbolic), None) => Some(symbolic.to_string()),
             (None, constant) => constant.map(|constant| constant.to_string()),
@@ -107,7 +103,7 @@ impl Counted<'_> {
             let Evaluation::Count { count, is_exact, missing } = evaluation else {
                 return f.write_str("not entered");
             };
-            let count = self.node.painter.paint(ANSWER, self.subject.show_count(*count));
+            let count = paint(ANSWER, self.subject.show_count(*count));
             write!(f, "{}{count}", if *is_exact { "" } else { "at most " })?;
             if missing.is_empty() { Ok(()) } else { write!(f, "; needs {}", missing.join(", ")) }
         })

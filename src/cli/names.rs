@@ -1,0 +1,51 @@
+//! The names that functions have in Rust and C++ source.
+
+use std::fmt::{self, Write};
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+use crate::style::printable;
+
+/// A C++ symbol can refer to its own parts, so a short one may stand for a name of any length.
+const LONGEST_NAME: usize = 64 << 10;
+
+/// A function as reports name it: `geo::area(int)`, or `@area` if its symbol is not mangled.
+pub(crate) fn title(symbol: &str) -> String {
+    match demangled(symbol) {
+        Some(name) => printable(&name).to_string(),
+        None => format!("@{}", printable(symbol)),
+    }
+}
+
+/// The name in the source: with its parameters in C++, and without its hash in Rust.
+pub(crate) fn demangled(symbol: &str) -> Option<String> {
+    demangle(symbol, DemangleOptions::new().no_return_type())
+}
+
+/// The same without parameters, which overloads share.
+pub(crate) fn path(symbol: &str) -> Option<String> {
+    demangle(symbol, DemangleOptions::new().no_return_type().no_params())
+}
+
+fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
+    // Without a prefix, the crates would take C's `f` for `float`, and `RC4_init` for `init`.
+    if !(symbol.starts_with("_Z") || symbol.starts_with("_R")) {
+        return None;
+    }
+    let mut name = Bounded(String::new());
+    // Rust's older symbols are valid in C++ too, so Rust is asked first.
+    match rustc_demangle::try_demangle(symbol) {
+        Ok(rust) => write!(name, "{rust:#}").ok()?,
+        Err(_) => Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?,
+    }
+    Some(name.0)
+}
+
+/// Refuses text past [`LONGEST_NAME`].
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { self.0.write_str(text) }
+    }
+}
