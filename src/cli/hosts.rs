@@ -67,7 +67,12 @@ pub(crate) trait Source {
     /// Where a loop stands in the program that the module was compiled from.
     fn loop_location(&self, func: &Function, header: Block) -> Option<String>;
 
-    /// The same for an instruction.
+    /// The calls that were inlined to bring the loop here, from the innermost out.
+    fn loop_inlined_at(&self, _func: &Function, _header: Block) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Where an instruction stands in that program.
     fn location(&self, _func: &Function, _inst: Inst) -> Option<String> {
         None
     }

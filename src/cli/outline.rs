@@ -46,7 +46,15 @@ impl Node<'_> {
             write!(f, ", {} deep,", self.depth)?;
         }
         match (self.source.loop_location(func, header), first_line(func, header)) {
-            (Some(location), _) => writeln!(f, " at {}", printable(&location))?,
+            (Some(location), _) => match self.own_call(header, &location) {
+                Some(call) => writeln!(
+                    f,
+                    " at {}, inlined from {}",
+                    printable(&call),
+                    printable(file_name(&location))
+                )?,
+                None => writeln!(f, " at {}", printable(&location))?,
+            },
             (None, Some(line)) => writeln!(f, " on line {line}")?,
             (None, None) => writeln!(f)?,
         }
@@ -54,6 +62,14 @@ impl Node<'_> {
             self.write_row(f, "vectorised", "a vector body, or the remainder of one")?;
         }
         Ok(())
+    }
+
+    /// The user's innermost call that has brought the loop in, if the loop is a library's.
+    fn own_call(&self, header: Block, location: &str) -> Option<String> {
+        if !is_in_library(location) {
+            return None;
+        }
+        self.source.loop_inlined_at(self.func, header).into_iter().find(|call| !is_in_library(call))
     }
 
     pub(crate) fn write_row(
@@ -64,4 +80,18 @@ impl Node<'_> {
     ) -> fmt::Result {
         writeln!(f, "{:indent$}  {label:12}{text}", "", indent = self.indent())
     }
+}
+
+/// Debug information does not say whose a file is, so this goes by where libraries are kept.
+fn is_in_library(location: &str) -> bool {
+    const FOLDERS: [&str; 4] =
+        ["/rustlib/src/", "/.cargo/registry/", "/usr/include/", "/include/c++/"];
+    const ROOTS: [&str; 4] = ["/rustc/", "library/core/", "library/alloc/", "library/std/"];
+    let path = location.replace('\\', "/");
+    ROOTS.iter().any(|root| path.starts_with(root))
+        || FOLDERS.iter().any(|folder| path.contains(folder))
+}
+
+fn file_name(location: &str) -> &str {
+    location.rsplit_once(['/', '\\']).map_or(location, |(_, name)| name)
 }

@@ -29,6 +29,7 @@ impl<'a> Places<'a> {
             "header": block_name(func, header),
             "depth": depth,
             "location": self.source.loop_location(func, header),
+            "inlined_at": self.source.loop_inlined_at(func, header),
             "line": first_line(func, header),
             "vectorized": func.loop_hints(header).is_vectorized,
         })

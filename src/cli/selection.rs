@@ -81,7 +81,7 @@ pub(crate) fn undefined<'a>(
         _ if !near.is_empty() => {
             format!("did you mean `{}`?", near[..near.len().min(SUGGESTED)].join("` or `"))
         }
-        ..=LISTED => format!("it defines {listed}"),
+        1..=LISTED => format!("it defines {listed}"),
         all => format!("it defines {listed} and {} more", all - LISTED),
     };
     Failure::bad_usage(format_args!("{place} defines no function named `{wanted}`"))

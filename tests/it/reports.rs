@@ -31,7 +31,7 @@ fn the_readme_shows_real_output() {
 fn a_record_has_the_documented_fields() {
     let record = &chrec("trips - --json", FILL).records()[0];
     let expected = json!({
-        "file": "<stdin>", "demangled": null, "vectorized": false,
+        "file": "<stdin>", "demangled": null, "vectorized": false, "inlined_at": [],
         "function": "fill", "header": "loop", "depth": 1, "location": null, "line": 6,
         "backedge_count": "(%n - 1)", "symbolic_max": "(%n - 1)", "constant_max": "4294967295",
         "reason": null, "predicated": null, "trip_multiple": 1, "irreducible": false,
@@ -194,4 +194,32 @@ fn a_vectorised_loop_is_marked() {
         assert!(!chrec(&format!("{name} -"), FILL).text().contains("vector"));
         assert_eq!(chrec(&format!("{name} - --json"), &text).records()[0]["vectorized"], true);
     }
+}
+
+#[test]
+fn a_loop_from_a_library_is_placed_at_the_users_call() {
+    let metadata = r#"
+        !0 = distinct !{!0, !3}
+        !1 = !DILocation(line: 9, scope: !12)
+        !2 = !DILocation(line: 5, column: 3, scope: !11, inlinedAt: !1)
+        !3 = !DILocation(line: 700, scope: !10, inlinedAt: !4)
+        !4 = !DILocation(line: 800, scope: !10, inlinedAt: !2)
+        !10 = distinct !DISubprogram(file: !DIFile(filename: "/rustc/0a/range.rs", directory: ""))
+        !11 = distinct !DISubprogram(file: !DIFile(filename: "grid.rs", directory: ""))
+        !12 = distinct !DISubprogram(file: !DIFile(filename: "main.rs", directory: ""))"#;
+    let text = FILL.replace("label %exit", "label %exit, !llvm.loop !0") + metadata;
+    for name in ["trips", "deps"] {
+        let shown = chrec(&format!("{name} -"), &text);
+        assert_says(shown.text(), &["%loop at grid.rs:5:3, inlined from range.rs:700\n"]);
+        let record = &chrec(&format!("{name} - --json"), &text).records()[0];
+        assert_eq!(record["location"], "/rustc/0a/range.rs:700");
+        let calls = json!(["/rustc/0a/range.rs:800", "grid.rs:5:3", "main.rs:9"]);
+        assert_eq!(record["inlined_at"], calls);
+    }
+    let relative = text.replace("/rustc/0a/", "library/core/src/");
+    assert_says(chrec("trips -", relative).text(), &["%loop at grid.rs:5:3, inlined"]);
+    let own = text.replace("/rustc/0a/", "src/");
+    assert_says(chrec("trips -", own).text(), &["%loop at src/range.rs:700\n"]);
+    let cyclic = text.replace("inlinedAt: !2", "inlinedAt: !3");
+    assert_says(chrec("trips -", cyclic).text(), &["%loop at /rustc/0a/range.rs:700\n"]);
 }

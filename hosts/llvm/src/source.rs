@@ -199,12 +199,16 @@ impl Source<'_> {
     /// Where in the compiled program an instruction comes from, by its `!dbg` attachment.
     #[doc(alias = "getDebugLoc")]
     pub fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
+        self.located(func, inst).map(|(_, location)| location)
+    }
+
+    fn located(&self, func: &Function, inst: Inst) -> Option<(Node, Location)> {
         if func.owner() != self.owner || !func.has_inst(inst) {
             return None;
         }
         let holes = self.tables.holes(self.tables.record(func, inst)?.holes);
         holes.iter().rev().find_map(|hole| match hole.fill {
-            Fill::Location(node) => self.module.location(node),
+            Fill::Location(node) => Some((node, self.module.location(node)?)),
             _ => None,
         })
     }
@@ -213,14 +217,29 @@ impl Source<'_> {
     /// or else by the first instruction of the header that has a location.
     #[doc(alias = "getStartLoc")]
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
+        self.loop_start(func, header).map(|(_, location)| location)
+    }
+
+    /// The calls that were inlined to bring the [loop's start](Self::loop_location) into this
+    /// function, from the innermost out. Those without a line are left out.
+    #[doc(alias = "getInlinedAt")]
+    pub fn loop_inlined_at(&self, func: &Function, header: Block) -> Vec<Location> {
+        // Bad metadata may form a cycle.
+        const LONGEST_CHAIN: usize = 256;
+        let start = self.loop_start(func, header).map(|(node, _)| node);
+        let calls = std::iter::successors(start, |&node| self.module.inlined_at(node)).skip(1);
+        calls.take(LONGEST_CHAIN).filter_map(|node| self.module.location(node)).collect()
+    }
+
+    fn loop_start(&self, func: &Function, header: Block) -> Option<(Node, Location)> {
         if func.owner() != self.owner || !func.has_block(header) {
             return None;
         }
         let node = func.loop_hints(header).origin.map(|origin| Node(origin.as_u32()));
         let node = node.filter(|node| self.tables.loop_attachments.contains_key(node));
         let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));
-        let start = properties.find_map(|node| self.module.location(node));
-        start.or_else(|| func.insts(header).find_map(|inst| self.location(func, inst)))
+        let start = properties.find_map(|node| Some((node, self.module.location(node)?)));
+        start.or_else(|| func.insts(header).find_map(|inst| self.located(func, inst)))
     }
 }
 

@@ -80,6 +80,10 @@ impl Source for (&Llvm<'_>, llvm::Source<'_>) {
         self.1.loop_location(func, header).map(|location| location.to_string())
     }
 
+    fn loop_inlined_at(&self, func: &Function, header: Block) -> Vec<String> {
+        self.1.loop_inlined_at(func, header).iter().map(ToString::to_string).collect()
+    }
+
     fn location(&self, func: &Function, inst: Inst) -> Option<String> {
         self.1.location(func, inst).map(|location| location.to_string())
     }

@@ -136,6 +136,11 @@ impl<'a> Module<'a> {
         Some(Location::new(file, line, number("column").unwrap_or(0)))
     }
 
+    /// The `DILocation` of the call that was inlined to bring this one here.
+    pub(crate) fn inlined_at(&self, location: Node) -> Option<Node> {
+        self.node_at(&self.field(location, "inlinedAt")?).ok()
+    }
+
     /// The nodes that an `!llvm.loop` node lists besides itself.
     pub(crate) fn loop_properties(&self, node: Node) -> impl Iterator<Item = Node> {
         self.tuple(node).into_iter().flatten().skip(1).filter_map(|operand| operand.node())
