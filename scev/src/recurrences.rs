@@ -9,8 +9,11 @@
 //! gains `(i + 1) - i = 1`, which is invariant. By induction it is `0 + 1·k` after `k` back edges: the
 //! [`Affine`] recurrence `{0,+,1}`. Most loops need no more than that.
 //!
-//! Any other phi goes to the [`families`]. They match the algebra of the step, never the instructions
-//! that compute it. Each phi is classified once, and all that follows matches on the [`Recurrence`].
+//! Any other phi goes to the [`families`]. They match the algebra of the step, and only `settling`
+//! also reads instructions. Each phi is classified once, and all that follows matches on the
+//! [`Recurrence`].
+//!
+//! The *step* of a phi is its whole next value, `i + 1`. That of an `Affine` is only the gain, 1.
 
 mod clamped;
 mod extensions;

@@ -10,6 +10,9 @@
 //! A value equals its term whenever the value is not poison. What the algebra cannot express, such
 //! as a load, is a leaf. So is each phi of a loop's header: that cuts every cycle of the program, so
 //! a term speaks of one iteration only, and nothing here depends on a count or a guard.
+//!
+//! `Translator::term` is the way in. This file remembers terms and walks down operands; the rule for
+//! an `add` or a `shl` is in `translation/arithmetic.rs`. A value is *tracked* if its type has terms.
 
 mod arithmetic;
 mod conditions;
@@ -55,7 +58,7 @@ macro_rules! above_translator {
 }
 pub(crate) use above_translator;
 
-/// A value's bits, or the integer that they stand for.
+/// `None` for a value's bits; or the reading for its *lift*, the integer that they stand for.
 pub(crate) type View = Option<Signedness>;
 
 #[derive(Default)]
@@ -69,6 +72,7 @@ pub(crate) struct Memo<'a> {
 struct Known<'a> {
     /// For each value, one more than the position of its row.
     positions: Vec<u32>,
+    /// A term for each view, in the order of `column`.
     rows: Vec<[Option<Term<'a>>; 3]>,
 }
 
@@ -181,6 +185,7 @@ impl<'a> Descent<'a, '_> {
         Some(if lifted.is_modest() { lifted } else { plain.lift(sign) })
     }
 
+    /// The term for a value's bits.
     fn plain(&mut self, value: Value) -> Option<Term<'a>> {
         let terms @ &Translator { func, loops, algebra, .. } = self.terms;
         let bits = terms.width(value).expect("the value is tracked");

@@ -49,6 +49,7 @@ impl<'a> Gap<'a> {
 impl<'a> Solver<'a, '_> {
     /// The first iteration in which `stay` is false, if it tests a plain counter.
     pub(super) fn count_plain_counter(self, stay: Test<'a>) -> Option<ExitCount<'a>> {
+        // Put the invariant on the right: `n > i` becomes `i < n`.
         let stay = self.oriented(stay)?;
         let (first, step) = self.as_counter(stay.lhs.term)?;
         let (tested, limit) = (stay.lhs.term, stay.rhs.term);
@@ -60,11 +61,13 @@ impl<'a> Solver<'a, '_> {
                 let divides = step.abs().log2().is_some_and(|twos| twos <= distance.zeros);
                 divides.then(|| self.steps_to_cover(distance, step.abs()))?
             }
+            // A test of order, such as `i < n`.
             _ => {
                 let limit = self.lift_operand(stay.rhs, Signedness::of(stay.predicate));
                 self.count_towards_limit(stay, first, step, limit)?
             }
         };
+        // The count may be poison only where the test is.
         self.needing_only(exit, &[tested, limit])
     }
 
@@ -93,6 +96,7 @@ impl<'a> Solver<'a, '_> {
         if stays_below != (step > 0) {
             return None;
         }
+        // The counter must not wrap: its flags say so, or it steps by 1 towards a strict limit.
         let by_flags = self.first_by_flags(stay.lhs, sign, step);
         let first = match by_flags {
             Some(first) => first,
@@ -105,6 +109,7 @@ impl<'a> Solver<'a, '_> {
         let gap = Gap { low, high, is_strict: stay.is_strict(), sign, bits: stay.lhs.term.bits };
         let width = gap.width();
         let exit = ExitCount::new(self.steps_to_close(gap, width, width.like(rate))?);
+        // That is the count. The rest adds its constant bound, and whether the test stays false.
         let exit = exit.at_most(gap.widest().ceil_div(rate));
         Some(
             exit.at_most_quotient(width, rate - 1, rate, self.scope).persisting(by_flags.is_some()),
@@ -148,6 +153,7 @@ impl<'a> Solver<'a, '_> {
         if !gap.is_strict && !prover.is_at_most(gap.high, gap.sign.max(bits) - 1, scope) {
             return None;
         }
+        // The general form, `(max(low, end) - low) / rate`. For `i < n` from 0 it is `smax(n, 0)`.
         let (low, end) = (gap.low.trunc(bits), gap.high.trunc(bits).plus(!gap.is_strict));
         let is_ordered = !rate.is(1) && prover.is_at_least(width, !gap.is_strict, scope);
         let end = if is_ordered { end } else { Extremum::max(gap.sign).of(&[low, end]) };

@@ -36,6 +36,7 @@ impl<'a> Counts<'a, '_> {
             return Reason::NotABranch(self.func.terminator(block)).into();
         };
         let solver = Solver::new(&self.recurrences, lp, self.guards().at_end(block));
+        // A single comparison may be of a plain counter. Negated, it says when the loop stays.
         if let Shape::Test(test) = leaves
             && let Some(exit) = solver.count_plain_counter(test.negated())
         {

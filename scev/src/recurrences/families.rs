@@ -57,6 +57,7 @@ impl<'a> Phi<'a, '_> {
             Err(None) => return self.recurrences.without_step(self.value, self.lp),
             Err(limit) => return Recurrence::Unknown(limit),
         };
+        // How many phis are in its cycle: none if its step does not lead back to it.
         let found = match cycle {
             0 => Some(self.wrap_around(self.next)),
             1 => FAMILIES.iter().find_map(|family| family(self)),
