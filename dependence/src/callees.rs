@@ -39,7 +39,7 @@ pub struct CallExtents(FxHashMap<Inst, Arc<Summary>>);
 #[derive(Debug)]
 struct Summary {
     params: Vec<Type>,
-    /// The memory and the resources that it uses, and whether it is ordered.
+    /// The memory and the resources that it uses, and whether two calls may differ.
     effects: Effects,
     extents: Vec<Extent>,
 }
@@ -126,7 +126,10 @@ impl Callees {
     ) -> Option<Arc<Summary>> {
         let Call::Named { name, arguments } = func.as_call(call)? else { return None };
         let effects = func.effects(call);
-        if depth == 0 || (effects.reads | effects.writes).is_empty() {
+        if depth == 0
+            || (effects.reads | effects.writes).is_empty()
+            || effects.behavior.contains(Behavior::EXCEEDS_CALLEE)
+        {
             return None;
         }
         // The lock is not held while a summary is made. Two threads may make the same one.
@@ -185,6 +188,7 @@ impl Summary {
         effects.reads_resources = effects.reads_resources & self.effects.reads_resources;
         effects.writes_resources = effects.writes_resources & self.effects.writes_resources;
         effects.behavior = effects.behavior - (Behavior::SYNCHRONIZES | Behavior::MAY_FREE);
+        effects.behavior |= self.effects.behavior;
         for param in 0..self.params.len().min(15) {
             if !self.extents.iter().any(|extent| extent.writes && extent.param == param) {
                 effects.unwritten_operands |= 2 << param;
@@ -198,6 +202,7 @@ impl Summary {
         for &inst in insts {
             let effects = Some(func.effects(inst)).filter(|&effects| !is_hopeless(effects))?;
             self.effects.reads_resources |= effects.reads_resources;
+            self.effects.behavior |= effects.behavior & Behavior::NONDETERMINISTIC;
             self.effects.reads |= effects.reads & Regions::HIDDEN;
             accesses(func, inst, calls)
                 .into_iter()

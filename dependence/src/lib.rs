@@ -104,7 +104,7 @@ impl<'s, 'f> Dependences<'s, 'f> {
     }
 
     /// The stack slots whose life starts anew in the loop. Iterations that run side by side each need
-    /// their own.
+    /// their own. Later code may read a slot, so the last iteration that renews it must use the original.
     pub fn private_slots(&self, lp: Loop) -> Result<Vec<Value>, Error> {
         self.check(&[], [lp])?;
         let insts = self.scev.loops().insts(self.scev.func(), lp);

@@ -22,7 +22,7 @@ const BLOCK_WORDS: [(BlockFlags, &str); 3] = [
     (BlockFlags::SEALED, "sealed"),
 ];
 
-const BEHAVIOR_WORDS: [(Behavior, &str); 10] = [
+const BEHAVIOR_WORDS: [(Behavior, &str); 11] = [
     (Behavior::MAY_TRAP, "may_trap"),
     (Behavior::MAY_NOT_RETURN, "may_not_return"),
     (Behavior::MAY_BE_UNDEFINED, "may_be_undefined"),
@@ -33,6 +33,7 @@ const BEHAVIOR_WORDS: [(Behavior, &str); 10] = [
     (Behavior::NONDETERMINISTIC, "nondeterministic"),
     (Behavior::MAY_FREE, "may_free"),
     (Behavior::SYNCHRONIZES, "synchronizes"),
+    (Behavior::EXCEEDS_CALLEE, "exceeds_callee"),
 ];
 
 const REGION_WORDS: [(Regions, &str); 3] =

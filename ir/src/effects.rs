@@ -42,6 +42,8 @@ flag_set! {
         /// [`reads`](Effects::reads) and [`writes`](Effects::writes), it shows others all memory
         /// that they can ever reach, and shows this thread what they have written there.
         SYNCHRONIZES = 1 << 9;
+        /// It is a call that does more than run its callee, as one with an operand bundle may.
+        EXCEEDS_CALLEE = 1 << 10;
     }
 }
 

@@ -19,13 +19,9 @@
 use chrec_ir::{BinaryOp, CastOp, Function, Inst, Opcode, Value, ValueDef};
 use smallvec::{SmallVec, smallvec};
 
+use crate::limits::{FIRST_INSTRUCTIONS, UNDEF_VALUES};
 use crate::poison::{critical_operand, propagating_operands};
 use crate::{Loop, LoopForest, PoisonCheck};
-
-/// How many values one question may look at.
-const WORK_LIMIT: usize = 32;
-/// How many instructions of a first iteration are searched for a use that rules poison out.
-const FIRST_INSTRUCTIONS: usize = 128;
 
 /// Those of the values, all from before the loop, that may be poison or undef when it is entered.
 /// Freeze them before new code depends on them where the old did not. It takes bounded time for each.
@@ -83,7 +79,7 @@ fn shown_by_first_iteration(
         // A comparison or a quotient may have one outcome for all that an undef value can be.
         let is_access = matches!(func.opcode(inst), Opcode::Load | Opcode::Store);
         pending.extend(critical_operand(func, inst).map(|operand| (operand, is_access)));
-        for _ in 0..WORK_LIMIT {
+        for _ in 0..UNDEF_VALUES {
             let Some(entry @ (value, shows_undef)) = pending.pop() else { break };
             let is_outside = !forest.defines(func, lp, value);
             if is_outside && (func.as_const(value).is_some() || shown.contains(&entry)) {
@@ -190,7 +186,7 @@ fn has_single_sources(
         if is_never_undef(func, part) {
             continue;
         }
-        if seen.contains(&entry) || seen.len() >= WORK_LIMIT {
+        if seen.contains(&entry) || seen.len() >= UNDEF_VALUES {
             return false;
         }
         seen.push(entry);
@@ -198,7 +194,7 @@ fn has_single_sources(
             continue;
         }
         let operands = func.operation(part).map_or(&[][..], |(_, operands)| operands);
-        if !is_computed(func, part) || operands.len() > WORK_LIMIT {
+        if !is_computed(func, part) || operands.len() > UNDEF_VALUES {
             return false;
         }
         match (forest.loop_of_phi(func, part), cycle) {
@@ -240,7 +236,7 @@ pub fn is_never_undef(func: &Function, value: Value) -> bool {
 /// Looks for a source among all that the value is computed from. A cycle of phis has none of its own.
 fn is_free_of(func: &Function, value: Value, poison: bool, undef: bool) -> bool {
     let inputs_are_defined = !func.dialect().has_poison;
-    let (mut seen, mut done): (SmallVec<[Value; WORK_LIMIT]>, _) = (smallvec![value], 0);
+    let (mut seen, mut done): (SmallVec<[Value; UNDEF_VALUES]>, _) = (smallvec![value], 0);
     while let Some(&value) = seen.get(done) {
         done += 1;
         let promises = func.promises(value);
@@ -273,12 +269,12 @@ fn is_free_of(func: &Function, value: Value, poison: bool, undef: bool) -> bool 
     true
 }
 
-fn add_operands(func: &Function, inst: Inst, seen: &mut SmallVec<[Value; WORK_LIMIT]>) -> bool {
+fn add_operands(func: &Function, inst: Inst, seen: &mut SmallVec<[Value; UNDEF_VALUES]>) -> bool {
     let operands = func.operands(inst);
-    operands.len() <= WORK_LIMIT
+    operands.len() <= UNDEF_VALUES
         && operands.iter().all(|&operand| {
             let is_new = func.as_const(operand).is_none() && !seen.contains(&operand);
-            let fits = !is_new || seen.len() < WORK_LIMIT;
+            let fits = !is_new || seen.len() < UNDEF_VALUES;
             seen.extend((is_new && fits).then_some(operand));
             fits
         })

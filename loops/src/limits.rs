@@ -44,3 +44,7 @@ pub(crate) const OWN_TABLE_DEPTH: u32 = 8;
 pub(crate) const POISON_VALUES: usize = 48;
 /// How many instructions poison is followed through on its way to undefined behaviour.
 pub(crate) const POISON_DISTANCE: u32 = 3;
+/// How many values a question about `undef` may look at.
+pub(crate) const UNDEF_VALUES: usize = 32;
+/// How many instructions of a first iteration are searched for a use that rules poison out.
+pub(crate) const FIRST_INSTRUCTIONS: usize = 128;

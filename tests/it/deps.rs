@@ -77,9 +77,9 @@ fn names_stay_text() {
 #[test]
 #[cfg(all(feature = "cranelift", feature = "spirv"))]
 fn every_host_gets_verdicts() {
-    for file in ["examples/sum.clif", "examples/sum.spv"] {
-        assert_eq!(chrec(&format!("deps {file} --json"), "").records()[0]["independent"], true);
-    }
+    assert_eq!(chrec("deps examples/sum.clif --json", "").records()[0]["independent"], true);
+    // Other invocations may write the buffer that this shader reads.
+    assert_says(chrec("deps examples/sum.spv", "").text(), &["may conflict", "%sum, by add"]);
     let in_place = chrec("deps hosts/cranelift/benches/kernels/saxpy.clif --json", "").records();
     assert_eq!(in_place[0]["independent"], false);
 }

@@ -48,9 +48,18 @@ impl Model<'_, '_> {
         mut vars: Vec<Var>,
         system: &mut System,
     ) {
-        let is_null = |base| matches!(self.scev.kind(base), Ok(Kind::Constant(_)));
+        // A pointer that is made of an integer may reach any object.
+        let func = self.scev.func();
+        let is_integer = |base| match self.scev.kind(base) {
+            Ok(Kind::Constant(_)) => true,
+            Ok(Kind::Symbol(symbol)) => func.symbol(symbol).object.is_none(),
+            Ok(Kind::Value(value)) => {
+                matches!(func.operation(value), Some((Opcode::Opaque, _)))
+            }
+            _ => false,
+        };
         let longest_step =
-            if place.base.is_none_or(is_null) { PAGE } else { 1 << (place.bits - 1) };
+            if place.base.is_none_or(is_integer) { PAGE } else { 1 << (place.bits - 1) };
         let (reach, mut walks) = (largest_object(place.bits), Vec::new());
         self.find_walks(place, &mut walks);
         // Each walk that is bounded may bound the step of another.

@@ -67,3 +67,75 @@ fn a_body_that_may_not_be_all_is_not_trusted() {
     }
     assert!(!is_independent("", "byval(i64)", ""));
 }
+
+/// Whether `for (i = 0; i < n; i++) { CALL; a[i + k] = 0; }` is independent.
+fn is_independent_with(callee: &str, call: &str) -> bool {
+    let text = format!(
+        "define i64 @g() {{\n{callee}\n}}
+        define void @f(ptr %a, i64 %n) {{
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+          {call}
+          %row = getelementptr inbounds i32, ptr %a, i64 %i
+          %cell = getelementptr inbounds i32, ptr %row, i64 %k
+          store i32 0, ptr %cell
+          %next = add nsw i64 %i, 1
+          %more = icmp slt i64 %next, %n
+          br i1 %more, label %loop, label %exit
+        exit:
+          ret void
+        }}"
+    );
+    let module = Module::parse(text.as_bytes()).unwrap();
+    let (mut func, _) = module.import(module.definition("f").unwrap()).unwrap();
+    let calls = Callees::default().narrow(&mut func, |name| module.import_callee(name));
+    let scev = ScalarEvolution::new(&func);
+    let lp = scev.loops().loops().next().unwrap();
+    Dependences::new(&scev).with_calls(calls).verdict(lp).unwrap().is_independent()
+}
+
+#[test]
+fn a_result_may_differ_from_call_to_call() {
+    let (call, any) =
+        ("%k = call i64 @g()", "%x = freeze i1 poison\n%z = zext i1 %x to i64\nret i64 %z");
+    assert!(is_independent_with("ret i64 1", call));
+    assert!(!is_independent_with(any, call));
+}
+
+#[test]
+fn a_bundle_does_more_than_the_body() {
+    let call = |bundle| format!("%r = call i64 @g() {bundle}\n%k = add i64 0, 0");
+    assert!(is_independent_with("ret i64 1", &call("")));
+    assert!(!is_independent_with("ret i64 1", &call("[ \"deopt\"() ]")));
+}
+
+#[test]
+fn a_pointer_that_is_made_of_an_integer_may_come_round() {
+    let is_independent = |base: &str| {
+        let text = format!(
+            "target datalayout = \"p:32:32\"
+            define void @f(ptr %a) {{
+            entry:
+              %made = inttoptr i32 4096 to ptr
+              br label %loop
+            loop:
+              %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+              %offset = shl i32 %i, 30
+              %cell = getelementptr i8, ptr {base}, i32 %offset
+              store i8 1, ptr %cell
+              %next = add i32 %i, 1
+              %more = icmp ult i32 %next, 5
+              br i1 %more, label %loop, label %exit
+            exit:
+              ret void
+            }}"
+        );
+        let func = chrec_llvm::parse_function(&text).unwrap();
+        let scev = ScalarEvolution::new(&func);
+        let lp = scev.loops().loops().next().unwrap();
+        Dependences::new(&scev).verdict(lp).unwrap().is_independent()
+    };
+    assert!(is_independent("%a") && !is_independent("%made"));
+}

@@ -106,6 +106,8 @@ impl Reader<'_> {
         let mut effects = known
             .and_then(|known| self.intrinsic_effects(known))
             .unwrap_or_else(|| call.declared_effects());
+        effects.behavior |= Behavior::EXCEEDS_CALLEE
+            .when(intrinsic.is_none() && (call.has_opaque_bundle || call.copies_argument));
         effects.uncaptured_operands |= call.uncaptured;
         effects.unwritten_operands |= call.unwritten;
         effects.reads |= Regions::OPERANDS.when(call.copies_argument);
