@@ -11,7 +11,7 @@ from statistics import geometric_mean
 from .corpus import KERNELS
 from .page import Table
 from .rivals import USUAL_PASSES, Rivals
-from .tools import Failure, capture, require, run
+from .tools import Failure, Word, capture, require, run
 
 STAGES = {"late": "lsr", "early": USUAL_PASSES}
 LLC = ["llc-22", "-O2", "-disable-lsr"]
@@ -30,10 +30,10 @@ def link(module: Path, folder: Path) -> Path:
     return program
 
 
-def trace(module: Path) -> tuple[int, str]:
+def trace(*command: Word) -> tuple[int, str]:
     """How many instructions the program executes, and what it prints."""
     flags = ["--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={os.devnull}"]
-    done = capture("valgrind", *flags, link(module, module.parent))
+    done = capture("valgrind", *flags, *command)
     return int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[0].replace(",", "")), done.stdout
 
 
@@ -48,7 +48,8 @@ def executed(rivals: Rivals) -> Table:
         for stage, passes in STAGES.items():
             modules = rivals.rewritten(program.module(stage), passes)
             with ThreadPoolExecutor() as pool:
-                (theirs, expected), (ours, printed) = pool.map(trace, modules)
+                traces = pool.map(lambda module: trace(link(module, module.parent)), modules)
+                (theirs, expected), (ours, printed) = traces
             if printed != expected:
                 raise Failure(f"{program.module(stage)}: the two programs print different things")
             ratios[stage].append(ours / theirs)

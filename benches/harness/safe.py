@@ -1,14 +1,14 @@
 """What `version` gains in loops of safe Rust, by the commands of docs/rust.md."""
 
-import os
 import re
 import shutil
 from pathlib import Path
 from statistics import geometric_mean
 
+from .code import trace
 from .page import Table
 from .rivals import Rivals
-from .tools import HERE, ROOT, Failure, capture, require, run
+from .tools import HERE, ROOT, Failure, require, run
 
 
 def build(folder: Path, chrec: Path, *, rewrite: bool) -> Path:
@@ -21,12 +21,6 @@ def build(folder: Path, chrec: Path, *, rewrite: bool) -> Path:
     script = script.replace("rustc -O", "rustc --edition=2021 -O")
     run("bash", "-ec", f'PATH="$PWD:$PATH"\n{script}', cwd=folder)
     return folder / "main"
-
-
-def trace(program: Path, kernel: str) -> tuple[int, str]:
-    flags = ["--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={os.devnull}"]
-    done = capture("valgrind", *flags, program, kernel)
-    return int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[0].replace(",", "")), done.stdout
 
 
 def executed(rivals: Rivals) -> Table:

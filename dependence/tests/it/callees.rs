@@ -4,6 +4,16 @@ use chrec_dependence::{Callees, Dependences};
 use chrec_llvm::Module;
 use chrec_scev::ScalarEvolution;
 
+/// The verdict on the loop of `@f`, once its calls are narrowed to what their callees do.
+fn is_independent_after_narrowing(text: &str) -> bool {
+    let module = Module::parse(text.as_bytes()).unwrap();
+    let (mut func, _) = module.import(module.definition("f").unwrap()).unwrap();
+    let calls = Callees::default().narrow(&mut func, |name| module.import_callee(name));
+    let scev = ScalarEvolution::new(&func);
+    let lp = scev.loops().loops().next().unwrap();
+    Dependences::new(&scev).with_calls(calls).verdict(lp).unwrap().is_independent()
+}
+
 /// Whether `for (i = 0; i < n; i++) { a[i] = 0; g(a + i); }` is independent. `a` is no `noalias`.
 fn is_independent(linkage: &str, attribute: &str, body: &str) -> bool {
     let text = format!(
@@ -31,12 +41,7 @@ fn is_independent(linkage: &str, attribute: &str, body: &str) -> bool {
           ret void
         }}"
     );
-    let module = Module::parse(text.as_bytes()).unwrap();
-    let (mut func, _) = module.import(module.definition("f").unwrap()).unwrap();
-    let calls = Callees::default().narrow(&mut func, |name| module.import_callee(name));
-    let scev = ScalarEvolution::new(&func);
-    let lp = scev.loops().loops().next().unwrap();
-    Dependences::new(&scev).with_calls(calls).verdict(lp).unwrap().is_independent()
+    is_independent_after_narrowing(&text)
 }
 
 #[test]
@@ -88,12 +93,7 @@ fn is_independent_with(callee: &str, call: &str) -> bool {
           ret void
         }}"
     );
-    let module = Module::parse(text.as_bytes()).unwrap();
-    let (mut func, _) = module.import(module.definition("f").unwrap()).unwrap();
-    let calls = Callees::default().narrow(&mut func, |name| module.import_callee(name));
-    let scev = ScalarEvolution::new(&func);
-    let lp = scev.loops().loops().next().unwrap();
-    Dependences::new(&scev).with_calls(calls).verdict(lp).unwrap().is_independent()
+    is_independent_after_narrowing(&text)
 }
 
 #[test]
