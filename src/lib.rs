@@ -44,6 +44,8 @@
 //! |---|---|---|
 //! | `llvm` | The module `llvm`, which reads and writes LLVM's textual IR | yes |
 //! | `cranelift` | The module `cranelift`, for `cranelift-codegen`'s functions | yes |
+//! | `clif` | Its `File`, which reads and writes `.clif` text; implies `cranelift` | yes |
+//! | `egg` | Cheaper expansions of some polynomials, by equality saturation | yes |
 //! | `spirv` | The module `spirv`, for binary modules | yes |
 //! | `cli` | The `chrec` command; implies `llvm` | yes |
 //! | `testing` | The module `testing`: random loop programs, and a check that a pass keeps their behaviour | no |
@@ -55,8 +57,8 @@
 //! What is documented here keeps working in later releases. Answers may get more precise, so do not
 //! rely on a loop staying unknown, or on the form in which an expression is printed.
 //!
-//! The feature `cranelift` stays with `cranelift-codegen` 0.135, whose types are in its API. A later
-//! Cranelift needs a feature of its own.
+//! The exception is Cranelift, whose types are in the API. chrec follows one version of it, the newest
+//! that builds with chrec's Rust: now `cranelift-codegen` 0.135.
 
 mod check_counts;
 mod passes;
@@ -89,7 +91,7 @@ pub use prepare::{analyze, prepare};
 pub use scev::{Count, Expr, ScalarEvolution};
 
 /// Runs the examples of the manual.
-#[cfg(all(doctest, feature = "cranelift", feature = "llvm", feature = "spirv"))]
+#[cfg(all(doctest, feature = "clif", feature = "llvm", feature = "spirv"))]
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;

@@ -3,6 +3,7 @@
 //! The analysis keeps `(i + 1)·n·m` multiplied out, as `i·n·m + n·m`. Horner's rule takes the shared
 //! factors out again. Both forms are equal by the laws of a ring, and so modulo 2^n too.
 
+#[cfg(feature = "egg")]
 mod saturation;
 
 use chrec_scev::Expr;
@@ -29,15 +30,11 @@ impl Formula {
     /// Horner's rule first. Equality saturation looks only at what that leaves expensive.
     pub(crate) fn of(mut monomials: Vec<Monomial>) -> Self {
         monomials.retain(|monomial| monomial.scale != 0);
-        let is_nonlinear = monomials.iter().any(|monomial| monomial.factors.len() > 1);
-        let may_search = is_nonlinear && monomials.len() <= limits::FACTORED_ADDENDS;
-        let factored = Self::horner(monomials);
-        if !may_search || factored.multiplications() < limits::WORTH_SEARCHING {
-            return factored;
+        #[cfg(feature = "egg")]
+        if saturation::may_help(&monomials) {
+            return saturation::improve(Self::horner(monomials));
         }
-        saturation::improve(&factored)
-            .filter(|found| found.cost() < factored.cost())
-            .unwrap_or(factored)
+        Self::horner(monomials)
     }
 
     /// Takes out the factor that most monomials share, then a coefficient that several do.
@@ -89,37 +86,6 @@ impl Formula {
 
     fn product(mut factors: Vec<Self>) -> Self {
         if factors.len() == 1 { factors.remove(0) } else { Self::Product(factors) }
-    }
-
-    fn multiplications(&self) -> usize {
-        self.operations().0
-    }
-
-    fn cost(&self) -> usize {
-        let (multiplications, others) = self.operations();
-        3 * multiplications + others
-    }
-
-    /// The multiplications and the other operations, counting each distinct part once.
-    fn operations(&self) -> (usize, usize) {
-        let (mut pending, mut seen, mut counts) = (vec![self], Vec::new(), (0, 0));
-        while let Some(formula) = pending.pop() {
-            match formula {
-                _ if seen.contains(&formula) => continue,
-                Self::Sum(parts) => {
-                    counts.1 += parts.len().max(2) - 1;
-                    pending.extend(parts.iter().map(|(_, part)| part));
-                }
-                Self::Product(factors) => {
-                    let shifts = factors.iter().filter(|factor| matches!(factor, Self::Constant(value) if value.count_ones() == 1)).count().min(factors.len() - 1);
-                    counts = (counts.0 + factors.len() - 1 - shifts, counts.1 + shifts);
-                    pending.extend(factors);
-                }
-                _ => {}
-            }
-            seen.push(formula);
-        }
-        counts
     }
 }
 

@@ -22,8 +22,11 @@ pub(crate) const INCREMENT_CHAIN: u32 = 64;
 /// Sums with more addends than this are emitted as they are.
 pub(crate) const FACTORED_ADDENDS: usize = 32;
 /// A formula with at least this many multiplications is worth a search.
+#[cfg(feature = "egg")]
 pub(crate) const WORTH_SEARCHING: usize = 3;
 /// How large the e-graph of one search may grow.
+#[cfg(feature = "egg")]
 pub(crate) const EGRAPH_NODES: usize = 400;
 /// How often its rules are applied.
+#[cfg(feature = "egg")]
 pub(crate) const EGRAPH_ROUNDS: usize = 3;

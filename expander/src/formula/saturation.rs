@@ -8,7 +8,7 @@ use egg::{
     define_language, rewrite,
 };
 
-use super::Formula;
+use super::{Formula, Monomial};
 use crate::limits;
 
 define_language! {
@@ -34,9 +34,22 @@ static RULES: LazyLock<Vec<Rewrite<Ring, ()>>> = LazyLock::new(|| {
     ]
 });
 
+/// Horner's rule is all that a linear sum needs, and a long one would flood the e-graph.
+pub(super) fn may_help(monomials: &[Monomial]) -> bool {
+    monomials.len() <= limits::FACTORED_ADDENDS && monomials.iter().any(|it| it.factors.len() > 1)
+}
+
+/// The formula, or an equal one that is cheaper as a DAG.
+pub(super) fn improve(formula: Formula) -> Formula {
+    let cost = |(multiplications, others)| 3 * multiplications + others;
+    let operations = formula.operations();
+    let found = (operations.0 >= limits::WORTH_SEARCHING).then(|| search(&formula)).flatten();
+    found.filter(|found| cost(found.operations()) < cost(operations)).unwrap_or(formula)
+}
+
 /// An equal formula that is the cheapest found when priced as a tree. Limits count nodes and
 /// rounds, so the result never depends on a clock.
-pub(super) fn improve(formula: &Formula) -> Option<Formula> {
+fn search(formula: &Formula) -> Option<Formula> {
     let (mut term, mut leaves) = (RecExpr::default(), Vec::new());
     encode(formula, &mut term, &mut leaves)?;
     let runner = Runner::default()
@@ -109,5 +122,30 @@ fn decode(term: &RecExpr<Ring>, id: Id, leaves: &[Formula]) -> Formula {
         Ring::Sub([a, b]) => Formula::Sum(vec![(false, part(a)), (true, part(b))]),
         Ring::Mul([a, b]) => Formula::Product(vec![part(a), part(b)]),
         Ring::Leaf(position) => leaves[position].clone(),
+    }
+}
+
+impl Formula {
+    /// The multiplications and the other operations, counting each distinct part once.
+    fn operations(&self) -> (usize, usize) {
+        let (mut pending, mut seen, mut counts) = (vec![self], Vec::new(), (0, 0));
+        while let Some(formula) = pending.pop() {
+            match formula {
+                _ if seen.contains(&formula) => continue,
+                Self::Sum(parts) => {
+                    counts.1 += parts.len().max(2) - 1;
+                    pending.extend(parts.iter().map(|(_, part)| part));
+                }
+                Self::Product(factors) => {
+                    let is_shift = |it: &&Self| matches!(it, Self::Constant(c) if c.count_ones() == 1);
+let shifts = factors.iter().filter(is_shift).count().min(factors.len() - 1);
+                    counts = (counts.0 + factors.len() - 1 - shifts, counts.1 + shifts);
+                    pending.extend(factors);
+                }
+                _ => {}
+            }
+            seen.push(formula);
+        }
+        counts
     }
 }

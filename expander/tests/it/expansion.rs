@@ -258,7 +258,7 @@ fn polynomials_are_factored() {
     let squares = |scev: &ScalarEvolution<'_>, x, y| {
         scev.scale(scev.mul(scev.add(x, y).unwrap(), scev.sub(x, y).unwrap()).unwrap(), 3).unwrap()
     };
-    assert_eq!(multiplications(&squares), 2);
+    assert_eq!(multiplications(&squares), if cfg!(feature = "egg") { 2 } else { 3 });
 }
 
 #[test]

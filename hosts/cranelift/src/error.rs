@@ -34,6 +34,7 @@ impl Error {
         Self { kind, line: None, message: message.into() }
     }
 
+    #[cfg(feature = "clif")]
     pub(crate) fn malformed(line: usize, message: impl Into<String>) -> Self {
         let line = u32::try_from(line.max(1)).unwrap_or(u32::MAX);
         Self { line: Some(line), ..Self::new(ErrorKind::Malformed, message) }

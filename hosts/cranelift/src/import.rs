@@ -66,6 +66,7 @@ pub(crate) enum Purpose {
 }
 
 /// Like [`import`], for this machine, whether or not Cranelift has a back end for it.
+#[cfg(feature = "clif")]
 pub(crate) fn import_native(
     func: &clif::Function,
     purpose: Purpose,

@@ -3,6 +3,7 @@
 
 mod error;
 mod export;
+#[cfg(feature = "clif")]
 mod file;
 mod import;
 mod labels;
@@ -11,6 +12,7 @@ mod table;
 
 pub use error::{Error, ErrorKind};
 pub use export::{Exported, FALSE_COUNT, TRAP, UNREACHABLE, export, export_trusted};
+#[cfg(feature = "clif")]
 pub use file::File;
 pub use import::{import, import_for_analysis};
 pub use source::Source;
