@@ -2,7 +2,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | optimise a function in place | [`optimize`], [`optimize_with`] |
+//! | optimise a function in place | [`optimize`], [`optimize_with`], [`Optimizer`] |
 //! | ask for counts and evolutions | [`Analysis`] |
 //! | turn those into instructions | [`Editor`] |
 //! | work on chrec's own IR | [`import()`], [`export()`] |
@@ -12,22 +12,25 @@
 
 mod analysis;
 mod editor;
+mod optimizer;
 
 pub use analysis::Analysis;
 pub use chrec_cranelift::*;
 pub use editor::Editor;
+pub use optimizer::Optimizer;
 
-use chrec_ir::Target;
+use chrec_ir::{Costs, Target};
 use cranelift_codegen::ir as clif;
 use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::settings::OptLevel;
 
 use crate::{Pipeline, Remarks};
 
 /// Runs the [best passes for Cranelift](Pipeline::for_cranelift) on a function, tuned for `isa`.
 /// Call it just before compiling. Returns whether the function has changed.
 ///
-/// The function returns, stores and traps as it did. If it cannot be improved, or the improvement
-/// cannot be written, it is untouched.
+/// The function returns, stores and traps as it did. If it has no loop that is worth the
+/// work within a [JIT's budget](crate::Budget::JIT), or the result cannot be written, it is untouched.
 ///
 /// ```
 /// # use cranelift_codegen::{isa, settings};
@@ -52,18 +55,14 @@ use crate::{Pipeline, Remarks};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn optimize(func: &mut clif::Function, isa: &dyn TargetIsa) -> bool {
-    may_have_cycle(func) && {
-        let pipeline = Pipeline::for_cranelift().with_target(target(isa));
-        import(func, isa).is_ok_and(|(mut imported, source)| {
-            pipeline.run(&mut imported, &mut Remarks::default())
-                && export_trusted(&imported, &source, func).is_ok()
-        })
-    }
+    Optimizer::new(isa).run(func)
 }
 
 /// The machine that `isa` compiles for, to [tune a pipeline](Pipeline::with_target) for it.
 pub fn target(isa: &dyn TargetIsa) -> Target {
-    tune(Target::from_triple(isa.name()))
+    let mut target = tune(Target::from_triple(isa.name()));
+    target.rematerializes = isa.flags().opt_level() != OptLevel::None;
+    target
 }
 
 /// A machine, as Cranelift's back ends use it.
@@ -71,6 +70,13 @@ pub fn target(isa: &dyn TargetIsa) -> Target {
 pub fn tune(mut target: Target) -> Target {
     // Cranelift tests a sum against zero with an instruction of its own.
     target.add_sets_flags = false;
+    target.rematerializes = true;
+    target.three_part_add = target.address_arithmetic;
+    // A value that it spills in a loop is also stored again, in a block on the back edge.
+    target.costs.spill = 5 * Costs::INSTRUCTION / 2;
+    // It keeps a frame pointer.
+    target.registers -= 1;
+    target.preserved_registers -= 1;
     target
 }
 
@@ -100,22 +106,5 @@ pub fn optimize_with(
     pipeline: &Pipeline,
     remarks: &mut Remarks,
 ) -> Result<bool, Error> {
-    let (mut imported, source) = import(func, isa)?;
-    if remarks.is_enabled() {
-        source.add_names(&mut imported);
-    }
-    let changed = pipeline.run(&mut imported, remarks);
-    if changed {
-        export(&imported, &source, func)?;
-    }
-    Ok(changed)
-}
-
-/// Every cycle has an edge that does not lead forward in the layout.
-fn may_have_cycle(func: &clif::Function) -> bool {
-    let mut is_above = vec![false; func.dfg.num_blocks()];
-    func.layout.blocks().any(|block| {
-        is_above[block.as_u32() as usize] = true;
-        func.block_successors(block).any(|to| is_above[to.as_u32() as usize])
-    })
+    Optimizer::new(isa).with_pipeline(pipeline.clone()).run_with(func, &[], remarks)
 }

@@ -60,6 +60,7 @@
 //! The exception is Cranelift, whose types are in the API. chrec follows one version of it, the newest
 //! that builds with chrec's Rust: now `cranelift-codegen` 0.135.
 
+mod budget;
 mod check_counts;
 mod passes;
 mod pipeline;
@@ -85,6 +86,7 @@ pub use dependence::Dependences;
 pub use expander::{ExpandError, Expander};
 pub use ir::{Block, Function, Inst, Target, Type, Value};
 pub use loops::{Form, Loop, LoopForest, Remark, Remarks, establish};
+pub use budget::Budget;
 pub use passes::{Pass, UnknownPass};
 pub use pipeline::Pipeline;
 pub use prepare::{analyze, prepare};

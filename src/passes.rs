@@ -4,28 +4,30 @@ use std::fmt;
 use std::sync::Arc;
 
 use chrec_expander::Expander;
-use chrec_ir::{Function, Target};
+use chrec_ir::Function;
 use chrec_loops::Remarks;
 
-use crate::check_counts;
+use crate::{Pipeline, check_counts};
 
-/// Each row is a name, a summary for `--help`, and a call given the expander, target and remarks.
+/// Each row is a name, a summary for `--help`, and a call given the expander, pipeline and remarks.
 #[rustfmt::skip]
 static PASSES: &[Pass] = &[
+    #[cfg(feature = "cranelift")]
+    Pass::row("fit", "Keep Cranelift from putting work back into loops", |e, p, r| e.edit(|f, l| chrec_cranelift::fit(f, l, &p.target, r))),
     Pass::row("fuse", "Merge adjacent loops that run equally often", |e, _, r| e.edit(|f, l| chrec_fusion::run_with(f, l, r))),
     Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", |e, _, r| chrec_indvars::run_with(e, r)),
-    Pass::row("licm", "Take invariant work out of loops", |e, _, r| e.edit(|f, l| chrec_licm::run_with(f, l, r))),
-    Pass::row("lsr", "Choose the cheapest induction variables for the target", chrec_lsr::run_with),
+    Pass::row("licm", "Take invariant work out of loops", |e, p, r| e.edit(|f, l| chrec_licm::run_with(f, l, &p.target, r))),
+    Pass::row("lsr", "Choose the cheapest induction variables for the target", |e, p, r| chrec_lsr::run_with(e, &p.target, r)),
     Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |e, _, r| e.edit(|f, l| chrec_loops::rotate_with(f, l, r))),
-    Pass::row("version", "Add a fast copy of a loop, without range checks or index wrapping", |e, _, r| chrec_versioning::run_with(e, r)),
+    Pass::row("version", "Add a fast copy of a loop, without range checks or index wrapping", |e, p, r| chrec_versioning::run_with(e, p.budget().growth, r)),
     Pass::row("check-counts", "Check each loop's count and bounds at run time", |e, _, r| check_counts::run(e, r)),
 ];
 
 /// A rewrite of one function at a time: one of chrec's, by [name](Self::named), or
 /// [your own](Self::new).
 ///
-/// chrec's are `fuse`, `indvars`, `licm`, `lsr`, `rotate`, `version` and `check-counts`;
-/// [`all`](Self::all) has a summary of each.
+/// chrec's are `fuse`, `indvars`, `licm`, `lsr`, `rotate`, `version` and `check-counts`, and with
+/// Cranelift also `fit`; [`all`](Self::all) has a summary of each.
 ///
 /// ```
 /// use chrec::{Pass, Pipeline};
@@ -41,7 +43,7 @@ pub struct Pass {
     body: Body,
 }
 
-type Builtin = fn(&mut Expander, &Target, &mut Remarks) -> bool;
+type Builtin = fn(&mut Expander, &Pipeline, &mut Remarks) -> bool;
 type Custom = dyn Fn(&mut Function, &mut Remarks) -> bool + Send + Sync;
 
 type Planning = dyn Fn(&mut Expander, &mut Remarks) -> bool + Send + Sync;
@@ -114,11 +116,11 @@ impl Pass {
     pub(crate) fn run(
         &self,
         expander: &mut Expander,
-        target: &Target,
+        pipeline: &Pipeline,
         remarks: &mut Remarks,
     ) -> bool {
         let changed = match &self.body {
-            Body::Builtin(run) => run(expander, target, remarks),
+            Body::Builtin(run) => run(expander, pipeline, remarks),
             Body::Planning(run) => run(expander, remarks),
             Body::Custom(run) => return expander.hand_over(|func| run(func, remarks)),
         };

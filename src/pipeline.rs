@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use chrec_expander::Expander;
-use chrec_ir::{Function, Target, verify};
-use chrec_loops::{Remarks, promote_slots};
+use chrec_ir::{Block, Function, Heat, Target, verify};
+use chrec_loops::{LoopForest, Remarks, promote_slots};
 
-use crate::{Pass, UnknownPass};
+use crate::{Budget, Pass, UnknownPass};
 
 /// A list of passes. Threads can share one. The default is empty.
 ///
@@ -34,11 +34,18 @@ use crate::{Pass, UnknownPass};
 /// assert!(pipeline.run(&mut func, &mut Remarks::default()));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[doc(alias = "PassManager", alias = "FunctionPassManager")]
 pub struct Pipeline {
     passes: Vec<Pass>,
-    target: Target,
+    pub(crate) target: Target,
+    budget: Budget,
+}
+
+impl Default for Pipeline {
+    fn default() -> Self {
+        Self { passes: Vec::new(), target: Target::generic(), budget: Budget::UNLIMITED }
+    }
 }
 
 impl Pipeline {
@@ -47,9 +54,10 @@ impl Pipeline {
         Self::standard("licm,fuse,indvars,lsr")
     }
 
-    /// The best list for Cranelift IR.
+    /// The best list for Cranelift IR, within a [JIT's budget](Budget::JIT).
     pub fn for_cranelift() -> Self {
-        Self::standard("rotate,licm,version,indvars,lsr")
+        let list = Self::standard("rotate,licm,version,indvars,lsr");
+        Pass::named("fit").into_iter().fold(list, Self::then).with_budget(Budget::JIT)
     }
 
     /// The best list for SPIR-V.
@@ -75,6 +83,24 @@ impl Pipeline {
         self
     }
 
+    /// The list, spending no more than this on a function. A list that is parsed or collected has
+    /// [no limit](Budget::UNLIMITED).
+    #[must_use]
+    pub fn with_budget(mut self, budget: Budget) -> Self {
+        self.budget = budget;
+        self
+    }
+
+    /// What it may spend on a function.
+    pub fn budget(&self) -> Budget {
+        self.budget
+    }
+
+    /// Whether all its passes only make loops faster.
+    pub(crate) fn is_optional(&self) -> bool {
+        self.passes.iter().all(Pass::is_optional)
+    }
+
     /// The passes, in order.
     pub fn passes(&self) -> &[Pass] {
         &self.passes
@@ -93,17 +119,24 @@ impl Pipeline {
     pub fn run(&self, func: &mut Function, remarks: &mut Remarks) -> bool {
         let opted_out = func.dialect().opted_out;
         let is_skipped = |pass: &Pass| opted_out && pass.is_optional();
-        if !self.passes.iter().all(is_skipped) {
+        if !(opted_out && self.is_optional()) {
             promote_slots(func);
         }
-        let (mut expander, mut changed) = (Expander::new(func), false);
+        let forest = LoopForest::new(func);
+        let refused = self.budget.refuse(func, &forest, remarks);
+        if !opted_out && self.is_optional() && refused.len() == forest.len() {
+            return false;
+        }
+        let refused: Vec<Block> = refused.into_iter().map(|lp| forest.header(lp)).collect();
+        set_heat(func, &refused, Heat::LeftAlone);
+        let (mut expander, mut changed) = (Expander::with_loops(func, forest), false);
         for pass in &self.passes {
             if is_skipped(pass) {
                 let message = || "skipped the function, which is marked `optnone`".into();
                 remarks.note(pass.name(), expander.func(), expander.func().entry(), message);
                 continue;
             }
-            changed |= pass.run(&mut expander, &self.target, remarks);
+            changed |= pass.run(&mut expander, self, remarks);
             if cfg!(debug_assertions)
                 && let Err(error) = verify(expander.func())
             {
@@ -111,7 +144,19 @@ impl Pipeline {
             }
         }
         expander.tidy();
+        drop(expander);
+        set_heat(func, &refused, Heat::Unknown);
         changed
+    }
+}
+
+pub(crate) fn set_heat(func: &mut Function, headers: &[Block], heat: Heat) {
+    for &header in headers {
+        if func.has_block(header) {
+            let mut hints = func.loop_hints(header);
+            hints.heat = heat;
+            func.set_loop_hints(header, hints);
+        }
     }
 }
 

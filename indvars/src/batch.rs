@@ -2,7 +2,7 @@
 
 use chrec_expander::{Checkpoint, Expander, Request};
 use chrec_ir::{Block, Edge, Flags, Function, Inst, Opcode, Use, Value};
-use chrec_loops::{Loop, LoopForest, reachable_blocks};
+use chrec_loops::{Loop, LoopForest, is_worth_work, reachable_blocks};
 use chrec_loops::{remove_dead, remove_trivial_phis, remove_unreachable_blocks};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntitySet;
@@ -67,7 +67,7 @@ impl<'f> Batch<'f, '_, '_> {
 
     /// The end of the loop's preheader. A loop that is cold, or cannot have one, is left alone.
     pub(crate) fn entry_point(&mut self, lp: Loop) -> Option<Inst> {
-        if self.func().is_cold(self.loops().header(lp)) {
+        if !is_worth_work(self.func(), self.loops(), lp) {
             self.report.kept(self.loops().header(lp), || "it is cold".into());
             return None;
         }

@@ -10,7 +10,7 @@
 
 use chrec_expander::Request;
 use chrec_ir::{Behavior, Block, Edge, Function, Inst, Opcode, Value};
-use chrec_loops::{Loop, LoopEffects, LoopForest, show_inst};
+use chrec_loops::{LoopCost, Trips,Loop, LoopEffects, LoopForest, show_inst};
 use chrec_scev::{Effort, Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
@@ -206,11 +206,12 @@ fn expected_work(scev: &ScalarEvolution, lp: Loop, entry: Inst) -> u128 {
     let range =
         count.exact.ok().and_then(|exact| scev.range_at(exact, Effort::Quick.at(entry)).ok());
     let least = range.map_or(0, |range| *range.unsigned.start());
-    let most = count.constant_max.unwrap_or(u128::MAX);
-    let trips = (limits::ASSUMED_TRIPS - 1).max(least).min(most).saturating_add(1);
-    let weight = |inst| match forest.loop_of(func.block_of(inst)) == Some(lp) {
-        true => 1,
-        false => limits::ASSUMED_TRIPS,
+    let most = count.constant_max.and_then(|most| u64::try_from(most).ok()).unwrap_or(u64::MAX);
+    let expected = |lp, most| LoopCost::new(func, forest, lp).expected_trips(Trips::Exactly(most));
+    let trips = u128::from(expected(lp, most.saturating_add(1))).max(least.saturating_add(1));
+    let weight = |inst| match forest.loop_of(func.block_of(inst)) {
+        Some(inner) if inner != lp => expected(inner, u64::MAX).into(),
+        _ => 1,
     };
     trips
         .saturating_mul(forest.insts(func, lp).filter(|&inst| !func.is_phi(inst)).map(weight).sum())

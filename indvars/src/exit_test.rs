@@ -9,7 +9,7 @@
 
 use chrec_expander::Request;
 use chrec_ir::{Edge, Flags, Function, Inst, Opcode, Predicate, Use, Value};
-use chrec_loops::{Loop, LoopForest, PoisonCheck, is_never_undef};
+use chrec_loops::{Loop, LoopCost, LoopForest, PoisonCheck, Trips, is_never_undef};
 use chrec_scev::{Count, Expr, ScalarEvolution};
 
 use crate::batch::{Batch, Edit};
@@ -47,7 +47,10 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
         .filter_map(|phi| Counter::of(func, forest, phi))
         .find_map(|counter| Heir::new(scev, lp, counter, &count, branch, entry))?;
 
-    let limit = batch.expand_within(limits::SET_UP, &Request::new(heir.limit, entry))?;
+    // One addition goes from each trip.
+    let most = count.constant_max.and_then(|most| u64::try_from(most + 1).ok()).unwrap_or(u64::MAX);
+    let trips = LoopCost::new(func, forest, lp).expected_trips(Trips::Counted(most)) as u32;
+    let limit = batch.expand_within(limits::SET_UP.min(trips), &Request::new(heir.limit, entry))?;
     let predicate = if exit.index == 0 { Predicate::Eq } else { Predicate::Ne };
     let condition = batch.expander.compare(predicate, [heir.tested, limit], branch).ok()?;
     batch.set_operand(Use { inst: branch, index: 0 }, condition);

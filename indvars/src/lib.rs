@@ -22,7 +22,7 @@ mod widen;
 use chrec_expander::Expander;
 use chrec_ir::{Function, Inst};
 use chrec_loops::{Form, Loop, Remarks};
-use chrec_loops::{promote_slots, remove_dead, remove_unreachable_blocks};
+use chrec_loops::{is_worth_work, promote_slots, remove_dead, remove_unreachable_blocks};
 
 use crate::batch::Batch;
 use crate::deletion::{Fate, Finiteness};
@@ -87,7 +87,8 @@ pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
 /// Establishes the loop form, and removes the variables that feed nothing but themselves.
 fn prepare(expander: &mut Expander, report: &mut Report) -> Moving {
     expander.edit(|func, forest| {
-        forest.establish(func, Form::PREHEADER | Form::SINGLE_LATCH);
+        let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+        forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
         for lp in count_in_integers(func, forest, false) {
             report.count(forest.header(lp), Action::FloatCounter);
         }
@@ -135,7 +136,7 @@ fn share_counters(expander: &mut Expander, report: &mut Report) {
         func.phis(forest.header(lp)).filter(|&phi| func.ty(phi).bits().is_some()).nth(1).is_some()
     };
     let loops: Vec<Loop> =
-        forest.loops().filter(|&lp| !func.is_cold(forest.header(lp))).filter(has_several).collect();
+        forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).filter(has_several).collect();
     Batch::run(expander, report, |batch| {
         for lp in loops {
             let may_merge = may_have_twins(batch.func(), batch.loops(), lp);

@@ -12,8 +12,6 @@ pub(crate) const FRACTION_BITS: i32 = 16;
 
 /// The instructions that are added before a loop that stays, for the sake of one value.
 pub(crate) const SET_UP: u32 = 4;
-/// The trips that a loop is taken to make, unless its count shows that it makes more or fewer.
-pub(crate) const ASSUMED_TRIPS: u128 = 32;
 /// A closed form of so few instructions always pays: it has no branch, and later passes fold it.
 pub(crate) const SMALL_FORM: u128 = 48;
 

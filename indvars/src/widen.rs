@@ -12,7 +12,8 @@ mod web;
 use std::cmp::Reverse;
 
 use chrec_expander::Expander;
-use chrec_ir::{CastOp, Flags, Function, Inst, Opcode, Type, Value};
+use chrec_loops::is_worth_work;
+use chrec_ir::{Block,CastOp, Flags, Function, Inst, Opcode, Type, Value};
 use chrec_loops::LoopForest;
 use chrec_scev::Signedness;
 
@@ -63,8 +64,11 @@ pub(crate) fn run(expander: &mut Expander, moving: &Moving, report: &mut Report)
 fn extensions(func: &Function, forest: &LoopForest) -> Vec<(Goal, Inst, usize)> {
     let dialect = func.dialect();
     let mut roots = Vec::new();
-    let insts = forest.children(None).flat_map(|lp| forest.insts(func, lp));
-    for inst in insts.filter(|&inst| !func.is_cold(func.block_of(inst))) {
+    let is_warm = |&block: &Block| {
+        !func.is_cold(block) && forest.loop_of(block).is_some_and(|lp| is_worth_work(func, forest, lp))
+    };
+    let blocks = forest.children(None).flat_map(|lp| forest.blocks(lp)).copied();
+    for inst in blocks.filter(is_warm).flat_map(|block| func.insts(block)) {
         let (signs, first): (&[_], _) = match func.opcode(inst) {
             Opcode::Cast(CastOp::ZExt) if func.flags(inst).contains(Flags::NON_NEGATIVE) => {
                 (&[Signedness::Signed, Signedness::Unsigned], 0)

@@ -35,6 +35,12 @@ pub struct Dialect {
     pub opted_out: bool,
     /// An object may lie at address zero.
     pub null_is_valid: bool,
+    /// An access that may trap, at a base plus a 32-bit index plus a constant, does trap or stays in its
+    /// sandbox as long as the constant and its size add up to no more than this. Passes may make
+    /// constants so large.
+    pub guard_size: u64,
+    /// So many bytes from address zero on are never mapped. Passes may add less to what a Spectre guard yields.
+    pub null_guard_size: u64,
     /// The most significant byte comes first in memory.
     pub big_endian: bool,
     /// The integer widths that the host can write, besides 1; `None` if it can write any.
@@ -66,6 +72,8 @@ impl Default for Dialect {
             sanitized: false,
             opted_out: false,
             null_is_valid: false,
+            guard_size: 0,
+            null_guard_size: 0,
             big_endian: false,
             int_widths: None,
             native_widths: vec![8, 16, 32, 64],

@@ -33,6 +33,8 @@ pub struct LoopHints {
     pub unroll: Hint,
     /// Whether it is to vectorise the loop. Asking for that lets LLVM reassociate floats.
     pub vectorize: Hint,
+    /// How much of the running time the loop takes.
+    pub heat: Heat,
     /// The host's vectoriser has made the loop: it is a vector body, or the remainder of one. To set
     /// this asks for nothing.
     pub is_vectorized: bool,
@@ -42,10 +44,23 @@ pub struct LoopHints {
     pub origin: Option<Origin>,
 }
 
+/// How much work a loop deserves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Heat {
+    /// Nothing is known.
+    #[default]
+    Unknown,
+    /// It makes many trips. No budget keeps passes from it.
+    Hot,
+    /// None: passes skip it, as they do a loop in cold blocks, but the host lays it out as before.
+    LeftAlone,
+}
+
 impl LoopHints {
     /// Whether both ask for the same.
     pub fn agree_with(self, other: Self) -> bool {
-        Self { origin: other.origin, parallel: other.parallel, ..self } == other
+        Self { origin: other.origin, parallel: other.parallel, heat: other.heat, ..self } == other
     }
 }
 

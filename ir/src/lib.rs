@@ -61,7 +61,7 @@ pub use evaluate::NoValue;
 pub use flags::{BlockFlags, Flags};
 pub use floats::FloatOp;
 pub use function::{Function, Name, NewInst};
-pub use hints::{Hint, LoopHints};
+pub use hints::{Heat, Hint, LoopHints};
 pub use ids::{Id, Owner, Table};
 pub use int::Int;
 pub use location::Location;

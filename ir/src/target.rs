@@ -40,6 +40,11 @@ pub struct Target {
     pub shifted_add: bool,
     /// One addition computes any legal address, as x86's `lea` does.
     pub address_arithmetic: bool,
+    /// It does so even if the address has a base, an index and an offset.
+    pub three_part_add: bool,
+    /// The back end places arithmetic itself, as Cranelift does. It computes `x op constant` anew in
+    /// each block that uses it, and folds the constant of one sum into the next.
+    pub rematerializes: bool,
     /// Other arithmetic overwrites an operand, so that keeping it takes a copy.
     pub two_address: bool,
 }
@@ -154,6 +159,8 @@ impl Target {
             add_sets_flags: false,
             shifted_add: false,
             address_arithmetic: false,
+            three_part_add: false,
+            rematerializes: false,
             two_address: false,
         }
     }
@@ -177,6 +184,7 @@ impl Target {
             shifted_add: false,
             address_arithmetic: true,
             two_address: true,
+            ..generic
         }
     }
 

@@ -10,15 +10,17 @@
 
 use std::cell::OnceCell;
 
-use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Value};
+use chrec_ir::{Behavior, BinaryOp, Block, Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Invariance, InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, Query};
-use chrec_loops::{only_operand, show_inst};
+use chrec_loops::{LoopCost, is_worth_work, only_operand, show_inst};
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
 
-use crate::limits::{LARGE_LOOP, LEVELS, QUIET_PREFIX};
+use crate::cells::is_plain;
+use crate::limits::{LARGE_LOOP, QUIET_PREFIX, SPARE_REGISTERS};
 use crate::merge::Merger;
 use crate::report::{Action, Report};
-use crate::{open_loops, selects};
+use crate::{open_loops, selects, worthy_loops};
 
 /// Where an instruction goes.
 #[derive(Clone, Copy)]
@@ -35,6 +37,7 @@ struct Move {
 pub(crate) fn run(
     func: &mut Function,
     forest: &LoopForest,
+    target: &Target,
     known: InvarianceCache,
     report: &mut Report,
 ) -> Left {
@@ -46,11 +49,14 @@ pub(crate) fn run(
         invariance,
         moves,
         writes: Vec::new(),
+        loaded: FxHashSet::default(),
+        target,
+        crowded: vec![OnceCell::new(); forest.len()],
         is_sandboxed: OnceCell::new(),
     };
     let (mut order, mut left) = (Vec::new(), Vec::new());
     for &block in forest.dominators().reverse_postorder() {
-        let Some(lp) = forest.loop_of(block) else { continue };
+        let Some(lp) = forest.loop_of(block).filter(|&lp| is_worth_work(func, forest, lp)) else { continue };
         for inst in func.insts(block) {
             if func.opcode(inst).is_terminator()
                 || !planner.are_outside(func.operands(inst), inst, lp)
@@ -63,6 +69,7 @@ pub(crate) fn run(
                     if !func.effects(inst).writes_resources.is_empty() {
                         planner.writes.push(inst);
                     }
+                    planner.loaded.extend(planner.bytes(inst, planned.preheader));
                     order.push((inst, planned));
                     report.count(lp, Action::Hoisted);
                 }
@@ -113,6 +120,7 @@ enum Refusal {
     Varies(Obstacle),
     Unsafe(Obstacle),
     Cold,
+    Crowded,
 }
 
 impl Refusal {
@@ -125,10 +133,14 @@ impl Refusal {
             Self::Varies(obstacle) | Self::Unsafe(obstacle) => {
                 format!("left {subject} because of {}", obstacle.show(func))
             }
+            Self::Crowded => format!("left {subject}, for which the loop has no register"),
             Self::Cold => format!("left {subject}, which seldom runs and would take up a register"),
         }
     }
 }
+
+/// A preheader, and the base, offset, size and alignment of a load in it.
+type Bytes = (Block, Value, i64, Option<u64>, u64);
 
 struct Planner<'a> {
     func: &'a Function,
@@ -137,6 +149,10 @@ struct Planner<'a> {
     moves: Vec<Option<Move>>,
     /// The writes of resources among those.
     writes: Vec<Inst>,
+    /// What the loads among those read.
+    loaded: FxHashSet<Bytes>,
+    target: &'a Target,
+    crowded: Vec<OnceCell<bool>>,
     is_sandboxed: OnceCell<bool>,
 }
 
@@ -152,7 +168,10 @@ impl Planner<'_> {
         }
         let mut best = Err(None);
 
-        for lp in forest.ancestors(innermost).take(LEVELS) {
+        for lp in worthy_loops(func, forest, innermost) {
+            if self.would_spill(inst, lp) {
+                return best.map_err(|inner| inner.or(Some(Refusal::Crowded)));
+            }
             if let Err(obstacle) = self.invariance.movable_with(inst, lp, &self.given(inst, lp)) {
                 return best.map_err(|inner| inner.or(Some(Refusal::Varies(obstacle))));
             }
@@ -191,6 +210,18 @@ impl Planner<'_> {
             && self.invariance.effects(lp).is_ok_and(|effects| effects.progress.is_some())
     }
 
+    /// A load in an outer loop is cheap. A back end that cannot load it again when it runs out of
+    /// registers would spill it, or something that an inner loop needs.
+    fn would_spill(&self, inst: Inst, lp: Loop) -> bool {
+        let (func, forest) = (self.func, self.forest);
+        let is_crowded = || LoopCost::new(func, forest, lp).free_registers(self.target) < SPARE_REGISTERS;
+        self.target.rematerializes
+            && func.opcode(inst) == Opcode::Load
+            && !func.access(inst).immutable
+            && !forest.is_innermost(lp)
+            && *self.crowded[lp.index()].get_or_init(is_crowded)
+    }
+
     fn safe_move(&mut self, inst: Inst, lp: Loop, preheader: Block) -> Result<Move, Obstacle> {
         let (func, effects) = (self.func, self.func.effects(inst));
         let weakened = self.any_weakened(func.operands(inst));
@@ -204,8 +235,26 @@ impl Planner<'_> {
         if is_partial && weakened {
             return Err(Obstacle::Effect(inst));
         }
-        self.invariance.speculatable(inst, func.terminator(preheader))?;
+        // A load cannot fault just after another of the same bytes.
+        let repeats = self.bytes(inst, preheader).is_some_and(|it| self.loaded.contains(&it));
+        if !repeats {
+            self.invariance.speculatable(inst, func.terminator(preheader))?;
+        }
         Ok(Move { preheader, speculated: true, weakened: weakened || has_promises })
+    }
+
+    /// What a plain load would read in a preheader, if its address is computed without promises.
+    fn bytes(&self, load: Inst, preheader: Block) -> Option<Bytes> {
+        let func = self.func;
+        let address = func.operands(load).first().filter(|_| func.opcode(load) == Opcode::Load)?;
+        let (base, offset) = match func.operation(*address) {
+            Some((Opcode::Binary(BinaryOp::Add), &[base, offset])) => {
+                (base, func.as_const(offset)?.to_i128()? as i64)
+            }
+            _ => (*address, 0),
+        };
+        (is_plain(func, load) && !func.dialect().has_poison && !func.dialect().sanitized)
+            .then_some((preheader, base, offset, func.access(load).size, func.access(load).align))
     }
 
     /// Whether the instruction runs whenever the loop is entered, and nothing would notice if it ran

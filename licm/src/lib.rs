@@ -27,8 +27,9 @@ mod report;
 mod selects;
 mod sink;
 
-use chrec_ir::Function;
-use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark, promote_slots};
+use chrec_ir::{Function, Target};
+use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark};
+use chrec_loops::{is_worth_work, promote_slots};
 
 pub use crate::counters::count_in_registers;
 use crate::limits::{GUARD_ROUNDS, LEVELS};
@@ -57,45 +58,55 @@ use crate::report::Report;
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     promote_slots(func);
     let watermark = Watermark::new(func);
-    let changed = run_with(func, &mut LoopForest::new(func), remarks);
+    let changed = run_with(func, &mut LoopForest::new(func), &Target::generic(), remarks);
     watermark.tidy(func);
     changed
 }
 
 /// [`run`], for a caller that has the function's loops, and will remove the blocks that were added in
 /// vain. The loops are kept up to date.
-pub fn run_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut Remarks) -> bool {
-    if forest.is_empty() {
+pub fn run_with(func: &mut Function, forest: &mut LoopForest, target: &Target, remarks: &mut Remarks) -> bool {
+    let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+    if loops.is_empty() {
         return false;
     }
-    forest.establish(func, Form::PREHEADER | Form::DEDICATED_EXITS);
+    forest.establish_for(func, Form::PREHEADER | Form::DEDICATED_EXITS, &loops);
 
     let mut report = Report::new(forest, remarks);
     let mut invariance = InvarianceCache::default();
     sink::run(func, forest, &mut invariance, &mut report);
-    let mut left = hoist::run(func, forest, invariance, &mut report);
+    let mut left = hoist::run(func, forest, target, invariance, &mut report);
     for _ in 0..GUARD_ROUNDS {
         if !guards::run(func, forest, &left.unsafe_in(), &mut report) {
             break;
         }
         *forest = LoopForest::new(func);
         report.follow(forest);
-        left = hoist::run(func, forest, InvarianceCache::default(), &mut report);
+        left = hoist::run(func, forest, target, InvarianceCache::default(), &mut report);
     }
     left.explain(func, &mut report);
     // Hoisting has moved loads and traps, which the answers so far took to stand still.
     cells::run(func, forest, &mut InvarianceCache::default(), &mut report);
-    regroup::run(func, forest, &mut report);
+    regroup::run(func, forest, target, &mut report);
 
     report.finish(func)
 }
 
-/// The loop and the closest around it, up to the first whose hints keep invariant code in it.
+/// The loop and the closest around it, up to the first that is not worth the work.
+fn worthy_loops<'a>(
+    func: &'a Function,
+    forest: &'a LoopForest,
+    lp: Loop,
+) -> impl Iterator<Item = Loop> + 'a {
+    forest.ancestors(lp).take(LEVELS).take_while(|&lp| is_worth_work(func, forest, lp))
+}
+
+/// Those, up to the first whose hints keep invariant code in it.
 fn open_loops<'a>(
     func: &'a Function,
     forest: &'a LoopForest,
     lp: Loop,
 ) -> impl Iterator<Item = Loop> + 'a {
     let is_open = |&lp: &Loop| !func.loop_hints(forest.header(lp)).keep_invariants;
-    forest.ancestors(lp).take(LEVELS).take_while(is_open)
+    worthy_loops(func, forest, lp).take_while(is_open)
 }

@@ -10,6 +10,8 @@ pub(crate) const LEVELS: usize = 16;
 pub(crate) const QUIET_PREFIX: usize = 128;
 /// With more blocks than this, a loop is taken to have no register to spare.
 pub(crate) const LARGE_LOOP: usize = 100;
+/// The registers that an outer loop must have free for a load to leave it, where that is weighed.
+pub(crate) const SPARE_REGISTERS: i64 = 2;
 /// How many selects one phi may become.
 pub(crate) const SELECTS: u32 = 8;
 /// How many blocks of one loop are rebuilt before it, for what their branches guard.

@@ -7,7 +7,7 @@
 //! Arithmetic modulo 2^n is associative and commutative, so the value stays the same. A flag spoke of
 //! the old partial results, and stays only where it follows for the new ones.
 
-use chrec_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, Opcode, Value};
+use chrec_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Loop, LoopForest};
 use smallvec::{SmallVec, smallvec};
 
@@ -22,12 +22,12 @@ type Terms = SmallVec<[Term; 4]>;
 /// The instructions of a tree, each before its operands.
 type Nodes = SmallVec<[Inst; 4]>;
 
-pub(crate) fn run(func: &mut Function, forest: &LoopForest, report: &mut Report) {
+pub(crate) fn run(func: &mut Function, forest: &LoopForest, target: &Target, report: &mut Report) {
     let mut merger = Merger::default();
     for lp in forest.loops() {
         let open = open_loops(func, forest, lp).next();
         let Some(preheader) = open.and_then(|lp| forest.preheader(lp)) else { continue };
-        let mut regrouper = Regrouper { func, forest, lp, preheader, merger: &mut merger };
+        let mut regrouper = Regrouper { func, forest, lp, preheader, target, merger: &mut merger };
         for &block in forest.own_blocks(lp) {
             let mut next = regrouper.func.first_non_phi(block);
             while let Some(inst) = next {
@@ -60,6 +60,7 @@ struct Regrouper<'a> {
     forest: &'a LoopForest,
     lp: Loop,
     preheader: Block,
+    target: &'a Target,
     merger: &'a mut Merger,
 }
 
@@ -92,7 +93,9 @@ impl Regrouper<'_> {
                 && func.flags(node).contains(Flags::NUW)
         };
         let flags = Flags::NUW.when(nodes.iter().all(is_unsigned_sum));
-        if fixed.len() < 2
+        // Such a back end would add the constant in the loop again.
+        let counts = |it: &&Term| !self.target.rematerializes || func.as_const(it.0).is_none();
+        if fixed.iter().filter(counts).count() < 2
             || varying.is_empty()
             || (func.flags(root) != flags && self.steers_loop(root))
         {

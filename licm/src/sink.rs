@@ -8,7 +8,7 @@
 //! were in that run, and so is the memory that it reads, if the loop does not write it.
 
 use chrec_ir::{Block, Function, Inst, Opcode, Use, Value};
-use chrec_loops::{InvarianceCache, Loop, LoopForest, is_removable, only_operand};
+use chrec_loops::{InvarianceCache, Loop, LoopForest, is_removable, is_worth_work, only_operand};
 use smallvec::SmallVec;
 
 use crate::limits::{EXIT_DISTANCE, SUNK_COPIES};
@@ -28,6 +28,9 @@ pub(crate) fn run(
     report: &mut Report,
 ) {
     for lp in forest.loops().rev() {
+        if !is_worth_work(func, forest, lp) {
+            continue;
+        }
         for &block in forest.own_blocks(lp).iter().rev() {
             let mut next = func.prev_inst(func.terminator(block));
             while let Some(inst) = next.filter(|&inst| !func.is_phi(inst)) {

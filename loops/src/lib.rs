@@ -4,6 +4,7 @@
 mod alias;
 mod cleanup;
 mod copy;
+mod cost;
 mod definedness;
 mod execution;
 mod forest;
@@ -27,6 +28,7 @@ pub use alias::{AliasCache, CellAccesses, Pointee, drop_offset_flags};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy};
+pub use cost::{LoopCost, Pressure, Registers, Trips, is_call, is_worth_work};
 pub use definedness::{is_as_definite, must_freeze, uses_undef_once};
 pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{ForeignLoop, Loop, LoopForest};

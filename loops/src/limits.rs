@@ -1,6 +1,18 @@
 //! The limits on the work of this crate. Beyond one, a question gets its safe answer, or a loop is
 //! left as it is. None depends on a clock or on what was asked before.
 
+// Guesses of the cost model
+
+/// The trips that a loop is taken to make if it runs to a count, and if it searches.
+pub(crate) const COUNTED_TRIPS: u64 = 12;
+pub(crate) const SEARCHING_TRIPS: u64 = 4;
+/// Those of a hot loop, and the most that are planned for.
+pub(crate) const HOT_TRIPS: u64 = 64;
+/// How many levels of inner loops are looked at to count the registers of a nest.
+pub(crate) const MEASURED_LEVELS: u32 = 2;
+/// The registers that a loop which was not looked at is taken to need.
+pub(crate) const USUAL_REGISTERS: i64 = 5;
+
 // Copying
 
 /// The instructions, besides phis, that rotation may copy into a guard.

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 pub use self::plan::is_trap;
 use self::plan::{Refusal, top_test};
 use crate::{Form, Loop, LoopCopy, LoopForest, Remarks, SsaUpdater};
-use crate::{remove_dead, remove_trivial_phis};
+use crate::{is_worth_work, remove_dead, remove_trivial_phis};
 
 const PASS: &str = "rotate";
 
@@ -54,7 +54,7 @@ pub fn rotate_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut R
     let mut is_first_round = true;
     // The guard of an inner loop may become the top test of the loop around it.
     loop {
-        let loops: Vec<Loop> = forest.loops().collect();
+        let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
         if !rotate_batch(func, forest, &loops, remarks, is_first_round) {
             return !is_first_round;
         }

@@ -1,22 +1,11 @@
-//! The loop at hand: its landmarks, and how often its blocks run.
-//!
-//! ```text
-//! for (i = 0; i < n; i++) { if (a[i]) b[i] = 0; }
-//! ```
-//!
-//! The load runs in every iteration, and the store is taken to run in every second one. Such weights
-//! only decide what is cheapest; no rewrite rests on them.
+//! The loop at hand, and its landmarks.
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Loop, LoopForest};
+use chrec_loops::{Loop, LoopCost, LoopForest};
 use chrec_scev::{Expr, ScalarEvolution};
-use rustc_hash::FxHashMap;
 
-/// The weight of what runs in every iteration.
-pub(crate) const ONCE: i64 = 256;
-/// The least weight that a block is given.
-const RARELY: i64 = ONCE / 16;
+pub(crate) const ONCE: i64 = LoopCost::ONCE;
 
 pub(crate) struct Body<'a> {
     pub(crate) expander: &'a Expander<'a>,
@@ -30,8 +19,7 @@ pub(crate) struct Body<'a> {
     pub(crate) entry: Inst,
     /// Where increments go unless they have a reason to stand elsewhere: before the latch's test.
     pub(crate) end: Inst,
-    /// For the blocks that some iterations pass by.
-    weights: FxHashMap<Block, i64>,
+    pub(crate) cost: LoopCost<'a>,
 }
 
 impl<'a> Body<'a> {
@@ -45,7 +33,7 @@ impl<'a> Body<'a> {
                 && func.operands(branch) == [func.result(inst)]
         };
         let end = func.prev_inst(branch).filter(is_test).unwrap_or(branch);
-        let mut body = Self {
+        let body = Self {
             expander,
             scev: expander.scev(),
             func,
@@ -55,55 +43,20 @@ impl<'a> Body<'a> {
             latch,
             entry,
             end,
-            weights: FxHashMap::default(),
-        };
-        body.weigh_blocks();
+            cost: LoopCost::new(func, forest, lp),
+};
         (body.owns(latch) && func.can_insert_before(entry) && func.can_insert_before(end))
             .then_some(body)
     }
 
-    /// Takes each way on from a branch to be as likely as the others.
-    fn weigh_blocks(&mut self) {
-        let (func, forest, lp) = (self.func, self.forest, self.lp);
-        let mut inflow = FxHashMap::<Block, i64>::default();
-        for &block in forest.own_blocks(lp).iter().filter(|&&block| block != self.latch) {
-            if !forest.dominates_latches(lp, block) {
-                let after_inner_loop = || {
-                    self.weight(
-                        self.own_block(forest.dominators().idom(block).unwrap_or(self.header)),
-                    )
-                };
-                let weight = inflow.get(&block).copied().unwrap_or_else(after_inner_loop);
-                self.weights.insert(block, weight.clamp(RARELY, ONCE));
-            }
-            let onward = || func.succs(block).iter().filter(|&&to| forest.contains(lp, to));
-            let share = self.weight(block) / onward().count().max(1) as i64;
-            for &to in onward().filter(|&&to| !forest.dominates_latches(lp, to)) {
-                *inflow.entry(to).or_default() += share;
-            }
-        }
-    }
-
-    /// How often one of the loop's own blocks runs in an iteration.
-    pub(crate) fn weight(&self, block: Block) -> i64 {
-        self.weights.get(&block).copied().unwrap_or(ONCE)
-    }
-
+    /// How often an instruction runs in an iteration.
     pub(crate) fn weight_at(&self, place: Inst) -> i64 {
-        self.weight(self.func.block_of(place))
+self.cost.weight(self.func.block_of(place))
     }
 
     /// Whether the block is in the loop, and in no inner one.
     pub(crate) fn owns(&self, block: Block) -> bool {
         self.forest.loop_of(block) == Some(self.lp)
-    }
-
-    /// The closest of the loop's own blocks that dominates a block of the loop.
-    pub(crate) fn own_block(&self, mut block: Block) -> Block {
-        while let Some(inner) = self.forest.loop_of(block).filter(|&inner| inner != self.lp) {
-            block = self.forest.dominators().idom(self.forest.header(inner)).unwrap_or(self.header);
-        }
-        block
     }
 
     pub(crate) fn defines(&self, value: Value) -> bool {

@@ -24,7 +24,7 @@ use crate::body::Body;
 use crate::derived::Derived;
 use crate::limits;
 use crate::recurrence::{Invariant, Recurrence};
-use crate::uses::{Count, IvUse, Kind, Site, Test};
+use crate::uses::{Count, Demand, IvUse, Kind, Site, Test};
 
 /// Room for the candidates of most loops.
 const USUAL: usize = 12;
@@ -123,6 +123,7 @@ pub(crate) fn propose(
             Kind::Exit(_) | Kind::Test(_) => {}
         }
     }
+    list.add_for_indices(uses);
     for variable in &derived.variables {
         list.add(&variable.recurrence, body.end);
     }
@@ -203,6 +204,30 @@ impl List<'_> {
                 if let Some(index) = own.with_start(start).try_map(|it| it.divided(scev, scale)) {
                     self.add(&index, end);
                 }
+            }
+        }
+    }
+
+    /// Each narrow index takes an addition, so the last of a family may as well be the increment.
+    fn add_for_indices(&mut self, uses: &[IvUse]) {
+        let body = self.body;
+        let is_index = |it: &&IvUse| {
+            matches!(it.kind, Kind::Value(Demand::Extension)) && body.runs_always(it.sites[0].place)
+        };
+        let mut lasts = SmallVec::<[&IvUse; 8]>::new();
+        for iv_use in uses.iter().filter(is_index).take(limits::NEW_CANDIDATES) {
+            let family = |it: &IvUse| (it.recurrence.start.base, it.recurrence.step);
+            match lasts.iter_mut().find(|last| family(last) == family(iv_use)) {
+                Some(last) if body.is_past(last.sites[0].place, iv_use.sites[0].place) => {
+                    *last = iv_use
+                }
+                Some(_) => {}
+                None => lasts.push(iv_use),
+            }
+        }
+        for IvUse { recurrence: own, sites, .. } in lasts {
+            if own.is_affine() {
+                self.add(&own.with_start(own.start.plus(body.scev, -1, &own.step)), sites[0].place);
             }
         }
     }

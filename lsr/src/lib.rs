@@ -17,7 +17,6 @@ mod derived;
 mod limits;
 mod machine;
 mod plan;
-mod pressure;
 mod price;
 mod recurrence;
 mod rewrite;
@@ -29,13 +28,13 @@ use std::iter::successors;
 
 use chrec_expander::Expander;
 use chrec_ir::{Function, Inst, Opcode, Target, Value};
-use chrec_loops::{Form, Loop, LoopForest, Remarks, promote_slots, remove_dead};
+use chrec_loops::{Form, Loop, LoopForest, Registers, Remarks};
+use chrec_loops::{is_worth_work, promote_slots, remove_dead};
 use rustc_hash::FxHashSet;
 
 use crate::body::Body;
 use crate::derived::is_arithmetic;
 use crate::plan::Plan;
-use crate::pressure::Registers;
 use crate::rewrite::{ExitCode, Survey, rewrite};
 
 const PASS: &str = "lsr";
@@ -81,7 +80,7 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
 /// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
 pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks) -> bool {
     let (func, forest) = (expander.func(), expander.loops());
-    let is_cold = |lp| func.is_cold(forest.header(lp));
+    let is_cold = |lp| !is_worth_work(func, forest, lp);
     let (mut loops, idle): (Vec<Loop>, Vec<Loop>) = forest
         .loops()
         .partition(|&lp| !is_cold(lp) && likely_variables(func, forest, lp).next().is_some());
@@ -103,7 +102,7 @@ pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks)
             .note(PASS, func, forest.header(lp), || "left the middle of a deep nest alone".into());
     }
     loops.sort_unstable_by_key(|lp| (round(lp), Reverse(*lp)));
-    let registers = vec![Registers::default(); forest.len()];
+    let registers = vec![Registers::USUAL; forest.len()];
     let mut pass = Pass {
         target,
         remarks,

@@ -49,12 +49,6 @@ pub(crate) const CHAIN_LINKS: usize = 32;
 pub(crate) const FOLDED: usize = 6;
 /// The users of an increment that are searched for one that holds it in place.
 pub(crate) const USERS_OF_INCREMENT: usize = 16;
-/// The trips that a loop is taken to make if it runs to a count, if it searches, and at most.
-pub(crate) const COUNTED_TRIPS: u64 = 12;
-pub(crate) const SEARCHING_TRIPS: u64 = 4;
-pub(crate) const CONSTANT_TRIPS: u64 = 64;
-/// The registers that a loop which was not looked at is taken to need.
-pub(crate) const USUAL_REGISTERS: i64 = 5;
 
 // Search
 

@@ -10,14 +10,15 @@
 #[cfg(test)]
 mod brute_force;
 
-use chrec_ir::{Inst, Target};
+use chrec_ir::{Inst, Opcode, Target};
+use chrec_loops::Registers;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::candidates::{self, Candidate};
 use crate::derived::Derived;
 use crate::limits;
-use crate::pressure::{Pressure, Registers};
 use crate::price::{Formula, UNIT, price};
 use crate::recurrence::Invariant;
 use crate::search::{Problem, Solution};
@@ -48,8 +49,12 @@ impl Plan {
         let mut derived =
             Some(Derived::find(body)).filter(|derived| !derived.variables.is_empty())?;
         let mut uses = uses::collect(body, &mut derived, target);
-        let tests = uses.iter().filter_map(|iv_use| Some(iv_use.test()?.compare));
-        let pressure = Pressure::measure(body, &derived, &tests.collect(), inner, target);
+        let tests: FxHashSet<Inst> =
+            uses.iter().filter_map(|iv_use| Some(iv_use.test()?.compare)).collect();
+        let pressure = body.cost.pressure(target, inner, |inst| match body.func.opcode(inst) {
+            Opcode::Compare(_) => tests.contains(&inst),
+            _ => derived.includes(body, inst),
+        });
         loop {
             let candidates = candidates::propose(body, &derived, &uses, target);
             let (problem, formulas) =
@@ -59,7 +64,7 @@ impl Plan {
             let assumptions: SmallVec<[Assumption; 2]> =
                 chosen.filter_map(|&choice| formulas[choice].assumption()).collect();
             if uses::prove(body, &mut uses, &assumptions) {
-                let others = pressure.others;
+                let others = pressure.taken;
                 return Some(Self { derived, uses, candidates, formulas, before, after, others });
             }
         }
@@ -104,7 +109,7 @@ impl Plan {
 
     pub(crate) fn registers(&self) -> Registers {
         let own = if self.gains() { &self.after } else { &self.before };
-        Registers { registers: self.others.registers + own.registers, ..self.others }
+        Registers { count: self.others.count + own.registers, ..self.others }
     }
 
     /// The remark: the variables and the cost, in instructions for each iteration.
@@ -128,6 +133,9 @@ impl Plan {
         };
         match self.gains() {
             true => format!("rewrote {} as {}", summary(&self.before), summary(&self.after)),
+            false if self.after.cost < self.before.cost => {
+                format!("kept {}: too little to gain from {}", summary(&self.before), summary(&self.after))
+            }
             false => format!("kept {}: found nothing cheaper", summary(&self.before)),
         }
     }

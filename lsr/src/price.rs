@@ -15,6 +15,7 @@ mod formulas;
 mod invariants;
 
 use chrec_ir::{Costs, Predicate, Target};
+use chrec_loops::{Pressure, Trips};
 use chrec_scev::Expr;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -22,7 +23,6 @@ use crate::body::{Body, ONCE};
 use crate::candidates::Candidate;
 use crate::derived::Derived;
 use crate::limits;
-use crate::pressure::Pressure;
 use crate::recurrence::Invariant;
 use crate::search::{Choice, Item, ItemId, Items, Problem};
 use crate::uses::{Assumption, IvUse};
@@ -104,12 +104,12 @@ pub(crate) fn price(
     let problem = Problem {
         items,
         variables: candidates.len(),
-        free_registers: pressure.free,
+        free_registers: pressure.free.max(0),
         spill: ONCE * i64::from(target.costs.spill),
         ..Problem::default()
     };
     let nodes = derived.nodes.len();
-    let outside = ONCE / expected_trips(body, uses) as i64;
+    let outside = ONCE / body.cost.expected_trips(trips(body, uses)) as i64;
     let mut pricer = Pricer {
         body,
         derived,
@@ -132,15 +132,14 @@ pub(crate) fn price(
     (pricer.problem, pricer.formulas)
 }
 
-fn expected_trips(body: &Body<'_>, uses: &[IvUse]) -> u64 {
+fn trips(body: &Body<'_>, uses: &[IvUse]) -> Trips {
     let counts = || uses.iter().filter_map(IvUse::count);
-    let usual = match counts().next() {
-        Some(count) if body.forest.exit_edges(body.lp).len() == 1 => count
-            .as_constant()
-            .map_or(limits::COUNTED_TRIPS, |last| last.min(limits::CONSTANT_TRIPS - 1) + 1),
-        _ => limits::SEARCHING_TRIPS,
-    };
-    counts().map(|count| count.most.saturating_add(1)).fold(usual, u64::min)
+    let most = counts().map(|count| count.most.saturating_add(1)).min().unwrap_or(u64::MAX);
+    match counts().next().filter(|_| body.forest.exit_edges(body.lp).len() == 1) {
+        Some(count) if count.as_constant().is_some() => Trips::Exactly(most),
+        Some(_) => Trips::Counted(most),
+        None => Trips::AtMost(most),
+    }
 }
 
 impl<'a> Pricer<'a> {

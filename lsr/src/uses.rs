@@ -10,7 +10,7 @@
 
 mod exit_test;
 
-use chrec_ir::{Block, Edge, Inst, Opcode, Target, Use, Value};
+use chrec_ir::{Block, CastOp, Edge, Function, Inst, Opcode, Target, Use, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -62,6 +62,8 @@ pub(crate) enum Demand {
     Register,
     /// They want it in a register of their own, so computing it there saves a copy.
     Copy,
+    /// They extend it, which is free only for a sum that has just been computed.
+    Extension,
     /// They add it to an address with other indices, which can absorb a constant.
     Index,
 }
@@ -269,9 +271,17 @@ fn demand(body: &Body<'_>, operands: &[Use]) -> Demand {
         Demand::Copy
     } else if all(|opcode| opcode == Opcode::PtrAdd) {
         Demand::Index
+    } else if operands.iter().any(|it| is_extension(body.func, it.inst)) {
+        Demand::Extension
     } else {
         Demand::Register
     }
+}
+
+/// Whether the instruction extends an index that must stay narrow, as a sandbox's does.
+fn is_extension(func: &Function, inst: Inst) -> bool {
+    let extends = |user| func.opcode(user) == Opcode::Cast(CastOp::ZExt);
+    func.opcode(inst) == Opcode::BlackBox && func.users(func.result(inst)).any(extends)
 }
 
 /// The latest place that all the operands come after.
@@ -288,7 +298,7 @@ fn place(body: &Body<'_>, value: Value, operands: &[Use]) -> Inst {
         .map(block_of)
         .reduce(|a, b| dominators.common_dominator(a, b))
         .unwrap_or(home);
-    let block = body.own_block(block);
+    let block = body.cost.own_block(block);
     let users = operands
         .iter()
         .map(|operand| operand.inst)

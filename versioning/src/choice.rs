@@ -8,15 +8,17 @@
 //! the inner limit loaded in each row, only the inner loop's test could, and that loop would be chosen.
 
 use chrec_expander::Expander;
-use chrec_ir::{Block, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Loop, LoopForest, Remarks, can_copy, show_inst};
+use chrec_ir::{Block, Edge, Function, Heat, Inst, Opcode, Predicate, Type, Value};
+use chrec_loops::{Loop, LoopCost, LoopForest, Remarks, can_copy, show_inst};
 use chrec_scev::{Expr, ScalarEvolution, Signedness, Strided};
 use cranelift_entity::EntityRef;
 
 use crate::PASS;
+use crate::families::{self, Family};
 use crate::limits;
+use crate::profit::{self, Verdict};
 use crate::proof::{Gap, Proof};
-use crate::sites::{self, Extension, Site};
+use crate::sites::{self, Extension, Site, Sites};
 
 /// The test of a nest, and what it allows.
 pub(crate) struct Plan {
@@ -24,11 +26,14 @@ pub(crate) struct Plan {
     /// Where the test goes.
     pub(crate) point: Inst,
     pub(crate) conditions: Vec<Expr>,
+    /// What is asked first, since a short run would not repay the conditions.
+    pub(crate) gate: Option<Expr>,
     pub(crate) frozen: Vec<(Value, Value)>,
     /// The edges that the checks then always take.
     pub(crate) checks: Vec<Edge>,
     /// What the extensions then are.
     pub(crate) extensions: Vec<(Extension, Strided)>,
+    pub(crate) families: Vec<Family>,
 }
 
 /// How many sites go: those in innermost loops, which decide; all; and those whose test fails only if
@@ -41,7 +46,9 @@ enum Refusal {
     Site(Inst, Gap),
     Uncopyable,
     TooLarge(usize),
+    TooDear { set_up: i64, trips: u64 },
     TooDeep,
+    OverBudget,
     Fallback,
     Vectorized,
 }
@@ -52,6 +59,7 @@ struct Nest {
     height: u32,
     has_sites: bool,
     can_copy: bool,
+    is_hot: bool,
     /// A vectoriser has been at it, and has left the checks only to the last few iterations.
     is_vectorized: bool,
     /// The best that this loop's plan, or those of inner loops together, can do.
@@ -60,15 +68,23 @@ struct Nest {
     plan: Option<Result<Plan, Refusal>>,
 }
 
+impl Nest {
+    /// What a copy takes of the budget.
+    fn growth(&self) -> usize {
+        if self.is_hot { 0 } else { self.size }
+    }
+}
+
 /// The plans to carry out. Their nests are disjoint.
-pub(crate) fn choose(expander: &mut Expander<'_>, remarks: &mut Remarks) -> Vec<Plan> {
+pub(crate) fn choose(expander: &mut Expander<'_>, mut growth: usize, remarks: &mut Remarks) -> Vec<Plan> {
     let sites = sites::find(expander.func(), expander.loops());
     let mut nests = measure(expander.func(), expander.loops(), &sites);
     for lp in expander.loops().loops().rev() {
         let inner = expander.loops().children(Some(lp)).map(|child| nests[child.index()].score);
         let inner = inner.fold([0; 3], plus);
         let nest = &mut nests[lp.index()];
-        (nest.plan, nest.score) = match plan(expander, lp, nest, &sites) {
+        let planned = if nest.growth() > growth { Err(Refusal::OverBudget) } else { plan(expander, lp, nest, &sites) };
+        (nest.plan, nest.score) = match planned {
             Ok((plan, score)) if score >= inner => (Some(Ok(plan)), score),
             Ok(_) => (None, inner),
             Err(refusal) => (Some(Err(refusal)), inner),
@@ -83,8 +99,19 @@ pub(crate) fn choose(expander: &mut Expander<'_>, remarks: &mut Remarks) -> Vec<
         }
         let is_fallback = nests[lp.index()].score != [0; 3]
             && twin(func, forest, lp).is_some_and(|twin| nests[twin.index()].score == [0; 3]);
-        let plan =
-            if is_fallback { Some(Err(Refusal::Fallback)) } else { nests[lp.index()].plan.take() };
+        let nest = &mut nests[lp.index()];
+        let plan = match nest.plan.take() {
+            _ if is_fallback => Some(Err(Refusal::Fallback)),
+            Some(Ok(plan)) if plan.conditions.is_empty() => Some(Ok(plan)),
+            Some(Ok(plan)) => Some(match growth.checked_sub(nest.growth()) {
+                Some(left) => {
+                    growth = left;
+                    Ok(plan)
+                }
+                None => Err(Refusal::OverBudget),
+            }),
+            other => other,
+        };
         if is_fallback || matches!(plan, Some(Ok(_))) {
             settled = Some(lp);
         }
@@ -105,13 +132,14 @@ fn plus(a: Score, b: Score) -> Score {
     std::array::from_fn(|position| a[position] + b[position])
 }
 
-fn measure(func: &Function, forest: &LoopForest, sites: &[Vec<Site>]) -> Vec<Nest> {
+fn measure(func: &Function, forest: &LoopForest, sites: &[Sites]) -> Vec<Nest> {
     let own = |lp: Loop| Nest {
         size: forest.own_blocks(lp).iter().map(|&block| func.insts(block).count()).sum(),
         height: 1,
         has_sites: !sites[lp.index()].is_empty(),
         can_copy: !func.loop_hints(forest.header(lp)).keep_shape
             && forest.own_blocks(lp).iter().all(|&block| can_copy(func, block)),
+        is_hot: func.loop_hints(forest.header(lp)).heat == Heat::Hot,
         is_vectorized: func.loop_hints(forest.header(lp)).is_vectorized,
         score: [0; 3],
         plan: None,
@@ -134,7 +162,7 @@ fn plan(
     expander: &mut Expander<'_>,
     root: Loop,
     nest: &Nest,
-    sites: &[Vec<Site>],
+    sites: &[Sites],
 ) -> Result<(Plan, Score), Refusal> {
     let (func, forest) = (expander.func(), expander.loops());
     let point = forest.preheader(root).map(|preheader| func.terminator(preheader));
@@ -146,29 +174,44 @@ fn plan(
         point => point.ok_or(Refusal::Uncopyable)?,
     };
     // Inner loops come first, in case the test grows too long for all.
-    let loops = forest.nest(root).rev();
+    let loops: Vec<Loop> = forest.nest(root).rev().collect();
+    let weights: Vec<(Loop, Site, i64)> = (loops.iter().copied())
+        .flat_map(|lp| {
+            let cost = LoopCost::new(func, forest, lp);
+            let weigh = move |&site: &Site| (lp, site, cost.weight(func.block_of(site.inst(func))));
+            sites[lp.index()].single.iter().map(weigh)
+        })
+        .collect();
+    let (mut families, mut savings) = (Vec::new(), Vec::new());
     let (mut checks, mut extensions, mut needless) = (Vec::new(), Vec::new(), Vec::new());
     let (mut score, mut refusal) = ([0; 3], Refusal::NoSite);
     let mut proof = Proof::new(expander, root, point);
-    for (lp, &site) in loops.flat_map(|lp| sites[lp.index()].iter().map(move |site| (lp, site))) {
+    let mut record = |proof: &Proof<'_, '_>, lp, inst, outcome: Result<i64, Gap>| match outcome {
+        Ok(saving) => {
+            let is_innermost = proof.scev().loops().is_innermost(lp);
+            score = plus(score, [is_innermost, true, !proof.is_loose].map(usize::from));
+            savings.push((lp, saving));
+        }
+        Err(gap) if matches!(refusal, Refusal::NoSite) => refusal = Refusal::Site(inst, gap),
+        Err(_) => {}
+    };
+    for (lp, site, weight) in weights {
         let outcome = match site {
-            Site::Check(edge) => proof.check(lp, edge).map(|()| checks.push(edge)),
+            Site::Check(edge) => proof.check(lp, edge).map(|()| checks.push(edge)).map(|()| limits::CHECK),
             Site::Extension(extension) if is_affine(proof.scev(), lp, extension) => {
                 needless.push((lp, extension));
                 continue;
             }
             Site::Extension(extension) => (proof.attempt(|it| it.extension(lp, extension)))
-                .map(|form| extensions.push((extension, form))),
+                .map(|form| extensions.push((extension, form))).map(|()| limits::EXTENSION),
         };
-        let is_innermost = proof.scev().loops().is_innermost(lp);
-        match (outcome, refusal) {
-            (Ok(()), _) => {
-                score = plus(score, [is_innermost, true, !proof.is_loose].map(usize::from))
-            }
-            (Err(gap), Refusal::NoSite) => {
-                refusal = Refusal::Site(site.inst(proof.scev().func()), gap);
-            }
-            _ => {}
+        record(&proof, lp, site.inst(proof.scev().func()), outcome.map(|saving| saving * weight));
+    }
+    for lp in loops {
+        for family in families::group(proof.scev(), lp, &sites[lp.index()].members) {
+            let outcome = proof.attempt(|it| it.family(lp, &family));
+            record(&proof, lp, family.first().access, outcome.map(|()| family.saving() * LoopCost::ONCE));
+            families.extend(outcome.is_ok().then_some(family));
         }
     }
     if score[1] == 0 {
@@ -182,8 +225,13 @@ fn plan(
         let form = proof.attempt(|it| it.extension(lp, extension));
         extensions.extend(form.map(|form| (extension, form)));
     }
+    let gate = match profit::weigh(&mut proof, &savings) {
+        Verdict::Pays => None,
+        Verdict::PaysIf(gate) => Some(gate),
+        Verdict::TooDear { set_up, trips } => return Err(Refusal::TooDear { set_up, trips }),
+    };
     let Proof { conditions, frozen, .. } = proof;
-    Ok((Plan { root, point, conditions, frozen, checks, extensions }, score))
+    Ok((Plan { root, point, conditions, gate, frozen, checks, extensions, families }, score))
 }
 
 impl Proof<'_, '_> {
@@ -201,6 +249,25 @@ impl Proof<'_, '_> {
             Gap::NotAffine | Gap::Uncounted(_) if local != evolved => always(local).or(Err(gap)),
             _ => Err(gap),
         })
+    }
+
+    /// Adds conditions under which a family's highest index does not wrap, and passes its guard.
+    fn family(&mut self, lp: Loop, family: &Family) -> Result<(), Gap> {
+        let (scev, (first, distance)) = (self.scev(), family.members[0]);
+        let block = scev.func().block_of(first.access);
+        let lowest = scev.add_constant(scev.value_in(first.index, lp)?, (-distance).into())?;
+        let form = self.affine(lowest, block)?;
+        let [_, most] = self.bounds(&form, Signedness::Unsigned, block)?;
+        let last = self.scev().int(most.ty(), (-1 - family.span).into())?;
+        self.require_that(Predicate::Ule, most, last)?;
+        let Some(guard) = first.guard else { return Ok(()) };
+        let limit = self.scev().leaf(guard.limit)?;
+        if !self.is_available(limit) {
+            return Err(Gap::Varies(guard.limit));
+        }
+        let (limit, scev) = (self.fixed(limit)?, self.scev());
+        let highest = scev.add_constant(scev.zext_or_trunc(most, limit.ty())?, family.span.into())?;
+        self.require_that(guard.fails.negated(), highest, limit)
     }
 
     /// Adds conditions under which an extension is affine.
@@ -273,15 +340,19 @@ fn twin(func: &Function, forest: &LoopForest, lp: Loop) -> Option<Loop> {
         [earlier] if is_jump(edge.from) => Some(earlier),
         _ => None,
     };
-    let entry = forest.entry_edges(lp).first().copied();
-    let fork = std::iter::successors(entry, earlier).take(limits::JUMPS).find(|e| e.index == 1)?;
+    let last = std::iter::successors(forest.entry_edges(lp).first().copied(), earlier).take(limits::JUMPS).last()?;
+    // A gate and its test both lead to the fallback.
+    let merged = func.preds(last.from).iter().take(2).filter(|_| is_jump(last.from));
     let later = |&block: &Block| is_jump(block).then(|| func.succs(block)[0]);
-    let way = std::iter::successors(Some(func.succs(fork.from)[0]), later);
-    let twin = way.take(limits::JUMPS).find_map(|block| forest.headed_by(block))?;
-    (!forest.contains(twin, fork.from)
-        && twin != lp
-        && work(func, forest, twin).eq(work(func, forest, lp)))
-    .then_some(twin)
+    let entries = forest.entry_edges(lp).iter().take(2);
+    [&last].into_iter().chain(merged).chain(entries).filter(|fork| fork.index == 1).find_map(|fork| {
+        let way = std::iter::successors(Some(func.succs(fork.from)[0]), later);
+        let twin = way.take(limits::JUMPS).find_map(|block| forest.headed_by(block))?;
+        (!forest.contains(twin, fork.from)
+            && twin != lp
+            && work(func, forest, twin).eq(work(func, forest, lp)))
+        .then_some(twin)
+    })
 }
 
 /// What a loop does to memory, by the kind of each access and the type of its last operand.
@@ -303,6 +374,10 @@ impl Refusal {
             Self::NoSite => return "it has no range check, and no index that may wrap".into(),
             Self::Uncopyable => return "it holds something that cannot be copied".into(),
             Self::TooLarge(size) => return format!("the gain is small for {size} instructions"),
+            Self::TooDear { set_up, trips } => {
+                return format!("a test of about {set_up} instructions would not pay in {trips} trips");
+            }
+            Self::OverBudget => return "a copy would exceed the budget for growth".into(),
             Self::TooDeep => return format!("it is more than {} loops deep", limits::HEIGHT),
             Self::Vectorized => return "it has been vectorised".into(),
             Self::Fallback => return "it is the fallback of a fast copy".into(),

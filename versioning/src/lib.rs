@@ -8,11 +8,13 @@
 //! }
 //! ```
 //!
-//! `sites` finds what could go, `proof` the conditions under which it can, `choice` the loop before
-//! which they are best tested, and `rewrite` makes the copy.
+//! `sites` and `families` find what could go, `proof` the conditions under which it can, `profit` whether
+//! that pays, `choice` the loop before which they are best tested, and `rewrite` makes the copy.
 
 mod choice;
+mod families;
 mod limits;
+mod profit;
 mod proof;
 mod rewrite;
 mod sites;
@@ -22,6 +24,7 @@ use chrec_ir::Function;
 use chrec_loops::{Form, Loop, Remarks, promote_slots};
 
 use crate::rewrite::Version;
+use crate::sites::Sites;
 
 const PASS: &str = "version";
 
@@ -64,13 +67,14 @@ const PASS: &str = "version";
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     promote_slots(func);
     let mut expander = Expander::new(func);
-    let changed = run_with(&mut expander, remarks);
+    let changed = run_with(&mut expander, usize::MAX, remarks);
     expander.tidy();
     changed
 }
 
-/// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
-pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
+/// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it. The copies add at
+/// most `growth` instructions, besides those of [hot](chrec_ir::Heat::Hot) loops.
+pub fn run_with(expander: &mut Expander, growth: usize, remarks: &mut Remarks) -> bool {
     let (func, forest) = (expander.func(), expander.loops());
     if func.dialect().structured {
         for lp in forest.loops() {
@@ -79,10 +83,13 @@ pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
         }
         return false;
     }
+    if !remarks.is_enabled() && sites::find(func, forest).iter().all(Sites::is_empty) {
+        return false;
+    }
     let loops: Vec<Loop> = forest.loops().collect();
     expander.establish(Form::SIMPLE, &loops).expect("the loops are its own");
 
-    let plans = choice::choose(expander, remarks);
+    let plans = choice::choose(expander, growth, remarks);
     let versions: Vec<Version> =
         plans.into_iter().filter_map(|plan| Version::emit(expander, plan, remarks)).collect();
     !versions.is_empty()

@@ -10,6 +10,19 @@ pub(crate) const SIZE_PER_GAIN: usize = 80;
 /// The empty blocks that may stand between a test and the loops that it selects from.
 pub(crate) const JUMPS: usize = 4;
 
+/// The accesses of a loop that are sorted into families.
+pub(crate) const MEMBERS: usize = 64;
+
+// What it saves
+
+/// The instructions that a check and an extension are taken to cost. Both also stand in the way of
+/// later passes.
+pub(crate) const CHECK: i64 = 3;
+pub(crate) const EXTENSION: i64 = 2;
+/// A test gets a gate if it has so many instructions, and so many trips do not repay it.
+pub(crate) const GATED_TEST: i64 = 16;
+pub(crate) const GATED_TRIPS: i64 = 3;
+
 // The test
 
 /// Its comparisons.

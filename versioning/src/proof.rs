@@ -62,6 +62,14 @@ impl<'p, 'f> Proof<'p, 'f> {
         self.expander.scev()
     }
 
+    pub(crate) fn expander(&self) -> &Expander<'f> {
+        self.expander
+    }
+
+    pub(crate) fn point(&self) -> Inst {
+        self.point
+    }
+
     pub(crate) fn root(&self) -> Loop {
         self.root
     }
@@ -272,7 +280,7 @@ impl<'p, 'f> Proof<'p, 'f> {
         limits
     }
 
-    fn require_that(&mut self, predicate: Predicate, a: Expr, b: Expr) -> Result<(), Gap> {
+    pub(crate) fn require_that(&mut self, predicate: Predicate, a: Expr, b: Expr) -> Result<(), Gap> {
         self.require(self.scev().compare(predicate, a, b)?)
     }
 

@@ -1,13 +1,14 @@
 //! Emits tests and wide indices, copies the nests, and simplifies the copies.
 
 use chrec_expander::{ExpandError, Expander};
-use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Inst, Opcode, Type, Value, ValueDef};
+use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Heat, Inst, Opcode, Type, Value, ValueDef};
 use chrec_loops::{Loop, LoopCopy, LoopForest, Remarks, copy_loops_if, counted};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 use chrec_scev::Strided;
 
 use crate::PASS;
 use crate::choice::Plan;
+use crate::families::Family;
 use crate::sites::Extension;
 
 /// A plan whose code is in the function, where only [`anchor`]s use it yet.
@@ -15,6 +16,9 @@ pub(crate) struct Version {
     root: Loop,
     /// `None` if the test is known to succeed, so that no fallback is needed.
     test: Option<Value>,
+    /// What is asked before the test, and the number of the test's first instruction.
+    gate: Option<(Value, usize)>,
+    families: Vec<Family>,
     frozen: Vec<(Value, Value)>,
     checks: Vec<Edge>,
     extensions: Vec<(Extension, Value)>,
@@ -35,7 +39,10 @@ impl Version {
     }
 
     fn try_emit(expander: &mut Expander<'_>, plan: Plan) -> Result<Self, ExpandError> {
-        let Plan { root, point, conditions, frozen, checks, extensions } = plan;
+        let Plan { root, point, conditions, gate, frozen, checks, extensions, families } = plan;
+        let gate = gate.map(|gate| expander.expand_code_for(gate, Type::BOOL, point)).transpose()?;
+        let gate = gate.map(|gate| anchor(expander, gate, point)).transpose()?;
+        let gate = gate.map(|gate| (gate, expander.func().inst_capacity()));
         let mut test = None;
         for condition in conditions {
             let holds = expander.expand_code_for(condition, Type::BOOL, point)?;
@@ -46,7 +53,7 @@ impl Version {
             .map(|(extension, form)| Ok((extension, wide_index(expander, extension, &form)?)))
             .collect::<Result<_, ExpandError>>()?;
         let test = test.map(|test| anchor(expander, test, point)).transpose()?;
-        Ok(Self { root, test, frozen, checks, extensions })
+        Ok(Self { root, test, gate, families, frozen, checks, extensions })
     }
 
     /// Lets the copy use the values that were tested, so that the test is a fact about it.
@@ -77,6 +84,7 @@ impl Version {
                 _ => func.replace_all_uses(old, wide),
             }
         }
+        self.families.iter().for_each(|family| family.share(func, copy, suspects));
         for &edge in &self.checks {
             let from = copy.block(edge.from);
             suspects.extend(func.def_inst(func.operands(func.terminator(from))[0]));
@@ -84,8 +92,30 @@ impl Version {
         }
     }
 
+    /// Lets the gate decide first, and moves behind it the code that only the test needs.
+    fn add_gate(func: &mut Function, (gate, first): (Value, usize), copy: &LoopCopy, header: Block) {
+        let fork = func.def_block(gate).expect("an anchor is an instruction");
+        let (gate, fallback) = (anchored(func, gate), func.succs(fork)[1]);
+        debug_assert_eq!(func.succs(func.succs(fork)[0]), [copy.block(header)]);
+        let behind = func.split_block(func.terminator(fork));
+        func.remove_inst(func.terminator(fork));
+        func.at_end(fork).branch(gate, behind, fallback);
+        let is_new = |inst: &Inst| inst.as_u32() as usize >= first && !func.is_phi(*inst);
+        for inst in func.insts_rev(fork).skip(1).filter(is_new).collect::<Vec<_>>() {
+            let is_behind = |user| func.block_of(user) == behind;
+            if func.results(inst).all(|value| func.users(value).all(is_behind)) {
+                func.move_before(inst, func.first_insertion_point(behind).expect("it has a branch"));
+            }
+        }
+    }
+
     fn describe(&self) -> String {
-        let gains = [(self.checks.len(), "range check"), (self.extensions.len(), "extension")];
+        let members = self.families.iter().map(|family| family.members.len() - 1).sum();
+        let gains = [
+            (self.checks.len(), "range check"),
+            (self.extensions.len(), "extension"),
+            (members, "address computation"),
+        ];
         let gains: Vec<String> = (gains.into_iter().filter(|&(count, _)| count > 0))
             .map(|(count, noun)| counted(count, noun))
             .collect();
@@ -148,8 +178,21 @@ pub(crate) fn apply(
             None => "not versioned: a value that leaves it cannot pass through a phi".into(),
         });
         let Some(copy) = copy else { continue };
-        for &block in forest.blocks(version.root).iter().filter(|_| version.test.is_some()) {
-            func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
+        match version.gate.filter(|_| version.test.is_some()) {
+            // Short runs take the original, so it is not cold.
+            Some(gate) => {
+                Version::add_gate(func, gate, &copy, forest.header(version.root));
+                for header in forest.nest(version.root).map(|lp| forest.header(lp)) {
+                    let mut hints = func.loop_hints(header);
+                    hints.heat = Heat::LeftAlone;
+                    func.set_loop_hints(header, hints);
+                }
+            }
+            None => {
+                for &block in forest.blocks(version.root).iter().filter(|_| version.test.is_some()) {
+                    func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
+                }
+            }
         }
         version
             .use_frozen(func, forest.blocks(version.root).iter().map(|&block| copy.block(block)));

@@ -8,9 +8,11 @@
 //! Blocks are walked from last to first, so that it is known of each value whether an address needs it.
 
 use chrec_ir::{BinaryOp, Block, CastOp, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Loop, LoopForest, is_trap};
+use chrec_loops::{Loop, LoopForest, is_trap, is_worth_work};
 use chrec_scev::Signedness;
 use cranelift_entity::{EntityRef, EntitySet};
+
+use crate::families::{self, Member};
 
 /// Something in a loop that a run-time test may make needless.
 #[derive(Clone, Copy)]
@@ -38,13 +40,31 @@ impl Site {
     }
 }
 
-/// For each loop, the sites that are in it and in no inner one.
-pub(crate) fn find(func: &Function, forest: &LoopForest) -> Vec<Vec<Site>> {
-    let mut sites = vec![Vec::new(); forest.len()];
+/// What is in a loop and in no inner one.
+#[derive(Default)]
+pub(crate) struct Sites {
+    pub(crate) single: Vec<Site>,
+    pub(crate) members: Vec<Member>,
+}
+
+impl Sites {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.single.is_empty() && self.members.len() < 2
+    }
+}
+
+/// The sites of each loop. One that is not worth the work has none.
+pub(crate) fn find(func: &Function, forest: &LoopForest) -> Vec<Sites> {
+    let is_worthy = |&lp: &Loop| is_worth_work(func, forest, lp);
+    let of_loop = |lp| match is_worthy(&lp) {
+        true => Sites { single: Vec::new(), members: families::members(func, forest, lp) },
+        false => Sites::default(),
+    };
+    let mut sites: Vec<Sites> = forest.loops().map(of_loop).collect();
     let mut in_address = EntitySet::with_capacity(func.value_capacity());
     for &block in forest.dominators().reverse_postorder().iter().rev() {
-        let Some(lp) = forest.loop_of(block) else { continue };
-        let sites = &mut sites[lp.index()];
+        let Some(lp) = forest.loop_of(block).filter(is_worthy) else { continue };
+        let sites = &mut sites[lp.index()].single;
         sites.extend(passing_edge(func, forest, lp, block).map(Site::Check));
         for inst in func.insts_rev(block) {
             let is_wanted = func.results(inst).any(|value| in_address.contains(value));
@@ -52,13 +72,16 @@ pub(crate) fn find(func: &Function, forest: &LoopForest) -> Vec<Vec<Site>> {
                 in_address.insert(part);
             });
             if is_wanted || func.opcode(inst) == Opcode::PtrAdd {
-                let varies =
-                    |e: &Extension| forest.defines(func, lp, func.operands(inst)[e.operand]);
+                let varies = |e: &Extension| {
+                    let narrow = func.operands(inst)[e.operand];
+                    let is_sealed = matches!(func.operation(narrow), Some((Opcode::BlackBox, _)));
+                    !is_sealed && forest.defines(func, lp, narrow)
+                };
                 sites.extend(extensions(func, inst).filter(varies).map(Site::Extension));
             }
         }
     }
-    sites.iter_mut().for_each(|sites| sites.reverse());
+    sites.iter_mut().for_each(|sites| sites.single.reverse());
     sites
 }
 

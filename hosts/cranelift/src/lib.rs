@@ -5,6 +5,7 @@ mod error;
 mod export;
 #[cfg(feature = "clif")]
 mod file;
+mod fit;
 mod import;
 mod labels;
 mod source;
@@ -14,5 +15,6 @@ pub use error::{Error, ErrorKind};
 pub use export::{Exported, FALSE_COUNT, TRAP, UNREACHABLE, export, export_trusted};
 #[cfg(feature = "clif")]
 pub use file::File;
+pub use fit::fit;
 pub use import::{import, import_for_analysis};
 pub use source::Source;

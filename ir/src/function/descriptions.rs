@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Function;
 use super::names::Span;
@@ -14,6 +14,7 @@ pub(super) struct Descriptions {
     mnemonics: FxHashMap<Origin, Span>,
     callees: FxHashMap<Origin, Span>,
     float_ops: FxHashMap<Origin, FloatOp>,
+    guards: FxHashSet<Origin>,
     floats: Vec<(Type, FloatType)>,
 }
 
@@ -76,6 +77,18 @@ impl Function {
             }
             _ => None,
         }
+    }
+
+    /// Whether an opaque instruction is a Spectre guard: a select that no processor predicts, with a
+    /// condition that is true unless it is zero.
+    pub fn is_guard(&self, inst: Inst) -> bool {
+        self.opcode(inst) == Opcode::Opaque
+            && self.origin(inst).is_some_and(|origin| self.descriptions.guards.contains(&origin))
+    }
+
+    /// For the host to say that the instructions with this origin are [guards](Self::is_guard).
+    pub fn set_guard(&mut self, origin: Origin) {
+        self.descriptions.guards.insert(origin);
     }
 
     /// For the host to give the [`float_op`](Self::float_op) of the instructions with this origin.

@@ -5,7 +5,7 @@ use chrec_ir::{Function, Target};
 
 use super::Plan;
 use crate::body::Body;
-use crate::pressure::Registers;
+use chrec_loops::Registers;
 use crate::price::UNIT;
 use crate::search::Problem;
 

@@ -10,7 +10,7 @@
 use chrec_ir::{BinaryOp, CastOp, Flags, Inst, Opcode, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Formula, Pricer};
+use super::{Formula, Pricer, UNIT};
 use crate::body::ONCE;
 use crate::derived::power_of_two;
 use crate::limits;
@@ -29,7 +29,7 @@ impl Pricer<'_> {
     /// A variable's item includes its increment.
     pub(super) fn add_nodes(&mut self) {
         let copy = Item {
-            cost: ONCE * i64::from(self.target.costs.copy),
+            cost: self.overlap_cost(),
             registers: 1,
             items: Items::new(),
         };
@@ -44,6 +44,11 @@ impl Pricer<'_> {
             let item = if self.is_variable(node.value) { root } else { self.add_instruction(inst) };
             self.nodes.push(item);
         }
+    }
+
+    /// What it costs if a phi outlives its increment: a copy, and maybe a block on the back edge for it.
+    pub(super) fn overlap_cost(&self) -> i64 {
+        ONCE * i64::from(self.target.costs.copy) + if self.target.rematerializes { UNIT } else { 0 }
     }
 
     /// Whether the value is a variable's phi or its next value.
@@ -160,7 +165,7 @@ impl Pricer<'_> {
             }
             _ => {
                 is_last
-                    || (func.effects(operand.inst).is_observable()
+                    || ((func.effects(operand.inst).is_observable() || func.opcode(operand.inst) == Opcode::BlackBox)
                         && func.precedes(operand.inst, place))
             }
         };
@@ -207,6 +212,19 @@ impl Pricer<'_> {
 
     fn existing_value(&mut self, site: &Site, demand: Demand, items: &mut Items) -> i64 {
         let mut value = site.value;
+        if self.target.three_part_add && self.opened(value).is_some() {
+            let (Parts { terms, .. }, (shared, own)) = self.address_mode(site);
+            if terms[..] != [(value, 1)] {
+                terms.iter().for_each(|&(part, _)| self.add_operand(part, site.place, items));
+                return site.weight * (i64::from(self.target.costs.add) + shared + own);
+            }
+        }
+        if demand == Demand::Extension 
+            && self.derived.position(value).is_some_and(|it| it < self.derived.variables.len())
+        {
+            self.add_operand(value, site.place, items);
+            return site.weight * i64::from(self.target.costs.extend);
+        }
         if demand == Demand::Index
             && self.target.addresses.index_with_offset
             && let Some(Parts { terms, .. }) = self.opened(value)

@@ -11,14 +11,14 @@
 
 use smallvec::SmallVec;
 
-use super::{Formula, Pricer};
-use crate::body::{ONCE, has_address};
+use super::{Formula, Pricer, UNIT};
+use crate::body::{Body, ONCE, has_address};
 use crate::candidates::Candidate;
 use crate::limits;
 use crate::machine::{address_cost, affine_cost, equality_cost, folds_increment};
-use crate::recurrence::{Invariant, wrap};
+use crate::recurrence::{Invariant, Recurrence, wrap};
 use crate::search::{Choice, ItemId, Items};
-use crate::uses::{Demand, IvUse, Kind, Test};
+use crate::uses::{Assumption, Demand, IvUse, Kind, Test};
 
 impl Pricer<'_> {
     pub(super) fn add_formula(&mut self, iv_use: &IvUse, variable: usize) -> Option<()> {
@@ -37,7 +37,7 @@ impl Pricer<'_> {
 
     /// A value that is invariant after all, or that leaves by a counted exit, needs no variable.
     pub(super) fn add_invariant_choice(&mut self, iv_use: &IvUse, uses: &[IvUse]) -> Option<()> {
-        let (body, scev, own) = (self.body, self.body.scev, &iv_use.recurrence);
+        let (body, own) = (self.body, &iv_use.recurrence);
         let mut items = Items::new();
         let (value, assumes) = match iv_use.kind {
             Kind::Value(_) if own.is_invariant() => {
@@ -45,15 +45,13 @@ impl Pricer<'_> {
                 (own.start, None)
             }
             Kind::Exit(edge) if own.is_affine() && body.runs_always(iv_use.sites[0].place) => {
-                let mut counts = uses.iter().take(limits::USES_TO_TEST).filter_map(IvUse::count);
-                let (last, assumes) =
-                    counts.find(|count| count.exit == edge)?.iteration(body, own.bits())?;
-                let gained = scev.mul(own.step.expr(scev), last.expr(scev)).ok()?;
-                let value = own.start.plus(scev, 1, &Invariant::of(scev, gained));
+                let is_exit = |it: &&IvUse| it.count().is_some_and(|count| count.exit == edge);
+                let test = uses.iter().take(limits::USES_TO_TEST).find(is_exit)?;
+                let (value, assumes) = exit_value(body, own, test)?;
                 if value.as_constant().is_none() {
                     self.add_register(&value, &mut items)?;
                 }
-                (value, Some(assumes))
+                (value, assumes)
             }
             _ => return None,
         };
@@ -94,8 +92,22 @@ impl Pricer<'_> {
         let cost = match iv_use.kind {
             Kind::Address => self.address_cost(iv_use, candidate, scale, &mut rest, &offsets),
             Kind::Offset => self.offset_cost(iv_use, scale, !rest.is_zero(), offsets[0]),
-            _ => self.value_cost(iv_use, scale, &mut rest, offsets[0]),
+            _ => self.value_cost(iv_use, (scale, stage), &mut rest, offsets[0]),
         };
+        // A sum after the increment would be folded into one of the old value. One that equals the
+        // increment would take its place, before other uses. After an exit, the increment is made anew.
+        let is_plain = |offset| rest.is_zero() && Some(offsets[0]) == offset;
+        let overlaps = match stage {
+            0 => is_plain(candidate.recurrence.constant_step()),
+            _ => !is_plain(Some(0)),
+        };
+        let keeps_old_value = self.target.rematerializes
+            && match iv_use.kind {
+                Kind::Value(_) => scale == 1 && overlaps,
+                Kind::Exit(_) => stage > 0,
+                _ => false,
+            };
+        let cost = if keeps_old_value { cost + self.overlap_cost() } else { cost };
         let cost = match iv_use.kind {
             _ if rest.is_zero() => cost,
             Kind::Address | Kind::Offset | Kind::Value(_) => {
@@ -153,8 +165,9 @@ impl Pricer<'_> {
     }
 
     /// Moves the offset into `rest`, unless an addition can take it as it is and saves a register.
-    fn value_cost(&self, iv_use: &IvUse, scale: i64, rest: &mut Invariant, mut offset: i64) -> i64 {
-        if !rest.is_zero() || !self.target.add_immediates.contains(&offset) {
+    fn value_cost(&self, iv_use: &IvUse, (scale, stage): (i64, usize), rest: &mut Invariant, mut offset: i64) -> i64 {
+        let takes_both = rest.is_zero() || self.target.three_part_add;
+        if !takes_both || !self.target.add_immediates.contains(&offset) {
             rest.offset = std::mem::take(&mut offset);
         }
         let cost = |constant| affine_cost(self.target, scale, !rest.is_zero(), constant);
@@ -162,6 +175,10 @@ impl Pricer<'_> {
         match iv_use.kind {
             Kind::Value(Demand::Register) => weight * cost(offset),
             Kind::Value(Demand::Copy) => weight * cost(offset).max(self.target.costs.copy.into()),
+            Kind::Value(Demand::Extension) if stage > 0 => weight * cost(offset),
+            Kind::Value(Demand::Extension) => {
+                weight * cost(offset).max(self.target.costs.extend.into())
+            }
             Kind::Value(Demand::Index) => {
                 weight * cost(if self.target.addresses.index_with_offset { 0 } else { offset })
             }
@@ -206,6 +223,9 @@ impl Pricer<'_> {
                 == body.func.block_of(site.place)
             && limit.bits == bits;
         let cost = site.weight * equality_cost(self.target, limit.is_zero(), is_fresh);
+        // Likewise the truncation of a sum becomes a sum of truncations.
+        let is_narrowed = self.target.rematerializes && stage > 0 && limit.bits != bits;
+        let cost = cost + if is_narrowed { UNIT + self.overlap_cost() } else { 0 };
         Some((cost, Formula::Compare { variable, predicate, limit, assumes }))
     }
 
@@ -221,4 +241,19 @@ impl Pricer<'_> {
         let base = scev.add(pointer, scev.sub(base, pointer).ok()?).ok()?;
         Some(Invariant { base: Some(base), ..limit })
     }
+}
+
+/// What an affine recurrence is when a counted test leaves the loop, and what that takes.
+fn exit_value(body: &Body<'_>, own: &Recurrence, test: &IvUse) -> Option<(Invariant, Option<Assumption>)> {
+    let (scev, count, difference) = (body.scev, test.count()?, &test.recurrence);
+    // The difference of an equality's operands is zero then, so no count is needed.
+    if test.test()?.predicate == count.predicate()
+        && own.bits() == difference.bits()
+        && let Some(ratio) = own.ratio(scev, difference)
+    {
+        return Some((own.start.plus(scev, ratio.wrapping_neg(), &difference.start), None));
+    }
+    let (last, assumes) = count.iteration(body, own.bits())?;
+    let gained = scev.mul(own.step.expr(scev), last.expr(scev)).ok()?;
+    Some((own.start.plus(scev, 1, &Invariant::of(scev, gained)), Some(assumes)))
 }

@@ -8,13 +8,12 @@
 //! formulas that name it. Had it been `a` alone, and were `a` live in the loop anyway, it would be free.
 
 use chrec_expander::Request;
-use chrec_ir::{CastOp, Costs, Value};
+use chrec_ir::{CastOp, Costs, Opcode, Value};
 use chrec_scev::{Expr, Kind};
 
 use super::{Pricer, REGISTER};
 use crate::body::has_address;
 use crate::machine::affine_cost;
-use crate::pressure::is_in_frame;
 use crate::recurrence::Invariant;
 use crate::search::{Item, Items};
 
@@ -114,7 +113,7 @@ impl Pricer<'_> {
     fn invariant_item(&mut self, invariant: &Invariant) -> Option<Item> {
         let setup = self.setup(invariant)?;
         let is_free = |value| {
-            is_in_frame(self.body, value)
+            matches!(self.body.func.operation(value), Some((Opcode::StackSlot, _)))
                 || (invariant.offset == 0 && self.pressure.held.contains(&value))
         };
         if invariant.base.and_then(|base| self.body.scev.as_leaf(base)).is_some_and(is_free) {

@@ -1,6 +1,6 @@
 //! Arithmetic. An `i1` is an `i8` that is 0 or 1.
 
-use chrec_ir::{BinaryOp, CastOp, Inst, Opcode, OverflowOp, Predicate, Type, UnaryOp, Value};
+use chrec_ir::{BinaryOp, CastOp, Inst, OverflowOp, Predicate, Type, UnaryOp, Value};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstructionData as Data, Opcode as Op, types};
 
@@ -39,7 +39,7 @@ impl Exporter<'_> {
                 Data::Binary { opcode: export_binary(op).expect("shifts correspond"), args }
             }
             _ => {
-                let b = if op.shifts() { self.shift_count(b) } else { b };
+                let b = if op.shifts() { self.plan.shift_count(b) } else { b };
                 let args = [a, b].map(|value| self.value(value));
                 match (export_binary(op), self.plan.log2_divisor(inst)) {
                     (None, _) => return self.saturate(op, args),
@@ -55,13 +55,6 @@ impl Exporter<'_> {
             }
         };
         self.put_value(data, ty)
-    }
-
-    /// A load that has been written with its extension leaves only the wide value, which will do.
-    fn shift_count(&self, count: Value) -> Value {
-        let count = self.plan.shift_count(count);
-        let is_loaded = matches!(self.func.operation(count), Some((Opcode::Load, _)));
-        self.plan.extension(count).filter(|_| is_loaded).map_or(count, |(wide, _)| wide)
     }
 
     fn is_inside_slot(&self, address: Value, offset: i128) -> bool {
@@ -189,14 +182,11 @@ impl Exporter<'_> {
 
     pub(super) fn cast(&mut self, op: CastOp, inst: Inst) -> clif::Value {
         let (x, result) = (self.func.operands(inst)[0], self.func.result(inst));
-        if let Some(extended_by_load) = self.exported.value(result) {
-            return extended_by_load;
-        }
         let (mut value, ty) = (self.value(x), self.type_of(result));
         if op == CastOp::SExt && self.func.ty(x) == Type::BOOL {
             value = self.put_value(Data::Unary { opcode: Op::Ineg, arg: value }, types::I8);
         }
-        if ty != self.type_of(x) {
+        if ty != self.target.dfg.value_type(value) {
             let opcode = match op {
                 CastOp::ZExt => Op::Uextend,
                 CastOp::SExt => Op::Sextend,

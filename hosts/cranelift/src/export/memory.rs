@@ -47,20 +47,21 @@ impl Exporter<'_> {
         let (loaded, (base, offset)) =
             (self.func.result(inst), self.plan.address(self.func.operands(inst)[0]));
         let ty = self.func.ty(loaded);
-        let (result, opcode) = match self.plan.extension(loaded) {
+        let (wide, opcode) = match self.plan.extension(loaded) {
             Some((wide, CastOp::SExt)) => {
                 (wide, by_width(ty, [Op::Sload8, Op::Sload16, Op::Sload32]))
             }
             Some((wide, _)) => (wide, by_width(ty, [Op::Uload8, Op::Uload16, Op::Uload32])),
-            None => (loaded, Op::Load),
+            None => (ty, Op::Load),
         };
         let (arg, flags) = (self.value(base), self.flags(inst));
         // The result of a 32-bit extending load is always an `i64`, and its address controls it.
-        let control = if matches!(opcode, Op::Sload32 | Op::Uload32) { base } else { result };
+        let control = if matches!(opcode, Op::Sload32 | Op::Uload32) { self.func.ty(base) } else { wide };
         let data = Data::Load { opcode, arg, flags, offset: offset.into() };
-        let value = self.put_value(data, self.type_of(control));
+        let value = self.put_value(data, self.host_type(control));
         let value = if ty == Type::BOOL { self.low_bit(value) } else { value };
-        self.define(result, value);
+        // If the load has extended it, the casts find their work done.
+        self.define(loaded, value);
     }
 
     pub(super) fn store(&mut self, inst: Inst) {

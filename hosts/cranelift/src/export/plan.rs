@@ -293,17 +293,22 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// The extension that is the only use of a loaded value, and that the load can do too.
-    pub(super) fn extension(&self, loaded: Value) -> Option<(Value, CastOp)> {
-        let mut users = self.func.users(loaded);
-        let user = users.next().filter(|&user| users.next().is_none() && self.is_written(user))?;
-        let wide = self.func.results(user).next()?;
-        match self.added(wide)? {
-            (Opcode::Cast(op @ (CastOp::ZExt | CastOp::SExt)), _) => {
-                self.narrows_in_memory(wide, loaded).then_some((wide, op))
+    /// The type and the kind of the extension that a load can do too, if all its users do that one. They
+    /// may take it through a black box.
+    pub(super) fn extension(&self, loaded: Value) -> Option<(Type, CastOp)> {
+        let func = self.func;
+        let mut kinds = func.users(loaded).map(|user| {
+            let wide = func.results(user).next()?;
+            match self.added(wide)?.0 {
+                Opcode::BlackBox => self.extension(wide),
+                Opcode::Cast(op @ (CastOp::ZExt | CastOp::SExt)) => {
+                    self.narrows_in_memory(wide, loaded).then_some((func.ty(wide), op))
+                }
+                _ => None,
             }
-            _ => None,
-        }
+        });
+        let first = kinds.next()?;
+        first.filter(|_| kinds.all(|other| other == first))
     }
 
     fn narrows_in_memory(&self, wide: Value, narrow: Value) -> bool {

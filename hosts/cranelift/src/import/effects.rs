@@ -68,7 +68,7 @@ impl Importer<'_> {
         let movable = self.note_access(self.latest(), 0, flags);
         self.source.constant_loads.extend((movable && flags.readonly()).then_some(self.inst));
         let mut effects = Effects::PURE.with(match flags.notrap() {
-            true => Behavior::MAY_BE_UNDEFINED.when(!(movable && flags.readonly())),
+            true => Behavior::MAY_BE_UNDEFINED.when(!movable),
             false => Behavior::MAY_TRAP,
         });
         effects.reads = Regions::OPERANDS;

@@ -60,7 +60,6 @@ struct Sealer {
     outlets: Vec<Use>,
     /// The operands that are to come through a black box.
     inlets: Vec<Use>,
-    boxes: FxHashMap<Value, Value>,
 }
 
 impl Sealer {
@@ -142,7 +141,7 @@ impl Sealer {
         }
     }
 
-    fn rewrite(mut self, func: &mut Function) {
+    fn rewrite(self, func: &mut Function) {
         let copies = self.copy_shared(func);
         let twin = |inst: Inst| copies.get(&inst).copied().unwrap_or(inst);
         let is_inlet: rustc_hash::FxHashSet<Use> = self.inlets.iter().copied().collect();
@@ -153,20 +152,33 @@ impl Sealer {
         let mut operands: Vec<Use> = inner.chain(self.outlets.iter().copied()).collect();
         operands.sort_unstable();
         operands.dedup();
+        let mut takers: FxHashMap<Value, SmallVec<[Use; 2]>> = FxHashMap::default();
         for operand in operands {
             let value = func.operands(operand.inst)[operand.index];
             let source = func.def_inst(value).filter(|&inst| self.is_sealed.contains(inst));
-            let mut sealed = source.map_or(value, |source| {
+            let sealed = source.map_or(value, |source| {
                 let mut pairs = func.results(source).zip(func.results(twin(source)));
                 pairs.find(|&(own, _)| own == value).expect("it is a result").1
             });
             // A cycle of phis would be a recurrence, whose last value a pass may compute.
             let is_cycle =
                 source.is_some_and(|it| func.is_phi(it) && self.serves_guard.contains(it));
+            let taker = Use { inst: twin(operand.inst), ..operand };
+            func.set_operand(taker.inst, taker.index, sealed);
             if is_cycle || is_inlet.contains(&operand) {
-                sealed = self.black_box(func, sealed);
+                takers.entry(sealed).or_default().push(taker);
             }
-            func.set_operand(twin(operand.inst), operand.index, sealed);
+        }
+        let serves = |inst: &Inst| self.serves_guard.contains(*inst);
+        let serving: rustc_hash::FxHashSet<Inst> = self.sealed.iter().copied().filter(serves).map(twin).collect();
+        let mut takers: Vec<_> = takers.into_iter().collect();
+        takers.sort_unstable_by_key(|&(value, _)| value);
+        for (value, takers) in takers {
+            let extends = |it: &Use| {
+                func.opcode(it.inst) == Opcode::Cast(CastOp::ZExt) && !serving.contains(&it.inst)
+            };
+            let is_index = self.indices.contains(value) || takers.iter().all(extends);
+            black_box(func, value, &takers, is_index && !narrows(func, value));
         }
     }
 
@@ -187,22 +199,26 @@ impl Sealer {
         }
         copies
     }
+}
 
-    /// One box serves all who take a value, so that they agree on it.
-    fn black_box(&mut self, func: &mut Function, value: Value) -> Value {
-        let point = match func.def_inst(value) {
-            Some(phi) if func.is_phi(phi) => func.first_insertion_point(func.block_of(phi)),
-            Some(slot) if func.opcode(slot) == Opcode::StackSlot => None,
-            Some(inst) => func.next_inst(inst),
-            None => func.first_insertion_point(func.entry()),
-        };
-        let Some(point) = point else { return value };
-        *self.boxes.entry(value).or_insert_with(|| {
-            let ty = func.ty(value);
-            let inst = func.before(point).inst(Opcode::BlackBox, &[value], &[ty]);
-            func.result(inst)
-        })
-    }
+/// One box serves all who take a value, so that they agree on it. It follows the definition, where
+/// no branch has told anything about the value. But passes may compute an index as they like, so its box
+/// stands where Cranelift will compute it: as late as one block allows.
+fn black_box(func: &mut Function, value: Value, takers: &[Use], is_index: bool) {
+    let earlier = |a: Inst, b: Inst| {
+        (func.block_of(a) == func.block_of(b)).then(|| if func.precedes(a, b) { a } else { b })
+    };
+    let first = takers.iter().try_fold(takers[0].inst, |first, it| earlier(first, it.inst));
+    let point = match func.def_inst(value) {
+        Some(slot) if func.opcode(slot) == Opcode::StackSlot => None,
+        _ if is_index && first.is_some_and(|it| func.can_insert_before(it)) => first,
+        Some(phi) if func.is_phi(phi) => func.first_insertion_point(func.block_of(phi)),
+        Some(inst) => func.next_inst(inst),
+        None => func.first_insertion_point(func.entry()),
+    };
+    let (Some(point), ty) = (point, func.ty(value)) else { return };
+    let inst = func.before(point).inst(Opcode::BlackBox, &[value], &[ty]);
+    takers.iter().for_each(|it| func.set_operand(it.inst, it.index, func.result(inst)));
 }
 
 fn is_arithmetic(func: &Function, inst: Inst) -> bool {

@@ -47,7 +47,7 @@ impl Writer<'_> {
             // Where the old groups are dropped, the old node promises nothing.
             written.parallel = written.parallel && self.keeps_iterations();
             (written.class, written.origin) = (hints.class, hints.origin);
-            written.is_vectorized = hints.is_vectorized;
+            (written.is_vectorized, written.heat) = (hints.is_vectorized, hints.heat);
             if written != hints {
                 self.make_loop_node(header, old.map(|(node, _)| (node, written)))?;
             }

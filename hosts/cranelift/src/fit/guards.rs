@@ -1,0 +1,91 @@
+//! Moves a guard from an address to its index, so that the access can add the base itself.
+//!
+//! ```text
+//! load (outside ? 0 : base + index)        load (base + (outside ? -base : index))
+//! ```
+//!
+//! The two are equal whatever the operands are, so a failed check still reads address zero. The second
+//! takes one instruction less, and `-base` takes the register that zero had.
+
+use chrec_ir::{BinaryOp, Inst, Opcode, Use, Value};
+use chrec_loops::remove_dead;
+
+use super::Fitter;
+
+/// `base + index + offset`, of which only the index varies.
+#[derive(Clone, Copy)]
+struct Address {
+    base: Value,
+    index: Value,
+    offset: i128,
+}
+
+impl Fitter<'_> {
+    /// Returns how many guards it has moved.
+    pub(super) fn narrow_guards(&mut self) -> usize {
+        let found = |inst| Some((inst, self.guarded_address(inst)?));
+        let guards: Vec<(Inst, Address)> = self.own_insts().filter_map(found).collect();
+        // Between several guards, zero has had a register.
+        let (mut nulls, mut old, mut spare) = (Vec::new(), Vec::new(), guards.len() > 1);
+        for (guard, Address { base, index, offset }) in guards {
+            let (key, ty) = ((self.unboxed(base), offset), self.func.ty(base));
+            let null = match nulls.iter().find(|&&(known, _)| known == key) {
+                Some(&(_, null)) => null,
+                None if spare || self.free > 0 => {
+                    let start = self.func.int(ty, -offset);
+                    let null = self.func.before(self.entry).sub(start, base);
+                    self.free -= i64::from(!std::mem::take(&mut spare));
+                    nulls.push((key, null));
+                    null
+                }
+                None => continue,
+            };
+            let (guarded, func) = (self.func.result(guard), &mut *self.func);
+            let users: Vec<Use> = func.uses(guarded).collect();
+            old.extend(func.def_inst(func.operands(guard)[2]));
+            func.set_operand(guard, 1, null);
+            func.set_operand(guard, 2, index);
+            let after = func.next_inst(guard).expect("a guard is no terminator");
+            let mut address = func.before(after).add(base, guarded);
+            if offset != 0 {
+                let offset = func.int(ty, offset);
+                address = func.before(after).add(address, offset);
+            }
+            users.into_iter().for_each(|it| func.set_operand(it.inst, it.index, address));
+        }
+        let moved = old.len();
+        remove_dead(self.func, old);
+        moved
+    }
+
+
+    /// What a guard yields if it does not yield zero, provided that only accesses use that.
+    fn guarded_address(&self, guard: Inst) -> Option<Address> {
+        let func = &*self.func;
+        if !func.is_guard(guard) && func.opcode(guard) != Opcode::Select {
+            return None;
+        }
+        let sum = |value| match func.operation(value)? {
+            (Opcode::Binary(BinaryOp::Add), &[a, b]) => Some((a, b)),
+            _ => None,
+        };
+        let (mut a, mut b) = sum(func.operands(guard)[2])?;
+        let offset = func.as_const(b).and_then(|it| it.to_i128());
+        if offset.is_some() {
+            (a, b) = sum(a)?;
+        }
+        let (base, index) = if self.varies(a) { (b, a) } else { (a, b) };
+        let offset = offset.unwrap_or(0);
+        let is_access = |it: Use| matches!(func.opcode(it.inst), Opcode::Load | Opcode::Store) && it.index == 0;
+        let is_folded = |it: Use| match func.results(it.inst).next().and_then(sum) {
+            Some((_, more)) if func.as_const(more).is_some() => {
+                self.target.addresses.index_with_offset && func.uses(func.result(it.inst)).all(is_access)
+            }
+            _ => is_access(it) && self.target.addresses.allows(1, 1, offset as i64),
+        };
+        (func.as_const(func.operands(guard)[1])?.is_zero()
+            && !self.varies(base)
+            && func.uses(func.result(guard)).all(is_folded))
+        .then_some(Address { base, index, offset })
+    }
+}

@@ -1,0 +1,87 @@
+//! Chooses the loops that a pipeline can afford to work on.
+
+use std::cmp::Reverse;
+
+use chrec_ir::{Function, Heat};
+use chrec_loops::{Loop, LoopCost, LoopForest, Remarks, is_call};
+
+/// How many instructions of a function take as long to read and write as one of a loop takes in the passes.
+const WORK_IN_LOOP: usize = 4;
+/// Loops with less than this part of a function's instructions do not repay the reading of the rest.
+const LEAST_SHARE: usize = 12;
+/// A loop with no more trips, such as what is left of an unrolled one, does not repay a look.
+const FEW_TRIPS: u64 = 7;
+
+/// What a [`Pipeline`](crate::Pipeline) may spend on one function. It is counted in instructions, so the
+/// result never depends on a clock.
+///
+/// Under a limited budget, passes work on the deepest loops first, and not at all on those that make
+/// calls or are plainly short. [Hot](crate::ir::Heat::Hot) loops are exempt from all that.
+///
+/// ```
+/// use chrec::{Budget, Pipeline};
+///
+/// let mut budget = Budget::JIT;
+/// budget.growth = 0;
+/// let pipeline = Pipeline::for_cranelift().with_budget(budget);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Budget {
+    /// Each instruction of the function counts once, and each of a loop that is worked on four times more.
+    pub work: usize,
+    /// The instructions that copies of loops may add.
+    pub growth: usize,
+}
+
+impl Budget {
+    /// Every loop gets all the work that the passes' own limits allow.
+    pub const UNLIMITED: Self = Self { work: usize::MAX, growth: usize::MAX };
+
+    /// What a JIT can afford for every function.
+    pub const JIT: Self = Self { work: 4000, growth: 400 };
+
+    /// Whether a function of this size, with so many instructions in loops that make no call, is
+    /// worth importing.
+    pub fn admits(self, size: usize, in_loops: usize) -> bool {
+        self.work == usize::MAX || (size < self.work && in_loops * LEAST_SHARE >= size)
+    }
+
+    /// The loops that are to be left alone. The others include all loops in them.
+    pub(crate) fn refuse(self, func: &Function, forest: &LoopForest, remarks: &mut Remarks) -> Vec<Loop> {
+        if self.work == usize::MAX {
+            return Vec::new();
+        }
+        let size: usize = func.blocks().map(|block| func.insts(block).count()).sum();
+        let mut left = self.work.saturating_sub(size);
+        let mut loops: Vec<Loop> = forest.loops().collect();
+        loops.sort_by_key(|&lp| Reverse(forest.depth(lp)));
+        // Why each loop that holds a refused one is refused too.
+        let mut inherited = vec![None; forest.len()];
+        loops.retain(|&lp| {
+            let insts = || forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
+            let work = WORK_IN_LOOP * insts().count();
+            let (reason, spreads) = match inherited[lp.as_u32() as usize] {
+                _ if func.loop_hints(forest.header(lp)).heat != Heat::Unknown => return false,
+                Some(reason) => (reason, true),
+                None if insts().any(|inst| is_call(func, inst)) => ("it makes a call", true),
+                None if forest.is_innermost(lp) && is_short(func, forest, lp) => ("it is short", false),
+                None if work > left => ("the budget is spent", true),
+                None => {
+                    left -= work;
+                    return false;
+                }
+            };
+            if let Some(parent) = forest.parent(lp).filter(|_| spreads) {
+                inherited[parent.as_u32() as usize] = Some(reason);
+            }
+            remarks.note("budget", func, forest.header(lp), || format!("left alone: {reason}"));
+            true
+        });
+        loops
+    }
+}
+
+fn is_short(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
+    LoopCost::new(func, forest, lp).apparent_trips().is_some_and(|trips| trips <= FEW_TRIPS)
+}
