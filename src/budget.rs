@@ -34,6 +34,16 @@ pub struct Budget {
     pub growth: usize,
 }
 
+/// The instructions of a function, those of them in loops, and those in loops that passes may work on.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    pub(crate) function: usize,
+    pub(crate) loops: usize,
+    pub(crate) open: usize,
+}
+
+pub(crate) const NOT_WORTH_IT: &str = "left the function alone: too little of it can gain";
+
 impl Budget {
     /// Every loop gets all the work that the passes' own limits allow.
     pub const UNLIMITED: Self = Self { work: usize::MAX, growth: usize::MAX };
@@ -41,43 +51,69 @@ impl Budget {
     /// What a JIT can afford for every function.
     pub const JIT: Self = Self { work: 4000, growth: 400 };
 
-    /// Whether a function of this size, with so many instructions in loops that make no call, is
-    /// worth importing.
-    pub fn admits(self, size: usize, in_loops: usize) -> bool {
-        self.work == usize::MAX || (size < self.work && in_loops * LEAST_SHARE >= size)
+    pub(crate) fn is_limited(self) -> bool {
+        self.work != usize::MAX
+    }
+
+    /// Whether to work on a function at all.
+    ///
+    /// Any change moves the spills of the whole function. That is worth the risk only if most of the code
+    /// in loops can gain.
+    pub(crate) fn admits(self, sizes: Sizes) -> bool {
+        let Sizes { function, loops, open } = sizes;
+        !self.is_limited()
+            || (function < self.work && open * LEAST_SHARE >= function && 2 * open >= loops)
     }
 
     /// The loops that are to be left alone. The others include all loops in them.
-    pub(crate) fn refuse(self, func: &Function, forest: &LoopForest, remarks: &mut Remarks) -> Vec<Loop> {
-        if self.work == usize::MAX {
+    pub(crate) fn refuse(
+        self,
+        func: &Function,
+        forest: &LoopForest,
+        remarks: &mut Remarks,
+    ) -> Vec<Loop> {
+        if !self.is_limited() {
             return Vec::new();
         }
         let size: usize = func.blocks().map(|block| func.insts(block).count()).sum();
         let mut left = self.work.saturating_sub(size);
+        let mut sizes = Sizes { function: size, loops: 0, open: 0 };
         let mut loops: Vec<Loop> = forest.loops().collect();
         loops.sort_by_key(|&lp| Reverse(forest.depth(lp)));
         // Why each loop that holds a refused one is refused too.
         let mut inherited = vec![None; forest.len()];
         loops.retain(|&lp| {
             let insts = || forest.own_blocks(lp).iter().flat_map(|&block| func.insts(block));
-            let work = WORK_IN_LOOP * insts().count();
+            let size = insts().count();
+            let work = WORK_IN_LOOP * size;
+            (sizes.loops, sizes.open) = (sizes.loops + size, sizes.open + size);
             let (reason, spreads) = match inherited[lp.as_u32() as usize] {
                 _ if func.loop_hints(forest.header(lp)).heat != Heat::Unknown => return false,
                 Some(reason) => (reason, true),
                 None if insts().any(|inst| is_call(func, inst)) => ("it makes a call", true),
-                None if forest.is_innermost(lp) && is_short(func, forest, lp) => ("it is short", false),
+                None if forest.is_innermost(lp) && is_short(func, forest, lp) => {
+                    ("it is short", false)
+                }
                 None if work > left => ("the budget is spent", true),
                 None => {
                     left -= work;
                     return false;
                 }
             };
+            sizes.open -= if spreads { size } else { 0 };
             if let Some(parent) = forest.parent(lp).filter(|_| spreads) {
                 inherited[parent.as_u32() as usize] = Some(reason);
             }
             remarks.note("budget", func, forest.header(lp), || format!("left alone: {reason}"));
             true
         });
+        if !self.admits(sizes) {
+            remarks.note("budget", func, func.entry(), || NOT_WORTH_IT.into());
+            return forest
+                .loops()
+                .filter(|&lp| func.loop_hints(forest.header(lp)).heat == Heat::Unknown)
+                .collect();
+        }
         loops
     }
 }

@@ -82,11 +82,11 @@ pub use chrec_testing as testing;
 #[doc(inline)]
 pub use {chrec_expander as expander, chrec_ir as ir, chrec_loops as loops, chrec_scev as scev};
 
+pub use budget::Budget;
 pub use dependence::Dependences;
 pub use expander::{ExpandError, Expander};
 pub use ir::{Block, Function, Inst, Target, Type, Value};
 pub use loops::{Form, Loop, LoopForest, Remark, Remarks, establish};
-pub use budget::Budget;
 pub use passes::{Pass, UnknownPass};
 pub use pipeline::Pipeline;
 pub use prepare::{analyze, prepare};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use chrec_expander::Expander;
 use chrec_ir::Function;
-use chrec_loops::Remarks;
+use chrec_licm::Moved;
+use chrec_loops::{Remarks, is_sandboxed};
 
 use crate::{Pipeline, check_counts};
 
@@ -15,13 +16,27 @@ static PASSES: &[Pass] = &[
     #[cfg(feature = "cranelift")]
     Pass::row("fit", "Keep Cranelift from putting work back into loops", |e, p, r| e.edit(|f, l| chrec_cranelift::fit(f, l, &p.target, r))),
     Pass::row("fuse", "Merge adjacent loops that run equally often", |e, _, r| e.edit(|f, l| chrec_fusion::run_with(f, l, r))),
-    Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", |e, _, r| chrec_indvars::run_with(e, r)),
-    Pass::row("licm", "Take invariant work out of loops", |e, p, r| e.edit(|f, l| chrec_licm::run_with(f, l, &p.target, r))),
+    Pass::row("indvars", "Simplify and widen induction variables, and delete dead loops", indvars),
+    Pass::row("licm", "Take invariant work out of loops", licm),
     Pass::row("lsr", "Choose the cheapest induction variables for the target", |e, p, r| chrec_lsr::run_with(e, &p.target, r)),
     Pass::row("rotate", "Turn top-tested loops into guarded, bottom-tested ones", |e, _, r| e.edit(|f, l| chrec_loops::rotate_with(f, l, r))),
     Pass::row("version", "Add a fast copy of a loop, without range checks or index wrapping", |e, p, r| chrec_versioning::run_with(e, p.budget().growth, r)),
     Pass::row("check-counts", "Check each loop's count and bounds at run time", |e, _, r| check_counts::run(e, r)),
 ];
+
+/// A sandbox's indices may not be widened, so there the pass seldom repays a budget.
+fn indvars(expander: &mut Expander, pipeline: &Pipeline, remarks: &mut Remarks) -> bool {
+    let is_idle = pipeline.budget().is_limited() && is_sandboxed(expander.func());
+    !is_idle && chrec_indvars::run_with(expander, remarks)
+}
+
+/// On a budget, what the back end does anyway is not worth writing the function back.
+fn licm(expander: &mut Expander, pipeline: &Pipeline, remarks: &mut Remarks) -> bool {
+    let target = &pipeline.target;
+    let is_frugal = pipeline.budget().is_limited() && target.rematerializes;
+    let moved = expander.edit(|func, loops| chrec_licm::run_with(func, loops, target, remarks));
+    moved > if is_frugal { Moved::Arithmetic } else { Moved::Nothing }
+}
 
 /// A rewrite of one function at a time: one of chrec's, by [name](Self::named), or
 /// [your own](Self::new).

@@ -10,7 +10,7 @@
 
 use chrec_expander::Request;
 use chrec_ir::{Behavior, Block, Edge, Function, Inst, Opcode, Value};
-use chrec_loops::{LoopCost, Trips,Loop, LoopEffects, LoopForest, show_inst};
+use chrec_loops::{Loop, LoopCost, LoopEffects, LoopForest, Trips, show_inst};
 use chrec_scev::{Effort, Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;

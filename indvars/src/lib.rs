@@ -87,7 +87,8 @@ pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
 /// Establishes the loop form, and removes the variables that feed nothing but themselves.
 fn prepare(expander: &mut Expander, report: &mut Report) -> Moving {
     expander.edit(|func, forest| {
-        let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+        let loops: Vec<Loop> =
+            forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
         forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
         for lp in count_in_integers(func, forest, false) {
             report.count(forest.header(lp), Action::FloatCounter);

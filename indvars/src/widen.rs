@@ -12,9 +12,9 @@ mod web;
 use std::cmp::Reverse;
 
 use chrec_expander::Expander;
-use chrec_loops::is_worth_work;
-use chrec_ir::{Block,CastOp, Flags, Function, Inst, Opcode, Type, Value};
+use chrec_ir::{Block, CastOp, Flags, Function, Inst, Opcode, Type, Value};
 use chrec_loops::LoopForest;
+use chrec_loops::is_worth_work;
 use chrec_scev::Signedness;
 
 use crate::report::Report;
@@ -65,7 +65,8 @@ fn extensions(func: &Function, forest: &LoopForest) -> Vec<(Goal, Inst, usize)> 
     let dialect = func.dialect();
     let mut roots = Vec::new();
     let is_warm = |&block: &Block| {
-        !func.is_cold(block) && forest.loop_of(block).is_some_and(|lp| is_worth_work(func, forest, lp))
+        !func.is_cold(block)
+            && forest.loop_of(block).is_some_and(|lp| is_worth_work(func, forest, lp))
     };
     let blocks = forest.children(None).flat_map(|lp| forest.blocks(lp)).copied();
     for inst in blocks.filter(is_warm).flat_map(|block| func.insts(block)) {

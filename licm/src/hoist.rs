@@ -10,11 +10,11 @@
 
 use std::cell::OnceCell;
 
-use chrec_ir::{Behavior, BinaryOp, Block, Function, Inst, Opcode, Target, Value};
+use chrec_ir::{Access, Behavior, BinaryOp, Block, Effects, Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Invariance, InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, Query};
 use chrec_loops::{LoopCost, is_worth_work, only_operand, show_inst};
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::cells::is_plain;
 use crate::limits::{LARGE_LOOP, QUIET_PREFIX, SPARE_REGISTERS};
@@ -49,14 +49,16 @@ pub(crate) fn run(
         invariance,
         moves,
         writes: Vec::new(),
-        loaded: FxHashSet::default(),
+        loaded: FxHashMap::default(),
         target,
         crowded: vec![OnceCell::new(); forest.len()],
         is_sandboxed: OnceCell::new(),
     };
     let (mut order, mut left) = (Vec::new(), Vec::new());
     for &block in forest.dominators().reverse_postorder() {
-        let Some(lp) = forest.loop_of(block).filter(|&lp| is_worth_work(func, forest, lp)) else { continue };
+        let Some(lp) = forest.loop_of(block).filter(|&lp| is_worth_work(func, forest, lp)) else {
+            continue;
+        };
         for inst in func.insts(block) {
             if func.opcode(inst).is_terminator()
                 || !planner.are_outside(func.operands(inst), inst, lp)
@@ -69,9 +71,14 @@ pub(crate) fn run(
                     if !func.effects(inst).writes_resources.is_empty() {
                         planner.writes.push(inst);
                     }
-                    planner.loaded.extend(planner.bytes(inst, planned.preheader));
+                    let bytes =
+                        planner.bytes(inst, planned.preheader).filter(|_| !planned.speculated);
+                    planner.loaded.extend(bytes.map(|bytes| (bytes, func.access(inst))));
                     order.push((inst, planned));
                     report.count(lp, Action::Hoisted);
+                    let is_constant =
+                        func.access(inst).immutable && func.effects(inst).behavior.is_empty();
+                    report.moved_effect |= func.effects(inst) != Effects::PURE && !is_constant;
                 }
                 Err(Some(refusal)) if func.results(inst).len() > 0 => {
                     left.push((lp, inst, refusal))
@@ -139,8 +146,8 @@ impl Refusal {
     }
 }
 
-/// A preheader, and the base, offset, size and alignment of a load in it.
-type Bytes = (Block, Value, i64, Option<u64>, u64);
+/// A preheader, and the base and the offset of a load in it.
+type Bytes = (Block, Value, i64);
 
 struct Planner<'a> {
     func: &'a Function,
@@ -150,7 +157,7 @@ struct Planner<'a> {
     /// The writes of resources among those.
     writes: Vec<Inst>,
     /// What the loads among those read.
-    loaded: FxHashSet<Bytes>,
+    loaded: FxHashMap<Bytes, Access>,
     target: &'a Target,
     crowded: Vec<OnceCell<bool>>,
     is_sandboxed: OnceCell<bool>,
@@ -210,11 +217,12 @@ impl Planner<'_> {
             && self.invariance.effects(lp).is_ok_and(|effects| effects.progress.is_some())
     }
 
-    /// A load in an outer loop is cheap. A back end that cannot load it again when it runs out of
-    /// registers would spill it, or something that an inner loop needs.
+    /// A load in an outer loop is cheap. A back end that places arithmetic itself cannot make it again when
+    /// it runs out of registers, and would spill the value, or one that an inner loop needs.
     fn would_spill(&self, inst: Inst, lp: Loop) -> bool {
         let (func, forest) = (self.func, self.forest);
-        let is_crowded = || LoopCost::new(func, forest, lp).free_registers(self.target) < SPARE_REGISTERS;
+        let is_crowded =
+            || LoopCost::new(func, forest, lp).free_registers(self.target) < SPARE_REGISTERS;
         self.target.rematerializes
             && func.opcode(inst) == Opcode::Load
             && !func.access(inst).immutable
@@ -235,11 +243,12 @@ impl Planner<'_> {
         if is_partial && weakened {
             return Err(Obstacle::Effect(inst));
         }
-        // A load cannot fault just after another of the same bytes.
-        let repeats = self.bytes(inst, preheader).is_some_and(|it| self.loaded.contains(&it));
-        if !repeats {
-            self.invariance.speculatable(inst, func.terminator(preheader))?;
+        // Just after an equal load, a load neither faults nor promises anything new.
+        let equal = self.bytes(inst, preheader).and_then(|bytes| self.loaded.get(&bytes));
+        if equal.is_some_and(|&access| access == func.access(inst)) {
+            return Ok(Move { preheader, speculated: false, weakened });
         }
+        self.invariance.speculatable(inst, func.terminator(preheader))?;
         Ok(Move { preheader, speculated: true, weakened: weakened || has_promises })
     }
 
@@ -254,7 +263,7 @@ impl Planner<'_> {
             _ => (*address, 0),
         };
         (is_plain(func, load) && !func.dialect().has_poison && !func.dialect().sanitized)
-            .then_some((preheader, base, offset, func.access(load).size, func.access(load).align))
+            .then_some((preheader, base, offset))
     }
 
     /// Whether the instruction runs whenever the loop is entered, and nothing would notice if it ran

@@ -33,6 +33,7 @@ use chrec_loops::{is_worth_work, promote_slots};
 
 pub use crate::counters::count_in_registers;
 use crate::limits::{GUARD_ROUNDS, LEVELS};
+pub use crate::report::Moved;
 use crate::report::Report;
 
 /// Sinks what is used only after a loop, hoists what is invariant, regroups sums and addresses to
@@ -58,17 +59,22 @@ use crate::report::Report;
 pub fn run(func: &mut Function, remarks: &mut Remarks) -> bool {
     promote_slots(func);
     let watermark = Watermark::new(func);
-    let changed = run_with(func, &mut LoopForest::new(func), &Target::generic(), remarks);
+    let moved = run_with(func, &mut LoopForest::new(func), &Target::generic(), remarks);
     watermark.tidy(func);
-    changed
+    moved != Moved::Nothing
 }
 
 /// [`run`], for a caller that has the function's loops, and will remove the blocks that were added in
 /// vain. The loops are kept up to date.
-pub fn run_with(func: &mut Function, forest: &mut LoopForest, target: &Target, remarks: &mut Remarks) -> bool {
+pub fn run_with(
+    func: &mut Function,
+    forest: &mut LoopForest,
+    target: &Target,
+    remarks: &mut Remarks,
+) -> Moved {
     let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
     if loops.is_empty() {
-        return false;
+        return Moved::Nothing;
     }
     forest.establish_for(func, Form::PREHEADER | Form::DEDICATED_EXITS, &loops);
 

@@ -6,6 +6,17 @@ use cranelift_entity::EntityRef;
 
 const PASS: &str = "licm";
 
+/// How much the pass has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Moved {
+    /// The loops are as they were.
+    Nothing,
+    /// No more than a back end does that [places arithmetic itself](chrec_ir::Target::rematerializes).
+    Arithmetic,
+    /// It has moved loads, traps, branches or cells, or regrouped a sum.
+    More,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
     Hoisted,
@@ -30,11 +41,14 @@ pub(crate) struct Report<'a> {
     remarks: &'a mut Remarks,
     /// The header of each loop, and what was done to it.
     loops: Vec<(Block, [u32; WORDING.len()])>,
+    /// Something was hoisted that is more than arithmetic.
+    pub(crate) moved_effect: bool,
 }
 
 impl<'a> Report<'a> {
     pub(crate) fn new(forest: &LoopForest, remarks: &'a mut Remarks) -> Self {
-        Self { remarks, loops: forest.loops().map(|lp| (forest.header(lp), [0; _])).collect() }
+        let loops = forest.loops().map(|lp| (forest.header(lp), [0; _])).collect();
+        Self { remarks, loops, moved_effect: false }
     }
 
     /// Goes on with a new forest of the same loops.
@@ -44,14 +58,15 @@ impl<'a> Report<'a> {
 
     pub(crate) fn count(&mut self, lp: Loop, action: Action) {
         self.loops[lp.index()].1[action as usize] += 1;
+        self.moved_effect |= !matches!(action, Action::Hoisted | Action::Sank | Action::Removed);
     }
 
     pub(crate) fn note(&mut self, func: &Function, lp: Loop, message: impl FnOnce() -> String) {
         self.remarks.note(PASS, func, self.loops[lp.index()].0, message);
     }
 
-    /// Sums up each loop, and returns whether anything was done.
-    pub(crate) fn finish(self, func: &Function) -> bool {
+    /// Sums up each loop, and says what was done.
+    pub(crate) fn finish(self, func: &Function) -> Moved {
         for &(header, counts) in &self.loops {
             self.remarks.note(PASS, func, header, || {
                 let done = counts.iter().zip(WORDING).filter(|&(&count, _)| count > 0);
@@ -63,6 +78,10 @@ impl<'a> Report<'a> {
                 if clauses.is_empty() { "moved nothing".into() } else { clauses.join(", ") }
             });
         }
-        self.loops.iter().flat_map(|(_, counts)| counts).any(|&count| count > 0)
+        match self.loops.iter().flat_map(|(_, counts)| counts).any(|&count| count > 0) {
+            false => Moved::Nothing,
+            true if self.moved_effect => Moved::More,
+            true => Moved::Arithmetic,
+        }
     }
 }

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::pressure::{Pressure, Registers, is_call};
 use crate::limits::{COUNTED_TRIPS, HOT_TRIPS, SEARCHING_TRIPS};
-use crate::{Loop, LoopForest};
+use crate::{Loop, LoopForest, is_trap};
 
 /// What a pass knows of how often a loop's header runs, each time that the loop is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,9 +92,16 @@ impl<'a> LoopCost<'a> {
     pub fn own_block(&self, mut block: Block) -> Block {
         let forest = self.forest;
         while let Some(inner) = forest.loop_of(block).filter(|&inner| inner != self.lp) {
-            block = forest.dominators().idom(forest.header(inner)).unwrap_or(forest.header(self.lp));
+            block =
+                forest.dominators().idom(forest.header(inner)).unwrap_or(forest.header(self.lp));
         }
         block
+    }
+
+    /// Whether the loop has several ways out, besides traps, and so is likely to leave early.
+    pub fn searches(&self) -> bool {
+        let exits = self.forest.exit_edges(self.lp).iter();
+        exits.filter(|&&edge| !is_trap(self.func, self.func.target(edge))).nth(1).is_some()
     }
 
     /// The trips to plan for. There is at least one.
@@ -117,13 +124,18 @@ impl<'a> LoopCost<'a> {
         let condition = *func.operands(func.terminator(forest.latch(lp)?)).first()?;
         let (Opcode::Compare(_), &[next, limit]) = func.operation(condition)? else { return None };
         let (Opcode::Binary(BinaryOp::Add), &[phi, _]) = func.operation(next)? else { return None };
-        let start = forest.start_value(func, phi).filter(|_| forest.loop_of_phi(func, phi) == Some(lp))?;
+        let start =
+            forest.start_value(func, phi).filter(|_| forest.loop_of_phi(func, phi) == Some(lp))?;
         let is_zero = |value| func.as_const(value).is_some_and(|int| int.is_zero());
         let mask = |value| match func.operation(value)? {
-            (Opcode::Binary(BinaryOp::And), &[_, mask]) => func.as_const(mask)?.to_u128()?.try_into().ok(),
+            (Opcode::Binary(BinaryOp::And), &[_, mask]) => {
+                func.as_const(mask)?.to_u128()?.try_into().ok()
+            }
             _ => None,
         };
-        [(start, limit), (limit, start)].into_iter().find_map(|(a, b)| mask(b).filter(|_| is_zero(a)))
+        [(start, limit), (limit, start)]
+            .into_iter()
+            .find_map(|(a, b)| mask(b).filter(|_| is_zero(a)))
     }
 
     /// Whether to add `set_up` before the loop is worth a saving in each trip. The saving is in the same

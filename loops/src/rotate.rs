@@ -54,7 +54,8 @@ pub fn rotate_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut R
     let mut is_first_round = true;
     // The guard of an inner loop may become the top test of the loop around it.
     loop {
-        let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+        let loops: Vec<Loop> =
+            forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
         if !rotate_batch(func, forest, &loops, remarks, is_first_round) {
             return !is_first_round;
         }

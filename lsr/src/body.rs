@@ -44,14 +44,14 @@ impl<'a> Body<'a> {
             entry,
             end,
             cost: LoopCost::new(func, forest, lp),
-};
+        };
         (body.owns(latch) && func.can_insert_before(entry) && func.can_insert_before(end))
             .then_some(body)
     }
 
     /// How often an instruction runs in an iteration.
     pub(crate) fn weight_at(&self, place: Inst) -> i64 {
-self.cost.weight(self.func.block_of(place))
+        self.cost.weight(self.func.block_of(place))
     }
 
     /// Whether the block is in the loop, and in no inner one.

@@ -80,13 +80,18 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
 /// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
 pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks) -> bool {
     let (func, forest) = (expander.func(), expander.loops());
-    let is_cold = |lp| !is_worth_work(func, forest, lp);
-    let (mut loops, idle): (Vec<Loop>, Vec<Loop>) = forest
-        .loops()
-        .partition(|&lp| !is_cold(lp) && likely_variables(func, forest, lp).next().is_some());
-    for lp in idle {
-        let message = || if is_cold(lp) { "left a cold loop alone" } else { NO_VARIABLE }.into();
-        remarks.note(PASS, func, forest.header(lp), message);
+    let refusal = |lp| match () {
+        () if !is_worth_work(func, forest, lp) => Some("left a cold loop alone"),
+        // There a new variable moves the spills of inner loops, which outweighs what it saves.
+        () if target.rematerializes && !forest.is_innermost(lp) => Some("left an outer loop alone"),
+        () => likely_variables(func, forest, lp).next().is_none().then_some(NO_VARIABLE),
+    };
+    let mut loops = Vec::new();
+    for lp in forest.loops() {
+        match refusal(lp) {
+            Some(message) => remarks.note(PASS, func, forest.header(lp), || message.into()),
+            None => loops.push(lp),
+        }
     }
     if loops.is_empty() {
         return false;

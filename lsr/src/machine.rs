@@ -16,7 +16,7 @@ pub(crate) fn affine_cost(target: &Target, scale: i64, adds: bool, constant: i64
     i64::from(match scale {
         1.. if target.three_part_add && is_address(scale) && addends > 0 => costs.add,
         1 => costs.add * addends,
-_ if scale > 0 && is_address(scale) => costs.add * addends.max(1),
+        _ if scale > 0 && is_address(scale) => costs.add * addends.max(1),
         3.. if is_address(scale - 1) => costs.add * (1 + addends),
         -1 => costs.add * addends.max(1) + copy,
         _ if shifts && adds && target.shifted_add => costs.add * addends,

@@ -134,7 +134,11 @@ impl Plan {
         match self.gains() {
             true => format!("rewrote {} as {}", summary(&self.before), summary(&self.after)),
             false if self.after.cost < self.before.cost => {
-                format!("kept {}: too little to gain from {}", summary(&self.before), summary(&self.after))
+                format!(
+                    "kept {}: too little to gain from {}",
+                    summary(&self.before),
+                    summary(&self.after)
+                )
             }
             false => format!("kept {}: found nothing cheaper", summary(&self.before)),
         }

@@ -6,6 +6,7 @@ use cranelift_codegen::ir as clif;
 use cranelift_codegen::isa::TargetIsa;
 
 use super::target;
+use crate::budget::{NOT_WORTH_IT, Sizes};
 use crate::pipeline::set_heat;
 use crate::{Budget, Pipeline, Remarks};
 
@@ -92,9 +93,8 @@ impl<'a> Optimizer<'a> {
     ) -> Result<bool, Error> {
         let is_ours = self.pipeline.is_optional();
         let has_body = func.layout.entry_block().is_some();
-        let is_admitted = || {
-            measure(func).is_some_and(|(size, in_loops)| self.pipeline.budget().admits(size, in_loops))
-        };
+        let is_admitted =
+            || measure(func).is_some_and(|sizes| self.pipeline.budget().admits(sizes));
         let is_refused = is_ours && has_body && hot.is_empty() && !is_admitted();
         if is_refused && !remarks.is_enabled() {
             return Ok(false);
@@ -108,8 +108,7 @@ impl<'a> Optimizer<'a> {
             source.add_names(&mut imported);
         }
         if is_refused {
-            let message = || "left alone: the function has no loop that repays reading it".into();
-            remarks.note("budget", &imported, imported.entry(), message);
+            remarks.note("budget", &imported, imported.entry(), || NOT_WORTH_IT.into());
             return Ok(false);
         }
         let changed = self.pipeline.run(&mut imported, remarks);
@@ -126,12 +125,11 @@ impl std::fmt::Debug for Optimizer<'_> {
     }
 }
 
-/// The instructions of the function, and about how many are in loops without a call; `None` if it has
-/// no cycle.
+/// About how large the function and its loops are; `None` if it has no cycle.
 ///
 /// Every cycle has an edge that does not lead forward in the layout. The blocks that such an edge
 /// spans stand for the loop, which spares most functions their dominators.
-fn measure(func: &clif::Function) -> Option<(usize, usize)> {
+fn measure(func: &clif::Function) -> Option<Sizes> {
     let (mut positions, mut spans) = (vec![None; func.dfg.num_blocks()], Vec::new());
     for (last, block) in func.layout.blocks().enumerate() {
         positions[block.as_u32() as usize] = Some(last);
@@ -144,17 +142,22 @@ fn measure(func: &clif::Function) -> Option<(usize, usize)> {
     // The instructions and the calls before each block.
     let mut before = vec![(0, 0)];
     for block in func.layout.blocks() {
+        // A block that ends the function, as by calling a trap handler, is in no loop.
+        let goes_on = func.block_successors(block).next().is_some();
         let count = |(size, calls), inst| {
-            (size + 1, calls + usize::from(func.dfg.insts[inst].opcode().is_call()))
+            (size + 1, calls + usize::from(goes_on && func.dfg.insts[inst].opcode().is_call()))
         };
         before.push(func.layout.block_insts(block).fold(before[before.len() - 1], count));
     }
-    spans.retain(|&(first, last)| before[first].1 == before[last + 1].1);
     spans.sort_unstable();
-    let (mut in_loops, mut done) = (0, 0);
-    for (first, last) in spans {
-        let (start, end) = (before[first].0.max(done), before[last + 1].0.max(done));
-        (in_loops, done) = (in_loops + end - start, end);
-    }
-    Some((before[before.len() - 1].0, in_loops))
+    let covered = |spans: &[(usize, usize)]| {
+        let add = |(total, done): (usize, usize), &(first, last): &(usize, usize)| {
+            let (start, end) = (before[first].0.max(done), before[last + 1].0.max(done));
+            (total + end - start, end)
+        };
+        spans.iter().fold((0, 0), add).0
+    };
+    let loops = covered(&spans);
+    spans.retain(|&(first, last)| before[first].1 == before[last + 1].1);
+    Some(Sizes { function: before[before.len() - 1].0, loops, open: covered(&spans) })
 }

@@ -76,14 +76,22 @@ impl Nest {
 }
 
 /// The plans to carry out. Their nests are disjoint.
-pub(crate) fn choose(expander: &mut Expander<'_>, mut growth: usize, remarks: &mut Remarks) -> Vec<Plan> {
+pub(crate) fn choose(
+    expander: &mut Expander<'_>,
+    mut growth: usize,
+    remarks: &mut Remarks,
+) -> Vec<Plan> {
     let sites = sites::find(expander.func(), expander.loops());
     let mut nests = measure(expander.func(), expander.loops(), &sites);
     for lp in expander.loops().loops().rev() {
         let inner = expander.loops().children(Some(lp)).map(|child| nests[child.index()].score);
         let inner = inner.fold([0; 3], plus);
         let nest = &mut nests[lp.index()];
-        let planned = if nest.growth() > growth { Err(Refusal::OverBudget) } else { plan(expander, lp, nest, &sites) };
+        let planned = if nest.growth() > growth {
+            Err(Refusal::OverBudget)
+        } else {
+            plan(expander, lp, nest, &sites)
+        };
         (nest.plan, nest.score) = match planned {
             Ok((plan, score)) if score >= inner => (Some(Ok(plan)), score),
             Ok(_) => (None, inner),
@@ -197,20 +205,28 @@ fn plan(
     };
     for (lp, site, weight) in weights {
         let outcome = match site {
-            Site::Check(edge) => proof.check(lp, edge).map(|()| checks.push(edge)).map(|()| limits::CHECK),
+            Site::Check(edge) => {
+                proof.check(lp, edge).map(|()| checks.push(edge)).map(|()| limits::CHECK)
+            }
             Site::Extension(extension) if is_affine(proof.scev(), lp, extension) => {
                 needless.push((lp, extension));
                 continue;
             }
             Site::Extension(extension) => (proof.attempt(|it| it.extension(lp, extension)))
-                .map(|form| extensions.push((extension, form))).map(|()| limits::EXTENSION),
+                .map(|form| extensions.push((extension, form)))
+                .map(|()| limits::EXTENSION),
         };
         record(&proof, lp, site.inst(proof.scev().func()), outcome.map(|saving| saving * weight));
     }
     for lp in loops {
         for family in families::group(proof.scev(), lp, &sites[lp.index()].members) {
             let outcome = proof.attempt(|it| it.family(lp, &family));
-            record(&proof, lp, family.first().access, outcome.map(|()| family.saving() * LoopCost::ONCE));
+            record(
+                &proof,
+                lp,
+                family.first().access,
+                outcome.map(|()| family.saving() * LoopCost::ONCE),
+            );
             families.extend(outcome.is_ok().then_some(family));
         }
     }
@@ -266,7 +282,8 @@ impl Proof<'_, '_> {
             return Err(Gap::Varies(guard.limit));
         }
         let (limit, scev) = (self.fixed(limit)?, self.scev());
-        let highest = scev.add_constant(scev.zext_or_trunc(most, limit.ty())?, family.span.into())?;
+        let highest =
+            scev.add_constant(scev.zext_or_trunc(most, limit.ty())?, family.span.into())?;
         self.require_that(guard.fails.negated(), highest, limit)
     }
 
@@ -340,19 +357,23 @@ fn twin(func: &Function, forest: &LoopForest, lp: Loop) -> Option<Loop> {
         [earlier] if is_jump(edge.from) => Some(earlier),
         _ => None,
     };
-    let last = std::iter::successors(forest.entry_edges(lp).first().copied(), earlier).take(limits::JUMPS).last()?;
+    let last = std::iter::successors(forest.entry_edges(lp).first().copied(), earlier)
+        .take(limits::JUMPS)
+        .last()?;
     // A gate and its test both lead to the fallback.
     let merged = func.preds(last.from).iter().take(2).filter(|_| is_jump(last.from));
     let later = |&block: &Block| is_jump(block).then(|| func.succs(block)[0]);
     let entries = forest.entry_edges(lp).iter().take(2);
-    [&last].into_iter().chain(merged).chain(entries).filter(|fork| fork.index == 1).find_map(|fork| {
-        let way = std::iter::successors(Some(func.succs(fork.from)[0]), later);
-        let twin = way.take(limits::JUMPS).find_map(|block| forest.headed_by(block))?;
-        (!forest.contains(twin, fork.from)
-            && twin != lp
-            && work(func, forest, twin).eq(work(func, forest, lp)))
-        .then_some(twin)
-    })
+    [&last].into_iter().chain(merged).chain(entries).filter(|fork| fork.index == 1).find_map(
+        |fork| {
+            let way = std::iter::successors(Some(func.succs(fork.from)[0]), later);
+            let twin = way.take(limits::JUMPS).find_map(|block| forest.headed_by(block))?;
+            (!forest.contains(twin, fork.from)
+                && twin != lp
+                && work(func, forest, twin).eq(work(func, forest, lp)))
+            .then_some(twin)
+        },
+    )
 }
 
 /// What a loop does to memory, by the kind of each access and the type of its last operand.
@@ -375,7 +396,9 @@ impl Refusal {
             Self::Uncopyable => return "it holds something that cannot be copied".into(),
             Self::TooLarge(size) => return format!("the gain is small for {size} instructions"),
             Self::TooDear { set_up, trips } => {
-                return format!("a test of about {set_up} instructions would not pay in {trips} trips");
+                return format!(
+                    "a test of about {set_up} instructions would not pay in {trips} trips"
+                );
             }
             Self::OverBudget => return "a copy would exceed the budget for growth".into(),
             Self::TooDeep => return format!("it is more than {} loops deep", limits::HEIGHT),

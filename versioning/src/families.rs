@@ -70,21 +70,29 @@ fn member(func: &Function, access: Inst) -> Option<Member> {
     let &[condition, null, inner] = func.operands(inst) else { return None };
     let (inner, inner_offset) = displaced(func, inner);
     let (base, wide, index) = indexed(func, inner)?;
-    let (Opcode::Cast(CastOp::ZExt), &[condition]) = func.operation(condition)? else { return None };
+    let (Opcode::Cast(CastOp::ZExt), &[condition]) = func.operation(condition)? else {
+        return None;
+    };
     let (Opcode::Compare(fails @ (Predicate::Ugt | Predicate::Uge)), &[tested, limit]) =
         func.operation(condition)?
     else {
         return None;
     };
     let guard = Some(Guard { inst, fails, limit, offset: inner_offset });
-    (tested == wide && func.as_const(null)?.is_zero())
-        .then_some(Member { access, base, index, offset, guard })
+    (tested == wide && func.as_const(null)?.is_zero()).then_some(Member {
+        access,
+        base,
+        index,
+        offset,
+        guard,
+    })
 }
 
 /// An address without the constants that are added last, and their sum.
 fn displaced(func: &Function, address: Value) -> (Value, i64) {
     if let Some((Opcode::Binary(BinaryOp::Add), &[rest, constant])) = func.operation(address)
-        && let Some(Ok(offset)) = func.as_const(constant).and_then(|it| it.to_u128()).map(u32::try_from)
+        && let Some(Ok(offset)) =
+            func.as_const(constant).and_then(|it| it.to_u128()).map(u32::try_from)
     {
         let (rest, more) = displaced(func, rest);
         return (rest, more + i64::from(offset));
@@ -100,7 +108,8 @@ fn indexed(func: &Function, address: Value) -> Option<(Value, Value, Value)> {
         let (Opcode::BlackBox, &[index]) = func.operation(narrow)? else { return None };
         // A mask or a minimum confines the index to less than its type does.
         use BinaryOp::{And, UMin, URem};
-        let is_narrowed = matches!(func.operation(index)?.0, Opcode::Binary(And | UMin | URem) | Opcode::Cast(_));
+        let is_narrowed =
+            matches!(func.operation(index)?.0, Opcode::Binary(And | UMin | URem) | Opcode::Cast(_));
         (!is_narrowed && func.ty(index).bits() == Some(32)).then_some((base, wide, index))
     })
 }
@@ -124,8 +133,12 @@ pub(crate) fn group(scev: &ScalarEvolution<'_>, lp: Loop, members: &[Member]) ->
         members.iter_mut().for_each(|it| it.1 -= lowest);
         let is_covered = |&(member, distance): &(Member, i64)| {
             let dialect = func.dialect();
-            let room = if member.guard.is_some() { dialect.null_guard_size } else { dialect.guard_size };
-            let end = func.access(member.access).size.map(|size| size + (member.offset + distance) as u64);
+            let room =
+                if member.guard.is_some() { dialect.null_guard_size } else { dialect.guard_size };
+            let end = func
+                .access(member.access)
+                .size
+                .map(|size| size + (member.offset + distance) as u64);
             end.is_some_and(|end| end <= room.min(i32::MAX as u64))
         };
         members.retain(is_covered);
@@ -168,7 +181,8 @@ impl Family {
         let wide = func.before(point).cast(CastOp::ZExt, hidden, ty);
         let mut shared = func.before(point).add(base, wide);
         if let Some(Guard { inst, fails, limit, offset }) = first.guard {
-            let (address, highest) = (plus(func, shared, offset, point), plus(func, wide, self.span, point));
+            let (address, highest) =
+                (plus(func, shared, offset, point), plus(func, wide, self.span, point));
             let outside = func.before(point).compare(fails, highest, copy.value(limit));
             let truth = func.ty(func.operands(inst)[0]);
             let outside = func.before(point).cast(CastOp::ZExt, outside, truth);

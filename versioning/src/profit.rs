@@ -23,7 +23,10 @@ pub(crate) enum Verdict {
     /// It pays if this holds.
     PaysIf(Expr),
     /// The test has so many instructions, and the loop at most so many trips.
-    TooDear { set_up: i64, trips: u64 },
+    TooDear {
+        set_up: i64,
+        trips: u64,
+    },
 }
 
 pub(crate) fn weigh(proof: &mut Proof<'_, '_>, savings: &[Saving]) -> Verdict {
@@ -60,7 +63,8 @@ fn set_up(expander: &Expander<'_>, conditions: &[Expr], point: Inst) -> i64 {
     let alone = |&condition: &Expr| {
         expander.cost(&Request::new(condition, point)).map_or(0, |cost| i64::from(cost.weight()))
     };
-    let (all, dearest) = conditions.iter().map(alone).fold((0, 0), |(all, most), it| (all + it, it.max(most)));
+    let (all, dearest) =
+        conditions.iter().map(alone).fold((0, 0), |(all, most), it| (all + it, it.max(most)));
     (all + dearest) / 2 + conditions.len() as i64
 }
 

@@ -280,7 +280,12 @@ impl<'p, 'f> Proof<'p, 'f> {
         limits
     }
 
-    pub(crate) fn require_that(&mut self, predicate: Predicate, a: Expr, b: Expr) -> Result<(), Gap> {
+    pub(crate) fn require_that(
+        &mut self,
+        predicate: Predicate,
+        a: Expr,
+        b: Expr,
+    ) -> Result<(), Gap> {
         self.require(self.scev().compare(predicate, a, b)?)
     }
 

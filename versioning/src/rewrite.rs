@@ -1,7 +1,9 @@
 //! Emits tests and wide indices, copies the nests, and simplifies the copies.
 
 use chrec_expander::{ExpandError, Expander};
-use chrec_ir::{BinaryOp, Block, BlockFlags, Edge, Function, Heat, Inst, Opcode, Type, Value, ValueDef};
+use chrec_ir::{
+    BinaryOp, Block, BlockFlags, Edge, Function, Heat, Inst, Opcode, Type, Value, ValueDef,
+};
 use chrec_loops::{Loop, LoopCopy, LoopForest, Remarks, copy_loops_if, counted};
 use chrec_loops::{remove_dead, remove_unreachable_blocks};
 use chrec_scev::Strided;
@@ -40,7 +42,8 @@ impl Version {
 
     fn try_emit(expander: &mut Expander<'_>, plan: Plan) -> Result<Self, ExpandError> {
         let Plan { root, point, conditions, gate, frozen, checks, extensions, families } = plan;
-        let gate = gate.map(|gate| expander.expand_code_for(gate, Type::BOOL, point)).transpose()?;
+        let gate =
+            gate.map(|gate| expander.expand_code_for(gate, Type::BOOL, point)).transpose()?;
         let gate = gate.map(|gate| anchor(expander, gate, point)).transpose()?;
         let gate = gate.map(|gate| (gate, expander.func().inst_capacity()));
         let mut test = None;
@@ -93,7 +96,12 @@ impl Version {
     }
 
     /// Lets the gate decide first, and moves behind it the code that only the test needs.
-    fn add_gate(func: &mut Function, (gate, first): (Value, usize), copy: &LoopCopy, header: Block) {
+    fn add_gate(
+        func: &mut Function,
+        (gate, first): (Value, usize),
+        copy: &LoopCopy,
+        header: Block,
+    ) {
         let fork = func.def_block(gate).expect("an anchor is an instruction");
         let (gate, fallback) = (anchored(func, gate), func.succs(fork)[1]);
         debug_assert_eq!(func.succs(func.succs(fork)[0]), [copy.block(header)]);
@@ -104,7 +112,10 @@ impl Version {
         for inst in func.insts_rev(fork).skip(1).filter(is_new).collect::<Vec<_>>() {
             let is_behind = |user| func.block_of(user) == behind;
             if func.results(inst).all(|value| func.users(value).all(is_behind)) {
-                func.move_before(inst, func.first_insertion_point(behind).expect("it has a branch"));
+                func.move_before(
+                    inst,
+                    func.first_insertion_point(behind).expect("it has a branch"),
+                );
             }
         }
     }
@@ -189,7 +200,8 @@ pub(crate) fn apply(
                 }
             }
             None => {
-                for &block in forest.blocks(version.root).iter().filter(|_| version.test.is_some()) {
+                for &block in forest.blocks(version.root).iter().filter(|_| version.test.is_some())
+                {
                     func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
                 }
             }

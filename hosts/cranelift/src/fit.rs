@@ -39,7 +39,8 @@ pub fn fit(
     let (mut changed, mut exits) = (false, Vec::new());
     for lp in loops {
         let Some(preheader) = forest.preheader(lp) else { continue };
-        let (entry, free) = (func.terminator(preheader), free_registers(func, forest, lp, target));
+        let (entry, free) =
+            (func.terminator(preheader), LoopCost::new(func, forest, lp).free_registers(target));
         let mut fitter = Fitter { func, forest, lp, entry, target, free };
         let first = exits.len();
         let done = [
@@ -64,14 +65,6 @@ pub fn fit(
     }
     exits.into_iter().for_each(|(edge, phi)| invariants::put_off(func, edge, phi));
     changed
-}
-
-/// What the loop around it keeps in registers can be spilled while a long loop runs. For a loop that
-/// searches, that would cost more than it could save.
-fn free_registers(func: &Function, forest: &LoopForest, lp: Loop, target: &Target) -> i64 {
-    let free = |lp| LoopCost::new(func, forest, lp).free_registers(target);
-    let around = forest.parent(lp).filter(|_| forest.exit_edges(lp).len() > 1);
-    around.map_or(i64::MAX, free).min(free(lp))
 }
 
 struct Fitter<'a> {

@@ -12,7 +12,8 @@ mod sandbox;
 use std::sync::Arc;
 
 use chrec_ir::{
-    Block, BlockFlags, Builder, Calls, CastOp, FloatType, Function, Inst, Opcode, Origin, Type, Value,
+    Block, BlockFlags, Builder, Calls, CastOp, FloatType, Function, Inst, Opcode, Origin, Type,
+    Value,
 };
 use cranelift_codegen::ir::{self as clif, Endianness, InstructionData as Data};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
@@ -160,7 +161,8 @@ impl Importer<'_> {
     fn declare_block(&mut self, original: clif::Block, is_entry: bool) {
         let block = if is_entry { self.func.entry() } else { self.func.add_block() };
         self.func.set_block_origin(block, Some(Origin::from_u32(original.as_u32())));
-        self.func.set_block_flags(block, BlockFlags::COLD.when(self.original.layout.is_cold(original)));
+        self.func
+            .set_block_flags(block, BlockFlags::COLD.when(self.original.layout.is_cold(original)));
         (self.source.blocks[original], self.source.host_blocks[block]) =
             (block.into(), original.into());
         for &param in self.original.dfg.block_params(original) {

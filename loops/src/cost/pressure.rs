@@ -50,8 +50,15 @@ pub struct Pressure {
 
 impl LoopCost<'_> {
     /// How many more values the loop as it stands could keep in registers.
+    ///
+    /// What the loop around it keeps can be spilled while a long loop runs. For one that
+    /// [searches](Self::searches), that would cost more than it could save.
     pub fn free_registers(&self, target: &Target) -> i64 {
-        self.nest_pressure(target, MEASURED_LEVELS).free
+        let Self { func, forest, lp, .. } = *self;
+        let free = |cost: &Self| cost.nest_pressure(target, MEASURED_LEVELS).free;
+        let around =
+            forest.parent(lp).filter(|_| self.searches()).map(|it| Self::new(func, forest, it));
+        around.as_ref().map_or(i64::MAX, free).min(free(self))
     }
 
     /// An invariant of the whole nest takes one register, however many of its loops use it.
@@ -76,7 +83,8 @@ impl LoopCost<'_> {
         &self,
         target: &Target,
         inner: Registers,
-        replans: impl Fn(Inst) -> bool) -> Pressure {
+        replans: impl Fn(Inst) -> bool,
+    ) -> Pressure {
         self.scan(target, inner, FxHashSet::with_capacity_and_hasher(14, FxBuildHasher), replans)
     }
 
@@ -88,7 +96,8 @@ impl LoopCost<'_> {
         replans: impl Fn(Inst) -> bool,
     ) -> Pressure {
         let Self { func, forest, lp, .. } = *self;
-        let (mut live, header) = (FxHashSet::with_capacity_and_hasher(14, FxBuildHasher), forest.header(lp));
+        let (mut live, header) =
+            (FxHashSet::with_capacity_and_hasher(14, FxBuildHasher), forest.header(lp));
         let mut read = |live: &mut FxHashSet<Value>, value: Value| {
             let Some(value) = register_of(func, value) else { return };
             match func.def_inst(value).filter(|&inst| forest.contains(lp, func.block_of(inst))) {
@@ -137,7 +146,8 @@ fn schedule(func: &Function, block: Block, target: &Target) -> SmallVec<[Inst; 3
         return func.insts(block).collect();
     }
     // Each instruction waits for the position of the first effect that needs it.
-    let (mut needed, mut order) = (FxHashMap::<Value, usize>::default(), SmallVec::<[_; 32]>::new());
+    let (mut needed, mut order) =
+        (FxHashMap::<Value, usize>::default(), SmallVec::<[_; 32]>::new());
     for (from_end, inst) in func.insts_rev(block).enumerate() {
         let waits = func.effects(inst) == Effects::PURE && !func.is_phi(inst);
         let until = func.results(inst).filter_map(|value| needed.get(&value).copied()).max();

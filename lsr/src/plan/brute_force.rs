@@ -5,9 +5,9 @@ use chrec_ir::{Function, Target};
 
 use super::Plan;
 use crate::body::Body;
-use chrec_loops::Registers;
 use crate::price::UNIT;
 use crate::search::Problem;
+use chrec_loops::Registers;
 
 /// The cost of a combination, from scratch.
 fn cost(problem: &Problem, choices: &[usize]) -> i64 {

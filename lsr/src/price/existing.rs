@@ -28,11 +28,7 @@ struct Parts {
 impl Pricer<'_> {
     /// A variable's item includes its increment.
     pub(super) fn add_nodes(&mut self) {
-        let copy = Item {
-            cost: self.overlap_cost(),
-            registers: 1,
-            items: Items::new(),
-        };
+        let copy = Item { cost: self.overlap_cost(), registers: 1, items: Items::new() };
         for variable in 0..self.derived.variables.len() {
             let copy = self.add_item(copy.clone());
             self.copies.push(copy);
@@ -165,7 +161,8 @@ impl Pricer<'_> {
             }
             _ => {
                 is_last
-                    || ((func.effects(operand.inst).is_observable() || func.opcode(operand.inst) == Opcode::BlackBox)
+                    || ((func.effects(operand.inst).is_observable()
+                        || func.opcode(operand.inst) == Opcode::BlackBox)
                         && func.precedes(operand.inst, place))
             }
         };
@@ -219,7 +216,7 @@ impl Pricer<'_> {
                 return site.weight * (i64::from(self.target.costs.add) + shared + own);
             }
         }
-        if demand == Demand::Extension 
+        if demand == Demand::Extension
             && self.derived.position(value).is_some_and(|it| it < self.derived.variables.len())
         {
             self.add_operand(value, site.place, items);

@@ -165,7 +165,13 @@ impl Pricer<'_> {
     }
 
     /// Moves the offset into `rest`, unless an addition can take it as it is and saves a register.
-    fn value_cost(&self, iv_use: &IvUse, (scale, stage): (i64, usize), rest: &mut Invariant, mut offset: i64) -> i64 {
+    fn value_cost(
+        &self,
+        iv_use: &IvUse,
+        (scale, stage): (i64, usize),
+        rest: &mut Invariant,
+        mut offset: i64,
+    ) -> i64 {
         let takes_both = rest.is_zero() || self.target.three_part_add;
         if !takes_both || !self.target.add_immediates.contains(&offset) {
             rest.offset = std::mem::take(&mut offset);
@@ -244,7 +250,11 @@ impl Pricer<'_> {
 }
 
 /// What an affine recurrence is when a counted test leaves the loop, and what that takes.
-fn exit_value(body: &Body<'_>, own: &Recurrence, test: &IvUse) -> Option<(Invariant, Option<Assumption>)> {
+fn exit_value(
+    body: &Body<'_>,
+    own: &Recurrence,
+    test: &IvUse,
+) -> Option<(Invariant, Option<Assumption>)> {
     let (scev, count, difference) = (body.scev, test.count()?, &test.recurrence);
     // The difference of an equality's operands is zero then, so no count is needed.
     if test.test()?.predicate == count.predicate()

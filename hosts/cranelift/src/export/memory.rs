@@ -56,7 +56,8 @@ impl Exporter<'_> {
         };
         let (arg, flags) = (self.value(base), self.flags(inst));
         // The result of a 32-bit extending load is always an `i64`, and its address controls it.
-        let control = if matches!(opcode, Op::Sload32 | Op::Uload32) { self.func.ty(base) } else { wide };
+        let control =
+            if matches!(opcode, Op::Sload32 | Op::Uload32) { self.func.ty(base) } else { wide };
         let data = Data::Load { opcode, arg, flags, offset: offset.into() };
         let value = self.put_value(data, self.host_type(control));
         let value = if ty == Type::BOOL { self.low_bit(value) } else { value };

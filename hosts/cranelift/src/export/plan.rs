@@ -99,7 +99,7 @@ impl<'a> Plan<'a> {
         }
         if func.opcode(inst) == Opcode::Load && func.access(inst).tag.is_none() {
             self.keeps_regions &= origin_of(func, inst).is_some_and(|origin| {
-                !func.is_speculated(inst) || self.source.constant_loads.contains(origin)
+                !func.is_speculated(inst) || self.source.movable_loads.contains(origin)
             });
         }
         self.survivors.extend(origin_of(func, inst).filter(|_| self.source.is_imported(inst)));

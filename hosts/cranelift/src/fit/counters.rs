@@ -25,7 +25,10 @@ impl Fitter<'_> {
         let increment = func.def_inst(next)?;
         let is_counter = matches!(self.rematerialized(next), Some((BinaryOp::Add | BinaryOp::Sub, it)) if it == phi);
         let is_early = |it: Use| !self.is_after(it) && func.use_block(it) != latch;
-        if !is_counter || func.uses(phi).any(|it| self.is_after(it)) || func.uses(next).any(is_early) {
+        if !is_counter
+            || func.uses(phi).any(|it| self.is_after(it))
+            || func.uses(next).any(is_early)
+        {
             return None;
         }
         let replaced = self.use_limit_after(next, func.terminator(latch)) == Some(true);
@@ -61,9 +64,13 @@ impl Fitter<'_> {
     /// If the branch leaves when `next` equals an invariant, lets that take its place after the exit.
     fn use_limit_after(&mut self, next: Value, branch: Inst) -> Option<bool> {
         let func = &*self.func;
-        let condition = func.operands(branch).first().filter(|_| func.opcode(branch) == Opcode::Branch)?;
-        let (Opcode::Compare(predicate), &[a, b]) = func.operation(*condition)? else { return None };
-        let limit = [(a, b), (b, a)].into_iter().find(|&(it, limit)| it == next && !self.varies(limit))?.1;
+        let condition =
+            func.operands(branch).first().filter(|_| func.opcode(branch) == Opcode::Branch)?;
+        let (Opcode::Compare(predicate), &[a, b]) = func.operation(*condition)? else {
+            return None;
+        };
+        let limit =
+            [(a, b), (b, a)].into_iter().find(|&(it, limit)| it == next && !self.varies(limit))?.1;
         let index = [Predicate::Eq, Predicate::Ne].iter().position(|&it| it == predicate)?;
         let exit = Edge::new(func.block_of(branch), index);
         let is_behind = |it: &Use| {

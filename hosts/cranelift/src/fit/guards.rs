@@ -58,7 +58,6 @@ impl Fitter<'_> {
         moved
     }
 
-
     /// What a guard yields if it does not yield zero, provided that only accesses use that.
     fn guarded_address(&self, guard: Inst) -> Option<Address> {
         let func = &*self.func;
@@ -76,10 +75,12 @@ impl Fitter<'_> {
         }
         let (base, index) = if self.varies(a) { (b, a) } else { (a, b) };
         let offset = offset.unwrap_or(0);
-        let is_access = |it: Use| matches!(func.opcode(it.inst), Opcode::Load | Opcode::Store) && it.index == 0;
+        let is_access =
+            |it: Use| matches!(func.opcode(it.inst), Opcode::Load | Opcode::Store) && it.index == 0;
         let is_folded = |it: Use| match func.results(it.inst).next().and_then(sum) {
             Some((_, more)) if func.as_const(more).is_some() => {
-                self.target.addresses.index_with_offset && func.uses(func.result(it.inst)).all(is_access)
+                self.target.addresses.index_with_offset
+                    && func.uses(func.result(it.inst)).all(is_access)
             }
             _ => is_access(it) && self.target.addresses.allows(1, 1, offset as i64),
         };

@@ -27,13 +27,16 @@ impl Fitter<'_> {
         wishes.sort_by_key(|wish| -wish.saving);
         let source = |value| self.rematerialized(value).map_or(value, |(_, source)| source);
         let sources: Vec<Value> = wishes.iter().map(|wish| source(wish.value)).collect();
-        let mut held = 0;
+        let (mut held, searches) = (0, LoopCost::new(self.func, self.forest, self.lp).searches());
         // An instruction is little beside an inner loop, whose registers it would disturb.
         let least = if self.forest.is_innermost(self.lp) { 0 } else { LoopCost::ONCE };
         for (wish, &source) in wishes.iter().zip(&sources).filter(|(wish, _)| wish.saving > least) {
             // `free` has counted each invariant, but no constant.
             let is_constant = self.func.as_const(wish.value).is_some();
-            let is_alone = sources.iter().filter(|&&other| other == source).nth(1).is_none();
+            let stays_live =
+                searches && source != wish.value && self.func.users(source).nth(1).is_some();
+            let is_alone =
+                !stays_live && sources.iter().filter(|&&it| it == source).nth(1).is_none();
             let has_room = if is_constant { self.free > 0 } else { is_alone || self.free >= 0 };
             if has_room {
                 let phi = self.hold(wish.value);
@@ -55,10 +58,13 @@ impl Fitter<'_> {
         };
         let is_computed = move |&(edge, phi): &(Edge, Value)| {
             let value = func.incoming(phi, edge);
-            !self.varies(value) && (func.as_const(value).is_some() || self.rematerialized(value).is_some())
+            !self.varies(value)
+                && (func.as_const(value).is_some() || self.rematerialized(value).is_some())
         };
         let edges = forest.exit_edges(self.lp).iter().copied().filter(is_own);
-        edges.filter_map(move |edge| func.phis(func.target(edge)).map(|phi| (edge, phi)).find(is_computed))
+        edges.filter_map(move |edge| {
+            func.phis(func.target(edge)).map(|phi| (edge, phi)).find(is_computed)
+        })
     }
 
     fn wishes(&self) -> Vec<Wish> {
@@ -67,7 +73,11 @@ impl Fitter<'_> {
         for inst in self.own_insts().filter(|&inst| !func.is_phi(inst)) {
             for (index, &operand) in func.operands(inst).iter().enumerate() {
                 if !self.varies(operand) && func.ty(operand).bits() > Some(1) {
-                    operands.push((self.unboxed(operand), func.block_of(inst), Use { inst, index }));
+                    operands.push((
+                        self.unboxed(operand),
+                        func.block_of(inst),
+                        Use { inst, index },
+                    ));
                 }
             }
         }
@@ -89,15 +99,17 @@ impl Fitter<'_> {
         let (func, target, user) = (&*self.func, self.target, self.func.opcode(operand.inst));
         if func.as_const(value).is_some() {
             let is_short = func.ty(value).bits() < Some(32);
-            let takes_register =
-                func.is_guard(operand.inst) || (user == Opcode::Store && operand.index == 1 && is_short);
+            let takes_register = func.is_guard(operand.inst)
+                || (user == Opcode::Store && operand.index == 1 && is_short);
             return takes_register.into();
         }
         let folds_sum = matches!(user, Opcode::Load | Opcode::Store) && operand.index == 0;
         match self.rematerialized(value) {
             Some((BinaryOp::Add | BinaryOp::Sub, _)) => (!folds_sum).into(),
             Some(_) => 1 + i64::from(target.two_address),
-            None if self.would_sink(func.block_of(operand.inst)) => self.operations(value, SUNK_DEPTH),
+            None if self.would_sink(func.block_of(operand.inst)) => {
+                self.operations(value, SUNK_DEPTH)
+            }
             None => 0,
         }
     }
@@ -105,17 +117,22 @@ impl Fitter<'_> {
     /// The arithmetic that computes a value, down to this depth.
     fn operations(&self, value: Value, depth: u32) -> i64 {
         let func = &*self.func;
-        let is_arithmetic = |&inst: &Inst| !func.is_phi(inst) && func.effects(inst) == Effects::PURE;
-        func.def_inst(self.unboxed(value)).filter(|inst| depth > 0 && is_arithmetic(inst)).map_or(0, |inst| {
-            let parts = func.operands(inst).iter().map(|&it| self.operations(it, depth - 1));
-            i64::from(!matches!(func.opcode(inst), Opcode::Cast(_))) + parts.max().unwrap_or(0)
-        })
+        let is_arithmetic =
+            |&inst: &Inst| !func.is_phi(inst) && func.effects(inst) == Effects::PURE;
+        func.def_inst(self.unboxed(value)).filter(|inst| depth > 0 && is_arithmetic(inst)).map_or(
+            0,
+            |inst| {
+                let parts = func.operands(inst).iter().map(|&it| self.operations(it, depth - 1));
+                i64::from(!matches!(func.opcode(inst), Opcode::Cast(_))) + parts.max().unwrap_or(0)
+            },
+        )
     }
 
     /// Once Cranelift has visited a block after a loop, it forgets that loop. It then computes an
     /// invariant where that is first used.
     fn would_sink(&self, block: Block) -> bool {
-        block != self.forest.header(self.lp) && self.forest.exiting_blocks(self.lp).any(|it| it != block)
+        block != self.forest.header(self.lp)
+            && self.forest.exiting_blocks(self.lp).any(|it| it != block)
     }
 }
 

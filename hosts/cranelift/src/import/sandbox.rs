@@ -170,7 +170,8 @@ impl Sealer {
             }
         }
         let serves = |inst: &Inst| self.serves_guard.contains(*inst);
-        let serving: rustc_hash::FxHashSet<Inst> = self.sealed.iter().copied().filter(serves).map(twin).collect();
+        let serving: rustc_hash::FxHashSet<Inst> =
+            self.sealed.iter().copied().filter(serves).map(twin).collect();
         let mut takers: Vec<_> = takers.into_iter().collect();
         takers.sort_unstable_by_key(|&(value, _)| value);
         for (value, takers) in takers {
