@@ -104,9 +104,7 @@ impl Expander<'_> {
         let dialect = self.func().dialect();
         let is_writable = match ty {
             Type::Int(bits) => dialect.has_width(bits),
-            Type::Ptr { space, .. } if reads_address => {
-                dialect.pointer_arithmetic && !dialect.non_integral_spaces.contains(&space)
-            }
+            Type::Ptr { .. } if reads_address => !dialect.hides_address(ty),
             _ => dialect.pointer_arithmetic,
         };
         if is_writable { Ok(()) } else { Err(ExpandError::Unsupported(ty)) }

@@ -1,6 +1,6 @@
 //! What a host allows, and what its language assumes.
 
-use crate::Calls;
+use crate::{Calls, Type};
 
 /// What a host allows in a function, and what its language assumes. Passes ask this, and never
 /// ask which host they serve.
@@ -47,6 +47,12 @@ impl Dialect {
     /// Whether the host can write integers of this width.
     pub fn has_width(&self, bits: u32) -> bool {
         bits == 1 || self.int_widths.as_ref().is_none_or(|widths| widths.contains(&bits))
+    }
+
+    /// Whether this is a type of pointers that may not be turned into integers.
+    pub fn hides_address(&self, ty: Type) -> bool {
+        let Type::Ptr { space, .. } = ty else { return false };
+        !self.pointer_arithmetic || self.non_integral_spaces.contains(&space)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Function;
 use super::names::Span;
@@ -14,6 +14,7 @@ pub(super) struct Descriptions {
     mnemonics: FxHashMap<Origin, Span>,
     callees: FxHashMap<Origin, Span>,
     float_ops: FxHashMap<Origin, FloatOp>,
+    reorderable: FxHashSet<Origin>,
     floats: Vec<(Type, FloatType)>,
 }
 
@@ -60,11 +61,20 @@ impl Function {
         self.descriptions.floats.iter().find(|known| known.0 == ty).map(|known| known.1)
     }
 
-    /// What an opaque instruction does, if that is one of a few operations on floats. Its operands may
-    /// still be vectors, which have no [`float_type`](Self::float_type).
+    /// What an opaque instruction or a call does, if that is one of a few operations on floats. Its
+    /// operands may still be vectors, which have no [`float_type`](Self::float_type).
     pub fn float_op(&self, inst: Inst) -> Option<FloatOp> {
-        let origin = self.origin(inst).filter(|_| self.opcode(inst) == Opcode::Opaque)?;
-        self.descriptions.float_ops.get(&origin).copied()
+        if !matches!(self.opcode(inst), Opcode::Opaque | Opcode::Call) {
+            return None;
+        }
+        self.descriptions.float_ops.get(&self.origin(inst)?).copied()
+    }
+
+    /// Whether a chain of such [`float_op`](Self::float_op)s may take its operands in any order: the
+    /// result is the same, or the program has allowed it to differ.
+    #[doc(alias = "hasAllowReassoc")]
+    pub fn may_reorder(&self, inst: Inst) -> bool {
+        self.origin(inst).is_some_and(|origin| self.descriptions.reorderable.contains(&origin))
     }
 
     /// The number that a value is, if it is a constant of 32 or 64 bits.
@@ -81,6 +91,11 @@ impl Function {
     /// For the host to give the [`float_op`](Self::float_op) of the instructions with this origin.
     pub fn set_float_op(&mut self, origin: Origin, op: FloatOp) {
         self.descriptions.float_ops.insert(origin, op);
+    }
+
+    /// For the host to say that it [`may_reorder`](Self::may_reorder) the instructions with this origin.
+    pub fn allow_reordering(&mut self, origin: Origin) {
+        self.descriptions.reorderable.insert(origin);
     }
 
     /// For the host to give the [`mnemonic`](Self::mnemonic) of the instructions with this origin.
