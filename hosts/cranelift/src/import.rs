@@ -270,6 +270,10 @@ impl Importer<'_> {
         self.func.set_mnemonic(origin, dfg.insts[self.inst].opcode());
         if let Some(op) = floats::operation(dfg.insts[self.inst]) {
             self.func.set_float_op(origin, op);
+            // These two pass on any NaN, and put -0 below +0.
+            if matches!(op, chrec_ir::FloatOp::Min | chrec_ir::FloatOp::Max) {
+                self.func.allow_reordering(origin);
+            }
         }
         if let Data::Call { func_ref, .. } | Data::TryCall { func_ref, .. } = dfg.insts[self.inst] {
             let name = callee_name(self.original, &dfg.ext_funcs[func_ref].name);

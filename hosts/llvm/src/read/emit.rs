@@ -173,7 +173,11 @@ impl Reader<'_> {
             self.func.set_promises(result, *promises);
             has_promises = true;
         }
-        if !self.is_checked_by_syntax(plan) {
+        // A call that may yield a float is described later, with the opaque instructions.
+        let is_opaque = |result| matches!(self.func.ty(result), chrec_ir::Type::Opaque(_));
+        if !self.is_checked_by_syntax(plan)
+            || (plan.opcode == Opcode::Call && result.is_some_and(is_opaque))
+        {
             self.unchecked.push(inst);
         }
         let (operands, targets) = (self.operands.len() as u32, self.targets.len() as u32);

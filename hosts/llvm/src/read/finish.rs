@@ -109,20 +109,27 @@ impl Reader<'_> {
         for &inst in &self.unchecked {
             let (func, record) = (&self.func, &self.tables.records[inst.as_u32() as usize]);
             let is_opaque = matches!(func.opcode(inst), Opcode::Opaque | Opcode::OpaqueTerminator);
-            if !is_opaque || record.form != Form::Plain {
+            if !(is_opaque || func.opcode(inst) == Opcode::Call) || record.form != Form::Plain {
                 continue;
             }
             let origin = Origin::from_u32(inst.as_u32());
             let lexer = Lexer::new(self.parser.module.text, record.span.start as usize);
             let word = lexer.word();
+            if let Some((op, may_reorder)) = floats::operation(lexer, func.callee(inst)) {
+                self.func.set_float_op(origin, op);
+                if may_reorder {
+                    self.func.allow_reordering(origin);
+                }
+            }
+            if !is_opaque {
+                continue;
+            }
+            let func = &self.func;
             if word == b"invoke"
                 && let ValueDef::Symbol(callee, 0) = func.def(func.operands(inst)[0])
                 && let Some(name) = func.symbol(callee).name.strip_prefix('@').map(str::to_owned)
             {
                 self.func.set_callee(origin, name);
-            }
-            if let Some(op) = floats::operation(lexer) {
-                self.func.set_float_op(origin, op);
             }
             self.func.set_mnemonic(origin, str::from_utf8(word).unwrap_or_default());
         }

@@ -18,6 +18,7 @@ pub(super) fn operation(op: Op) -> Option<FloatOp> {
     Some(match op {
         Op::FAdd => FloatOp::Add,
         Op::FSub => FloatOp::Sub,
+        Op::FMul => FloatOp::Mul,
         Op::ConvertSToF => FloatOp::FromInt { is_signed: true },
         Op::ConvertUToF => FloatOp::FromInt { is_signed: false },
         Op::FOrdEqual | Op::FUnordEqual => FloatOp::Compare(Predicate::Eq),
