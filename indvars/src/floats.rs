@@ -94,7 +94,7 @@ impl Twin {
         let oriented = |(tested, limit, predicate): (Value, Value, Predicate)| {
             let phis = func.phis(forest.header(lp)).take(limits::HEIRS);
             let (phi, (increment, step)) = (phis
-                .filter_map(|phi| Some((phi, step(func, forest, lp, phi)?))))
+                .filter_map(|phi| Some((phi, step(func, forest, phi)?))))
             .find(|&(phi, (increment, _))| [phi, func.result(increment)].contains(&tested))?;
             let start = func.as_float(forest.start_value(func, phi)?)?;
             let is_whole =
@@ -204,9 +204,8 @@ impl Twin {
 }
 
 /// The instruction that adds a constant to the phi along every back edge, and that constant.
-fn step(func: &Function, forest: &LoopForest, lp: Loop, phi: Value) -> Option<(Inst, f64)> {
-    let mut nexts = forest.back_edges(lp).iter().map(|&edge| func.incoming(phi, edge));
-    let increment = func.def_inst(nexts.next().filter(|&first| nexts.all(|it| it == first))?)?;
+fn step(func: &Function, forest: &LoopForest, phi: Value) -> Option<(Inst, f64)> {
+    let increment = func.def_inst(forest.next_value(func, phi)?)?;
     let step = match (func.float_op(increment)?, func.operands(increment)) {
         (FloatOp::Add, &[a, b]) if a == phi => func.as_float(b)?,
         (FloatOp::Add, &[a, b]) if b == phi => func.as_float(a)?,
