@@ -155,17 +155,27 @@ pub struct Level {
     pub distance: Option<i64>,
 }
 
+impl Level {
+    /// The directions as a sign: `<`, `<=`, `=`, `>=`, `>`, `<>` or `*`.
+    pub fn direction(self) -> &'static str {
+        match (self.less, self.equal, self.greater) {
+            (true, false, false) => "<",
+            (true, true, false) => "<=",
+            (false, true, false) => "=",
+            (false, true, true) => ">=",
+            (false, false, true) => ">",
+            (true, false, true) => "<>",
+            _ => "*",
+        }
+    }
+}
+
 impl fmt::Display for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match (self.distance, self.less, self.equal, self.greater) {
-            (Some(distance), ..) => return write!(f, "{distance}"),
-            (_, true, false, false) => "<",
-            (_, true, true, false) => "<=",
-            (_, false, false, true) => ">",
-            (_, false, true, true) => ">=",
-            (_, true, false, true) => "<>",
-            _ => "*",
-        })
+        match self.distance {
+            Some(distance) => write!(f, "{distance}"),
+            None => f.write_str(self.direction()),
+        }
     }
 }
 

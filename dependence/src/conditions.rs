@@ -15,8 +15,10 @@ use chrec_scev::{
     BlockDisposition, Effort, Error, Expr, Kind, Operator, ScalarEvolution, Signedness,
 };
 
+use rustc_hash::FxHashSet;
+
 use crate::accesses::{Length, Reach};
-use crate::answers::Verdict;
+use crate::answers::{Cause, Verdict};
 use crate::families::Family;
 use crate::model::Model;
 use crate::{Dependences, limits};
@@ -32,35 +34,68 @@ struct Stretch {
 impl Dependences<'_, '_> {
     pub(crate) fn test(&self, lp: Loop) -> Option<Expr> {
         let (scev, mut tests) = (self.scev, Vec::new());
-        let (mut search, families) = match self.search(lp, false) {
+        let (mut search, groups) = match self.search(lp, false) {
             Ok(found) => found,
             Err(Verdict::Independent) => return scev.int(Type::BOOL, 1).ok(),
             Err(_) => return None,
         };
         let header = scev.loops().header(lp);
-        for pair in families.pairs() {
-            if search.closest(pair, None).ok()?.is_none() {
-                continue;
+        for groups @ [a, b] in groups.pairs() {
+            match a.obstacle(b) {
+                Some(_) if search.any_conflict(groups).ok()?.is_none() => continue,
+                Some(Cause::UnknownExtent) => return None,
+                _ => {}
             }
-            if follows(&mut search.model, pair, lp) {
-                return None;
-            }
-            let [a, b] = pair.map(|family| Stretch::of(scev, family));
-            let test = keep_apart(scev, a?, b?, lp).ok()?;
-            let is_available =
-                scev.block_disposition(test, header) == Ok(BlockDisposition::ProperlyDominates);
-            if !is_available || is_false(scev, test, header) {
-                return None;
-            }
-            if !tests.contains(&test) {
+            for pair in search.family_pairs(groups).ok()? {
+                if search.closest(pair, None).ok()?.is_none() {
+                    continue;
+                }
+                if follows(&mut search.model, pair, lp) {
+                    return None;
+                }
+                let [first, second] = pair.map(|family| Stretch::of(scev, family));
+                let test = keep_apart(scev, first?, second?, lp).ok()?;
+                if tests.contains(&test) {
+                    continue;
+                }
+                // A test that always fails is of no use. Guards hardly decide one of two pointers.
+                let simple =
+                    if a.obstacle(b).is_some() { test } else { simplified(scev, test, header) };
+                if scev.as_constant(simple).is_some_and(|truth| truth.is_zero())
+                    || !is_available(scev, test, header)
+                    || tests.len() == limits::TESTS
+                {
+                    return None;
+                }
                 tests.push(test);
-            }
-            if tests.len() > limits::TESTS {
-                return None;
             }
         }
         scev.frozen(all(scev, tests.into_iter().map(Ok)).ok()?, lp).ok()
     }
+}
+
+/// Whether the host can compute the test before the loop.
+fn is_available(scev: &ScalarEvolution<'_>, test: Expr, header: Block) -> bool {
+    scev.block_disposition(test, header) == Ok(BlockDisposition::ProperlyDominates)
+        && !reads_hidden_address(scev, test)
+}
+
+/// Any pointer within a test is there for its address, which some do not have: a collector may move
+/// their objects.
+fn reads_hidden_address(scev: &ScalarEvolution<'_>, test: Expr) -> bool {
+    let dialect = scev.func().dialect();
+    if dialect.pointer_arithmetic && dialect.non_integral_spaces.is_empty() {
+        return false;
+    }
+    let (mut pending, mut seen) = (vec![test], FxHashSet::default());
+    while let Some(expr) = pending.pop() {
+        if dialect.hides_address(expr.ty()) {
+            return true;
+        }
+        let operands = scev.kind(expr).map(|kind| kind.operands()).unwrap_or_default();
+        pending.extend(operands.into_iter().filter(|&operand| seen.insert(operand)));
+    }
+    false
 }
 
 /// Whether one family comes to the very place of the other, a fixed number of iterations later.
@@ -90,11 +125,9 @@ fn all(
     parts.into_iter().try_fold(scev.int(Type::BOOL, 1)?, both)
 }
 
-/// A test that always fails is of no use.
-fn is_false(scev: &ScalarEvolution<'_>, test: Expr, header: Block) -> bool {
+fn simplified(scev: &ScalarEvolution<'_>, test: Expr, header: Block) -> Expr {
     let point = scev.func().first_non_phi(header).expect("a block has a terminator");
-    let simple = scev.simplify_at(test, Effort::Quick.at(point)).unwrap_or(test);
-    scev.as_constant(simple).is_some_and(|truth| truth.is_zero())
+    scev.simplify_at(test, Effort::Quick.at(point)).unwrap_or(test)
 }
 
 impl Stretch {

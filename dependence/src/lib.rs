@@ -51,7 +51,7 @@ use chrec_scev::{Error, Expr, ScalarEvolution};
 pub use answers::{Cause, Conflict, Dependence, Kind, Level, Verdict};
 pub use callees::{CallExtents, Callees};
 pub use limits::Limit;
-pub use phis::Role;
+pub use phis::{FloatOperation, Role};
 
 /// The dependences of one function. It computes on demand, and no answer depends on what was asked
 /// before.
@@ -84,6 +84,12 @@ impl<'s, 'f> Dependences<'s, 'f> {
     /// Whether the loop's iterations are independent in memory, or else what is in the way.
     pub fn verdict(&self, lp: Loop) -> Result<Verdict, Error> {
         self.check(&[], [lp]).map(|()| self.judge(lp))
+    }
+
+    /// The vector with which the loop carries its conflict. `None` in a function with a cycle that is no
+    /// loop.
+    pub fn vector(&self, lp: Loop, conflict: Conflict) -> Result<Option<Dependence>, Error> {
+        self.check(&[conflict.source, conflict.sink], [lp]).map(|()| self.vector_of(conflict, lp))
     }
 
     /// An `i1` under which the loop is [independent](Verdict::Independent), if there is one that may

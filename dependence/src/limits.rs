@@ -64,6 +64,14 @@ pub(crate) const QUOTIENT: i128 = 4;
 /// A row that allows more values is no equation worth splitting.
 pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;
 
+// The search for an example
+
+/// The greatest size of a value.
+pub(crate) const EXAMPLE_VALUES: i64 = 1 << 33;
+/// The passes over the rows after one decision, and the values that are tried for one unknown.
+pub(crate) const PROPAGATIONS: usize = 12;
+pub(crate) const LABELS: i64 = 3;
+
 /// A limit on work that kept a loop from its verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -10,6 +10,9 @@
 //!
 //! Addresses wrap. Unless the difference is exact, or known to be short of a lap, the equation has one
 //! more unknown: any number of laps.
+//!
+//! The cheap ways to an answer come first: the equation by itself, and then an example of a meeting. Only
+//! if neither decides are the facts made ready for a proof.
 
 use std::rc::Rc;
 
@@ -22,7 +25,7 @@ use crate::limits;
 use crate::model::{Model, Place, largest_object, slack};
 use crate::polynomial::{Poly, Var};
 use crate::rows::Row;
-use crate::system::System;
+use crate::system::{Example, System};
 
 /// The laps between two addresses.
 const LAPS: Var = Var::MAX - 1;
@@ -30,8 +33,13 @@ const LAPS: Var = Var::MAX - 1;
 /// The question about two places, which may be put for several offsets and relations.
 pub(crate) struct Meeting {
     places: [Rc<Place>; 2],
-    /// What is known of both runs, once that has been needed.
+    /// The first address less the second: as `sharp`, and as `plain`.
+    gaps: [Poly; 2],
+    /// The facts about both runs, and the same made ready for proofs, once they have been needed.
+    facts: Option<System>,
     known: Option<Known>,
+    /// Meetings that the facts allow. One often answers the next question too.
+    examples: Vec<Example>,
 }
 
 struct Known {
@@ -45,9 +53,14 @@ pub(crate) fn window(first: Interval, second: Interval) -> Interval {
     second + first.scaled(-1)
 }
 
+fn gap(model: &Model<'_, '_>, [a, b]: &[Rc<Place>; 2], form: impl Fn(&Place) -> &Poly) -> Poly {
+    form(a) - &form(b).renamed(&|var| model.in_second(var))
+}
+
 impl Meeting {
     /// The error says why the addresses cannot be compared.
     pub(crate) fn new(
+        model: &Model<'_, '_>,
         first: Option<&Rc<Place>>,
         second: Option<&Rc<Place>>,
     ) -> Result<Self, Cause> {
@@ -55,11 +68,9 @@ impl Meeting {
         if first.base != second.base || first.bits != second.bits {
             return Err(Cause::MayAlias);
         }
-        Ok(Self { places: [first.clone(), second.clone()], known: None })
-    }
-
-    fn gap(&self, model: &Model<'_, '_>, form: impl Fn(&Place) -> &Poly) -> Poly {
-        form(&self.places[0]) - &form(&self.places[1]).renamed(&|var| model.in_second(var))
+        let places = [first.clone(), second.clone()];
+        let gaps = [gap(model, &places, |it| &it.sharp), gap(model, &places, |it| &it.plain)];
+        Ok(Self { places, gaps, facts: None, known: None, examples: Vec::new() })
     }
 
     fn is_exact(&self) -> bool {
@@ -84,10 +95,10 @@ impl Meeting {
         let is_short = |gap: &Poly, room| system.keeps_within(gap, Interval::around_zero(room));
         let bounded: i128 =
             self.places.iter().map(|it| it.bounded_additions * largest_object(it.bits)).sum();
-        let (sharp, plain) = (self.gap(model, |it| &it.sharp), self.gap(model, |it| &it.plain));
+        let ([sharp, plain], loose) = (self.gaps.clone(), gap(model, &self.places, |it| &it.loose));
         // The loose parts have lost their constants, which a slack each makes up for.
         let has_no_lap = self.is_exact()
-            || is_short(&self.gap(model, |it| &it.loose), room - bounded - 4 * self.slack())
+            || is_short(&loose, room - bounded - 4 * self.slack())
             || is_short(&sharp, room);
         let is_other = system.reduced(&plain) != system.reduced(&sharp);
         let mut gaps = vec![(sharp, has_no_lap)];
@@ -106,23 +117,49 @@ impl Meeting {
         window: Interval,
         relation: &[Row],
     ) -> bool {
-        if self.known.is_none() {
-            // Two that stand still are taken to run in any iterations.
-            let [first, second] = &self.places;
-            let is_shared = |var| model.in_second(var) == var;
-            if first.plain == second.plain && first.plain.vars().all(is_shared) {
-                let lap = 1 << first.bits;
-                return window.divided(lap).is_empty();
-            }
-            // Most accesses keep apart whatever the bounds of their loops.
-            let meet = Some(Row::new(self.gap(model, |it| &it.sharp), window));
-            if let Some(meet) = meet.filter(|meet| self.is_exact() && meet.form.is_linear())
-                && System::default().excludes(relation.iter().cloned().chain([meet]))
-            {
-                return true;
-            }
+        // Two that stand still are taken to run in any iterations.
+        let [first, second] = &self.places;
+        let is_shared = |var| model.in_second(var) == var;
+        if first.plain == second.plain && first.plain.vars().all(is_shared) {
+            return window.divided(1 << first.bits).is_empty();
+        }
+        let rows = self.rows(window, relation);
+        if self.has_example(&rows) {
+            return false;
+        }
+        // Most accesses keep apart whatever the bounds of their loops.
+        let equation = &rows[..=relation.len()];
+        if self.is_exact()
+            && self.gaps[0].is_linear()
+            && System::default().excludes(equation.iter().cloned())
+        {
+            return true;
+        }
+        if let Some(example) = self.facts(model).example(&rows) {
+            self.examples.push(example);
+            return false;
         }
         self.systems(model, window, relation).any(System::has_no_solution)
+    }
+
+    /// The relation, and then that the addresses meet without a lap, in each form.
+    fn rows(&self, window: Interval, relation: &[Row]) -> Vec<Row> {
+        let forms = &self.gaps[..if self.gaps[0] == self.gaps[1] { 1 } else { 2 }];
+        let meetings = forms.iter().map(|gap| Row::new(gap.clone(), window));
+        relation.iter().cloned().chain(meetings).collect()
+    }
+
+    fn has_example(&self, rows: &[Row]) -> bool {
+        self.examples.iter().any(|example| rows.iter().all(|row| example.satisfies(row)))
+    }
+
+    fn facts(&mut self, model: &mut Model<'_, '_>) -> &System {
+        self.facts.get_or_insert_with(|| {
+            let [first, second] = self.places.each_ref().map(|place| model.facts(place));
+            let mut system = first.system.clone();
+            system.absorb(&second.system, &|var| model.in_second(var));
+            system
+        })
     }
 
     /// For each form of the addresses, all that holds where they meet.
@@ -186,7 +223,8 @@ impl Meeting {
         if let Some(value) = self.places.iter().find_map(|place| irregular_value(model, place)) {
             return Cause::Irregular(value);
         }
-        let Some(Known { system, gaps }) = &self.known else { return Cause::Overlap };
+        let known = self.known.as_ref().filter(|_| !self.has_example(&self.rows(window, relation)));
+        let Some(Known { system, gaps }) = known else { return Cause::Overlap };
         let needs_a_lap = |(gap, has_no_lap): &(Poly, bool)| {
             let meet = Row::new(gap.clone(), window);
             !has_no_lap && system.with(relation.iter().cloned().chain([meet])).has_no_solution()

@@ -43,7 +43,8 @@ pub(crate) struct Model<'s, 'f> {
     polys: FxHashMap<Factor, Poly>,
     /// How many definitions are under way.
     depth: u32,
-    guards: FxHashMap<Block, Rc<[Guard]>>,
+    guards: FxHashMap<Block, Rc<[Facts]>>,
+    facts: FxHashMap<Rc<Place>, Rc<Facts>>,
     surroundings: FxHashMap<Rc<Place>, Rc<System>>,
 }
 
@@ -55,16 +56,16 @@ struct Unknown {
     definition: System,
 }
 
-/// A fact about a block, and the unknowns that it rests on.
-struct Guard {
-    fact: System,
+/// What holds at some place, and the unknowns that it rests on.
+pub(crate) struct Facts {
+    pub(crate) system: System,
     vars: Vec<Var>,
 }
 
 impl<'s, 'f> Model<'s, 'f> {
     pub(crate) fn new(scev: &'s ScalarEvolution<'f>, over: &[Loop]) -> Self {
-        let (unknowns, polys, guards, surroundings) = Default::default();
-        Self { scev, over: over.into(), unknowns, polys, depth: 0, guards, surroundings }
+        let (unknowns, polys, guards, facts, surroundings) = Default::default();
+        Self { scev, over: over.into(), unknowns, polys, depth: 0, guards, facts, surroundings }
     }
 
     fn unknown(&self, var: Var) -> &Unknown {
@@ -131,7 +132,7 @@ impl<'s, 'f> Model<'s, 'f> {
         all
     }
 
-    fn guards_of(&mut self, block: Block) -> Rc<[Guard]> {
+    fn guards_of(&mut self, block: Block) -> Rc<[Facts]> {
         if let Some(known) = self.guards.get(&block) {
             return known.clone();
         }
@@ -152,14 +153,14 @@ impl<'s, 'f> Model<'s, 'f> {
                 Fact::NonNegative(_) => system.add(Row::at_least(poly, 0)),
                 _ => system.add_choice(non_zero(poly)),
             }
-            guards.push(Guard { fact: system, vars });
+            guards.push(Facts { system, vars });
         }
         self.guards.entry(block).or_insert(guards.into()).clone()
     }
 
-    /// All that is known of the unknowns of an access whenever it runs.
-    pub(crate) fn surroundings(&mut self, place: &Rc<Place>) -> Rc<System> {
-        if let Some(known) = self.surroundings.get(place) {
+    /// The definitions of the unknowns of an access, and the guards on them.
+    pub(crate) fn facts(&mut self, place: &Rc<Place>) -> Rc<Facts> {
+        if let Some(known) = self.facts.get(place) {
             return known.clone();
         }
         let forest = self.scev.loops();
@@ -170,12 +171,12 @@ impl<'s, 'f> Model<'s, 'f> {
         let mut vars = self.closure(vars);
         let (guards, mut system) = (self.guards_of(place.block), System::default());
         // The second round takes the guards on what the first has brought in.
-        let (mut unused, mut room): (Vec<&Guard>, _) = (guards.iter().collect(), limits::FACTS);
+        let (mut unused, mut room): (Vec<&Facts>, _) = (guards.iter().collect(), limits::FACTS);
         for _ in 0..2 {
             let known = vars.clone();
-            let is_relevant = |guard: &mut &Guard| guard.vars.iter().any(|var| known.contains(var));
+            let is_relevant = |guard: &mut &Facts| guard.vars.iter().any(|var| known.contains(var));
             for guard in unused.extract_if(.., is_relevant).take(room) {
-                system.absorb(&guard.fact, &|var| var);
+                system.absorb(&guard.system, &|var| var);
                 vars.extend(&guard.vars);
                 room -= 1;
             }
@@ -183,9 +184,19 @@ impl<'s, 'f> Model<'s, 'f> {
         let vars = self.closure(vars);
         self.add_definitions(&vars, &mut system);
         place.promises.iter().for_each(|(poly, range)| system.add(Row::new(poly.clone(), *range)));
+        self.facts.entry(place.clone()).or_insert(Facts { system, vars }.into()).clone()
+    }
+
+    /// Those facts made ready for proofs, which is costly: simplified, and with the sizes of objects.
+    pub(crate) fn surroundings(&mut self, place: &Rc<Place>) -> Rc<System> {
+        if let Some(known) = self.surroundings.get(place) {
+            return known.clone();
+        }
+        let facts = self.facts(place);
+        let mut system = facts.system.clone();
         system.settle();
         if !place.is_exact || system.has_wraps() {
-            self.bound_by_object(place, vars, &mut system);
+            self.bound_by_object(place, facts.vars.clone(), &mut system);
         }
         self.surroundings.entry(place.clone()).or_insert(system.into()).clone()
     }

@@ -12,7 +12,10 @@
 //! splits into cases that cover all solutions, and goes on with each. It ends at the first case that
 //! it can neither refute nor split, so a failure is cheap.
 
+mod examples;
 mod pitches;
+
+pub(crate) use examples::Example;
 
 use crate::elimination::{Shadow, project};
 use crate::interval::Interval;

@@ -13,7 +13,7 @@ use chrec_ir::{Block, Inst};
 use chrec_loops::Loop;
 
 use crate::accesses::{Access, accesses};
-use crate::answers::{Dependence, Kind, Level};
+use crate::answers::{Conflict, Dependence, Kind, Level};
 use crate::families::Family;
 use crate::interval::Interval;
 use crate::meeting::{Meeting, window};
@@ -39,25 +39,83 @@ impl<'s, 'f> Dependences<'s, 'f> {
         let pair = |a: Access, b: Access| {
             let (kind, mut model) = (Kind::of(a.writes, b.writes)?, Model::new(self.scev, over));
             let [a, b] = [a, b].map(|access| Family::of(&mut model, access));
-            let meeting = Meeting::new(a.place.as_ref(), b.place.as_ref()).ok();
+            let meeting = Meeting::new(&model, a.place.as_ref(), b.place.as_ref()).ok();
             a.may_meet(&b).then(|| (kind, Pair { model, meeting, window: window(a.hull, b.hull) }))
         };
         let [sources, sinks] = [source, sink].map(|it| accesses(self.scev.func(), it, &self.calls));
         sources.iter().flat_map(|&a| sinks.iter().filter_map(move |&b| pair(a, b))).collect()
     }
 
+    /// The loops around a block, from the innermost out.
+    fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        let forest = self.scev.loops();
+        forest.loop_of(block).into_iter().flat_map(|lp| forest.ancestors(lp))
+    }
+
+    /// The loops around both instructions, from the outermost in.
+    fn common_loops(&self, insts: [Inst; 2]) -> Vec<Loop> {
+        let [a, b] = insts.map(|inst| self.scev.func().block_of(inst));
+        let mut common: Vec<Loop> =
+            self.around(a).filter(|&lp| self.scev.loops().contains(lp, b)).collect();
+        common.reverse();
+        common
+    }
+
+    fn has_other_cycles(&self) -> bool {
+        !self.scev.loops().irreducible_entries().is_empty()
+            || self.scev.func().dialect().returns_twice
+    }
+
+    /// The dependences that the loop at this depth among the common ones carries.
+    fn carried(
+        &self,
+        insts: [Inst; 2],
+        common: &[Loop],
+        depth: usize,
+    ) -> impl Iterator<Item = Dependence> {
+        let carrier = common[depth];
+        self.pairs(insts, &[carrier]).into_iter().filter_map(move |(kind, mut pair)| {
+            if common.len() - depth > limits::NEST_HEIGHT as usize {
+                pair.meeting = None;
+            }
+            let is_later = [Row::at_least(pair.model.lead(carrier, carrier), 1)];
+            let inner = common[depth..].iter().map(|&lp| pair.level(lp, &is_later, lp == carrier));
+            let levels = common[..depth].iter().map(equal).map(Some).chain(inner);
+            Some(Dependence {
+                kind,
+                carrier: Some(carrier),
+                levels: levels.collect::<Option<_>>()?,
+            })
+        })
+    }
+
+    pub(crate) fn vector_of(&self, conflict: Conflict, lp: Loop) -> Option<Dependence> {
+        if self.has_other_cycles() {
+            return None;
+        }
+        let insts = [conflict.source, conflict.sink];
+        let common = self.common_loops(insts);
+        let depth = common.iter().position(|&it| it == lp)?;
+        // A call may have several accesses of one kind, and the vector must hold for them all.
+        let all = self.carried(insts, &common, depth).filter(|it| it.kind == conflict.kind);
+        all.reduce(|mut all, other| {
+            for (level, other) in all.levels.iter_mut().zip(other.levels) {
+                level.less |= other.less;
+                level.equal |= other.equal;
+                level.greater |= other.greater;
+                level.distance = level.distance.filter(|_| level.distance == other.distance);
+            }
+            all
+        })
+    }
+
     pub(crate) fn vectors(&self, source: Inst, sink: Inst) -> Vec<Dependence> {
         let (func, forest) = (self.scev.func(), self.scev.loops());
         let blocks = [source, sink].map(|inst| func.block_of(inst));
-        let around = |block| forest.loop_of(block).into_iter().flat_map(|lp| forest.ancestors(lp));
-        let mut common: Vec<Loop> =
-            around(blocks[0]).filter(|&lp| forest.contains(lp, blocks[1])).collect();
-        common.reverse();
-        let equal =
-            |&lp: &Loop| Level { lp, less: false, equal: true, greater: false, distance: Some(0) };
+        let common = self.common_loops([source, sink]);
 
         // Any value may change between two runs in a cycle that is no loop.
-        if !forest.irreducible_entries().is_empty() || func.dialect().returns_twice {
+        if self.has_other_cycles() {
             let any =
                 |&lp: &Loop| Level { lp, less: true, equal: true, greater: true, distance: None };
             let all = |inst| accesses(func, inst, &self.calls).into_iter().map(|it| it.writes);
@@ -67,25 +125,13 @@ impl<'s, 'f> Dependences<'s, 'f> {
             return distinct(kinds.map(anyhow));
         }
 
-        let mut found = Vec::new();
-        for (depth, &carrier) in common.iter().enumerate() {
-            for (kind, mut pair) in self.pairs([source, sink], &[carrier]) {
-                if common.len() - depth > limits::NEST_HEIGHT as usize {
-                    pair.meeting = None;
-                }
-                let is_later = [Row::at_least(pair.model.lead(carrier, carrier), 1)];
-                let inner =
-                    common[depth..].iter().map(|&lp| pair.level(lp, &is_later, lp == carrier));
-                let levels = common[..depth].iter().map(equal).map(Some).chain(inner).collect();
-                if let Some(levels) = levels {
-                    found.push(Dependence { kind, carrier: Some(carrier), levels });
-                }
-            }
-        }
+        let carried = (0..common.len()).flat_map(|it| self.carried([source, sink], &common, it));
+        let mut found: Vec<Dependence> = carried.collect();
 
         // In one iteration of all those, only the loops that hold just one of the two take back edges.
         let innermost = common.last().copied();
-        let own = blocks.map(|block| around(block).take_while(|&lp| Some(lp) != innermost).last());
+        let own =
+            blocks.map(|block| self.around(block).take_while(|&lp| Some(lp) != innermost).last());
         let rank = |side: usize| {
             let block: Block = own[side].map_or(blocks[side], |lp| forest.header(lp));
             forest.dominators().rank(block)
@@ -117,6 +163,10 @@ impl<'s, 'f> Dependences<'s, 'f> {
             pair.allows(is_ahead.as_slice())
         })
     }
+}
+
+fn equal(&lp: &Loop) -> Level {
+    Level { lp, less: false, equal: true, greater: false, distance: Some(0) }
 }
 
 fn distinct(all: impl IntoIterator<Item = Dependence>) -> Vec<Dependence> {

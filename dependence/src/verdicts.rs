@@ -7,17 +7,18 @@
 //! Each pair of families that may meet is asked about both ways round, with the sink at least one
 //! iteration after the source. Here the store meets the load 8 iterations later, and no pair is closer.
 //! `t` is written in each iteration too, but its life starts anew in between, so that is no conflict.
-
-use std::iter::successors;
+//!
+//! No conflict is closer than one iteration, so the first such ends the search. It starts with what
+//! needs no address: an instruction that conflicts with itself, and then two pointers that may alias.
 
 use chrec_ir::{Inst, Opcode, Value};
-use chrec_loops::Loop;
+use chrec_loops::{Loop, Pointee};
 use chrec_scev::ScalarEvolution;
 use rustc_hash::FxHashMap;
 
 use crate::accesses::{Access, accesses};
 use crate::answers::{Cause, Conflict, Kind, Verdict};
-use crate::families::{Families, Family};
+use crate::families::{Family, Group, Groups, derivation};
 use crate::interval::Interval;
 use crate::meeting::{Meeting, window};
 use crate::model::Model;
@@ -42,7 +43,7 @@ impl<'s, 'f> Dependences<'s, 'f> {
         &self,
         lp: Loop,
         measures: bool,
-    ) -> Result<(Search<'s, 'f>, Families), Verdict> {
+    ) -> Result<(Search<'s, 'f>, Groups), Verdict> {
         let (scev, func) = (self.scev, self.scev.func());
         if self.is_too_high(lp) {
             return Err(Verdict::Unknown(Limit::Height));
@@ -68,28 +69,17 @@ impl<'s, 'f> Dependences<'s, 'f> {
         if !all.iter().any(|access| access.writes) {
             return Err(Verdict::Independent);
         }
-        let mut model = Model::new(scev, &[lp]);
-        let families = Families::new(&mut model, &all);
+        let (model, groups) = (Model::new(scev, &[lp]), Groups::new(scev, &all));
         let (pairs_left, proofs_left) = (limits::PAIRS, limits::PROOFS);
-        Ok((Search { model, lp, markers, measures, pairs_left, proofs_left }, families))
+        Ok((Search { model, lp, markers, measures, pairs_left, proofs_left }, groups))
     }
 
     pub(crate) fn judge(&self, lp: Loop) -> Verdict {
-        let (mut search, families) = match self.search(lp, true) {
-            Ok(found) => found,
-            Err(verdict) => return verdict,
-        };
-        let mut closest = None::<Conflict>;
-        for pair in families.pairs() {
-            match search.closest(pair, closest.map(|it| it.min_distance)) {
-                Ok(Some(conflict)) if conflict.min_distance == 1 => {
-                    return Verdict::Conflict(conflict);
-                }
-                Ok(conflict) => closest = conflict.or(closest),
-                Err(limit) => return Verdict::Unknown(limit),
-            }
+        match self.search(lp, true).map(|(mut search, groups)| search.closest_of_all(&groups)) {
+            Ok(Ok(closest)) => closest.map_or(Verdict::Independent, Verdict::Conflict),
+            Ok(Err(limit)) => Verdict::Unknown(limit),
+            Err(verdict) => verdict,
         }
-        closest.map_or(Verdict::Independent, Verdict::Conflict)
     }
 }
 
@@ -129,14 +119,66 @@ fn spend(left: &mut u32) -> Result<(), Limit> {
     left.checked_sub(1).map(|rest| *left = rest).ok_or(Limit::Pairs)
 }
 
+fn conflict(source: Access, sink: Access, min_distance: u64, cause: Cause) -> Conflict {
+    let kind = Kind::of(source.writes, sink.writes).expect("one of a pair writes");
+    Conflict { source: source.inst, sink: sink.inst, kind, min_distance, cause }
+}
+
 impl Search<'_, '_> {
+    fn closest_of_all(&mut self, groups: &Groups) -> Result<Option<Conflict>, Limit> {
+        let mut closest = None::<Conflict>;
+        for pair @ [a, b] in groups.pairs() {
+            if let Some(cause) = a.obstacle(b) {
+                match self.any_conflict(pair)? {
+                    Some([source, sink]) => return Ok(Some(conflict(source, sink, 1, cause))),
+                    None => continue,
+                }
+            }
+            for pair in self.family_pairs(pair)? {
+                closest = self.closest(pair, closest.map(|it| it.min_distance))?.or(closest);
+                if closest.is_some_and(|it| it.min_distance == 1) {
+                    return Ok(closest);
+                }
+            }
+        }
+        Ok(closest)
+    }
+
+    /// A source and a sink from two groups that may conflict, their offsets aside.
+    pub(crate) fn any_conflict(
+        &mut self,
+        [a, b]: [&Group; 2],
+    ) -> Result<Option<[Access; 2]>, Limit> {
+        for (writers, others) in [(a, b), (b, a)] {
+            for &writer in writers.accesses.iter().filter(|it| it.writes) {
+                for &other in &others.accesses {
+                    spend(&mut self.pairs_left)?;
+                    for [source, sink] in [[writer, other], [other, writer]] {
+                        if self.may_conflict([a.pointee, b.pointee], source, sink) {
+                            return Ok(Some([source, sink]));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn family_pairs<'g>(
+        &mut self,
+        groups: [&'g Group; 2],
+    ) -> Result<impl Iterator<Item = [&'g Family; 2]> + use<'g>, Limit> {
+        // Each pair of groups counts, so a list of them that was cut short ends at the limit.
+        spend(&mut self.pairs_left)?;
+        Ok(Group::family_pairs(&mut self.model, groups))
+    }
     /// The closest conflict between two families, if it is closer than `known`.
     pub(crate) fn closest(
         &mut self,
         [first, second]: [&Family; 2],
         mut known: Option<u64>,
     ) -> Result<Option<Conflict>, Limit> {
-        let mut meeting = Meeting::new(first.place.as_ref(), second.place.as_ref());
+        let mut meeting = Meeting::new(&self.model, first.place.as_ref(), second.place.as_ref());
         let (forward, mut closest) = (self.model.lead(self.lp, self.lp), None);
         let ways = if std::ptr::eq(first, second) { &[true][..] } else { &[true, false] };
         for &is_forward in ways {
@@ -157,7 +199,9 @@ impl Search<'_, '_> {
                 spend(&mut self.pairs_left)?;
                 let (source, sink) = if is_forward { (a.0, b.0) } else { (b.0, a.0) };
                 let window = window(a.1, b.1);
-                if tried.contains(&window) || !self.may_conflict([first, second], source, sink) {
+                if tried.contains(&window)
+                    || !self.may_conflict([first.pointee, second.pointee], source, sink)
+                {
                     continue;
                 }
                 tried.push(window);
@@ -179,9 +223,7 @@ impl Search<'_, '_> {
                         (least as u64, meeting.cause(&self.model, window, &is_later))
                     }
                 };
-                let kind = Kind::of(source.writes, sink.writes).expect("one of a pair writes");
-                let (source, sink) = (source.inst, sink.inst);
-                closest = Some(Conflict { source, sink, kind, min_distance: distance, cause });
+                closest = Some(conflict(source, sink, distance, cause));
                 known = Some(distance);
                 if distance == 1 {
                     return Ok(closest);
@@ -192,19 +234,13 @@ impl Search<'_, '_> {
     }
 
     /// Whether the sink may meet the source of an earlier iteration, their offsets aside.
-    fn may_conflict(&self, pair: [&Family; 2], source: Access, sink: Access) -> bool {
+    fn may_conflict(&self, pointees: [Option<Pointee>; 2], source: Access, sink: Access) -> bool {
         let (scev, func) = (self.model.scev, self.model.scev.func());
-        let slots = pair.into_iter().filter_map(|family| family.pointee?.local());
+        let slots = pointees.into_iter().filter_map(|pointee| pointee?.local());
         // A slot that is made again and again has older instances, which no marker renews.
-        let step_back = |&address: &Value| match func.operation(address)? {
-            (Opcode::PtrAdd, operands) => Some(operands[0]),
-            _ => None,
-        };
         let is_latest = |&slot: &Value| {
             func.def_block(slot) == Some(func.entry())
-                || successors(sink.address(), step_back)
-                    .take(limits::ADDITIONS)
-                    .any(|it| it == slot)
+                || derivation(func, sink.address()).any(|it| it == slot)
         };
         let markers = slots.filter(is_latest).filter_map(|slot| self.markers.get(&slot));
         let comes_between = |&marker: &Inst| {

@@ -54,7 +54,7 @@ pub(crate) fn execute(
         });
         let scev = chrec::analyze(func);
         let dependences = Dependences::new(&scev).with_calls(calls);
-        let loops = scev.loops().loops().map(|lp| judge(&scev, &dependences, lp, !args.json));
+        let loops = scev.loops().loops().map(|lp| judge(&scev, &dependences, lp));
         let loops: Vec<Judged> = loops.collect::<Result<_, _>>().expect("the loops are its own");
         clock.lap(Stage::Engine);
 
@@ -77,13 +77,11 @@ fn judge(
     scev: &ScalarEvolution<'_>,
     dependences: &Dependences<'_, '_>,
     lp: Loop,
-    wants_vector: bool,
 ) -> Result<Judged, chrec::scev::Error> {
     let (verdict, mut dependence, mut condition) = (dependences.verdict(lp)?, None, None);
     if let Verdict::Conflict(conflict) = verdict {
-        if wants_vector && conflict.cause == Cause::Overlap {
-            let mut all = dependences.between(conflict.source, conflict.sink)?.into_iter();
-            dependence = all.find(|it| (it.carrier, it.kind) == (Some(lp), conflict.kind));
+        if conflict.cause == Cause::Overlap {
+            dependence = dependences.vector(lp, conflict)?;
         }
         if matches!(conflict.cause, Cause::Overlap | Cause::MayAlias | Cause::MayWrap)
             && scev.exact_count(lp).is_ok()
@@ -135,6 +133,8 @@ fn describe(role: Role) -> (&'static str, Option<&'static str>) {
     match role {
         Role::Induction => ("induction", None),
         Role::Reduction(operation) => ("reduction", Some(operation.mnemonic())),
+        Role::FloatReduction(operation) => ("reduction", Some(operation.mnemonic())),
+        Role::OrderedReduction(operation) => ("other", Some(operation.mnemonic())),
         _ => ("other", None),
     }
 }

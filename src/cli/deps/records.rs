@@ -1,7 +1,7 @@
 //! Prints verdicts as JSON, an object a line.
 
 use chrec::Inst;
-use chrec::dependence::Verdict;
+use chrec::dependence::{Dependence, Level, Verdict};
 use serde_json::{Value, json};
 
 use super::{IRREDUCIBLE, Judged, Subject, describe};
@@ -42,6 +42,7 @@ impl Subject<'_> {
                 "kind": conflict.kind.to_string(),
                 "source": self.access(conflict.source),
                 "sink": self.access(conflict.sink),
+                "vector": judged.dependence.as_ref().map(vector),
             });
         }
         let name = |value| func.show(value).to_string();
@@ -59,4 +60,12 @@ impl Subject<'_> {
         let func = self.scev.func();
         json!({ "location": self.source.location(func, inst), "line": func.line(inst) })
     }
+}
+
+fn vector(dependence: &Dependence) -> Value {
+    let level = |level: &Level| {
+        let distance = level.distance.map(|it| it.to_string());
+        json!({ "direction": level.direction(), "distance": distance })
+    };
+    dependence.levels.iter().map(level).collect()
 }

@@ -61,6 +61,14 @@ impl Subject<'_> {
         for &(phi, role) in &judged.phis {
             let ((role, operation), phi) = (describe(role), func.show(phi));
             match operation {
+                Some(operation) if role == "other" => {
+                    let doubt = "whose result depends on the order";
+                    node.write_row(
+                        f,
+                        role,
+                        format_args!("{phi}, a reduction by {operation}, {doubt}"),
+                    )?
+                }
                 Some(operation) => {
                     node.write_row(f, role, format_args!("{phi}, by {operation}"))?
                 }
