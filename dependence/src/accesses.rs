@@ -7,7 +7,7 @@
 //! A load or a store is one access. A call has one for each pointer that it may use, and one for any
 //! other memory. The fewer bytes an access is known to be within, the more can be proved of it.
 
-use chrec_ir::{Call, Function, Inst, Opcode, Regions, Value};
+use chrec_ir::{Call, Effects, Function, Inst, Opcode, Regions, Value};
 use smallvec::SmallVec;
 
 use crate::callees::CallExtents;
@@ -54,6 +54,15 @@ impl Access {
             Reach::Anywhere => None,
         }
     }
+}
+
+/// Whether an instruction with these effects may conflict with any. Most cannot.
+#[inline]
+pub(crate) fn matters(effects: Effects) -> bool {
+    !(effects.reads | effects.writes).is_empty()
+        || !effects.writes_resources.is_empty()
+        || effects.synchronizes()
+        || effects.is_ordered()
 }
 
 pub(crate) fn accesses(func: &Function, inst: Inst, calls: &CallExtents) -> Accesses {

@@ -11,12 +11,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use chrec_ir::{Behavior, Call, Effects, Function, Inst, Opcode, Regions, Type, Value};
+use chrec_ir::{Behavior, Call, Effects, Function, Inst, Opcode, Regions, Type, Value, ValueDef};
 use chrec_loops::{LoopForest, promote_slots};
 use chrec_scev::{Effort, Kind, ScalarEvolution};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::accesses::{Access, Bytes, Length, Reach, accesses};
+use crate::families::derivation;
 use crate::interval::Interval;
 use crate::limits;
 use crate::model::base_of;
@@ -158,20 +159,32 @@ impl Callees {
             return None;
         }
         promote_slots(&mut func);
-        let insts: Vec<Inst> = func.blocks().flat_map(|block| func.insts(block)).collect();
+        let insts = func.blocks().flat_map(|block| func.insts(block));
+        let insts: Vec<Inst> = insts.filter(|&it| func.effects(it) != Effects::PURE).collect();
         let (calls, others): (Vec<Inst>, _) =
             insts.iter().partition(|&&it| func.opcode(it) == Opcode::Call);
-        let params = func.params().iter().map(|&param| func.ty(param)).collect();
-        let mut summary = Summary { params, effects: Effects::PURE, extents: Vec::new() };
-        // Most callees fail here, before any of their own is read.
-        summary.add_all(&func, &others, &CallExtents::default())?;
+        // Most callees fail here, before any of their own is read or any offset is bounded.
+        if others.iter().any(|&inst| is_hopeless(func.effects(inst)) || writes_afar(&func, inst)) {
+            return None;
+        }
         let mut extents = CallExtents::default();
         if !self.narrow_calls(&mut func, &calls, (bodies, depth), &mut extents) {
             return None;
         }
-        summary.add_all(&func, &calls, &extents)?;
+        let params = func.params().iter().map(|&param| func.ty(param)).collect();
+        let mut summary = Summary { params, effects: Effects::PURE, extents: Vec::new() };
+        summary.add_all(&func, &insts, &extents)?;
         Some(summary)
     }
+}
+
+/// Whether it plainly stores to a global, or through a pointer that has been loaded.
+fn writes_afar(func: &Function, inst: Inst) -> bool {
+    let address = (func.opcode(inst) == Opcode::Store).then(|| func.operands(inst)[0]);
+    derivation(func, address).last().is_some_and(|root| {
+        matches!(func.def(root), ValueDef::Symbol(..))
+            || matches!(func.operation(root), Some((Opcode::Load, _)))
+    })
 }
 
 fn is_hopeless(effects: Effects) -> bool {
@@ -260,7 +273,10 @@ fn extent_of(scev: &ScalarEvolution<'_>, access: Access) -> Option<Extent> {
             Length::Constant(length) => length.into(),
             Length::Value(length) => *scev.value_range(length, point).ok()?.unsigned.end(),
         };
-        let starts = scev.range_at(scev.sub(address, base).ok()?, point).ok()?.signed;
+        let start = scev.sub(address, base).ok()?;
+        let is_constant = scev.as_constant(start).is_some();
+        let starts =
+            if is_constant { scev.range(start) } else { scev.range_at(start, point) }.ok()?.signed;
         let within = Interval::new(0, i128::try_from(length.max(1)).ok()? - 1);
         Some(
             Interval::new(*starts.start(), *starts.end()) + Interval::point(offset.into()) + within,

@@ -56,8 +56,10 @@ pub(crate) const ROWS_FOR_CONSTANT_PITCH: usize = 20;
 pub(crate) const NARROWINGS: usize = 2;
 /// How often wraps and choices are gone through, to see which are decided.
 pub(crate) const SETTLING_ROUNDS: usize = 3;
-/// The cases of one proof.
-pub(crate) const CASES: u32 = 48;
+/// The cases of one proof, and the rows of a case that counts once. Elimination takes quadratic time or
+/// more, so one with twice the rows counts four times.
+pub(crate) const CASES: usize = 48;
+pub(crate) const ROWS_OF_A_CASE: usize = 20;
 /// The pitches that are tried in one case, and how many rows apart two addresses may seem to be.
 pub(crate) const PITCHES: usize = 3;
 pub(crate) const QUOTIENT: i128 = 4;
@@ -68,9 +70,11 @@ pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;
 
 /// The greatest size of a value.
 pub(crate) const EXAMPLE_VALUES: i64 = 1 << 33;
-/// The passes over the rows after one decision, and the values that are tried for one unknown.
+/// How often it starts, and the passes over the rows after one decision.
+pub(crate) const STARTS: u32 = 4;
 pub(crate) const PROPAGATIONS: usize = 12;
-pub(crate) const LABELS: i64 = 3;
+/// How far from its first value the others lie that are tried for one unknown.
+pub(crate) const LABELS: [i64; 4] = [0, 1, 2, 8];
 
 /// A limit on work that kept a loop from its verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -128,14 +128,21 @@ impl Meeting {
             return false;
         }
         // Most accesses keep apart whatever the bounds of their loops.
-        let equation = &rows[..=relation.len()];
-        if self.is_exact()
-            && self.gaps[0].is_linear()
-            && System::default().excludes(equation.iter().cloned())
-        {
+        let needs_a_lap = |meeting: &Row| {
+            meeting.form.is_linear()
+                && System::default().excludes(relation.iter().chain([meeting]).cloned())
+        };
+        let [sharp, plain] = [&rows[relation.len()], &rows[rows.len() - 1]];
+        let sharp_needs_a_lap = needs_a_lap(sharp);
+        if sharp_needs_a_lap && self.is_exact() {
             return true;
         }
-        if let Some(example) = self.facts(model).example(&rows) {
+        // If only a lap is in doubt, the form that shows this is the one to go on with.
+        if !sharp_needs_a_lap && sharp != plain && needs_a_lap(plain) {
+            let mut systems = self.systems(model, window, relation).rev();
+            return systems.any(System::has_no_solution);
+        }
+        if !sharp_needs_a_lap && let Some(example) = self.facts(model).example(&rows) {
             self.examples.push(example);
             return false;
         }
@@ -168,7 +175,7 @@ impl Meeting {
         model: &mut Model<'_, '_>,
         window: Interval,
         relation: &[Row],
-    ) -> impl Iterator<Item = System> {
+    ) -> impl DoubleEndedIterator<Item = System> {
         let (lap, is_exact) = (1 << self.places[0].bits, self.is_exact());
         let is_near = window.within(Interval::around_zero(self.slack()));
         let Known { system, gaps } = self.known(model);

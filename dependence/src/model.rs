@@ -18,9 +18,9 @@ mod objects;
 
 use std::rc::Rc;
 
-use chrec_ir::Block;
+use chrec_ir::{Block, Value};
 use chrec_loops::Loop;
-use chrec_scev::{Fact, Factor, Polynomial, ScalarEvolution};
+use chrec_scev::{Fact, Factor, Polynomial, ScalarEvolution, Signedness};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -41,6 +41,8 @@ pub(crate) struct Model<'s, 'f> {
     over: SmallVec<[Loop; 2]>,
     unknowns: Vec<Unknown>,
     polys: FxHashMap<Factor, Poly>,
+    /// The integers that values stand for in a block. Many addresses share an index or a pointer.
+    integers: FxHashMap<(Value, Signedness, Block), Option<Poly>>,
     /// How many definitions are under way.
     depth: u32,
     guards: FxHashMap<Block, Rc<[Facts]>>,
@@ -64,8 +66,18 @@ pub(crate) struct Facts {
 
 impl<'s, 'f> Model<'s, 'f> {
     pub(crate) fn new(scev: &'s ScalarEvolution<'f>, over: &[Loop]) -> Self {
-        let (unknowns, polys, guards, facts, surroundings) = Default::default();
-        Self { scev, over: over.into(), unknowns, polys, depth: 0, guards, facts, surroundings }
+        let (unknowns, polys, integers, guards, facts, surroundings) = Default::default();
+        Self {
+            scev,
+            over: over.into(),
+            unknowns,
+            polys,
+            integers,
+            depth: 0,
+            guards,
+            facts,
+            surroundings,
+        }
     }
 
     fn unknown(&self, var: Var) -> &Unknown {

@@ -248,9 +248,10 @@ impl System {
         let (mut bounds, mut position) = (None, 0);
         while let Some(wrap) = self.wraps.get(position) {
             let known = bounds.get_or_insert_with(|| Bounds::from_rows(&self.rows));
-            let laps = wrap.rough_laps(known).as_point();
-            let Some(laps) = laps.or_else(|| self.range_of(&Poly::var(wrap.laps)).as_point())
-            else {
+            // Elimination knows more than intervals only of how several unknowns relate.
+            let relates = wrap.exact.vars().nth(1).is_some();
+            let eliminate = || relates.then(|| self.range_of(&Poly::var(wrap.laps)))?.as_point();
+            let Some(laps) = wrap.rough_laps(known).as_point().or_else(eliminate) else {
                 position += 1;
                 continue;
             };
@@ -270,7 +271,7 @@ impl System {
 
     /// Whether it is shown that there is no solution.
     pub(crate) fn has_no_solution(self) -> bool {
-        self.refute(&mut { limits::CASES })
+        self.refute(&mut (limits::CASES * limits::ROWS_OF_A_CASE.pow(2)))
     }
 
     fn split_at_choice(&mut self) -> Option<Vec<Self>> {
@@ -293,7 +294,7 @@ impl System {
         })
     }
 
-    fn refute(mut self, fuel: &mut u32) -> bool {
+    fn refute(mut self, fuel: &mut usize) -> bool {
         if self.rows.iter().any(|row| !row.form.is_linear()) {
             self.use_equalities();
         }
@@ -304,7 +305,8 @@ impl System {
             .or_else(|| self.split_at_wrap());
         cases.is_some_and(|cases| {
             cases.into_iter().all(|case| {
-                *fuel = fuel.saturating_sub(1);
+                let rows = case.rows.len() + case.wraps.len();
+                *fuel = fuel.saturating_sub(rows.max(limits::ROWS_OF_A_CASE).pow(2));
                 *fuel > 0 && case.refute(fuel)
             })
         })

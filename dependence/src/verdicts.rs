@@ -16,7 +16,7 @@ use chrec_loops::{Loop, Pointee};
 use chrec_scev::ScalarEvolution;
 use rustc_hash::FxHashMap;
 
-use crate::accesses::{Access, accesses};
+use crate::accesses::{Access, accesses, matters};
 use crate::answers::{Cause, Conflict, Kind, Verdict};
 use crate::families::{Family, Group, Groups, derivation};
 use crate::interval::Interval;
@@ -50,6 +50,12 @@ impl<'s, 'f> Dependences<'s, 'f> {
         }
         let (mut all, mut markers) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         for inst in scev.loops().insts(func, lp) {
+            if let Some(slot) = renewed_slot(scev, inst) {
+                markers.entry(slot).or_default().push(inst);
+            }
+            if !matters(func.effects(inst)) {
+                continue;
+            }
             let own = accesses(func, inst, &self.calls);
             if let Some(cause) = self_conflict(scev, inst, &own, lp) {
                 let (source, sink, kind) = (inst, inst, Kind::Output);
@@ -62,9 +68,6 @@ impl<'s, 'f> Dependences<'s, 'f> {
                 }));
             }
             all.extend(own);
-            if let Some(slot) = renewed_slot(scev, inst) {
-                markers.entry(slot).or_default().push(inst);
-            }
         }
         if !all.iter().any(|access| access.writes) {
             return Err(Verdict::Independent);

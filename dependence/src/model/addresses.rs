@@ -142,8 +142,13 @@ impl Model<'_, '_> {
     }
 
     fn exact(&mut self, value: Value, sign: Signedness, block: Block) -> Option<Poly> {
-        let exact = self.scev.exact_polynomial(value, sign, block).ok()?;
-        Some(self.poly(&exact)).filter(|poly| !poly.is_lost())
+        if let Some(known) = self.integers.get(&(value, sign, block)) {
+            return known.clone();
+        }
+        let exact = self.scev.exact_polynomial(value, sign, block).ok();
+        let poly = exact.map(|exact| self.poly(&exact)).filter(|poly| !poly.is_lost());
+        self.integers.insert((value, sign, block), poly.clone());
+        poly
     }
 
     /// A zero extension of `2·n + 4` may wrap by the look of it. But if the sum has no signed wrap, it is

@@ -8,8 +8,9 @@
 //!
 //! Each unknown has a domain, and the rows narrow the domains until none changes: here to `i' >= 1`
 //! and `n >= 2`. Then one unknown gets the value nearest to zero, the rows narrow again, and so on, up to
-//! `i = 0, i' = 1, m = 1, n = 2`. This is bounds propagation with labelling, but it never goes back on a
-//! decision: accesses that can meet mostly do so in the first iterations of the smallest arrays.
+//! `i = 0, i' = 1, m = 1, n = 2`. This is bounds propagation with labelling. Accesses that can meet mostly
+//! do so in the first iterations of small arrays. So at a dead end it does not backtrack, but starts
+//! again a few times, with other small numbers and in another order.
 //!
 //! No claim rests on this search. An example only ends an attempt at a proof, and without one the
 //! attempt goes on.
@@ -47,6 +48,7 @@ type Domain = [i64; 2];
 type Columns = u128;
 
 /// A row, with columns in the place of variables.
+#[derive(Clone)]
 struct Line {
     terms: std::ops::Range<usize>,
     columns: Columns,
@@ -60,7 +62,7 @@ struct Term {
     degree: u8,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Labelling {
     /// These two have an entry for each column.
     vars: Vec<Var>,
@@ -79,23 +81,36 @@ impl System {
         self.wraps.iter().try_for_each(|wrap| search.add(&wrap.row()))?;
         search.propagate()?;
 
-        // What makes the system linear is decided first: laps, choices, and the pitches of arrays.
-        self.wraps.iter().try_for_each(|wrap| search.label(wrap.laps))?;
-        for choice in &self.choices {
-            let mut ways = choice.iter();
+        self.wraps.iter().try_for_each(|wrap| search.label(wrap.laps, 0))?;
+        (0..limits::STARTS).find_map(|start| self.complete(search.clone(), start))
+    }
+
+    /// What makes the system linear is decided first: choices, and the pitches of arrays.
+    fn complete(&self, mut search: Labelling, start: u32) -> Option<Example> {
+        for (position, choice) in (0..).zip(&self.choices) {
+            let first = scatter(position, start) as usize % choice.len().max(1);
+            let mut ways = choice[first..].iter().chain(&choice[..first]);
             ways.find_map(|rows| search.attempt(|it| rows.iter().try_for_each(|row| it.add(row))))?;
         }
         let products = search.terms.iter().filter(|term| term.degree > 1);
         let factors = products.flat_map(Term::factors).fold(0, |all: Columns, it| all | 1 << it);
-        let rank = |(column, &var): (usize, &Var)| match self.moving.contains(&var) {
-            true => (1, var),
-            false => (if factors >> column & 1 == 1 { 0 } else { 2 }, var),
+        let rank = |(column, &var): (usize, &Var)| {
+            let is_pitch = factors >> column & 1 == 1 && !self.moving.contains(&var);
+            (!is_pitch, !self.moving.contains(&var), scatter(var, start), var)
         };
-        let mut order: Vec<(u8, Var)> = search.vars.iter().enumerate().map(rank).collect();
+        let mut order: Vec<_> = search.vars.iter().enumerate().map(rank).collect();
         order.sort_unstable();
-        order.into_iter().try_for_each(|(_, var)| search.label(var))?;
+        for (_, is_fixed, luck, var) in order {
+            search.label(var, if is_fixed { i64::from(luck % 8) } else { 0 })?;
+        }
         Some(Example(search.vars.into_iter().zip(search.domains.iter().map(|it| it[0])).collect()))
     }
+}
+
+/// A number that looks random, and is zero for the first start.
+fn scatter(key: u16, start: u32) -> u8 {
+    let mixed = (u32::from(key) + 1).wrapping_mul(start).wrapping_mul(0x9e37_79b9);
+    ((mixed ^ mixed >> 15).wrapping_mul(0x9e37_79b9) >> 24) as u8
 }
 
 fn saturated(number: i128) -> i64 {
@@ -234,11 +249,12 @@ impl Labelling {
 
     /// Makes a decision, and takes it back if it leads straight to a dead end.
     fn attempt(&mut self, decide: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
-        let (domains, lines) = (SmallVec::<[_; 32]>::from_slice(&self.domains), self.lines.len());
+        let (domains, lines) = (SmallVec::<[_; 64]>::from_slice(&self.domains), self.lines.len());
         let outcome = decide(self).and_then(|()| self.propagate());
         if outcome.is_none() {
             self.vars.truncate(domains.len());
-            self.domains = domains.into_vec();
+            self.domains.clear();
+            self.domains.extend_from_slice(&domains);
             self.terms.truncate(self.lines[..lines].last().map_or(0, |line| line.terms.end));
             self.lines.truncate(lines);
             self.changed = 0;
@@ -246,15 +262,16 @@ impl Labelling {
         outcome
     }
 
-    /// Gives a variable one of its first few values from zero on.
-    fn label(&mut self, var: Var) -> Option<()> {
+    /// Gives a variable the value nearest to the target, or one of a few ever further from that.
+    fn label(&mut self, var: Var, target: i64) -> Option<()> {
         let column = self.column(var)?;
         let [lo, hi] = self.domains[column];
         if lo == hi {
             return Some(());
         }
-        let (nearest, away) = (0.clamp(lo, hi), if hi > 0 { 1 } else { -1 });
-        let mut values = (0..limits::LABELS).map(|steps| nearest + away * steps);
+        let nearest = target.clamp(lo, hi);
+        let away = if nearest < hi { 1 } else { -1 };
+        let mut values = limits::LABELS.into_iter().map(|steps| nearest + away * steps);
         values.find_map(|value| self.attempt(|it| it.restrict(column, [value; 2])))
     }
 }
