@@ -63,6 +63,8 @@ pub(crate) const ROWS_OF_A_CASE: usize = 20;
 /// The pitches that are tried in one case, and how many rows apart two addresses may seem to be.
 pub(crate) const PITCHES: usize = 3;
 pub(crate) const QUOTIENT: i128 = 4;
+/// A wrap that may make more laps is left out of the search for a pitch.
+pub(crate) const LAPS: i128 = 4;
 /// A row that allows more values is no equation worth splitting.
 pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;
 

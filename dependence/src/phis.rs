@@ -93,7 +93,8 @@ fn takes_in_memory(scev: &ScalarEvolution<'_>, phi: Value, lp: Loop) -> bool {
     let leaves = nexts.flat_map(|next| scev.local_value(next).and_then(|it| scev.leaves(it)));
     leaves.flatten().any(|leaf| {
         let reads = |inst| !func.effects(inst).reads.is_empty();
-        forest.defines(func, lp, leaf) && func.def_inst(leaf).is_some_and(reads)
+        func.def_inst(leaf).is_some_and(reads)
+            && scev.local_value(leaf).and_then(|it| scev.is_invariant(it, lp)) == Ok(false)
     })
 }
 

@@ -13,11 +13,13 @@
 //! This is Maslov's delinearisation, as a proof by cases. Any polynomial will do for `p`, so a wrong
 //! guess at the array's shape only fails to help.
 
+use std::ops::Range;
+
 use super::System;
 use crate::interval::{Interval, gcd};
 use crate::limits;
 use crate::polynomial::{Monomial, Poly};
-use crate::rows::Row;
+use crate::rows::{Bounds, Row};
 
 impl System {
     /// Cases that cover all solutions, each with a simpler equation. A constant pitch can help only where
@@ -72,38 +74,50 @@ impl System {
 
         let mut others = self.clone();
         others.rows.remove(position);
-        let signs = Some(others.rough_range_of(&pitch)).filter(|signs| !signs.contains(0));
-        let signs = signs.unwrap_or_else(|| others.range_of(&pitch));
-        if signs.contains(0) {
-            let is_positive = signs.hi > 0;
-            if !is_positive {
-                (pitch, quotient) = (-&pitch, -&quotient);
-            }
-            // To split by sign is in vain unless one of the signs then gets further.
-            let positive = others.with([Row::at_least(pitch.clone(), 1)]);
-            let mut cases = positive.by_quotient(&pitch, &quotient, &rest, *range)?;
-            cases.push(others.with([Row::zero(pitch.clone()), Row::new(rest.clone(), *range)]));
-            if is_positive && signs.lo < 0 {
-                let negative = others.with([Row::at_most(pitch.clone(), -1)]);
-                cases.extend(negative.by_quotient(&-&pitch, &-&quotient, &rest, *range)?);
-            }
-            return Some(cases);
-        }
-        if signs.hi < 0 {
+        let plain = others.without_wide_wraps();
+        let signs = Some(plain.rough_range_of(&pitch)).filter(|signs| !signs.contains(0));
+        let signs = signs.unwrap_or_else(|| plain.range_of(&pitch));
+        if signs.hi <= 0 {
             (pitch, quotient) = (-&pitch, -&quotient);
         }
-        others.by_quotient(&pitch, &quotient, &rest, *range)
+        // To split by sign is in vain unless one of the signs then gets further.
+        let if_positive = |pitch: &Poly, quotient: &Poly| {
+            let sign = signs.contains(0).then(|| Row::at_least(pitch.clone(), 1));
+            let values = plain.with(sign.clone()).quotients(pitch, quotient, &rest, *range)?;
+            let case = |value: i128| {
+                let rest = Row::new(rest.combined(1, pitch, value), *range);
+                others.with(sign.iter().cloned().chain([Row::zero(quotient.plus(-value)), rest]))
+            };
+            Some(values.map(case).collect::<Vec<_>>())
+        };
+        let mut cases = if_positive(&pitch, &quotient)?;
+        if signs.contains(0) {
+            cases.push(others.with([Row::zero(pitch.clone()), Row::new(rest.clone(), *range)]));
+        }
+        if signs.lo < 0 && signs.hi > 0 {
+            cases.extend(if_positive(&-&pitch, &-&quotient)?);
+        }
+        Some(cases)
     }
 
-    /// A case for each value of the quotient with which `pitch · quotient + rest` can lie in the range,
+    /// A wrap that may make many laps bounds nothing, and its products make elimination slow.
+    fn without_wide_wraps(&self) -> Self {
+        let (mut plain, bounds) = (self.clone(), Bounds::from_rows(&self.rows));
+        plain
+            .wraps
+            .retain(|wrap| wrap.rough_laps(&bounds).within(Interval::around_zero(limits::LAPS)));
+        plain
+    }
+
+    /// The values of the quotient with which `pitch · quotient + rest` can lie in the range,
     /// if they are few. The pitch is positive.
-    fn by_quotient(
+    fn quotients(
         &self,
         pitch: &Poly,
         quotient: &Poly,
         rest: &Poly,
         range: Interval,
-    ) -> Option<Vec<Self>> {
+    ) -> Option<Range<i128>> {
         let at = |value: i128| rest.combined(1, pitch, value);
         let is_above = |&value: &i128| {
             self.excludes([
@@ -118,9 +132,7 @@ impl System {
             ])
         };
         let (above, below) = (first_clear(is_above)?, -first_clear(|it| is_below(&-it))?);
-        let case =
-            |value: i128| self.with([Row::zero(quotient.plus(-value)), Row::new(at(value), range)]);
-        Some((below + 1..above).map(case).collect())
+        Some(below + 1..above)
     }
 }
 
