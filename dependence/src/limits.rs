@@ -56,14 +56,12 @@ pub(crate) const ROWS_FOR_CONSTANT_PITCH: usize = 20;
 pub(crate) const NARROWINGS: usize = 2;
 /// How often wraps and choices are gone through, to see which are decided.
 pub(crate) const SETTLING_ROUNDS: usize = 3;
-/// The cases of one proof, and the rows of a case that counts once. Elimination takes quadratic time or
-/// more, so one with twice the rows counts four times.
-pub(crate) const CASES: usize = 48;
-pub(crate) const ROWS_OF_A_CASE: usize = 20;
+/// The cases of one proof.
+pub(crate) const CASES: u32 = 48;
 /// The pitches that are tried in one case, and how many rows apart two addresses may seem to be.
 pub(crate) const PITCHES: usize = 3;
 pub(crate) const QUOTIENT: i128 = 4;
-/// A wrap that may make more laps is left out of the search for a pitch.
+/// A wrap that may make more laps is taken to bound nothing.
 pub(crate) const LAPS: i128 = 4;
 /// A row that allows more values is no equation worth splitting.
 pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;

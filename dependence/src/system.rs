@@ -10,7 +10,7 @@
 //! what a machine integer is. Its *relaxation* forgets the choices, and takes each product for an
 //! unknown of its own. If that has no solution, as here, then the system has none. Otherwise the search
 //! splits into cases that cover all solutions, and goes on with each. It ends at the first case that
-//! it can neither refute nor split, so a failure is cheap.
+//! it can neither refute nor split. That may be deep down, so an example is a quicker way to fail.
 
 mod examples;
 mod pitches;
@@ -271,7 +271,24 @@ impl System {
 
     /// Whether it is shown that there is no solution.
     pub(crate) fn has_no_solution(self) -> bool {
-        self.refute(&mut (limits::CASES * limits::ROWS_OF_A_CASE.pow(2)))
+        self.refute(&mut { limits::CASES })
+    }
+
+    /// A wrap that may make many laps bounds nothing, and its products make elimination slow.
+    fn without_wide_wraps(&self) -> Self {
+        let mut plain = self.clone();
+        if self.has_wraps() {
+            let (bounds, few) =
+                (Bounds::from_rows(&self.rows), Interval::around_zero(limits::LAPS));
+            plain.wraps.retain(|wrap| wrap.rough_laps(&bounds).within(few));
+        }
+        plain
+    }
+
+    /// Whether only wide wraps can be in the way of a solution. No split into cases is about those.
+    fn is_all_but_solved(&self) -> bool {
+        let plain = self.without_wide_wraps();
+        plain.wraps.len() < self.wraps.len() && plain.example(&[]).is_some()
     }
 
     fn split_at_choice(&mut self) -> Option<Vec<Self>> {
@@ -294,19 +311,21 @@ impl System {
         })
     }
 
-    fn refute(mut self, fuel: &mut usize) -> bool {
+    fn refute(mut self, fuel: &mut u32) -> bool {
         if self.rows.iter().any(|row| !row.form.is_linear()) {
             self.use_equalities();
         }
         let Some(shadow) = self.shadow([]) else { return true };
+        if *fuel == limits::CASES && self.is_all_but_solved() {
+            return false;
+        }
         let by_constants = !shadow.is_exact && self.rows.len() <= limits::ROWS_FOR_CONSTANT_PITCH;
         let cases = (self.split_at_pitch(by_constants))
             .or_else(|| self.split_at_choice())
             .or_else(|| self.split_at_wrap());
         cases.is_some_and(|cases| {
             cases.into_iter().all(|case| {
-                let rows = case.rows.len() + case.wraps.len();
-                *fuel = fuel.saturating_sub(rows.max(limits::ROWS_OF_A_CASE).pow(2));
+                *fuel = fuel.saturating_sub(1);
                 *fuel > 0 && case.refute(fuel)
             })
         })

@@ -74,7 +74,7 @@ struct Labelling {
 }
 
 impl System {
-    /// A solution of the system, which has no replaced variable, and of `more` rows.
+    /// A solution of the system and of `more` rows, which have no replaced variable.
     pub(crate) fn example(&self, more: &[Row]) -> Option<Example> {
         let mut search = Labelling::default();
         more.iter().chain(&self.rows).try_for_each(|row| search.add(row))?;

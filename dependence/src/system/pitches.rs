@@ -19,7 +19,7 @@ use super::System;
 use crate::interval::{Interval, gcd};
 use crate::limits;
 use crate::polynomial::{Monomial, Poly};
-use crate::rows::{Bounds, Row};
+use crate::rows::Row;
 
 impl System {
     /// Cases that cover all solutions, each with a simpler equation. A constant pitch can help only where
@@ -98,15 +98,6 @@ impl System {
             cases.extend(if_positive(&-&pitch, &-&quotient)?);
         }
         Some(cases)
-    }
-
-    /// A wrap that may make many laps bounds nothing, and its products make elimination slow.
-    fn without_wide_wraps(&self) -> Self {
-        let (mut plain, bounds) = (self.clone(), Bounds::from_rows(&self.rows));
-        plain
-            .wraps
-            .retain(|wrap| wrap.rough_laps(&bounds).within(Interval::around_zero(limits::LAPS)));
-        plain
     }
 
     /// The values of the quotient with which `pitch · quotient + rest` can lie in the range,
