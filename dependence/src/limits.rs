@@ -71,7 +71,7 @@ pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;
 /// The greatest size of a value.
 pub(crate) const EXAMPLE_VALUES: i64 = 1 << 33;
 /// How often it starts, and the passes over the rows after one decision.
-pub(crate) const STARTS: u32 = 4;
+pub(crate) const STARTS: u32 = 6;
 pub(crate) const PROPAGATIONS: usize = 12;
 /// How far from its first value the others lie that are tried for one unknown.
 pub(crate) const LABELS: [i64; 4] = [0, 1, 2, 8];

@@ -68,7 +68,7 @@ pub(crate) fn role(scev: &ScalarEvolution<'_>, phi: Value, lp: Loop) -> Role {
     let variable = scev.classify(phi).unwrap_or(Variable::Unknown);
     let has_closed_form = || match variable {
         Variable::Unknown | Variable::Monotone { .. } => false,
-        _ if takes_in_memory(scev, phi, lp) => false,
+        Variable::Sum | Variable::Irregular if takes_in_memory(scev, phi, lp) => false,
         _ => (scev.closed_form(phi).and_then(|form| scev.loop_disposition(form, lp)))
             .is_ok_and(|it| it != LoopDisposition::Variant),
     };

@@ -42,6 +42,9 @@ impl Example {
     }
 }
 
+/// What later starts try for the unknowns that stay fixed as loops run.
+const SIZES: [i64; 4] = [1, 1, 2, 8];
+
 /// The least and the greatest value. Products saturate, far beyond any domain.
 type Domain = [i64; 2];
 /// A bit for each column.
@@ -101,7 +104,10 @@ impl System {
         let mut order: Vec<_> = search.vars.iter().enumerate().map(rank).collect();
         order.sort_unstable();
         for (_, is_fixed, luck, var) in order {
-            search.label(var, if is_fixed { i64::from(luck % 8) } else { 0 })?;
+            search.label(
+                var,
+                if is_fixed && start > 0 { SIZES[usize::from(luck) % SIZES.len()] } else { 0 },
+            )?;
         }
         Some(Example(search.vars.into_iter().zip(search.domains.iter().map(|it| it[0])).collect()))
     }
