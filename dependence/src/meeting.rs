@@ -142,7 +142,7 @@ impl Meeting {
             let mut systems = self.systems(model, window, relation).rev();
             return systems.any(System::has_no_solution);
         }
-        if !sharp_needs_a_lap && let Some(example) = self.facts(model).example(&rows) {
+        if !sharp_needs_a_lap && let Some(example) = self.facts(model).example(&rows, 0..1) {
             self.examples.push(example);
             return false;
         }

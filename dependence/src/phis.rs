@@ -68,7 +68,6 @@ pub(crate) fn role(scev: &ScalarEvolution<'_>, phi: Value, lp: Loop) -> Role {
     let variable = scev.classify(phi).unwrap_or(Variable::Unknown);
     let has_closed_form = || match variable {
         Variable::Unknown | Variable::Monotone { .. } => false,
-        Variable::Sum | Variable::Irregular if takes_in_memory(scev, phi, lp) => false,
         _ => (scev.closed_form(phi).and_then(|form| scev.loop_disposition(form, lp)))
             .is_ok_and(|it| it != LoopDisposition::Variant),
     };
@@ -83,19 +82,6 @@ pub(crate) fn role(scev: &ScalarEvolution<'_>, phi: Value, lp: Loop) -> Role {
         None if has_closed_form() => Role::Induction,
         None => Role::Other,
     }
-}
-
-/// Whether the phi's next value depends on what the loop loads. The search for a closed form is costly,
-/// and would be in vain.
-fn takes_in_memory(scev: &ScalarEvolution<'_>, phi: Value, lp: Loop) -> bool {
-    let (func, forest) = (scev.func(), scev.loops());
-    let nexts = forest.back_edges(lp).iter().map(|&edge| func.incoming(phi, edge));
-    let leaves = nexts.flat_map(|next| scev.local_value(next).and_then(|it| scev.leaves(it)));
-    leaves.flatten().any(|leaf| {
-        let reads = |inst| !func.effects(inst).reads.is_empty();
-        func.def_inst(leaf).is_some_and(reads)
-            && scev.local_value(leaf).and_then(|it| scev.is_invariant(it, lp)) == Ok(false)
-    })
 }
 
 /// Each value of the loop that depends on the phi must be a partial result: the phi, combined with values

@@ -42,6 +42,11 @@ impl Wrap {
     fn rough_laps(&self, bounds: &Bounds) -> Interval {
         bounds.of_poly(&(&self.exact - &Poly::var(self.var))).divided(self.modulus)
     }
+    /// Whether it is computed from several unknowns.
+    fn relates(&self) -> bool {
+        self.exact.vars().nth(1).is_some()
+    }
+
     fn row(&self) -> Row {
         let wrapped = self.exact.combined(1, &Poly::var(self.laps), -self.modulus);
         Row::zero(&wrapped - &Poly::var(self.var))
@@ -249,8 +254,8 @@ impl System {
         while let Some(wrap) = self.wraps.get(position) {
             let known = bounds.get_or_insert_with(|| Bounds::from_rows(&self.rows));
             // Elimination knows more than intervals only of how several unknowns relate.
-            let relates = wrap.exact.vars().nth(1).is_some();
-            let eliminate = || relates.then(|| self.range_of(&Poly::var(wrap.laps)))?.as_point();
+            let eliminate =
+                || wrap.relates().then(|| self.range_of(&Poly::var(wrap.laps)))?.as_point();
             let Some(laps) = wrap.rough_laps(known).as_point().or_else(eliminate) else {
                 position += 1;
                 continue;
@@ -285,12 +290,6 @@ impl System {
         plain
     }
 
-    /// Whether only wide wraps can be in the way of a solution. No split into cases is about those.
-    fn is_all_but_solved(&self) -> bool {
-        let plain = self.without_wide_wraps();
-        plain.wraps.len() < self.wraps.len() && plain.example(&[]).is_some()
-    }
-
     fn split_at_choice(&mut self) -> Option<Vec<Self>> {
         let choice = self.choices.pop()?;
         Some(choice.into_iter().map(|rows| self.with(rows)).collect())
@@ -316,7 +315,9 @@ impl System {
             self.use_equalities();
         }
         let Some(shadow) = self.shadow([]) else { return true };
-        if *fuel == limits::CASES && self.is_all_but_solved() {
+        // No split into cases is about wide wraps, so it is in vain if only those can be in the way.
+        let is_whole = *fuel == limits::CASES;
+        if is_whole && self.without_wide_wraps().example(&[], 1..limits::STARTS).is_some() {
             return false;
         }
         let by_constants = !shadow.is_exact && self.rows.len() <= limits::ROWS_FOR_CONSTANT_PITCH;

@@ -15,6 +15,8 @@
 //! No claim rests on this search. An example only ends an attempt at a proof, and without one the
 //! attempt goes on.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::System;
@@ -53,7 +55,7 @@ type Columns = u128;
 /// A row, with columns in the place of variables.
 #[derive(Clone)]
 struct Line {
-    terms: std::ops::Range<usize>,
+    terms: Range<usize>,
     columns: Columns,
     range: Interval,
 }
@@ -77,18 +79,20 @@ struct Labelling {
 }
 
 impl System {
-    /// A solution of the system and of `more` rows, which have no replaced variable.
-    pub(crate) fn example(&self, more: &[Row]) -> Option<Example> {
+    /// A solution of the system and of `more` rows, which have no replaced variable. Start 0 takes the
+    /// least numbers, and each other has its own luck.
+    pub(crate) fn example(&self, more: &[Row], mut starts: Range<u32>) -> Option<Example> {
         let mut search = Labelling::default();
         more.iter().chain(&self.rows).try_for_each(|row| search.add(row))?;
         self.wraps.iter().try_for_each(|wrap| search.add(&wrap.row()))?;
         search.propagate()?;
 
         self.wraps.iter().try_for_each(|wrap| search.label(wrap.laps, 0))?;
-        (0..limits::STARTS).find_map(|start| self.complete(search.clone(), start))
+        starts.find_map(|start| self.complete(search.clone(), start))
     }
 
-    /// What makes the system linear is decided first: choices, and the pitches of arrays.
+    /// What makes the system linear is decided first: choices, and then the pitches of arrays or the
+    /// iterations, by turns. What is computed from several others comes last, and mostly follows.
     fn complete(&self, mut search: Labelling, start: u32) -> Option<Example> {
         for (position, choice) in (0..).zip(&self.choices) {
             let first = scatter(position, start) as usize % choice.len().max(1);
@@ -98,12 +102,14 @@ impl System {
         let products = search.terms.iter().filter(|term| term.degree > 1);
         let factors = products.flat_map(Term::factors).fold(0, |all: Columns, it| all | 1 << it);
         let rank = |(column, &var): (usize, &Var)| {
-            let is_pitch = factors >> column & 1 == 1 && !self.moving.contains(&var);
-            (!is_pitch, !self.moving.contains(&var), scatter(var, start), var)
+            let is_fixed = !self.moving.contains(&var);
+            let is_pitch = is_fixed && factors >> column & 1 == 1 && start.is_multiple_of(2);
+            let follows = self.wraps.iter().any(|wrap| wrap.var == var && wrap.relates());
+            (follows, !is_pitch, is_fixed, scatter(var, start), var)
         };
         let mut order: Vec<_> = search.vars.iter().enumerate().map(rank).collect();
         order.sort_unstable();
-        for (_, is_fixed, luck, var) in order {
+        for (.., is_fixed, luck, var) in order {
             search.label(
                 var,
                 if is_fixed && start > 0 { SIZES[usize::from(luck) % SIZES.len()] } else { 0 },
