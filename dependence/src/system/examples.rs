@@ -197,6 +197,11 @@ impl Labelling {
         for &(monomial, scale) in row.form.terms() {
             let term = self.term(monomial, scale)?;
             term.factors().for_each(|column| columns |= 1 << column);
+            // A term that saturated could not be narrowed. This also rules out laps of 64 bits.
+            if term.degree == 1 && scale.abs() > (1 << 24) {
+                let most = (1 << 60) / term.scale.abs();
+                self.restrict(term.factors[0].into(), [-most, most])?;
+            }
             self.terms.push(term);
         }
         self.lines.push(Line { terms: start..self.terms.len(), columns, range: row.range });
