@@ -55,7 +55,7 @@ pub(crate) const ROWS_FOR_CONSTANT_PITCH: usize = 20;
 /// The passes in which intervals narrow each other.
 pub(crate) const NARROWINGS: usize = 2;
 /// How often wraps and choices are gone through, to see which are decided.
-pub(crate) const SETTLING_ROUNDS: usize = 3;
+pub(crate) const SETTLING_ROUNDS: usize = 4;
 /// The cases of one proof.
 pub(crate) const CASES: u32 = 48;
 /// The pitches that are tried in one case, and how many rows apart two addresses may seem to be.

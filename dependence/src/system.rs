@@ -42,6 +42,11 @@ impl Wrap {
     fn rough_laps(&self, bounds: &Bounds) -> Interval {
         bounds.of_poly(&(&self.exact - &Poly::var(self.var))).divided(self.modulus)
     }
+    /// A wide wrap, which may make many laps, bounds nothing, and its products make elimination slow.
+    fn is_narrow(&self, bounds: &Bounds) -> bool {
+        self.rough_laps(bounds).within(Interval::around_zero(limits::LAPS))
+    }
+
     /// Whether it is computed from several unknowns.
     fn relates(&self) -> bool {
         self.exact.vars().nth(1).is_some()
@@ -225,9 +230,10 @@ impl System {
     }
 
     /// Puts the exact value in the place of each wrap whose laps are known, and makes each choice that
-    /// has only one way left. One may depend on another, so this goes round a few times.
+    /// has only one way left. One may depend on another, so this goes round a few times. The first round
+    /// is by intervals alone, and leaves less for elimination to do.
     pub(crate) fn settle(&mut self) {
-        for _ in 0..limits::SETTLING_ROUNDS {
+        for round in 0..limits::SETTLING_ROUNDS {
             let open = self.wraps.len() + self.choices.len();
             if open == 0 {
                 return;
@@ -240,22 +246,28 @@ impl System {
                     _ => self.choices.push(choice),
                 }
             }
-            self.settle_wraps();
-            if self.wraps.len() + self.choices.len() == open {
+            self.settle_wraps(round > 0);
+            if round > 0 && self.wraps.len() + self.choices.len() == open {
                 return;
             }
         }
     }
 
     /// Operands have lower variables, so they are settled first.
-    fn settle_wraps(&mut self) {
+    fn settle_wraps(&mut self, may_eliminate: bool) {
         self.wraps.sort_by_key(|wrap| wrap.var);
         let (mut bounds, mut position) = (None, 0);
         while let Some(wrap) = self.wraps.get(position) {
             let known = bounds.get_or_insert_with(|| Bounds::from_rows(&self.rows));
             // Elimination knows more than intervals only of how several unknowns relate.
-            let eliminate =
-                || wrap.relates().then(|| self.range_of(&Poly::var(wrap.laps)))?.as_point();
+            let eliminate = || {
+                if !may_eliminate || !wrap.relates() {
+                    return None;
+                }
+                let mut plain = self.clone();
+                plain.wraps.retain(|other| other.var == wrap.var || other.is_narrow(known));
+                plain.range_of(&Poly::var(wrap.laps)).as_point()
+            };
             let Some(laps) = wrap.rough_laps(known).as_point().or_else(eliminate) else {
                 position += 1;
                 continue;
@@ -279,13 +291,11 @@ impl System {
         self.refute(&mut { limits::CASES })
     }
 
-    /// A wrap that may make many laps bounds nothing, and its products make elimination slow.
     fn without_wide_wraps(&self) -> Self {
         let mut plain = self.clone();
         if self.has_wraps() {
-            let (bounds, few) =
-                (Bounds::from_rows(&self.rows), Interval::around_zero(limits::LAPS));
-            plain.wraps.retain(|wrap| wrap.rough_laps(&bounds).within(few));
+            let bounds = Bounds::from_rows(&self.rows);
+            plain.wraps.retain(|wrap| wrap.is_narrow(&bounds));
         }
         plain
     }

@@ -292,3 +292,29 @@ impl Labelling {
         values.find_map(|value| self.attempt(|it| it.restrict(column, [value; 2])))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rows of `m·(i' - i) = j - j'`, for `i < i'` and for `j` and `j'` up to `m + excess`.
+    fn rows_of_an_array(excess: i128) -> Vec<Row> {
+        let [m, i, later, j, other] = [2, 4, 5, 6, 7].map(Poly::var);
+        let lead = &later - &i;
+        let mut rows = vec![Row::zero(&(&m * &lead) - &(&j - &other)), Row::at_least(lead, 1)];
+        rows.push(Row::at_least(m.clone(), 3));
+        for column in [j, other] {
+            rows.extend([Row::at_most(&column - &m, excess), Row::at_least(column, 0)]);
+        }
+        rows
+    }
+
+    #[test]
+    fn an_example_satisfies_every_row() {
+        let example = |rows: &[Row]| System::default().example(rows, 0..limits::STARTS);
+        let rows = rows_of_an_array(0);
+        let found = example(&rows).expect("a row reaches into the next");
+        assert!(rows.iter().all(|row| found.satisfies(row)));
+        assert!(example(&rows_of_an_array(-1)).is_none());
+    }
+}

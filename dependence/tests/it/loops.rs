@@ -1,6 +1,6 @@
 //! Each loop that must be proved independent, beside one that just fails to be.
 
-use chrec_dependence::{Cause, Dependences, Role, Verdict};
+use chrec_dependence::{Cause, Dependences, FloatOperation, Role, Verdict};
 use chrec_ir::{Access, BinaryOp, Type};
 use chrec_scev::ScalarEvolution;
 
@@ -295,6 +295,94 @@ fn phis_are_inductions_reductions_or_neither() {
 }
 
 #[test]
+fn a_reduction_of_floats_says_whether_it_may_be_reordered() {
+    use FloatOperation::{Add, Max, Min, Mul};
+    use Role::{FloatReduction as Free, OrderedReduction as Ordered, Other};
+    let call = |flags, name, operands: &str| {
+        format!("call {flags} float @llvm.{name}.f32(float {})", operands.replace(", ", ", float "))
+    };
+    let keep = "select i1 true, float %y, float %x".to_owned();
+    for (first, second, role) in [
+        ("fadd float %x, %v".into(), keep.clone(), Ordered(Add)),
+        ("fadd nnan nsz float %x, %v".into(), keep.clone(), Ordered(Add)),
+        ("fadd reassoc float %v, %x".into(), "fsub fast float %y, %v".into(), Free(Add)),
+        ("fadd reassoc float %v, %x".into(), "fsub float %y, %v".into(), Ordered(Add)),
+        ("fadd fast float %v, %x".into(), "fsub fast float %v, %y".into(), Other),
+        ("fadd fast float %v, %x".into(), "fmul fast float %y, %v".into(), Other),
+        ("fadd fast float %x, %x".into(), keep.clone(), Other),
+        ("fmul fast float %x, %v".into(), keep.clone(), Free(Mul)),
+        ("fdiv fast float %v, %x".into(), keep.clone(), Other),
+        (call("", "fmuladd", "%v, %v, %x"), keep.clone(), Ordered(Add)),
+        (call("reassoc", "fmuladd", "%v, %v, %x"), keep.clone(), Free(Add)),
+        (call("reassoc", "fmuladd", "%x, %v, %v"), keep.clone(), Other),
+        (call("", "maximum", "%v, %x"), keep.clone(), Free(Max)),
+        (call("nnan", "minnum", "%x, %v"), keep.clone(), Ordered(Min)),
+        (call("nnan nsz", "minnum", "%x, %v"), keep.clone(), Free(Min)),
+        (call("", "maximum", "%x, %v"), call("", "maximumnum", "%y, %v"), Other),
+    ] {
+        let func = chrec_llvm::parse_function(&format!(
+            "define float @f(ptr %p, i1 %more) {{
+            entry:
+              br label %loop
+            loop:
+              %x = phi float [ 1.0, %entry ], [ %next, %loop ]
+              %v = load volatile float, ptr %p
+              %y = {first}
+              %next = {second}
+              br i1 %more, label %loop, label %exit
+            exit:
+              ret float %next
+            }}
+            declare float @llvm.fmuladd.f32(float, float, float)
+            declare float @llvm.minnum.f32(float, float)
+            declare float @llvm.maximum.f32(float, float)
+            declare float @llvm.maximumnum.f32(float, float)"
+        ))
+        .unwrap();
+        let scev = ScalarEvolution::new(&func);
+        let phis = Dependences::new(&scev).phis(scev.loops().loops().next().unwrap()).unwrap();
+        assert_eq!(phis[0].1, role, "{first}; {second}");
+    }
+}
+
+#[test]
+fn no_test_reads_the_address_of_a_non_integral_pointer() {
+    let has_test = |layout: &str, from: &str, index: &str| {
+        let func = chrec_llvm::parse_function(&format!(
+            "target datalayout = \"e-p1:64:64{layout}\"
+            @table = external addrspace(1) global [0 x i32]
+            define void @f(ptr addrspace(1) %a, ptr addrspace(1) %b, i64 %s) {{
+            entry:
+              br label %loop
+            loop:
+              %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+              %strided = mul nsw i64 %i, %s
+              %from = getelementptr inbounds i32, ptr addrspace(1) {from}, i64 {index}
+              %to = getelementptr inbounds i32, ptr addrspace(1) %a, i64 {index}
+              %word = load i32, ptr addrspace(1) %from
+              store i32 %word, ptr addrspace(1) %to
+              %next = add nsw i64 %i, 1
+              %more = icmp slt i64 %next, 100
+              br i1 %more, label %loop, label %exit
+            exit:
+              ret void
+            }}"
+        ))
+        .unwrap();
+        let scev = ScalarEvolution::new(&func);
+        let (dependences, lp) = (Dependences::new(&scev), scev.loops().loops().next().unwrap());
+        assert!(!dependences.verdict(lp).unwrap().is_independent());
+        dependences.condition(lp).unwrap().is_some()
+    };
+    for from in ["%b", "@table"] {
+        assert!(has_test("", from, "%i"));
+        assert!(!has_test("-ni:1", from, "%i"));
+    }
+    // A test of the stride needs no address.
+    assert!(has_test("-ni:1", "%a", "%strided"));
+}
+
+#[test]
 fn what_is_in_the_way_is_named() {
     let cause = |body: &str| match judge_body(&format!("%x.next = add i32 %x, 1\n{body}")).0 {
         Verdict::Conflict(it) => Some((it.kind.to_string(), it.cause)),
@@ -315,6 +403,10 @@ fn what_is_in_the_way_is_named() {
         cause(&format!("{copy}\nstore i32 0, ptr %to, !tbaa !3")),
         Some(("anti".into(), Cause::MayAlias))
     );
+    // Of two obstacles, the one that needs no address is found first.
+    let both = format!("{copy}\nstore i32 0, ptr %p");
+    assert_eq!(cause(&both), Some(("flow".into(), Cause::MayAlias)));
+    assert_eq!(cause("store i32 0, ptr %p"), Some(("output".into(), Cause::Overlap)));
     let scatter = "%to = getelementptr inbounds i32, ptr %p, i32 %v\nstore i32 0, ptr %to";
     assert!(matches!(cause(scatter), Some((_, Cause::Irregular(_)))));
 }
