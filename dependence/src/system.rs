@@ -259,9 +259,8 @@ impl System {
         let (mut bounds, mut position) = (None, 0);
         while let Some(wrap) = self.wraps.get(position) {
             let known = bounds.get_or_insert_with(|| Bounds::from_rows(&self.rows));
-            // Elimination knows more than intervals only of how several unknowns relate.
             let eliminate = || {
-                if !may_eliminate || !wrap.relates() {
+                if !may_eliminate {
                     return None;
                 }
                 let mut plain = self.clone();
