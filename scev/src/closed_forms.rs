@@ -131,7 +131,9 @@ impl<'a, 'e> ClosedForms<'a, 'e> {
             Recurrence::Irregular { is_alone } => {
                 is_alone.then(|| self.reduction(phi)).flatten().or_else(by_phases)?
             }
-            _ => return None,
+            // Polynomials are evolved before a closed form is asked for.
+            Recurrence::Affine(_) | Recurrence::Polynomial(_) => return None,
+            Recurrence::Monotone(_) | Recurrence::Unknown(_) => return None,
         };
         // A closed form may be poison only where the phi is. In the first iteration that needs
         // nothing but its start, and one that is overwritten may not even need that later.

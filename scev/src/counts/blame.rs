@@ -27,7 +27,15 @@ impl<'a> Solver<'a, '_> {
             Recurrence::Unknown(None) | Recurrence::Monotone(_) | Recurrence::Irregular { .. } => {
                 Some(Reason::UnknownRecurrence(phi))
             }
-            _ => None,
+            Recurrence::Affine(_)
+            | Recurrence::Polynomial(_)
+            | Recurrence::Geometric(_)
+            | Recurrence::Shrinking(_)
+            | Recurrence::Clamped(_)
+            | Recurrence::Modular(_)
+            | Recurrence::Periodic(_)
+            | Recurrence::WrapAround { .. }
+            | Recurrence::Sum { .. } => None,
         };
         let phis = |side: Term<'a>| self.own_phis(side, self.lp).into_iter().rev();
         let unknown = phis(test.lhs.term).chain(phis(test.rhs.term)).find_map(of_phi);
