@@ -137,8 +137,9 @@ impl Formula {
                     pending.extend(parts.iter().map(|(_, part)| part));
                 }
                 Self::Product(factors) => {
-                    let is_shift = |it: &&Self| matches!(it, Self::Constant(c) if c.count_ones() == 1);
-let shifts = factors.iter().filter(is_shift).count().min(factors.len() - 1);
+                    let is_shift =
+                        |it: &&Self| matches!(it, Self::Constant(c) if c.count_ones() == 1);
+                    let shifts = factors.iter().filter(is_shift).count().min(factors.len() - 1);
                     counts = (counts.0 + factors.len() - 1 - shifts, counts.1 + shifts);
                     pending.extend(factors);
                 }

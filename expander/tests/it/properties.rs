@@ -5,13 +5,21 @@ use chrec_ir::interpreter::{Frame, Observer};
 use chrec_ir::{Function, Inst, Opcode, Predicate, Value, verify};
 use chrec_loops::LoopForest;
 use chrec_scev::Signedness::{Signed, Unsigned};
-use chrec_scev::{Expr, Operator, ScalarEvolution};
+use chrec_scev::{Expr, Kind, Operator, ScalarEvolution};
 use chrec_testing::{Inputs, Sandbox, Shape, config, programs, same_behavior};
 use chrec_testing::{test_pass, test_pass_on};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 use crate::oracle::{Iterations, Tree, Undefined, read};
+
+/// Whether a frozen leaf is poison. `evaluate` then picks one of the values that it may have.
+fn has_choice(tree: &Tree, frame: &Frame<'_>, iterations: &Iterations) -> bool {
+    tree.operands.iter().any(|operand| match tree.kind {
+        Kind::Frozen(_) => operand.evaluate(frame, iterations) == Err(Undefined::Poison),
+        _ => has_choice(operand, frame, iterations),
+    })
+}
 
 const OPERATORS: &[Operator] = &[
     Operator::Div(Signed),
@@ -78,7 +86,7 @@ impl Observer for Watcher<'_> {
         for (_, value, tree) in self.expansions.iter().filter(|(point, ..)| *point == inst) {
             match (tree.evaluate(frame, &self.iterations), read(frame, *value)) {
                 // The code may pick another value than the oracle, but must not be poison.
-                (Ok(_), Ok(_)) if tree.has_choice(frame, &self.iterations) => {}
+                (Ok(_), Ok(_)) if has_choice(tree, frame, &self.iterations) => {}
                 (Ok(expected), actual)
                     if actual != Ok(expected) && actual != Err(Undefined::Unknown) =>
                 {

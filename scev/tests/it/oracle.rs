@@ -19,9 +19,9 @@ pub(crate) type Outcome = Result<u128, Undefined>;
 
 /// An expression, unfolded once so that it is quick to evaluate.
 pub(crate) struct Tree {
-    kind: Kind,
+    pub(crate) kind: Kind,
     bits: u32,
-    operands: Vec<Rc<Tree>>,
+    pub(crate) operands: Vec<Rc<Tree>>,
     /// For a symbol: a value that points at it, and how far past its start.
     symbol: Option<(Value, i64)>,
     pub(crate) text: String,
@@ -83,15 +83,6 @@ impl Tree {
             _ => None,
         });
         Self { kind, bits: expr.ty().bits().unwrap(), operands, symbol, text: String::new() }
-    }
-
-    /// Whether a frozen leaf is poison. `evaluate` then picks one of the values that it may have.
-    #[allow(dead_code, reason = "the expander's tests use it")]
-    pub(crate) fn has_choice(&self, frame: &Frame<'_>, iterations: &Iterations) -> bool {
-        self.operands.iter().any(|operand| match self.kind {
-            Kind::Frozen(_) => operand.evaluate(frame, iterations) == Err(Undefined::Poison),
-            _ => operand.has_choice(frame, iterations),
-        })
     }
 
     pub(crate) fn evaluate(&self, frame: &Frame<'_>, iterations: &Iterations) -> Outcome {
