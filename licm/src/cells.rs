@@ -60,8 +60,7 @@ pub(crate) fn run(
             continue;
         }
         match (Planner { func, forest, invariance, lp }).plan(store, &mut tried) {
-            Ok(cell) if cell.accesses.iter().all(|&inst| !claimed.contains(inst)) => {
-                cell.accesses.iter().for_each(|&inst| _ = claimed.insert(inst));
+            Ok(cell) if cell.claim(&mut claimed) => {
                 report.count(lp, Action::KeptInRegister);
                 cells.push(cell);
             }
@@ -235,6 +234,14 @@ fn common_access(func: &Function, accesses: &[Inst]) -> Access {
 }
 
 impl Cell {
+    /// Takes its accesses for itself, unless an earlier cell has any of them.
+    pub(crate) fn claim(&self, claimed: &mut EntitySet<Inst>) -> bool {
+        let is_free = self.accesses.iter().all(|&inst| !claimed.contains(inst));
+        if is_free {
+            self.accesses.iter().for_each(|&inst| _ = claimed.insert(inst));
+        }
+        is_free
+    }
     pub(crate) fn promote(&self, func: &mut Function, updater: &mut SsaUpdater) {
         let &[address, sample] = func.operands(self.store) else { return };
         // This address serves even in runs that come only to the cell's other accesses.

@@ -62,9 +62,8 @@ fn make_phis(
     for (lp, store) in stores {
         let mut planner = Planner { func, forest, invariance: &mut invariance, lp };
         if let Ok(mut cell) = planner.plan(store, &mut FxHashSet::default())
-            && cell.accesses.iter().all(|&inst| !claimed.contains(inst))
+            && cell.claim(&mut claimed)
         {
-            cell.accesses.iter().for_each(|&inst| _ = claimed.insert(inst));
             cell.exits.clear();
             cells.push((lp, cell));
         }
