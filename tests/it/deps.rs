@@ -34,10 +34,34 @@ fn records_keep_claims_and_tests_apart() {
     ]);
     assert_eq!(json!(claims), expected);
     assert_eq!(records[0]["conflict"]["kind"], "flow");
+    let vector =
+        json!([{ "direction": "<", "distance": "2" }, { "direction": "=", "distance": "0" }]);
+    assert_eq!(records[0]["conflict"]["vector"], vector);
+    assert_eq!(records[2]["conflict"]["vector"], json!(null));
     assert_says(records[0]["conflict"]["sink"]["location"].as_str().unwrap(), &["nests.c:6:"]);
     assert_eq!(records[2]["reason"], "the pointers may alias");
     let sum = json!({ "name": "%sum", "role": "reduction", "operation": "add" });
     assert!(records[3]["phis"].as_array().unwrap().contains(&sum), "{}", records[3]);
+}
+
+#[test]
+fn a_sum_of_floats_is_a_reduction_only_if_it_may_be_reordered() {
+    let text = "define float @f(float %v, i1 %more) {
+      entry:
+        br label %loop
+      loop:
+        %sum = phi float [ 0.0, %entry ], [ %next, %loop ]
+        %next = fadd reassoc float %sum, %v
+        br i1 %more, label %loop, label %exit
+      exit:
+        ret float %next
+      }";
+    let strict = text.replace("reassoc ", "");
+    for (text, role) in [(text, "reduction"), (&strict, "other")] {
+        let phis = json!([{ "name": "%sum", "role": role, "operation": "fadd" }]);
+        assert_eq!(chrec("deps - --json", text).records()[0]["phis"], phis);
+    }
+    assert_says(chrec("deps -", &strict).text(), &["by fadd, whose result depends on the order"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Distance and direction vectors, and the question of fusion.
 
-use chrec_dependence::Dependences;
+use chrec_dependence::{Dependences, Verdict};
 use chrec_ir::{Function, Inst, Opcode};
 use chrec_scev::{Error, ScalarEvolution};
 
@@ -48,6 +48,19 @@ fn vectors() {
         );
         assert_eq!(found, expected, "{statement}");
     }
+}
+
+#[test]
+fn a_conflict_has_the_vector_of_its_own_loop() {
+    let vectors = ask("for i in 0..n { for j in 0..m { a[j + 1] = a[j]; } }", |scev, _, _| {
+        let dependences = Dependences::new(scev);
+        let of_loop = |lp| {
+            let Ok(Verdict::Conflict(conflict)) = dependences.verdict(lp) else { panic!("none") };
+            dependences.vector(lp, conflict).unwrap().unwrap().to_string()
+        };
+        scev.loops().loops().map(of_loop).collect::<Vec<_>>()
+    });
+    assert_eq!(vectors, ["flow (<, 1)", "flow (0, 1)"]);
 }
 
 #[test]
