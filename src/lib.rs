@@ -111,4 +111,6 @@ mod manual {
     struct Spirv;
     #[doc = include_str!("../docs/toolkit.md")]
     struct Toolkit;
+    #[doc = include_str!("../docs/wasm.md")]
+    struct Wasm;
 }

@@ -9,7 +9,7 @@
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Edge, Function, Heat, Inst, Opcode, Predicate, Type, Value};
-use chrec_loops::{Loop, LoopCost, LoopForest, Remarks, can_copy, show_inst};
+use chrec_loops::{Loop, LoopCost, LoopForest, Remarks, can_copy, is_worth_work, show_inst};
 use chrec_scev::{Expr, ScalarEvolution, Signedness, Strided};
 use cranelift_entity::EntityRef;
 
@@ -42,6 +42,7 @@ type Score = [usize; 3];
 
 #[derive(Clone, Copy)]
 enum Refusal {
+    Cold,
     NoSite,
     Site(Inst, Gap),
     Uncopyable,
@@ -175,6 +176,7 @@ fn plan(
     let (func, forest) = (expander.func(), expander.loops());
     let point = forest.preheader(root).map(|preheader| func.terminator(preheader));
     let point = match point.filter(|&point| func.can_insert_before(point) && nest.can_copy) {
+        _ if !is_worth_work(func, forest, root) => return Err(Refusal::Cold),
         _ if !nest.has_sites => return Err(Refusal::NoSite),
         _ if nest.is_vectorized => return Err(Refusal::Vectorized),
         _ if nest.height > limits::HEIGHT => return Err(Refusal::TooDeep),
@@ -392,6 +394,7 @@ impl Refusal {
     fn explain(self, func: &Function, forest: &LoopForest) -> String {
         let (inst, gap) = match self {
             Self::Site(inst, gap) => (inst, gap),
+            Self::Cold => return "it is cold, or is to be left alone".into(),
             Self::NoSite => return "it has no range check, and no index that may wrap".into(),
             Self::Uncopyable => return "it holds something that cannot be copied".into(),
             Self::TooLarge(size) => return format!("the gain is small for {size} instructions"),

@@ -19,9 +19,11 @@ pub(crate) const MEMBERS: usize = 64;
 /// later passes.
 pub(crate) const CHECK: i64 = 3;
 pub(crate) const EXTENSION: i64 = 2;
-/// A test gets a gate if it has so many instructions, and so many trips do not repay it.
+/// A test that pays in so few trips is made in any case, and before a search only such a one.
+pub(crate) const FEW_TRIPS: u64 = 3;
+/// The instructions of a test that is worth a gate, and those that a gate may always have.
 pub(crate) const GATED_TEST: i64 = 16;
-pub(crate) const GATED_TRIPS: i64 = 3;
+pub(crate) const GATE: i64 = 4;
 
 // The test
 

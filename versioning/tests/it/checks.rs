@@ -197,10 +197,32 @@ fn structured_control_flow_is_left_alone() {
 
 #[test]
 fn a_second_run_leaves_the_fallback_alone() {
-    let mut func = Outcome::of(&nest("%n", &check("%k = add i8 %i, %j", "ult"))).func;
-    let mut remarks = Remarks::enabled();
-    assert!(!chrec_versioning::run(&mut func, &mut remarks));
-    assert!(remarks.as_slice().iter().any(|remark| remark.message.contains("the fallback")));
+    let gated = Outcome::of_unknown_heat(&dear_loop("%n"));
+    for outcome in [Outcome::of(&nest("%n", &check("%k = add i8 %i, %j", "ult"))), gated] {
+        let (mut func, mut remarks) = (with_heat(outcome.func, Heat::Unknown), Remarks::enabled());
+        assert!(!chrec_versioning::run(&mut func, &mut remarks));
+        assert!(remarks.as_slice().iter().any(|remark| remark.message.contains("the fallback")));
+    }
+}
+
+/// A loop whose test needs a product and its bounds.
+fn dear_loop(bound: &str) -> chrec_ir::Function {
+    let body = check("%k = mul i8 %i, %n", "ult");
+    function("i8", &format!("%few = and i8 %m, 3\n{}", counted("i", bound, "entry", &body, "exit")))
+}
+
+#[test]
+fn a_dear_test_is_made_only_before_a_long_run() {
+    let outcome = Outcome::of_unknown_heat(&dear_loop("%n"));
+    assert!(outcome.is_fast(11, 120) && !outcome.is_fast(11, 110));
+    assert!(!outcome.is_fast(2, 120) && Outcome::of(&dear_loop("%n")).is_fast(2, 120));
+    let entry = outcome.func.insts(outcome.func.entry());
+    assert!(entry.count() < 12, "the test stands before its gate:\n{}", outcome.func);
+}
+
+#[test]
+fn a_loop_that_is_always_short_gets_no_dear_test() {
+    Outcome::of_unknown_heat(&dear_loop("%few")).assert_refused("would not pay");
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod random;
 mod rust;
 
 use chrec_ir::interpreter::{Datum, Frame, Observer};
-use chrec_ir::{CastOp, Edge, Function, Opcode};
+use chrec_ir::{BlockFlags, CastOp, Edge, Function, Heat, Opcode};
 use chrec_loops::{Loop, LoopForest, Remarks};
 use chrec_testing::{Input, Sandbox, same_behavior};
 
@@ -52,6 +52,20 @@ fn nest(bound: &str, body: &str) -> Function {
     function("i8", &counted("i", "%n", "entry", &inner, "exit"))
 }
 
+/// The function without cold blocks, as it would come back from a host, and with this heat in its loops.
+fn with_heat(mut func: Function, heat: Heat) -> Function {
+    let forest = LoopForest::new(&func);
+    for block in func.blocks().collect::<Vec<_>>() {
+        func.set_block_flags(block, func.block_flags(block) - BlockFlags::COLD);
+    }
+    for header in forest.loops().map(|lp| forest.header(lp)) {
+        let mut hints = func.loop_hints(header);
+        hints.heat = heat;
+        func.set_loop_hints(header, hints);
+    }
+    func
+}
+
 struct Outcome {
     func: Function,
     forest: LoopForest,
@@ -59,7 +73,12 @@ struct Outcome {
 }
 
 impl Outcome {
+    /// With hot loops, so that the test alone decides which copy runs.
     fn of(before: &Function) -> Self {
+        Self::of_unknown_heat(&with_heat(before.clone(), Heat::Hot))
+    }
+
+    fn of_unknown_heat(before: &Function) -> Self {
         let (mut func, mut remarks) = (before.clone(), Remarks::enabled());
         chrec_versioning::run(&mut func, &mut remarks);
         let coverage = same_behavior(before, &func).unwrap_or_else(|error| panic!("{error}"));

@@ -13,6 +13,7 @@ mod passes;
 mod random;
 mod round_trip;
 mod sandbox;
+mod wasm;
 
 use chrec_ir::Function;
 use cranelift_codegen::data_value::DataValue;
@@ -76,6 +77,7 @@ fn unsigned(value: &DataValue) -> u128 {
 fn isa() -> cranelift_codegen::isa::OwnedTargetIsa {
     use settings::Configurable;
     let mut flags = settings::builder();
+    flags.set("opt_level", "speed").unwrap();
     flags.enable("enable_pinned_reg").unwrap();
     flags.enable("enable_llvm_abi_extensions").unwrap();
     flags.enable("enable_multi_ret_implicit_sret").unwrap();

@@ -26,6 +26,14 @@ fn optimized_unsealed(before: &clif::Function) -> clif::Function {
 
 /// An address that is neither null nor allowed, on some path.
 fn stray(func: &clif::Function, input: &[i128], allowed: &Range<u64>) -> Option<u64> {
+    unconfined(func, input, |address| address == 0 || allowed.contains(&address))
+}
+
+pub(crate) fn unconfined(
+    func: &clif::Function,
+    input: &[i128],
+    is_confined: impl Fn(u64) -> bool,
+) -> Option<u64> {
     let paths = (0..24u64).flat_map(|seed| {
         let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
         speculate(func, input, 400, move || {
@@ -33,7 +41,7 @@ fn stray(func: &clif::Function, input: &[i128], allowed: &Range<u64>) -> Option<
             (state >> 33).is_multiple_of(2 + seed % 4)
         })
     });
-    paths.into_iter().find(|address| *address != 0 && !allowed.contains(address))
+    paths.into_iter().find(|&address| !is_confined(address))
 }
 
 fn check(sandbox: Sandbox) {
