@@ -100,13 +100,18 @@ pub enum Cause {
 impl Cause {
     /// The cause in words.
     pub fn show(self, func: &Function) -> impl fmt::Display {
+        self.show_with(func)
+    }
+
+    /// The same in other names.
+    pub fn show_with(self, names: &dyn chrec_ir::Names) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             f.write_str(match self {
                 Self::Overlap => "the addresses may be equal",
                 Self::MayAlias => "the pointers may alias",
                 Self::MayWrap => "an address may wrap",
                 Self::Irregular(value) => {
-                    let value = func.show(value);
+                    let value = names.value(value);
                     return write!(
                         f,
                         "an address depends on {value}, which is no affine recurrence"

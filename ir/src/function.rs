@@ -57,6 +57,7 @@ pub struct Function {
     descriptions: descriptions::Descriptions,
     spellings: spellings::Spellings,
     debug: Option<Box<debug::DebugInfo>>,
+    captions: Option<Box<crate::Captions>>,
     /// The hints of the loops that have any, by header.
     hints: FxHashMap<Block, LoopHints>,
     revision: revision::Revision,
@@ -88,6 +89,7 @@ impl Function {
             spellings: spellings::Spellings::default(),
             descriptions: descriptions::Descriptions::default(),
             debug: None,
+            captions: None,
             hints: FxHashMap::default(),
             revision: revision::Revision::first(owner),
             may_have_assume: false,

@@ -72,9 +72,9 @@ fn make_phis(
     let (mut updater, mut firsts) = (SsaUpdater::new(func, forest.dominators()), Vec::new());
     for (lp, cell) in cells {
         let Some((load, _)) = cell.first_load else { continue };
-        let (value, shown) = (func.result(load), func.show(func.result(load)).to_string());
+        let value = func.result(load);
         let name =
-            format!("{}.first", func.value_name(value).unwrap_or(shown.trim_start_matches('%')));
+            func.value_name(value).map_or_else(|| value.to_string(), str::to_owned) + ".first";
         cell.promote(func, &mut updater);
         let first = func.prev_inst(func.terminator(cell.preheader)).expect("the load was added");
         func.set_value_name(func.result(first), &name);

@@ -33,7 +33,7 @@ pub use forest::{ForeignLoop, Loop, LoopForest};
 pub use forms::{Form, establish, establish_for, funnel, get_or_create_preheader};
 pub use invariance::{Invariance, InvarianceCache, MergeRegion, Query};
 pub use names::derived_name;
-pub use obstacle::{Obstacle, show_inst};
+pub use obstacle::{Obstacle, show_inst, show_inst_with};
 pub use poison::{PoisonCheck, stays_poison};
 pub use remarks::{Remark, Remarks, counted};
 pub use rotate::{is_trap, rotate, rotate_with};

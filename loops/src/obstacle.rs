@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chrec_ir::{Behavior, Function, Inst, Opcode, Resource, Value};
+use chrec_ir::{Behavior, Function, Inst, Names, Opcode, Resource, Value};
 
 /// What stands in the way of a "yes" from the [`Invariance`](crate::Invariance) service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -61,19 +61,19 @@ impl Obstacle {
     /// The obstacle as a phrase that can follow "depends on" or "because of": "%p, which the store
     /// on line 41 may change".
     pub fn show(self, func: &Function) -> impl fmt::Display + '_ {
+        self.show_with(func)
+    }
+
+    /// The same in other names.
+    pub fn show_with(self, names: &dyn Names) -> impl fmt::Display + '_ {
         fmt::from_fn(move |f| {
-            let show = |inst| show_inst(func, inst);
+            let (func, show) = (names.func(), |inst| show_inst_with(names, inst));
             match self {
                 Self::Recurrence(phi) => {
-                    write!(f, "{}, which changes from one iteration to the next", func.show(phi))
+                    write!(f, "{}, which changes from one iteration to the next", names.value(phi))
                 }
                 Self::Clobbered { reader, writer } if func.opcode(reader) == Opcode::Load => {
-                    write!(
-                        f,
-                        "{}, which {} may change",
-                        func.show(func.operands(reader)[0]),
-                        show(writer)
-                    )
+                    write!(f, "{}, which {} may change", names.cell(reader), show(writer))
                 }
                 Self::Clobbered { reader, writer } => write!(
                     f,
@@ -97,7 +97,7 @@ impl Obstacle {
                     } else {
                         "may be no valid divisor"
                     };
-                    write!(f, "{}, which {risk} in {}", func.show(operand), show(inst))
+                    write!(f, "{}, which {risk} in {}", names.value(operand), show(inst))
                 }
                 Self::Diversion(inst) => write!(f, "{}, where control may turn away", show(inst)),
                 Self::Hint => f.write_str("a hint that keeps invariant code in the loop"),
@@ -131,7 +131,13 @@ fn effect_of(func: &Function, inst: Inst) -> &'static str {
 
 /// The instruction as messages show it: "the store on line 41", "the call in %body".
 pub fn show_inst(func: &Function, inst: Inst) -> impl fmt::Display + '_ {
+    show_inst_with(func, inst)
+}
+
+/// The same in other names: "the store at sum.c:4:9".
+pub fn show_inst_with(names: &dyn Names, inst: Inst) -> impl fmt::Display + '_ {
     fmt::from_fn(move |f| {
+        let func = names.func();
         let noun = match func.opcode(inst) {
             Opcode::Load => "load",
             Opcode::Store => "store",
@@ -142,8 +148,12 @@ pub fn show_inst(func: &Function, inst: Inst) -> impl fmt::Display + '_ {
             Opcode::Lifetime => "lifetime marker",
             Opcode::Binary(op) => op.mnemonic(),
             Opcode::Jump | Opcode::Branch | Opcode::Switch => "branch",
+            _ if func.callee(inst).is_some() => "call",
             _ => "instruction",
         };
+        if let Some(place) = names.place(inst) {
+            return write!(f, "the {noun} {place}");
+        }
         match (func.line(inst), func.has_inst(inst)) {
             (Some(line), _) => write!(f, "the {noun} on line {line}"),
             (None, true) => write!(f, "the {noun} in {}", func.show_block(func.block_of(inst))),

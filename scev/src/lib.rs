@@ -67,7 +67,7 @@ mod analysis;
 mod shortcuts;
 
 pub use analysis::{BlockDisposition, Count, Effort, Error, Expr, Kind, LoopDisposition, Operator};
-pub use analysis::{Fact, Factor, Polynomial, Travel};
+pub use analysis::{Fact, Factor, Formula, Polynomial, Travel};
 pub use analysis::{Footprint, Point, Predicated, Range, ScalarEvolution, Strided, Variable};
 pub use limits::Limit;
 pub use number::{MAX_BITS, Signedness};

@@ -19,6 +19,10 @@ pub(crate) struct TermSize {
 pub(crate) const VALUE_TERM: TermSize = TermSize { nodes: 200, height: 16 };
 /// A count or an exit value. Code for a larger one would cost more than any loop saves.
 pub(crate) const RESULT_TERM: TermSize = TermSize { nodes: 2000, height: 40 };
+/// What is turned into a formula, at a proof or two for each node. Nobody reads a longer one.
+pub(crate) const FORMULA_TERM: TermSize = TermSize { nodes: 400, height: 24 };
+/// The exits among which the first test of a loop is looked for, once for each formula.
+pub(crate) const FORMULA_EXITS: usize = 16;
 /// What a user may build. It bounds the depth of recursion.
 pub(crate) const BUILT_TERM: TermSize = TermSize { nodes: 1 << 20, height: 64 };
 /// The addends of a value's term, and of a product that is multiplied out.

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use chrec_ir::{Block, Function, Inst, Value};
-use chrec_loops::{Obstacle, show_inst};
+use chrec_ir::{Block, Function, Inst, Names, Value};
+use chrec_loops::{Obstacle, show_inst_with};
 
 use crate::limits::Limit;
 use crate::number::MAX_BITS;
@@ -63,52 +63,73 @@ pub enum Reason {
 impl Reason {
     /// The reason as a sentence in lower case, in the names of the function.
     pub fn show(self, func: &Function) -> impl fmt::Display + '_ {
+        self.show_with(func)
+    }
+
+    /// The same in other names.
+    pub fn show_with(self, names: &dyn Names) -> impl fmt::Display + '_ {
+        let func = names.func();
         fmt::from_fn(move |f| match self {
             Self::Bypassed(block) => {
                 write!(f, "the exit in {} is not tested on every iteration", func.show_block(block))
             }
             Self::NotABranch(inst) => {
-                write!(f, "{} may leave the loop without a test", show_inst(func, inst))
+                write!(f, "{} may leave the loop without a test", show_inst_with(names, inst))
             }
             Self::Varies(obstacle @ Obstacle::Clobbered { .. }) => {
-                write!(f, "the exit test reads {}", obstacle.show(func))
+                write!(f, "the exit test reads {}", obstacle.show_with(names))
             }
-            Self::Varies(obstacle) => write!(f, "the exit test depends on {}", obstacle.show(func)),
+            Self::Varies(obstacle) => {
+                write!(f, "the exit test depends on {}", obstacle.show_with(names))
+            }
             Self::ReadsMoving { read, phi } => {
                 write!(
                     f,
                     "the exit test reads {} from an address that changes with {}",
-                    func.show(read),
-                    func.show(phi)
+                    names.value(read),
+                    names.value(phi)
                 )
             }
             Self::UnknownRecurrence(phi) => write!(
                 f,
                 "the exit test depends on {}, whose steps follow no known pattern",
-                func.show(phi)
+                names.value(phi)
             ),
             Self::MayWrap { counter, limit: Some(limit) } if func.as_const(limit).is_none() => {
-                write!(f, "{} may wrap: nothing bounds {}", func.show(counter), func.show(limit))
+                write!(
+                    f,
+                    "{} may wrap: nothing bounds {}",
+                    names.value(counter),
+                    names.value(limit)
+                )
             }
             Self::MayWrap { counter, .. } => {
-                write!(f, "{} may wrap before the exit test fails", func.show(counter))
+                write!(f, "{} may wrap before the exit test fails", names.value(counter))
             }
             Self::MayMiss(counter) => {
-                write!(f, "{} may never reach the value that ends the loop", func.show(counter))
+                write!(f, "{} may never reach the value that ends the loop", names.value(counter))
             }
             Self::MayNotAdvance(counter) => write!(
                 f,
                 "{} may not move towards its limit: nothing gives its step a sign",
-                func.show(counter)
+                names.value(counter)
             ),
             Self::UnsolvedTest(phi) => {
-                write!(f, "the exit test is a function of {} that cannot be solved", func.show(phi))
+                write!(
+                    f,
+                    "the exit test is a function of {} that cannot be solved",
+                    names.value(phi)
+                )
             }
             Self::MayBePoison(step) => {
-                write!(f, "the count depends on {}, which may be poison", func.show(step))
+                write!(f, "the count depends on {}, which may be poison", names.value(step))
             }
             Self::TooWide(test) => {
-                write!(f, "{} compares integers past the limit of {MAX_BITS} bits", func.show(test))
+                write!(
+                    f,
+                    "{} compares integers past the limit of {MAX_BITS} bits",
+                    names.value(test)
+                )
             }
             _ => fmt::Display::fmt(&self, f),
         })
@@ -124,6 +145,12 @@ impl fmt::Display for Reason {
             Self::NeverExits => "no exit can be taken",
             Self::Bypassed(_) => "an exit is not tested on every iteration",
             Self::NotABranch(_) => "the loop may be left without a test",
+            Self::Varies(Obstacle::Clobbered { .. }) => {
+                "the exit test reads memory that the loop may change"
+            }
+            Self::Varies(Obstacle::Effect(_)) => {
+                "the exit test depends on a call or an access that has an effect"
+            }
             Self::Varies(_) => "the exit test depends on something that may change",
             Self::ReadsMoving { .. } => "the exit test reads from an address that changes",
             Self::UnknownRecurrence(_) => {

@@ -98,7 +98,7 @@ Example:
 pub(crate) struct TripsArgs {
     #[command(flatten)]
     pub(crate) report: ReportArgs,
-    /// Also evaluate the counts for these values
+    /// Also evaluate the counts for these values, named as in the source or the IR
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = binding)]
     pub(crate) at: Vec<Binding>,
 }
@@ -155,13 +155,16 @@ pub(crate) struct RunArgs {
 #[derive(Clone, Debug)]
 pub(crate) struct Binding {
     pub(crate) name: String,
+    /// The name was written with `%` or `@`, so it is one of the IR.
+    pub(crate) has_sigil: bool,
     pub(crate) number: String,
 }
 
 fn binding(text: &str) -> Result<Binding, String> {
     let (name, number) = text.rsplit_once('=').ok_or("write a name and a value, as in n=100")?;
     integer(number, 129).map_err(|_| "the value must be an integer of up to 128 bits")?;
-    Ok(Binding { name: bare(name).to_owned(), number: number.to_owned() })
+    let has_sigil = name.starts_with(['%', '@']);
+    Ok(Binding { name: bare(name).to_owned(), has_sigil, number: number.to_owned() })
 }
 
 /// A name without the sigil and quotes that the file has around it.

@@ -3,30 +3,23 @@
 mod records;
 mod tree;
 
+use std::fmt::{self, Formatter};
+
 use chrec::dependence::{Cause, Dependence, Role, Verdict};
+use chrec::ir::Names;
 use chrec::{Dependences, Expr, Loop, ScalarEvolution, Value};
 
 use crate::args::{Common, ReportArgs};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::files;
-use crate::hosts::Source;
-use crate::jobs::Report;
-use crate::outline::cycles;
+use crate::outline::Node;
+use crate::subject::{Account, IRREDUCIBLE, Subject, UNKNOWN, count_slots};
 use crate::summary::{Finding, Summary};
-use crate::trips::IRREDUCIBLE;
 
 const INDEPENDENT: &str = "independent";
 const TESTABLE: &str = "independent under a test";
 const CONFLICTING: &str = "may conflict";
-const UNKNOWN: &str = "unknown";
-
-/// What there is to print of one function.
-struct Subject<'a> {
-    scev: &'a ScalarEvolution<'a>,
-    source: &'a dyn Source,
-    loops: &'a [Judged],
-}
 
 /// All that is said of one loop.
 struct Judged {
@@ -46,6 +39,7 @@ pub(crate) fn execute(
 ) -> Result<(), Failure> {
     let summary = Summary::new(&[INDEPENDENT, TESTABLE, CONFLICTING, UNKNOWN]);
     files::report(args, common, clock, summary, |jobs, func, source, clock| {
+        let slots = count_slots(func);
         let calls = jobs.callees.narrow(func, |name| {
             clock.lap(Stage::Engine);
             let callee = jobs.host.callee(name);
@@ -58,18 +52,12 @@ pub(crate) fn execute(
         let loops: Vec<Judged> = loops.collect::<Result<_, _>>().expect("the loops are its own");
         clock.lap(Stage::Engine);
 
-        let subject = Subject { scev: &scev, source, loops: &loops };
-        let findings = subject.findings();
-        let stdout = match args.json {
-            true => subject.records(&jobs.input.name),
-            false if !findings.is_empty() || jobs.are_named => subject.tree().to_string(),
-            false => String::new(),
-        };
+        let report = Subject::new(jobs, &scev, source, slots).report(&loops, args.json);
         clock.lap(Stage::Write);
 
         drop(scev);
         clock.lap(Stage::Engine);
-        Report { stdout, findings, ..Report::default() }
+        report
     })
 }
 
@@ -96,35 +84,61 @@ fn judge(
     Ok(Judged { lp, verdict, dependence, condition, phis: dependences.phis(lp)?, private_slots })
 }
 
-impl Subject<'_> {
-    fn findings(&self) -> Vec<Finding> {
-        let of_loop = |judged: &Judged| {
-            let answer = match judged.verdict {
-                Verdict::Independent => INDEPENDENT,
-                Verdict::Conflict(_) if judged.condition.is_some() => TESTABLE,
-                Verdict::Conflict(_) => CONFLICTING,
-                _ => UNKNOWN,
-            };
-            let reason = match judged.verdict {
-                // The only cause whose words name a value.
-                Verdict::Conflict(it) if matches!(it.cause, Cause::Irregular(_)) => {
-                    Some("an address is no affine recurrence".to_owned())
-                }
-                verdict => self.reason(verdict),
-            };
-            Finding { answer, reason }
-        };
-        let of_cycle = |_| Finding { answer: UNKNOWN, reason: Some(IRREDUCIBLE.to_owned()) };
-        self.loops.iter().map(of_loop).chain(cycles(self.scev.loops()).map(of_cycle)).collect()
+impl Account for Judged {
+    fn lp(&self) -> Loop {
+        self.lp
     }
 
+    fn finding(&self, subject: &Subject<'_>) -> Finding {
+        let answer = match self.verdict {
+            Verdict::Independent => INDEPENDENT,
+            Verdict::Conflict(_) if self.condition.is_some() => TESTABLE,
+            Verdict::Conflict(_) => CONFLICTING,
+            _ => UNKNOWN,
+        };
+        let reason = match self.verdict {
+            // The only cause whose words name a value.
+            Verdict::Conflict(it) if matches!(it.cause, Cause::Irregular(_)) => {
+                Some("an address is no affine recurrence".to_owned())
+            }
+            _ => self.reason(subject.scev.func()),
+        };
+        Finding { answer, reason }
+    }
+
+    fn write(&self, f: &mut Formatter<'_>, node: &Node, subject: &Subject<'_>) -> fmt::Result {
+        tree::write(f, node, subject, self)
+    }
+
+    fn fields(&self, subject: &Subject<'_>) -> serde_json::Value {
+        records::of_loop(subject, self)
+    }
+
+    fn fields_of_cycle() -> serde_json::Value {
+        records::blank(Some(IRREDUCIBLE.to_owned()))
+    }
+}
+
+impl Judged {
     /// Why the loop is not independent.
-    fn reason(&self, verdict: Verdict) -> Option<String> {
-        match verdict {
-            Verdict::Conflict(conflict) => Some(conflict.cause.show(self.scev.func()).to_string()),
+    fn reason(&self, names: &dyn Names) -> Option<String> {
+        match self.verdict {
+            Verdict::Conflict(conflict) => Some(conflict.cause.show_with(names).to_string()),
             Verdict::Unknown(limit) => Some(limit.to_string()),
             _ => None,
         }
+    }
+
+    fn remedy(&self, subject: &Subject<'_>) -> Option<String> {
+        let Verdict::Conflict(conflict) = self.verdict else { return None };
+        subject.remedy_for_conflict(self.lp, conflict)
+    }
+
+    /// The private slots, by the variables that live in them.
+    fn private_names(&self, subject: &Subject<'_>) -> Vec<String> {
+        let names = subject.glossary.at_loop(self.lp);
+        let name = |&slot: &Value| names.home(slot).unwrap_or_else(|| names.func().value(slot));
+        self.private_slots.iter().map(name).collect()
     }
 }
 

@@ -9,6 +9,8 @@ use chrec::{Block, Count, Expr, Loop, ScalarEvolution, Value};
 
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
+use crate::glossary::Glossary;
+use crate::hosts::Source;
 use crate::jobs::{Jobs, Report, Sweep};
 use crate::names::title;
 use crate::style::{ANSWER, TITLE, paint};
@@ -27,19 +29,24 @@ struct Evolution {
 }
 
 pub(crate) fn execute(jobs: &Jobs<'_>, clock: &mut Clock) -> Result<(), Failure> {
-    jobs.for_each(Sweep { all: jobs.is_small(), ..Sweep::default() }, clock, |func, _, clock| {
-        let scev = chrec::analyze(func);
-        let is_wanted = jobs.is_small() || jobs.are_named;
-        let is_shown = is_wanted || !scev.loops().is_empty();
-        let is_thorough = is_wanted && scev.func().inst_capacity() <= THOROUGH_INSTS;
-        let evolutions = is_shown.then(|| evolutions(&scev, is_thorough));
-        clock.lap(Stage::Engine);
-        let text = evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, &all)).to_string());
-        clock.lap(Stage::Write);
-        drop(scev);
-        clock.lap(Stage::Engine);
-        Report { stdout: text.unwrap_or_default(), ..Report::default() }
-    })
+    jobs.for_each(
+        Sweep { all: jobs.is_small(), ..Sweep::default() },
+        clock,
+        |func, source, clock| {
+            let scev = chrec::analyze(func);
+            let is_wanted = jobs.is_small() || jobs.are_named;
+            let is_shown = is_wanted || !scev.loops().is_empty();
+            let is_thorough = is_wanted && scev.func().inst_capacity() <= THOROUGH_INSTS;
+            let evolutions = is_shown.then(|| evolutions(&scev, is_thorough));
+            clock.lap(Stage::Engine);
+            let text =
+                evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, source, &all)).to_string());
+            clock.lap(Stage::Write);
+            drop(scev);
+            clock.lap(Stage::Engine);
+            Report { stdout: text.unwrap_or_default(), ..Report::default() }
+        },
+    )
 }
 
 fn evolutions(scev: &ScalarEvolution<'_>, is_thorough: bool) -> Vec<Evolution> {
@@ -72,9 +79,11 @@ fn evolutions(scev: &ScalarEvolution<'_>, is_thorough: bool) -> Vec<Evolution> {
 fn write(
     f: &mut Formatter<'_>,
     scev: &ScalarEvolution<'_>,
+    source: &dyn Source,
     evolutions: &[Evolution],
 ) -> fmt::Result {
     let (func, forest) = (scev.func(), scev.loops());
+    let glossary = Glossary::new(scev, source);
     writeln!(f, "{}", paint(TITLE, title(func.name())))?;
     for group in evolutions.chunk_by(|a, b| a.block == b.block) {
         let block = group[0].block;
@@ -85,12 +94,18 @@ fn write(
             None => writeln!(f)?,
         }
         for Evolution { value, expr, range, last, .. } in group {
-            write!(f, "    {} = {}", func.show(*value), paint(ANSWER, scev.show(*expr)))?;
+            let names = glossary.at(func.def_inst(*value).expect("it is a result"));
+            write!(f, "    {}", func.show(*value))?;
+            let is_news = |name: &String| Some(&name[..]) != func.value_name(*value);
+            if let Some(name) = names.term(*value).map(|term| term.text).filter(is_news) {
+                write!(f, " ({name})")?;
+            }
+            write!(f, " = {}", paint(ANSWER, scev.show_with(*expr, &names)))?;
             if let Some((range, bits)) = range.as_ref().zip(expr.ty().bits()) {
                 write!(f, "{}", ranges::show(range, bits))?;
             }
             if let Some(last) = last {
-                write!(f, "  exit value {}", scev.show(*last))?;
+                write!(f, "  exit value {}", scev.show_with(*last, &names))?;
             }
             writeln!(f)?;
         }

@@ -75,9 +75,9 @@ impl Failure {
         Self { remedy: Some(remedy.to_string()), ..self }
     }
 
-    /// Whether standard output is at fault, so that no other file would fare better.
-    pub(crate) fn is_of_output(&self) -> bool {
-        self.is_of_output
+    /// Whether standard output or the command line is at fault, so that no other file would help.
+    pub(crate) fn is_final(&self) -> bool {
+        self.is_of_output || self.status == 2
     }
 
     pub(crate) fn status(&self) -> ExitCode {

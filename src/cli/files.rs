@@ -76,7 +76,7 @@ pub(crate) fn report(
             })
         });
         match done {
-            Err(failure) if failure.is_of_output() => return Err(failure),
+            Err(failure) if failure.is_final() => return Err(failure),
             Err(failure) => failure.report(),
             Ok(()) => {}
         }

@@ -9,15 +9,21 @@ mod spirv;
 use std::io::{self, Write};
 
 use chrec::ir::interpreter::Environment;
-use chrec::{Block, Function, Inst, Pipeline, Target};
+use chrec::ir::{Location, Variables};
+use chrec::{Block, Function, Inst, Pipeline, Target, Type};
 
 use crate::failure::Failure;
 use crate::input::Input;
 
 /// A module in some format. Its functions are known by their positions.
 pub(crate) trait Host: Sync {
-    /// The functions that have a body, in the order of the file.
-    fn entries(&self) -> Vec<Entry<'_>>;
+    /// The name of each function that has a body, and whether it may have a cycle, in the order of the file.
+    fn definitions(&self) -> Vec<(&str, bool)>;
+
+    fn entries(&self) -> Vec<Entry<'_>> {
+        let entry = |(position, (name, may_have_cycle))| Entry { position, name, may_have_cycle };
+        self.definitions().into_iter().enumerate().map(entry).collect()
+    }
 
     fn import(&self, position: usize) -> Result<Import<'_>, Failure>;
 
@@ -65,16 +71,36 @@ pub(crate) type Import<'a> = Result<(Function, Box<dyn Source + 'a>), String>;
 /// Ties an imported function to its module.
 pub(crate) trait Source {
     /// Where a loop stands in the program that the module was compiled from.
-    fn loop_location(&self, func: &Function, header: Block) -> Option<String>;
+    fn loop_location(&self, _func: &Function, _header: Block) -> Option<Location> {
+        None
+    }
 
     /// The calls that were inlined to bring the loop here, from the innermost out.
-    fn loop_inlined_at(&self, _func: &Function, _header: Block) -> Vec<String> {
+    fn loop_inlined_at(&self, _func: &Function, _header: Block) -> Vec<Location> {
         Vec::new()
     }
 
     /// Where an instruction stands in that program.
-    fn location(&self, _func: &Function, _inst: Inst) -> Option<String> {
+    fn location(&self, _func: &Function, _inst: Inst) -> Option<Location> {
         None
+    }
+
+    /// The calls that were inlined to bring the instruction here.
+    fn inlined_at(&self, _func: &Function, _inst: Inst) -> Vec<Location> {
+        Vec::new()
+    }
+
+    /// The variables of that program.
+    fn variables(&self) -> Option<&dyn Variables> {
+        None
+    }
+
+    /// Keeps the names of variables through the promotion of their slots, if they would be lost.
+    fn track_names(&self, _func: &mut Function) {}
+
+    /// Whether a type is one that the host's vectoriser makes.
+    fn is_vector(&self, _ty: Type) -> bool {
+        false
     }
 
     /// Puts the function in the place of its original, or says why the format cannot express it.

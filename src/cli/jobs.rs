@@ -1,5 +1,6 @@
 //! Works on the functions of a module in parallel.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
@@ -32,6 +33,8 @@ pub(crate) struct Jobs<'a> {
     pub(crate) are_named: bool,
     /// What `deps` has learnt of callees. It goes by name, so it holds for one module only.
     pub(crate) callees: Callees,
+    /// The names of all the module's functions that have a body.
+    defined: OnceLock<HashSet<String>>,
     threads: Option<NonZeroUsize>,
 }
 
@@ -41,6 +44,8 @@ pub(crate) struct Report {
     pub(crate) stdout: String,
     pub(crate) stderr: String,
     pub(crate) findings: Vec<Finding>,
+    /// Why the command cannot go on.
+    pub(crate) failure: Option<Failure>,
 }
 
 impl Report {
@@ -77,8 +82,14 @@ impl<'a> Jobs<'a> {
             entries,
             are_named: !common.functions.is_empty(),
             callees: Callees::default(),
+            defined: OnceLock::new(),
             threads: common.jobs,
         }
+    }
+
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        let names = || self.host.entries().iter().map(|entry| entry.name.to_owned()).collect();
+        self.defined.get_or_init(names).contains(name)
     }
 
     pub(crate) fn is_small(&self) -> bool {
@@ -148,8 +159,13 @@ impl<'a> Jobs<'a> {
             false => self.host.import_for_analysis(entry.position)?,
         };
         clock.lap(Stage::Read);
-        let report = match import {
-            Ok((mut func, source)) => work(&mut func, &*source, clock),
+        let mut report = match import {
+            Ok((mut func, source)) => {
+                if !sweep.rewrites {
+                    source.track_names(&mut func);
+                }
+                work(&mut func, &*source, clock)
+            }
             Err(reason) => Report {
                 stderr: format!("warning: skipped {}: {}\n", title(entry.name), printable(&reason)),
                 ..Report::default()
@@ -157,7 +173,7 @@ impl<'a> Jobs<'a> {
         };
         // Freeing the IR is a part of the price of building it.
         clock.lap(Stage::Read);
-        Ok(report)
+        report.failure.take().map_or(Ok(report), Err)
     }
 
     /// `None` if one thread will do, or if the system has no more to give.

@@ -6,6 +6,7 @@ mod deps;
 mod evolutions;
 mod failure;
 mod files;
+mod glossary;
 mod hosts;
 mod input;
 mod jobs;
@@ -14,15 +15,16 @@ mod names;
 mod opt;
 mod outline;
 mod output;
-mod place;
+mod parts;
 mod progress;
+mod remedies;
 mod run;
 mod selection;
+mod sites;
 mod style;
+mod subject;
 mod summary;
-mod survey;
 mod trips;
-mod valuation;
 
 use std::process::ExitCode;
 

@@ -2,8 +2,10 @@
 
 use std::fmt::{self, Write};
 
+use chrec::{Function, Inst};
 use cpp_demangle::{DemangleOptions, Symbol};
 
+use crate::args::bare;
 use crate::style::printable;
 
 /// A C++ symbol can refer to its own parts, so a short one may stand for a name of any length.
@@ -14,6 +16,32 @@ pub(crate) fn title(symbol: &str) -> String {
     match demangled(symbol) {
         Some(name) => printable(&name).to_string(),
         None => format!("@{}", printable(symbol)),
+    }
+}
+
+/// The function that an instruction calls, as messages name it.
+pub(crate) fn callee(func: &Function, inst: Inst) -> Option<String> {
+    let symbol = bare(func.callee(inst)?);
+    // glslang appends the types of the parameters.
+    let plain = || symbol.split_once('(').map_or(symbol, |(name, _)| name).to_owned();
+    Some(printable(&path(symbol).unwrap_or_else(plain)).to_string())
+}
+
+pub(crate) enum Language {
+    Rust,
+    Cpp,
+    /// The symbol is not mangled.
+    Other,
+}
+
+pub(crate) fn language(symbol: &str) -> Language {
+    // Rust's older symbols look like those of C++, but end in a hash.
+    let has_hash = |name: rustc_demangle::Demangle<'_>| name.to_string() != format!("{name:#}");
+    match path(symbol) {
+        None => Language::Other,
+        Some(_) if symbol.starts_with("_R") => Language::Rust,
+        Some(_) if rustc_demangle::try_demangle(symbol).is_ok_and(has_hash) => Language::Rust,
+        Some(_) => Language::Cpp,
     }
 }
 

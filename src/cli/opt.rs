@@ -1,13 +1,18 @@
 //! `chrec opt`.
 
-use chrec::{Function, Remark, Remarks};
+use std::collections::HashMap;
+
+use chrec::{Function, LoopForest, Pipeline, Remark, Remarks};
 
 use crate::args::OptArgs;
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
+use crate::glossary::captions;
+use crate::hosts::Source;
 use crate::jobs::{Jobs, Report, Sweep};
 use crate::names::title;
 use crate::output::write_to;
+use crate::sites;
 use crate::style::printable;
 
 pub(crate) fn execute(args: &OptArgs, jobs: &Jobs<'_>, clock: &mut Clock) -> Result<(), Failure> {
@@ -17,11 +22,17 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs<'_>, clock: &mut Clock) -> Res
     if !pipeline.passes().is_empty() {
         let sweep = Sweep { rewrites: true, ..Sweep::default() };
         jobs.for_each(sweep, clock, |func, source, clock| {
-            let mut remarks = if args.remarks { Remarks::enabled() } else { Remarks::default() };
-            let changed = pipeline.run(func, &mut remarks);
+            let (changed, mut stderr) = match args.remarks {
+                true => run_with_remarks(&pipeline, func, source),
+                false => (pipeline.run(func, &mut Remarks::default()), String::new()),
+            };
             clock.lap(Stage::Engine);
-            let refusal = changed.then(|| source.replace(func).err()).flatten();
-            let stderr = show(func, &remarks, refusal);
+            if changed && let Err(reason) = source.replace(func) {
+                let (name, reason) = (title(func.name()), printable(&reason));
+                stderr += &format!(
+                    "warning: {name}: left as it was, as the result cannot be written: {reason}\n"
+                );
+            }
             clock.lap(Stage::Write);
             Report { stderr, ..Report::default() }
         })?;
@@ -31,19 +42,31 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs<'_>, clock: &mut Clock) -> Res
     Ok(())
 }
 
-fn show(func: &Function, remarks: &Remarks, refusal: Option<String>) -> String {
-    if remarks.as_slice().is_empty() && refusal.is_none() {
-        return String::new();
-    }
+/// Whether the passes changed the function, and their remarks in the words of the source.
+fn run_with_remarks(
+    pipeline: &Pipeline,
+    func: &mut Function,
+    source: &dyn Source,
+) -> (bool, String) {
+    // A pass may remove the loop that it speaks of.
+    let forest = LoopForest::new(func);
+    let headers = forest.loops().map(|lp| forest.header(lp));
+    let before: HashMap<_, _> = headers.map(|it| (it, sites::of_loop(source, func, it))).collect();
+
+    source.track_names(func);
+    func.set_captions(Some(captions(func, source)));
+    let mut remarks = Remarks::enabled();
+    let changed = pipeline.run(func, &mut remarks);
+    func.set_captions(None);
+
     let name = title(func.name());
-    let line = |Remark { pass, header_name: header, message, .. }: &Remark| {
-        format!("{name}: {header}: {pass}: {}\n", printable(message))
+    let line = |Remark { pass, header, header_name, message, .. }: &Remark| {
+        let site = match before.get(header) {
+            Some(site) => site.as_ref().map(|site| format!("{}: ", site.own)),
+            None => sites::of_loop(source, func, *header).map(|site| format!("{}: ", site.own)),
+        };
+        let (site, message) = (site.unwrap_or_default(), printable(message));
+        format!("{site}{name}: {header_name}: {pass}: {message}\n")
     };
-    let refusal = refusal.map(|reason| {
-        format!(
-            "warning: {name}: left as it was, as the result cannot be written: {}\n",
-            printable(&reason)
-        )
-    });
-    remarks.as_slice().iter().map(line).chain(refusal).collect()
+    (changed, remarks.as_slice().iter().map(line).collect())
 }

@@ -5,21 +5,25 @@ use std::fmt::{self, Display, Formatter};
 use chrec::{Block, Function, LoopForest};
 
 use crate::hosts::Source;
-use crate::style::{TITLE, paint, printable};
+use crate::sites;
+use crate::style::{TITLE, paint};
 
 /// Deeper loops are indented no further, which keeps the output linear in the input.
 const DEEPEST: u32 = 16;
 
 /// The place of one loop in the tree.
-pub(crate) struct Node<'a> {
-    pub(crate) func: &'a Function,
-    pub(crate) source: &'a dyn Source,
+pub(crate) struct Node {
     pub(crate) depth: u32,
 }
 
 /// The line of the input file on which a block's code starts.
 pub(crate) fn first_line(func: &Function, block: Block) -> Option<u32> {
     func.insts(block).find_map(|inst| func.line(inst))
+}
+
+/// The name without sigil or quotes.
+pub(crate) fn block_name(func: &Function, block: Block) -> String {
+    func.block_name(block).map_or_else(|| block.to_string(), |name| name.to_string())
 }
 
 /// The entry and the depth of each cycle that is no loop.
@@ -29,7 +33,7 @@ pub(crate) fn cycles(forest: &LoopForest) -> impl Iterator<Item = (Block, u32)> 
         .map(|entry| (entry, 1 + forest.loop_of(entry).map_or(0, |lp| forest.depth(lp))))
 }
 
-impl Node<'_> {
+impl Node {
     fn indent(&self) -> usize {
         2 * self.depth.min(DEEPEST) as usize
     }
@@ -38,38 +42,20 @@ impl Node<'_> {
         &self,
         f: &mut Formatter<'_>,
         kind: &str,
+        func: &Function,
+        source: &dyn Source,
         header: Block,
     ) -> fmt::Result {
-        let (func, indent) = (self.func, self.indent());
+        let indent = self.indent();
         write!(f, "{:indent$}{kind} {}", "", paint(TITLE, func.show_block(header)))?;
         if self.depth > DEEPEST {
             write!(f, ", {} deep,", self.depth)?;
         }
-        match (self.source.loop_location(func, header), first_line(func, header)) {
-            (Some(location), _) => match self.own_call(header, &location) {
-                Some(call) => writeln!(
-                    f,
-                    " at {}, inlined from {}",
-                    printable(&call),
-                    printable(file_name(&location))
-                )?,
-                None => writeln!(f, " at {}", printable(&location))?,
-            },
-            (None, Some(line)) => writeln!(f, " on line {line}")?,
-            (None, None) => writeln!(f)?,
+        match (sites::of_loop(source, func, header), first_line(func, header)) {
+            (Some(site), _) => writeln!(f, " at {site}"),
+            (None, Some(line)) => writeln!(f, " on line {line}"),
+            (None, None) => writeln!(f),
         }
-        if func.loop_hints(header).is_vectorized {
-            self.write_row(f, "vectorised", "a vector body, or the remainder of one")?;
-        }
-        Ok(())
-    }
-
-    /// The user's innermost call that has brought the loop in, if the loop is a library's.
-    fn own_call(&self, header: Block, location: &str) -> Option<String> {
-        if !is_in_library(location) {
-            return None;
-        }
-        self.source.loop_inlined_at(self.func, header).into_iter().find(|call| !is_in_library(call))
     }
 
     pub(crate) fn write_row(
@@ -80,18 +66,4 @@ impl Node<'_> {
     ) -> fmt::Result {
         writeln!(f, "{:indent$}  {label:12}{text}", "", indent = self.indent())
     }
-}
-
-/// Debug information does not say whose a file is, so this goes by where libraries are kept.
-fn is_in_library(location: &str) -> bool {
-    const FOLDERS: [&str; 4] =
-        ["/rustlib/src/", "/.cargo/registry/", "/usr/include/", "/include/c++/"];
-    const ROOTS: [&str; 4] = ["/rustc/", "library/core/", "library/alloc/", "library/std/"];
-    let path = location.replace('\\', "/");
-    ROOTS.iter().any(|root| path.starts_with(root))
-        || FOLDERS.iter().any(|folder| path.contains(folder))
-}
-
-fn file_name(location: &str) -> &str {
-    location.rsplit_once(['/', '\\']).map_or(location, |(_, name)| name)
 }

@@ -1,114 +1,152 @@
 //! `chrec trips`.
 
+mod bindings;
+mod evaluation;
 mod records;
 mod tree;
 
 use std::collections::BTreeSet;
-use std::fmt::{self, Display};
+use std::fmt::{self, Formatter};
 use std::sync::Mutex;
 
-use chrec::{Count, Expr, ScalarEvolution};
+use chrec::{Block, Count, Expr, Loop, ScalarEvolution};
 
+use self::bindings::Valuation;
+use self::evaluation::Evaluation;
 use crate::args::{Common, TripsArgs};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::files;
-use crate::hosts::Source;
 use crate::jobs::Report;
 use crate::names::title;
-use crate::outline::cycles;
+use crate::outline::Node;
 use crate::output::tell;
 use crate::style::printable;
+use crate::subject::{Account, Subject, UNKNOWN, count_slots};
 use crate::summary::{Finding, Summary};
-use crate::survey::{Surveyed, survey};
-use crate::valuation::Valuation;
-
-pub(crate) const IRREDUCIBLE: &str =
-    "the cycle is irreducible: it can be entered at more than one block";
 
 const COUNTED: &str = "counted";
 const BOUNDED: &str = "bounded";
-const UNKNOWN: &str = "unknown";
 
-/// What there is to print of one function.
-struct Subject<'a> {
-    scev: &'a ScalarEvolution<'a>,
-    source: &'a dyn Source,
-    loops: &'a [Surveyed],
+/// Beside a formula, a constant bound this large is only the range of a type, divided by a step.
+const VAST: u128 = 1 << 24;
+
+/// All that is said of one loop.
+struct Surveyed {
+    lp: Loop,
+    count: Count,
+    trip_multiple: u64,
+    /// The count of each block that has an exit.
+    exits: Vec<(Block, Count)>,
+    /// Its header is also an entry of an irreducible cycle.
+    is_irreducible: bool,
+    evaluation: Option<Evaluation>,
 }
 
 pub(crate) fn execute(args: &TripsArgs, common: &Common, clock: &mut Clock) -> Result<(), Failure> {
     let bound_names = Mutex::new(BTreeSet::new());
     let summary = Summary::new(&[COUNTED, BOUNDED, UNKNOWN]);
     files::report(&args.report, common, clock, summary, |jobs, func, source, clock| {
+        let slots = count_slots(func);
         let scev = chrec::analyze(func);
-        let valuation = (!args.at.is_empty()).then(|| Valuation::new(scev.func(), &args.at));
-        let loops = survey(&scev, valuation.as_ref());
+        let mut loops = survey(&scev);
         clock.lap(Stage::Engine);
 
-        let subject = Subject { scev: &scev, source, loops: &loops };
-        let findings = subject.findings();
-        let stdout = match args.report.json {
-            true => subject.records(&jobs.input.name),
-            false if !findings.is_empty() || jobs.are_named => subject.tree().to_string(),
-            false => String::new(),
+        let report = {
+            let subject = Subject::new(jobs, &scev, source, slots);
+            let valuation = match Valuation::new(&subject, &loops, &args.at) {
+                Ok(valuation) => valuation,
+                Err(failure) => return Report { failure: Some(failure), ..Report::default() },
+            };
+            for surveyed in loops.iter_mut().filter(|_| !args.at.is_empty()) {
+                surveyed.evaluation = valuation.evaluate(&subject, surveyed.lp, &surveyed.count);
+            }
+            let warn = |misfit: &String| {
+                format!("warning: {}: --at {}\n", title(scev.func().name()), printable(misfit))
+            };
+            let stderr = valuation.misfits.iter().map(warn).collect();
+            bound_names.lock().expect("no job panicked").extend(valuation.found);
+            Report { stderr, ..subject.report(&loops, args.report.json) }
         };
-        let Valuation { misfits, found, .. } = valuation.unwrap_or_default();
-        let warn = |misfit: &String| {
-            format!("warning: {}: --at {}\n", title(scev.func().name()), printable(misfit))
-        };
-        let stderr = misfits.iter().map(warn).collect();
-        bound_names.lock().expect("no job panicked").extend(found);
         clock.lap(Stage::Write);
 
         drop(scev);
         clock.lap(Stage::Engine);
-        Report { stdout, stderr, findings }
+        report
     })?;
 
     let bound_names = bound_names.into_inner().expect("no job panicked");
     for binding in args.at.iter().filter(|binding| !bound_names.contains(&binding.name)) {
         let name = printable(&binding.name);
-        tell(&format!(
-            "warning: --at {name}: no function with a loop has an integer of that name\n"
-        ));
+        tell(&format!("warning: --at {name}: no function has a count that depends on that name\n"));
     }
     Ok(())
 }
 
-impl Subject<'_> {
-    fn findings(&self) -> Vec<Finding> {
-        let of_loop = |Surveyed { count, .. }: &Surveyed| {
-            let answer = match (count.exact, self.telling_bounds(count)) {
-                (Ok(_), _) => COUNTED,
-                (Err(_), (None, None)) => UNKNOWN,
-                (Err(_), _) => BOUNDED,
-            };
-            Finding { answer, reason: count.exact.err().map(|reason| reason.to_string()) }
+fn survey(scev: &ScalarEvolution<'_>) -> Vec<Surveyed> {
+    let forest = scev.loops();
+    let entries: BTreeSet<&Block> = forest.irreducible_entries().iter().collect();
+    let of_loop = |lp| {
+        let count = scev.count(lp);
+        let exits = match forest.exit_edges(lp) {
+            [only] => vec![(only.from, count)],
+            _ => (forest.exiting_blocks(lp))
+                .filter_map(|block| Some((block, scev.exit_count(lp, block)?)))
+                .collect(),
         };
-        let of_cycle = |_| Finding { answer: UNKNOWN, reason: Some(IRREDUCIBLE.to_owned()) };
-        self.loops.iter().map(of_loop).chain(cycles(self.scev.loops()).map(of_cycle)).collect()
+        let trip_multiple = scev.trip_multiple(lp).unwrap_or(1);
+        let is_irreducible = entries.contains(&forest.header(lp));
+        Surveyed { lp, count, trip_multiple, exits, is_irreducible, evaluation: None }
+    };
+    forest.loops().map(of_loop).collect()
+}
+
+impl Account for Surveyed {
+    fn lp(&self) -> Loop {
+        self.lp
     }
 
-    /// The symbolic and the constant bound, if they say more than the exact count and the types do.
-    fn telling_bounds(&self, count: &Count) -> (Option<Expr>, Option<u128>) {
-        let is_symbolic = |&expr: &Expr| self.scev.as_constant(expr).is_none();
-        if count.exact.is_ok_and(|count| !is_symbolic(&count)) {
-            return (None, None);
-        }
-        let symbolic = count.symbolic_max.filter(|max| count.exact.is_err() && is_symbolic(max));
-        // Compilers widen counters, so the type in the source may be narrower than the count's.
-        let widths = [32, 64].into_iter().chain(count.symbolic_max.and_then(|max| max.ty().bits()));
-        let is_telling = |&max: &u128| !widths.clone().any(|bits| is_largest(max, bits));
-        (symbolic, count.constant_max.filter(is_telling))
+    fn finding(&self, subject: &Subject<'_>) -> Finding {
+        let answer = match (self.count.exact, telling_bounds(subject.scev, &self.count)) {
+            (Ok(_), _) => COUNTED,
+            (Err(_), (None, None)) => UNKNOWN,
+            (Err(_), _) => BOUNDED,
+        };
+        Finding { answer, reason: self.count.exact.err().map(|reason| reason.to_string()) }
     }
-    /// A count is unsigned, unlike the constants inside an expression.
-    fn show_count(&self, count: Expr) -> impl Display {
-        fmt::from_fn(move |f| match self.scev.as_constant(count).and_then(|int| int.to_u128()) {
-            Some(constant) => constant.fmt(f),
-            None => self.scev.show(count).fmt(f),
-        })
+
+    fn write(&self, f: &mut Formatter<'_>, node: &Node, subject: &Subject<'_>) -> fmt::Result {
+        tree::write(f, node, subject, self)
     }
+
+    fn fields(&self, subject: &Subject<'_>) -> serde_json::Value {
+        records::of_loop(subject, self)
+    }
+
+    fn fields_of_cycle() -> serde_json::Value {
+        records::of_cycle()
+    }
+}
+
+impl Surveyed {
+    fn remedy(&self, subject: &Subject<'_>) -> Option<String> {
+        subject.remedy_for_count(self.lp, self.count.exact.err()?)
+    }
+}
+
+/// The symbolic and the constant bound, if they say more than the exact count and the types do.
+fn telling_bounds(scev: &ScalarEvolution<'_>, count: &Count) -> (Option<Expr>, Option<u128>) {
+    let is_symbolic = |&expr: &Expr| scev.as_constant(expr).is_none();
+    if count.exact.is_ok_and(|count| !is_symbolic(&count)) {
+        return (None, None);
+    }
+    let formula = count.symbolic_max.filter(is_symbolic);
+    // Compilers widen counters, so the type in the source may be narrower than the count's.
+    let widths = [32, 64].into_iter().chain(count.symbolic_max.and_then(|max| max.ty().bits()));
+    let is_telling = |&max: &u128| {
+        (max < VAST || formula.is_none()) && !widths.clone().any(|bits| is_largest(max, bits))
+    };
+    (formula.filter(|_| count.exact.is_err()), count.constant_max.filter(is_telling))
 }
 
 /// Whether the back edges, or the trips, are the largest signed or unsigned number of this width.

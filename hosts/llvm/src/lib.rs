@@ -40,6 +40,7 @@
 mod annotations;
 mod attributes;
 mod error;
+mod expression;
 mod intrinsics;
 mod layout;
 mod lexer;
@@ -54,6 +55,7 @@ mod source;
 mod span;
 mod text;
 mod types;
+mod variables;
 mod write;
 
 use chrec_ir::Function;

@@ -32,3 +32,11 @@ pub(crate) const NAME_BYTES: usize = 1000;
 pub(crate) const STRIDE_BYTES: i64 = 1 << 31;
 /// How many indices a new `getelementptr` gets, and how many such are tried for one more.
 pub(crate) const ADDRESS_INDICES: usize = 16;
+
+/// The typedefs and qualifiers that are followed to a type. Bad metadata may form a cycle.
+pub(crate) const TYPE_ALIASES: usize = 64;
+/// The inlined calls that are followed from a location, for the same reason.
+pub(crate) const INLINED_CALLS: usize = 256;
+
+/// The bytes at the end of a global variable in which its `!dbg` is looked for.
+pub(crate) const GLOBAL_ATTACHMENTS: usize = 256;

@@ -8,13 +8,13 @@ use std::fmt;
 use std::ops::Range;
 
 use chrec_ir::{
-    AliasTag, Block, DebugKind, Flags, Function, Inst, Location, LoopHints, Owner, Value,
+    AliasTag, Block, DebugKind, Flags, Function, Inst, Location, LoopHints, Owner, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::module::metadata::Node;
 use crate::span::Span;
-use crate::types::{Ty, Types};
+use crate::types::{Shape, Ty, Types};
 use crate::{Definition, Module};
 
 /// A part of an instruction's text that a pass may make untrue.
@@ -125,7 +125,7 @@ pub(crate) struct SymbolRecord {
     pub(crate) ty: Ty,
 }
 
-/// Ties an imported [`Function`] to its text.
+/// Ties an imported [`Function`] to its text, and tells its [`Variables`](chrec_ir::Variables).
 ///
 /// It serves that function and its clones. Asked about another, or about a block or an instruction
 /// that the function does not have, it answers `None`.
@@ -224,11 +224,23 @@ impl Source<'_> {
     /// function, from the innermost out. Those without a line are left out.
     #[doc(alias = "getInlinedAt")]
     pub fn loop_inlined_at(&self, func: &Function, header: Block) -> Vec<Location> {
-        // Bad metadata may form a cycle.
-        const LONGEST_CHAIN: usize = 256;
-        let start = self.loop_start(func, header).map(|(node, _)| node);
-        let calls = std::iter::successors(start, |&node| self.module.inlined_at(node)).skip(1);
-        calls.take(LONGEST_CHAIN).filter_map(|node| self.module.location(node)).collect()
+        self.calls(self.loop_start(func, header))
+    }
+
+    /// The same for the [location](Self::location) of an instruction.
+    pub fn inlined_at(&self, func: &Function, inst: Inst) -> Vec<Location> {
+        self.calls(self.located(func, inst))
+    }
+
+    fn calls(&self, start: Option<(Node, Location)>) -> Vec<Location> {
+        let calls = start.into_iter().flat_map(|(node, _)| self.module.inlined_calls(node));
+        calls.filter_map(|node| self.module.location(node)).collect()
+    }
+
+    /// Whether one of the function's types is a vector.
+    pub fn is_vector(&self, ty: Type) -> bool {
+        let shape = self.types.unmodelled(ty).and_then(|ty| self.types.shape(ty));
+        matches!(shape, Some(Shape::Vector { .. }))
     }
 
     fn loop_start(&self, func: &Function, header: Block) -> Option<(Node, Location)> {

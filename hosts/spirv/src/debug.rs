@@ -74,12 +74,13 @@ impl Module {
     }
 
     pub(crate) fn is_operation(&self, id: Id, operation: Operation) -> bool {
-        self.global(id).is_some_and(|def| {
-            let code = def.word(5);
-            let code =
-                if self.is_non_semantic(def) { self.integer(code) } else { Some(code.into()) };
-            code == Some(operation as u64)
-        })
+        self.global(id).and_then(|def| self.debug_number(def, 5)) == Some(operation as u64)
+    }
+
+    /// A number among the operands of a debug instruction, which some sets give as a constant.
+    pub(crate) fn debug_number(&self, inst: Instruction, position: usize) -> Option<u64> {
+        let word = inst.word(position);
+        if self.is_non_semantic(inst) { self.integer(word) } else { Some(word.into()) }
     }
 
     /// The pointer that a series of access chains starts from, and all their indices.

@@ -11,6 +11,7 @@ mod import;
 mod loops;
 mod module;
 mod operations;
+mod variables;
 
 pub use binary::Id;
 pub use error::{Error, ErrorKind};

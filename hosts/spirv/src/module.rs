@@ -5,6 +5,7 @@ mod scan;
 mod types;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use chrec_ir::Dialect;
 use rspirv::grammar::{ExtInstOp, InstructionTable, ext_inst_table};
@@ -15,7 +16,7 @@ pub(crate) use decorations::{Annotations, Qualifiers};
 pub(crate) use types::{Shape, Types};
 
 use crate::annotations::{Annotation, Fate, bits};
-use crate::binary::{ByteOrder, Instruction, VERSION_WORD};
+use crate::binary::{ByteOrder, HEADER_WORDS, Instruction, VERSION_WORD};
 use crate::{Error, Id};
 
 /// A binary SPIR-V module.
@@ -39,6 +40,8 @@ pub struct Module {
     capabilities: FxHashSet<u32>,
     sets: FxHashMap<Id, InstructionSet>,
     definitions: Vec<Definition>,
+    /// Where each `OpMemberName` stands. Only reports ask.
+    member_names: OnceLock<FxHashMap<(Id, u32), usize>>,
 }
 
 /// A function that has a body.
@@ -217,7 +220,21 @@ impl Module {
 
     /// The `OpName` of an id, or else the id in decimal.
     pub(crate) fn name(&self, id: Id) -> String {
-        let name = self.annotations.name(id).map(|offset| self.at(offset).string(2));
-        name.filter(|name| !name.is_empty()).unwrap_or_else(|| id.to_string())
+        self.given_name(id).filter(|name| !name.is_empty()).unwrap_or_else(|| id.to_string())
+    }
+
+    /// The `OpName` of an id, which may be empty.
+    pub(crate) fn given_name(&self, id: Id) -> Option<String> {
+        self.annotations.name(id).map(|offset| self.at(offset).string(2))
+    }
+
+    /// The `OpMemberName` of a structure's member.
+    pub(crate) fn member_name(&self, structure: Id, index: u32) -> Option<String> {
+        let names = self.member_names.get_or_init(|| {
+            let preamble = self.instructions(HEADER_WORDS..self.sections.annotations_end);
+            let names = preamble.filter(|inst| inst.is(Op::MemberName));
+            names.map(|inst| ((inst.word(1), inst.word(2)), inst.offset)).collect()
+        });
+        names.get(&(structure, index)).map(|&offset| self.at(offset).string(3))
     }
 }

@@ -176,6 +176,16 @@ impl Function {
         records.filter(is_home).filter(|it| origins.insert(it.origin)).cloned().collect()
     }
 
+    /// The records which say that a variable has just this value.
+    pub(super) fn debug_holders(&self, value: Value) -> impl Iterator<Item = &DebugRecord> {
+        let records = self.debug.iter().flat_map(move |debug| {
+            debug.mentions.get(&value).into_iter().flatten().map(|&id| &debug.records[id])
+        });
+        records.filter(move |record| {
+            record.kind == DebugKind::Value && record.operands[..] == [DebugExpr::Value(value)]
+        })
+    }
+
     /// Tells a debugger that `old` equals `new`, so that it can do without `old`.
     ///
     /// [`replace_all_uses`](Self::replace_all_uses) does that too. So does removing an instruction,

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::Function;
-use crate::{Block, Value, ValueDef};
+use crate::{Block, Captions, Value, ValueDef};
 
 /// A piece of the function's string of names; empty for what has none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -108,6 +108,28 @@ impl Function {
         Name { func: self, subject: Subject::Value(value) }
     }
 
+    /// Makes messages use other names, such as those of the source, until they are set to `None`.
+    ///
+    /// That reaches the remarks of passes, which take no [`Names`](crate::Names). Unlike the names of
+    /// the IR, captions need not be unique, and no host writes them.
+    pub fn set_captions(&mut self, captions: Option<Captions>) {
+        self.captions = captions.map(Box::new);
+    }
+
+    pub(crate) fn captions(&self) -> Option<&Captions> {
+        self.captions.as_deref()
+    }
+
+    pub(crate) fn caption(&self, value: Value) -> Option<&str> {
+        let captions = self.captions()?;
+        let of_variable = || {
+            let mut all =
+                self.debug_holders(value).filter_map(|it| captions.variables.get(&it.origin));
+            all.find(|(_, bits)| self.ty(value).bits() == Some(*bits)).map(|(name, _)| name)
+        };
+        captions.values.get(&value).or_else(of_variable).map(String::as_str)
+    }
+
     /// The block as messages show it.
     pub fn show_block(&self, block: Block) -> Name<'_> {
         Name { func: self, subject: Subject::Block(block) }
@@ -164,6 +186,7 @@ impl fmt::Display for Name<'_> {
         match func.def(value) {
             ValueDef::Const(_) if func.ty(value).is_ptr() => f.write_str("null"),
             ValueDef::Const(int) => int.fmt(f),
+            _ if let Some(caption) = func.caption(value) => f.write_str(caption),
             ValueDef::Symbol(symbol, 0) => f.write_str(&func.symbol(symbol).name),
             ValueDef::Symbol(symbol, offset) => {
                 write!(f, "({offset} + {})", func.symbol(symbol).name)

@@ -2,31 +2,36 @@
 
 use std::fmt::{self, Formatter};
 
-use chrec_ir::Int;
+use chrec_ir::{Int, Names};
 use rustc_hash::FxHashMap;
 
 use super::{Expr, Kind, Operator, ScalarEvolution};
 use crate::number::{Signed, Unsigned};
 
 /// In an expression above this size, parts that occur twice get names.
-const LARGE: usize = 48;
+pub(super) const LARGE: usize = 48;
 /// A part below this size is written out each time.
-const WORTH_A_NAME: usize = 6;
+pub(super) const WORTH_A_NAME: usize = 6;
 
 impl ScalarEvolution<'_> {
     /// The expression as text, such as `{%p,+,4}<%loop>` or `((1 smax %n) - 1)`. Constants are
     /// signed. A large one names the parts that it shares: `($1 * $1) where $1 = …`.
     pub fn show(&self, expr: Expr) -> impl fmt::Display + '_ {
+        self.show_with(expr, self.func())
+    }
+
+    /// The same in other names.
+    pub fn show_with<'s>(&'s self, expr: Expr, names: &'s dyn Names) -> impl fmt::Display + 's {
         fmt::from_fn(move |f| {
             if self.check(expr).is_err() {
                 return f.write_str("<an expression of another analysis>");
             }
-            let mut printer = Printer { scev: self, names: Vec::new() };
+            let mut printer = Printer { scev: self, names, shared: Vec::new() };
             if self.size(expr) > LARGE {
                 printer.name_shared_parts(expr, &mut FxHashMap::default());
             }
             printer.write_top(f, expr)?;
-            for (number, &part) in (1..).zip(&printer.names) {
+            for (number, &part) in (1..).zip(&printer.shared) {
                 write!(f, "{} ${number} = ", if number == 1 { " where" } else { "," })?;
                 printer.write_top(f, part)?;
             }
@@ -37,7 +42,8 @@ impl ScalarEvolution<'_> {
 
 struct Printer<'s, 'f> {
     scev: &'s ScalarEvolution<'f>,
-    names: Vec<Expr>,
+    names: &'s dyn Names,
+    shared: Vec<Expr>,
 }
 
 impl Printer<'_, '_> {
@@ -55,13 +61,13 @@ impl Printer<'_, '_> {
                 .operands()
                 .into_iter()
                 .for_each(|operand| self.name_shared_parts(operand, visits)),
-            2 => self.names.push(expr),
+            2 => self.shared.push(expr),
             _ => {}
         }
     }
 
     fn write(&self, f: &mut Formatter<'_>, expr: Expr) -> fmt::Result {
-        match self.names.iter().position(|&named| named == expr) {
+        match self.shared.iter().position(|&named| named == expr) {
             Some(position) => write!(f, "${}", position + 1),
             None => self.write_top(f, expr),
         }
@@ -72,8 +78,8 @@ impl Printer<'_, '_> {
         match self.kind(expr) {
             Kind::Constant(_) if expr.ty().is_ptr() => f.write_str("null"),
             Kind::Constant(int) => write!(f, "{int}"),
-            Kind::Value(value) => write!(f, "{}", func.show(value)),
-            Kind::Symbol(symbol) => f.write_str(&func.symbol(symbol).name),
+            Kind::Value(value) => f.write_str(&self.names.value(value)),
+            Kind::Symbol(symbol) => f.write_str(&self.names.symbol(symbol)),
             Kind::Frozen(leaf) => self.write_list(f, "freeze(", &[leaf], "", ")"),
             Kind::Pointer { base, offset } => self.write_list(f, "(", &[base, offset], " + ", ")"),
             Kind::Sum { constant, addends } => self.write_sum(f, &constant, addends),

@@ -1,65 +1,60 @@
-//! Prints verdicts as JSON, an object a line.
+//! Prints verdicts as JSON.
 
 use chrec::Inst;
 use chrec::dependence::{Dependence, Level, Verdict};
+use chrec::ir::Names;
 use serde_json::{Value, json};
 
-use super::{IRREDUCIBLE, Judged, Subject, describe};
-use crate::json::{joined, lines};
-use crate::outline::cycles;
-use crate::place::Places;
+use super::{Judged, describe};
+use crate::subject::{Subject, text};
 
-impl Subject<'_> {
-    pub(super) fn records(&self, file: &str) -> String {
-        let places = Places::new(file, self.scev.func(), self.source);
-        let cycles = cycles(self.scev.loops()).map(|(entry, depth)| {
-            Self::record(places.of(entry, depth), Some(IRREDUCIBLE.to_owned()))
+/// Every field, with no more said than why the loop is not independent.
+pub(super) fn blank(reason: Option<String>) -> Value {
+    json!({
+        "independent": reason.is_none(),
+        "min_distance": null,
+        "reason": reason,
+        "conflict": null,
+        "independent_if": null,
+        "phis": [],
+        "private_slots": [],
+        "in_source": null,
+        "remedy": null,
+    })
+}
+
+pub(super) fn of_loop(subject: &Subject<'_>, judged: &Judged) -> Value {
+    let (func, names) = (subject.scev.func(), subject.glossary.at_loop(judged.lp));
+    let mut record = blank(judged.reason(func));
+    if let Verdict::Conflict(conflict) = judged.verdict {
+        record["min_distance"] = conflict.min_distance.to_string().into();
+        record["conflict"] = json!({
+            "kind": conflict.kind.to_string(),
+            "source": access(subject, conflict.source),
+            "sink": access(subject, conflict.sink),
+            "vector": judged.dependence.as_ref().map(vector),
         });
-        lines(self.loops.iter().map(|judged| self.of_loop(&places, judged)).chain(cycles))
     }
+    let phi = |&(phi, role)| {
+        let (role, operation) = describe(role);
+        json!({ "name": func.value(phi), "role": role, "operation": operation })
+    };
+    record["independent_if"] = text(judged.condition.map(|it| subject.scev.show(it)));
+    record["phis"] = judged.phis.iter().map(phi).collect();
+    record["private_slots"] = judged.private_slots.iter().map(|&slot| func.value(slot)).collect();
+    record["in_source"] = json!({
+        "reason": judged.reason(&names),
+        "independent_if": judged.condition.map(|it| names.formula(it, judged.lp)),
+        "phis": judged.phis.iter().map(|&(phi, _)| names.value(phi)).collect::<Value>(),
+        "private_slots": judged.private_names(subject),
+    });
+    record["remedy"] = judged.remedy(subject).into();
+    record
+}
 
-    /// Every field, with no more said than why the loop is not independent.
-    fn record(place: Value, reason: Option<String>) -> Value {
-        let verdict = json!({
-            "independent": reason.is_none(),
-            "min_distance": null,
-            "reason": reason,
-            "conflict": null,
-            "independent_if": null,
-            "phis": [],
-            "private_slots": [],
-        });
-        joined([place, verdict])
-    }
-
-    fn of_loop(&self, places: &Places<'_>, judged: &Judged) -> Value {
-        let (func, forest) = (self.scev.func(), self.scev.loops());
-        let (header, depth) = (forest.header(judged.lp), forest.depth(judged.lp));
-        let mut record = Self::record(places.of(header, depth), self.reason(judged.verdict));
-        if let Verdict::Conflict(conflict) = judged.verdict {
-            record["min_distance"] = conflict.min_distance.to_string().into();
-            record["conflict"] = json!({
-                "kind": conflict.kind.to_string(),
-                "source": self.access(conflict.source),
-                "sink": self.access(conflict.sink),
-                "vector": judged.dependence.as_ref().map(vector),
-            });
-        }
-        let name = |value| func.show(value).to_string();
-        let phi = |&(phi, role)| {
-            let (role, operation) = describe(role);
-            json!({ "name": name(phi), "role": role, "operation": operation })
-        };
-        record["independent_if"] = judged.condition.map(|it| self.scev.show(it).to_string()).into();
-        record["phis"] = judged.phis.iter().map(phi).collect();
-        record["private_slots"] = judged.private_slots.iter().copied().map(name).collect();
-        record
-    }
-
-    fn access(&self, inst: Inst) -> Value {
-        let func = self.scev.func();
-        json!({ "location": self.source.location(func, inst), "line": func.line(inst) })
-    }
+fn access(subject: &Subject<'_>, inst: Inst) -> Value {
+    let func = subject.scev.func();
+    json!({ "location": text(subject.source.location(func, inst)), "line": func.line(inst) })
 }
 
 fn vector(dependence: &Dependence) -> Value {

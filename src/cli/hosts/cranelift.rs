@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::sync::RwLock;
 
 use chrec::cranelift::{self, File};
-use chrec::{Block, Function, Pipeline, Target};
+use chrec::{Function, Pipeline, Target};
 
-use super::{Entry, Host, Import, Source};
+use super::{Host, Import, Source};
 use crate::failure::Failure;
 use crate::input::Input;
 
@@ -60,14 +60,8 @@ fn failure(input: &Input, error: &cranelift::Error) -> Failure {
 }
 
 impl Host for Cranelift<'_> {
-    fn entries(&self) -> Vec<Entry<'_>> {
-        (self.names.iter().enumerate())
-            .map(|(position, name)| Entry {
-                position,
-                name: name.strip_prefix('%').unwrap_or(name),
-                may_have_cycle: true,
-            })
-            .collect()
+    fn definitions(&self) -> Vec<(&str, bool)> {
+        self.names.iter().map(|name| (name.strip_prefix('%').unwrap_or(name), true)).collect()
     }
 
     fn import(&self, position: usize) -> Result<Import<'_>, Failure> {
@@ -98,10 +92,6 @@ impl Host for Cranelift<'_> {
 }
 
 impl Source for (&Cranelift<'_>, usize, cranelift::Source) {
-    fn loop_location(&self, _: &Function, _: Block) -> Option<String> {
-        None
-    }
-
     fn replace(&self, func: &Function) -> Result<(), String> {
         let (host, position, source) = self;
         let mut file = host.file.write().expect("no job panicked");

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 
 use chrec::ir::interpreter::Environment;
+use chrec::ir::{Location, Variables};
 use chrec::llvm::{self, Module, Program, Rewrite};
-use chrec::{Block, Function, Inst, Pipeline, Target};
+use chrec::{Block, Function, Inst, Pipeline, Target, Type};
 
-use super::{Entry, Host, Import, Source};
+use super::{Host, Import, Source};
 use crate::failure::Failure;
 use crate::input::Input;
 
@@ -35,14 +36,8 @@ fn failure(input: &Input, error: &llvm::Error) -> Failure {
 }
 
 impl Host for Llvm<'_> {
-    fn entries(&self) -> Vec<Entry<'_>> {
-        (self.module.definitions().iter().enumerate())
-            .map(|(position, known)| Entry {
-                position,
-                name: known.name(),
-                may_have_cycle: known.may_have_cycle(),
-            })
-            .collect()
+    fn definitions(&self) -> Vec<(&str, bool)> {
+        self.module.definitions().iter().map(|it| (it.name(), it.may_have_cycle())).collect()
     }
 
     fn import(&self, position: usize) -> Result<Import<'_>, Failure> {
@@ -76,16 +71,28 @@ impl Host for Llvm<'_> {
 }
 
 impl Source for (&Llvm<'_>, llvm::Source<'_>) {
-    fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
-        self.1.loop_location(func, header).map(|location| location.to_string())
+    fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
+        self.1.loop_location(func, header)
     }
 
-    fn loop_inlined_at(&self, func: &Function, header: Block) -> Vec<String> {
-        self.1.loop_inlined_at(func, header).iter().map(ToString::to_string).collect()
+    fn loop_inlined_at(&self, func: &Function, header: Block) -> Vec<Location> {
+        self.1.loop_inlined_at(func, header)
     }
 
-    fn location(&self, func: &Function, inst: Inst) -> Option<String> {
-        self.1.location(func, inst).map(|location| location.to_string())
+    fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
+        self.1.location(func, inst)
+    }
+
+    fn inlined_at(&self, func: &Function, inst: Inst) -> Vec<Location> {
+        self.1.inlined_at(func, inst)
+    }
+
+    fn variables(&self) -> Option<&dyn Variables> {
+        Some(&self.1)
+    }
+
+    fn is_vector(&self, ty: Type) -> bool {
+        self.1.is_vector(ty)
     }
 
     fn replace(&self, func: &Function) -> Result<(), String> {

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::sync::Mutex;
 
+use chrec::ir::{Location, Variables};
 use chrec::spirv::{self, ErrorKind, Module, Writer};
 use chrec::{Block, Function, Inst, Pipeline, Target};
 
-use super::{Entry, Host, Import, Source};
+use super::{Host, Import, Source};
 use crate::failure::Failure;
 use crate::input::Input;
 
@@ -32,14 +33,8 @@ fn failure(input: &Input, error: &spirv::Error) -> Failure {
 }
 
 impl Host for Spirv<'_> {
-    fn entries(&self) -> Vec<Entry<'_>> {
-        (self.module.definitions().iter().enumerate())
-            .map(|(position, known)| Entry {
-                position,
-                name: known.name(),
-                may_have_cycle: known.may_have_cycle(),
-            })
-            .collect()
+    fn definitions(&self) -> Vec<(&str, bool)> {
+        self.module.definitions().iter().map(|it| (it.name(), it.may_have_cycle())).collect()
     }
 
     fn import(&self, position: usize) -> Result<Import<'_>, Failure> {
@@ -72,12 +67,20 @@ impl Host for Spirv<'_> {
 }
 
 impl Source for (&Spirv<'_>, spirv::Source<'_>) {
-    fn loop_location(&self, func: &Function, header: Block) -> Option<String> {
-        self.1.loop_location(func, header).map(|location| location.to_string())
+    fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
+        self.1.loop_location(func, header)
     }
 
-    fn location(&self, func: &Function, inst: Inst) -> Option<String> {
-        self.1.location(func, inst).map(|location| location.to_string())
+    fn location(&self, func: &Function, inst: Inst) -> Option<Location> {
+        self.1.location(func, inst)
+    }
+
+    fn variables(&self) -> Option<&dyn Variables> {
+        Some(&self.1)
+    }
+
+    fn track_names(&self, func: &mut Function) {
+        self.1.track_names(func);
     }
 
     fn replace(&self, func: &Function) -> Result<(), String> {

@@ -1,89 +1,103 @@
-//! Prints loops as JSON, an object a line.
+//! Prints counts as JSON.
 
-use chrec::{Count, Expr};
+use std::collections::BTreeSet;
+
+use chrec::ir::Names;
+use chrec::{Count, Expr, ScalarEvolution};
 use serde_json::{Value, json};
 
-use super::{IRREDUCIBLE, Subject};
-use crate::json::{joined, lines};
-use crate::outline::cycles;
-use crate::place::{Places, block_name};
-use crate::survey::Surveyed;
-use crate::valuation::Evaluation;
+use super::Surveyed;
+use super::evaluation::Evaluation;
+use crate::json::joined;
+use crate::outline::block_name;
+use crate::subject::{IRREDUCIBLE, Subject, text};
 
-impl Subject<'_> {
-    pub(super) fn records(&self, file: &str) -> String {
-        let (places, forest) =
-            (Places::new(file, self.scev.func(), self.source), self.scev.loops());
-        let mut irreducible = forest.irreducible_entries().to_vec();
-        irreducible.sort_unstable();
-        let loops = self.loops.iter().map(|surveyed| {
-            let header = forest.header(surveyed.lp);
-            let place = places.of(header, forest.depth(surveyed.lp));
-            let mut record = self.natural_loop(place, surveyed);
-            record["irreducible"] = irreducible.binary_search(&header).is_ok().into();
-            record
-        });
-        let cycles = cycles(forest).map(|(entry, depth)| {
-            let no_counts = json!({
-                "backedge_count": null,
-                "symbolic_max": null,
-                "constant_max": null,
-                "reason": IRREDUCIBLE,
-                "predicated": null,
-                "trip_multiple": 1,
-                "exits": [],
-                "irreducible": true,
-            });
-            joined([places.of(entry, depth), no_counts])
-        });
-        lines(loops.chain(cycles))
+pub(super) fn of_loop(subject: &Subject<'_>, surveyed: &Surveyed) -> Value {
+    let (scev, func, lp) = (subject.scev, subject.scev.func(), surveyed.lp);
+    let in_ir = |count: &Count| {
+        let condition = |expr| scev.show(expr).to_string();
+        fields(count, func, |expr| unsigned(scev, expr), condition)
+    };
+    let exit = |(block, count): &(_, Count)| {
+        joined([json!({ "block": block_name(func, *block) }), in_ir(count)])
+    };
+    let mut record = in_ir(&surveyed.count);
+    record["trip_multiple"] = surveyed.trip_multiple.into();
+    record["exits"] = surveyed.exits.iter().map(exit).collect();
+    if let Some(evaluation) = &surveyed.evaluation {
+        record["at"] = at(scev, evaluation);
     }
+    record["irreducible"] = surveyed.is_irreducible.into();
 
-    fn natural_loop(&self, place: Value, surveyed: &Surveyed) -> Value {
-        let exit = |(block, count): &(_, Count)| {
-            joined([json!({ "block": block_name(self.scev.func(), *block) }), self.count(count)])
-        };
-        let mut record = joined([place, self.count(&surveyed.count)]);
-        record["trip_multiple"] = surveyed.trip_multiple.into();
-        record["exits"] = surveyed.exits.iter().map(exit).collect();
-        if let Some(evaluation) = &surveyed.evaluation {
-            record["at"] = self.at(evaluation);
+    let names = subject.glossary.at_loop(lp);
+    let formula = |expr| names.formula(expr, lp);
+    record["in_source"] = fields(&surveyed.count, &names, formula, formula);
+    if let Some(Evaluation::Count { missing, .. }) = &surveyed.evaluation {
+        record["in_source"]["missing"] = missing.iter().map(|(_, name)| &name[..]).collect();
+    }
+    record["remedy"] = surveyed.remedy(subject).into();
+    record
+}
+
+pub(super) fn of_cycle() -> Value {
+    json!({
+        "backedge_count": null,
+        "symbolic_max": null,
+        "constant_max": null,
+        "reason": IRREDUCIBLE,
+        "predicated": null,
+        "trip_multiple": 1,
+        "exits": [],
+        "irreducible": true,
+        "in_source": null,
+        "remedy": null,
+    })
+}
+
+fn fields(
+    count: &Count,
+    names: &dyn Names,
+    number: impl Fn(Expr) -> String,
+    condition: impl Fn(Expr) -> String,
+) -> Value {
+    let predicated = count.predicated.map(|predicated| {
+        json!({
+            "backedge_count": number(predicated.count),
+            "assumption": condition(predicated.assumption),
+        })
+    });
+    // An exact count is its own bound.
+    let max = count.symbolic_max.map(&number);
+    json!({
+        "backedge_count": max.as_ref().filter(|_| count.exact.is_ok()),
+        "symbolic_max": max,
+        "constant_max": text(count.constant_max),
+        "reason": text(count.exact.err().map(|reason| reason.show_with(names))),
+        "predicated": predicated,
+    })
+}
+
+fn at(scev: &ScalarEvolution<'_>, evaluation: &Evaluation) -> Value {
+    let (exact, max, missing) = match evaluation {
+        Evaluation::NotEntered => (None, None, &[][..]),
+        Evaluation::Count { count, is_exact, missing } => {
+            (is_exact.then_some(*count), Some(*count), &missing[..])
         }
-        record
-    }
+    };
+    let missing: BTreeSet<_> =
+        missing.iter().map(|&(leaf, _)| scev.show(leaf).to_string()).collect();
+    json!({
+        "skipped": matches!(evaluation, Evaluation::NotEntered),
+        "backedge_count": exact.map(|it| unsigned(scev, it)),
+        "symbolic_max": max.map(|it| unsigned(scev, it)),
+        "missing": missing,
+    })
+}
 
-    fn count(&self, count: &Count) -> Value {
-        let predicated = count.predicated.map(|predicated| {
-            json!({
-                "backedge_count": self.text(Some(predicated.count)),
-                "assumption": self.scev.show(predicated.assumption).to_string(),
-            })
-        });
-        json!({
-            "backedge_count": self.text(count.exact.ok()),
-            "symbolic_max": self.text(count.symbolic_max),
-            "constant_max": count.constant_max.map(|max| max.to_string()),
-            "reason": count.exact.err().map(|reason| reason.show(self.scev.func()).to_string()),
-            "predicated": predicated,
-        })
-    }
-
-    fn at(&self, evaluation: &Evaluation) -> Value {
-        let (exact, max, missing) = match evaluation {
-            Evaluation::NotEntered => (None, None, &[][..]),
-            Evaluation::Count { count, is_exact, missing } => {
-                (is_exact.then_some(*count), Some(*count), &missing[..])
-            }
-        };
-        json!({
-            "skipped": matches!(evaluation, Evaluation::NotEntered),
-            "backedge_count": self.text(exact),
-            "symbolic_max": self.text(max),
-            "missing": missing,
-        })
-    }
-
-    fn text(&self, count: Option<Expr>) -> Option<String> {
-        count.map(|count| self.show_count(count).to_string())
+/// A count is unsigned, unlike the constants inside an expression.
+fn unsigned(scev: &ScalarEvolution<'_>, count: Expr) -> String {
+    match scev.as_constant(count).and_then(|int| int.to_u128()) {
+        Some(constant) => constant.to_string(),
+        None => scev.show(count).to_string(),
     }
 }

@@ -1,5 +1,6 @@
 //! Finds metadata nodes, and reads their operands and source locations.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use chrec_ir::{Int, Location, LoopHints, Origin};
@@ -9,7 +10,8 @@ use crate::annotations::{LoopProperty, loop_property, stronger};
 use crate::error::Result;
 use crate::lexer::{Lexer, Token, decimal};
 use crate::literals::integer;
-use crate::{Module, names};
+use crate::module::GlobalId;
+use crate::{Module, limits, names};
 
 /// A metadata node, by the offset at which its definition starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,19 +128,61 @@ impl<'a> Module<'a> {
         Some(lexer.peek())
     }
 
+    pub(crate) fn node_field(&self, node: Node, name: &str) -> Option<Node> {
+        let lexer = self.field(node, name).filter(|it| it.word() != b"null")?;
+        self.node_at(&lexer).ok()
+    }
+
+    pub(crate) fn number_field(&self, node: Node, name: &str) -> Option<u64> {
+        decimal(self.field(node, name)?.bytes())
+    }
+
+    pub(crate) fn text_field(&self, node: Node, name: &str) -> Option<Cow<'a, str>> {
+        let lexer = self.field(node, name).filter(|it| it.token() == Token::String)?;
+        Some(names::display(lexer.bytes()))
+    }
+
+    /// A field's keyword; empty if it has none.
+    pub(crate) fn word_field(&self, node: Node, name: &str) -> &'a [u8] {
+        self.field(node, name).map_or(b"", |lexer| lexer.word())
+    }
+
+    /// Whether the field `flags` lists this one.
+    pub(crate) fn has_flag(&self, node: Node, flag: &str) -> bool {
+        let next =
+            |lexer: &Lexer<'a>| Some(lexer.peek()).filter(|it| it.at(b'|')).map(|it| it.peek());
+        std::iter::successors(self.field(node, "flags"), next)
+            .any(|it| it.word() == flag.as_bytes())
+    }
+
+    /// Whether a node is a specialised one of this kind.
+    pub(crate) fn is_a(&self, node: Node, kind: &str) -> bool {
+        let lexer = self.open(node);
+        lexer.token() == Token::Metadata && lexer.name() == kind.as_bytes()
+    }
+
+    /// The last `!dbg` of a global variable.
+    pub(crate) fn debug_attachment(&self, global: GlobalId) -> Option<Node> {
+        // Attachments come last, after an initialiser that may be very long.
+        let span = &self.globals[global as usize].span;
+        let start = span.start.max(span.end.saturating_sub(limits::GLOBAL_ATTACHMENTS));
+        let found = start + memchr::memmem::rfind(&self.text[start..span.end], b"!dbg")?;
+        self.node_at(&Lexer::new(self.text, found).peek()).ok()
+    }
+
     /// The place that a `DILocation` names.
     pub(crate) fn location(&self, node: Node) -> Option<Location> {
-        let number = |name| u32::try_from(decimal(self.field(node, name)?.bytes())?).ok();
-        let follow = |node, name| self.node_at(&self.field(node, name)?).ok();
+        let number = |name| u32::try_from(self.number_field(node, name)?).ok();
         let line = number("line").filter(|&line| line > 0)?;
-        let file = self.field(follow(follow(node, "scope")?, "file")?, "filename")?;
-        let file = names::display(file.bytes()).into_owned();
+        let file = self.node_field(self.node_field(node, "scope")?, "file")?;
+        let file = self.text_field(file, "filename")?.into_owned();
         Some(Location::new(file, line, number("column").unwrap_or(0)))
     }
 
-    /// The `DILocation` of the call that was inlined to bring this one here.
-    pub(crate) fn inlined_at(&self, location: Node) -> Option<Node> {
-        self.node_at(&self.field(location, "inlinedAt")?).ok()
+    /// The `DILocation`s of the calls that were inlined to bring this one here, from the innermost out.
+    pub(crate) fn inlined_calls(&self, location: Node) -> impl Iterator<Item = Node> {
+        let chain = std::iter::successors(Some(location), |&it| self.node_field(it, "inlinedAt"));
+        chain.skip(1).take(limits::INLINED_CALLS)
     }
 
     /// The nodes that an `!llvm.loop` node lists besides itself.

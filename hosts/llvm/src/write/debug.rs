@@ -5,7 +5,9 @@ use std::ops::Range;
 use chrec_ir::{DebugExpr, DebugKind, DebugRecord, Inst, Origin, Value};
 
 use super::Writer;
-use super::dwarf::{Expression, Program};
+use super::dwarf::Program;
+use crate::expression::Expression;
+use crate::lexer::Lexer;
 use crate::source::{self, Fill};
 use crate::text::Text;
 use crate::types::Ty;
@@ -160,7 +162,10 @@ impl Writer<'_> {
     }
 
     fn expression(&self, text: &source::DebugRecord) -> Expression {
-        Expression::read(self.source.module, text.arguments.expression)
+        let module = self.source.module;
+        let node =
+            module.node_at(&Lexer::new(module.text, text.arguments.expression.start as usize));
+        node.map(|node| Expression::read(module, node)).unwrap_or_default()
     }
 
     /// `type value`, if a debugger need compute nothing.

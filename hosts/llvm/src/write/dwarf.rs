@@ -3,79 +3,9 @@
 //! DWARF computes on a stack of machine words. A narrower value lies in the low bits of one, and
 //! the others hold anything, so they are cleared or filled before each step that reads them.
 
-use std::fmt;
-
 use chrec_ir::{BinaryOp, CastOp, DebugExpr, DebugKind, Function, Predicate, Value};
 
-use crate::Module;
-use crate::lexer::{Lexer, Token};
-use crate::span::Span;
-
-const ARGUMENT: &str = "DW_OP_LLVM_arg";
-const FRAGMENT: &str = "DW_OP_LLVM_fragment";
-const STACK_VALUE: &str = "DW_OP_stack_value";
-const DEREFERENCE: &str = "DW_OP_deref";
-
-/// The operations of a `!DIExpression`, each with its arguments after commas.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Expression {
-    operations: Vec<String>,
-    /// The part of the variable that it is about, which must come last.
-    fragment: Option<String>,
-}
-
-impl Expression {
-    pub(super) fn read(module: &Module<'_>, span: Span) -> Self {
-        let mut expression = Self::default();
-        let Ok(node) = module.node_at(&Lexer::new(module.text, span.start as usize)) else {
-            return expression;
-        };
-        let mut lexer = module.open(node).peek().peek();
-        while matches!(lexer.token(), Token::Word | Token::Number) {
-            let word = String::from_utf8_lossy(lexer.take());
-            match expression.operations.last_mut() {
-                Some(last) if !word.starts_with("DW_OP_") => *last += &format!(", {word}"),
-                _ => expression.operations.push(word.into()),
-            }
-            lexer.eat(b',');
-        }
-        expression.fragment = expression.operations.pop_if(|last| last.starts_with(FRAGMENT));
-        expression
-    }
-
-    pub(super) fn is_variadic(&self) -> bool {
-        self.operations.iter().any(|operation| operation.starts_with(ARGUMENT))
-    }
-
-    pub(super) fn fragment_only(self) -> String {
-        Self { operations: Vec::new(), ..self }.to_string()
-    }
-
-    /// Given that this leads to a variable's address: what leads to its value.
-    pub(super) fn dereferenced(mut self) -> Self {
-        self.operations.push(DEREFERENCE.into());
-        self
-    }
-
-    /// Given that this leads from a slot to a variable's address: what leads from the contents of
-    /// the slot to the variable's value.
-    pub(super) fn of_contents(mut self) -> Option<Self> {
-        match self.operations.first().map(String::as_str) {
-            None => {}
-            Some(DEREFERENCE) => self.operations.rotate_left(1),
-            Some(_) => return None,
-        }
-        Some(self)
-    }
-}
-
-impl fmt::Display for Expression {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all: Vec<&str> =
-            self.operations.iter().chain(&self.fragment).map(|it| &it[..]).collect();
-        write!(f, "!DIExpression({})", all.join(", "))
-    }
-}
+use crate::expression::{ARGUMENT, Expression, STACK_VALUE};
 
 /// A value of the function, or else the text of a constant.
 pub(super) type Input<'t> = Result<Value, &'t [u8]>;

@@ -23,6 +23,7 @@ pub(super) fn scan(words: Vec<u32>, byte_order: ByteOrder) -> Result<Module, Err
         capabilities: Default::default(),
         sets: Default::default(),
         definitions: Vec::new(),
+        member_names: Default::default(),
     };
     let entry_points = module.scan_preamble()?;
     module.choose_dialect();

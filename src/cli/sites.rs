@@ -1,0 +1,53 @@
+//! Where in the user's own source a loop or an instruction stands.
+
+use std::fmt::{self, Display, Formatter};
+
+use chrec::ir::Location;
+use chrec::{Block, Function, Inst};
+
+use crate::hosts::Source;
+
+pub(crate) struct Site {
+    /// Where it stands, or else the user's innermost call that has brought it in from a library.
+    pub(crate) own: Location,
+    /// Where it stands in that library.
+    inlined_from: Option<Location>,
+}
+
+pub(crate) fn of_loop(source: &dyn Source, func: &Function, header: Block) -> Option<Site> {
+    Some(Site::new(source.loop_location(func, header)?, || source.loop_inlined_at(func, header)))
+}
+
+pub(crate) fn of_inst(source: &dyn Source, func: &Function, inst: Inst) -> Option<Site> {
+    Some(Site::new(source.location(func, inst)?, || source.inlined_at(func, inst)))
+}
+
+impl Site {
+    fn new(location: Location, calls: impl FnOnce() -> Vec<Location>) -> Self {
+        let calls = if is_in_library(&location) { calls() } else { Vec::new() };
+        match calls.into_iter().find(|call| !is_in_library(call)) {
+            Some(own) => Self { own, inlined_from: Some(location) },
+            None => Self { own: location, inlined_from: None },
+        }
+    }
+}
+
+impl Display for Site {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.own.fmt(f)?;
+        let Some(Location { file, line, column, .. }) = &self.inlined_from else { return Ok(()) };
+        let name = file.rsplit_once(['/', '\\']).map_or(&file[..], |(_, name)| name);
+        write!(f, ", inlined from {}", Location::new(name.to_owned(), *line, *column))
+    }
+}
+
+/// Debug information does not say whose a file is, so this goes by where libraries are kept.
+pub(crate) fn is_in_library(location: &Location) -> bool {
+    const FOLDERS: [&str; 4] =
+        ["/rustlib/src/", "/.cargo/registry/", "/usr/include/", "/include/c++/"];
+    const ROOTS: [&str; 5] =
+        ["/rustc/", "/rust/deps/", "library/core/", "library/alloc/", "library/std/"];
+    let path = location.file.replace('\\', "/");
+    ROOTS.iter().any(|root| path.starts_with(root))
+        || FOLDERS.iter().any(|folder| path.contains(folder))
+}
