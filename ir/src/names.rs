@@ -43,9 +43,9 @@ pub trait Names {
         self.func().symbol(symbol).name.clone()
     }
 
-    /// What a load reads.
-    fn cell(&self, load: Inst) -> String {
-        self.value(self.func().operands(load)[0])
+    /// What a load reads, such as `v->len`. Without that, a message names its address or its result.
+    fn cell(&self, _load: Inst) -> Option<String> {
+        None
     }
 
     /// The words that tell an instruction from others of its kind, such as "at sum.c:4:9". Without
@@ -73,9 +73,8 @@ impl Names for Function {
         self
     }
 
-    fn cell(&self, load: Inst) -> String {
-        let caption = self.caption(self.result(load));
-        caption.map_or_else(|| self.value(self.operands(load)[0]), str::to_owned)
+    fn cell(&self, load: Inst) -> Option<String> {
+        self.caption(self.result(load)).map(str::to_owned)
     }
 
     fn place(&self, inst: Inst) -> Option<String> {

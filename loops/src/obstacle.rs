@@ -73,7 +73,12 @@ impl Obstacle {
                     write!(f, "{}, which changes from one iteration to the next", names.value(phi))
                 }
                 Self::Clobbered { reader, writer } if func.opcode(reader) == Opcode::Load => {
-                    write!(f, "{}, which {} may change", names.cell(reader), show(writer))
+                    write!(
+                        f,
+                        "{}, which {} may change",
+                        names.cell(reader).unwrap_or_else(|| names.value(func.operands(reader)[0])),
+                        show(writer)
+                    )
                 }
                 Self::Clobbered { reader, writer } => write!(
                     f,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chrec_ir::{Block, Function, Inst, Names, Value};
+use chrec_ir::{Block, Function, Inst, Names, Opcode, Value};
 use chrec_loops::{Obstacle, show_inst_with};
 
 use crate::limits::Limit;
@@ -71,22 +71,27 @@ impl Reason {
         let func = names.func();
         fmt::from_fn(move |f| match self {
             Self::Bypassed(block) => {
-                write!(f, "the exit in {} is not tested on every iteration", func.show_block(block))
+                let place = func.last_inst(block).and_then(|branch| names.place(branch));
+                let place = place.unwrap_or_else(|| format!("in {}", func.show_block(block)));
+                write!(f, "the exit {place} is not tested on every iteration")
             }
             Self::NotABranch(inst) => {
                 write!(f, "{} may leave the loop without a test", show_inst_with(names, inst))
             }
-            Self::Varies(obstacle @ Obstacle::Clobbered { .. }) => {
+            Self::Varies(obstacle @ Obstacle::Clobbered { reader, .. })
+                if func.opcode(reader) == Opcode::Load =>
+            {
                 write!(f, "the exit test reads {}", obstacle.show_with(names))
             }
             Self::Varies(obstacle) => {
                 write!(f, "the exit test depends on {}", obstacle.show_with(names))
             }
             Self::ReadsMoving { read, phi } => {
+                let load = func.def_inst(read).filter(|&it| func.opcode(it) == Opcode::Load);
                 write!(
                     f,
                     "the exit test reads {} from an address that changes with {}",
-                    names.value(read),
+                    load.and_then(|load| names.cell(load)).unwrap_or_else(|| names.value(read)),
                     names.value(phi)
                 )
             }

@@ -231,18 +231,16 @@ impl Names for Wording<'_, '_> {
         name.unwrap_or_else(|| self.func().symbol(symbol).name.clone())
     }
 
-    fn cell(&self, load: Inst) -> String {
-        let path = self.glossary.afresh(|| self.glossary.accessed(load, load));
-        path.map_or_else(|| self.func().cell(load), |path| path.text)
+    fn cell(&self, load: Inst) -> Option<String> {
+        Some(self.glossary.afresh(|| self.glossary.accessed(load, load))?.text)
     }
 
     /// "to `a[i]` at sum.c:4:9", or as much of that as is known.
     fn place(&self, inst: Inst) -> Option<String> {
         let (glossary, func) = (self.glossary, self.func());
-        let path = || Some(glossary.afresh(|| glossary.accessed(inst, inst))?.text);
         let object = match func.opcode(inst) {
-            Opcode::Load => path().map(|path| format!("of {path} ")),
-            Opcode::Store => path().map(|path| format!("to {path} ")),
+            Opcode::Load => self.cell(inst).map(|path| format!("of {path} ")),
+            Opcode::Store => self.cell(inst).map(|path| format!("to {path} ")),
             _ => callee(func, inst).map(|name| format!("to {name} ")),
         };
         let site = match sites::of_inst(glossary.source, func, inst) {

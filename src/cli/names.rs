@@ -22,9 +22,28 @@ pub(crate) fn title(symbol: &str) -> String {
 /// The function that an instruction calls, as messages name it.
 pub(crate) fn callee(func: &Function, inst: Inst) -> Option<String> {
     let symbol = bare(func.callee(inst)?);
-    // glslang appends the types of the parameters.
-    let plain = || symbol.split_once('(').map_or(symbol, |(name, _)| name).to_owned();
-    Some(printable(&path(symbol).unwrap_or_else(plain)).to_string())
+    let name = match path(symbol) {
+        Some(path) if matches!(language(symbol), Language::Rust) && path.contains('<') => {
+            without_modules(&path)
+        }
+        Some(path) => path,
+        // glslang appends the types of the parameters.
+        None => symbol.split_once('(').map_or(symbol, |(name, _)| name).to_owned(),
+    };
+    Some(printable(&name).to_string())
+}
+
+/// `<Iter<T> as Iterator>::next`, for a Rust path that spells out where each of those is declared.
+fn without_modules(path: &str) -> String {
+    let mut short = String::new();
+    for piece in path.split_inclusive("::") {
+        let body = piece.strip_suffix("::");
+        let is_of_module = |c: char| c.is_lowercase() || c.is_ascii_digit() || c == '_';
+        let before = body.map(|body| body.trim_end_matches(is_of_module));
+        let is_module = |before: &&str| !before.ends_with(|c: char| c.is_alphabetic() || c == '>');
+        short += before.filter(is_module).unwrap_or(piece);
+    }
+    short
 }
 
 pub(crate) enum Language {
@@ -64,7 +83,11 @@ fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
     // Rust's older symbols are valid in C++ too, so Rust is asked first.
     match rustc_demangle::try_demangle(symbol) {
         Ok(rust) => write!(name, "{rust:#}").ok()?,
-        Err(_) => Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?,
+        Err(_) => {
+            // The crate stops at the `requires` clause of C++20, which starts with a `Q`.
+            let (parsed, [] | [b'Q', ..]) = Symbol::with_tail(symbol).ok()? else { return None };
+            parsed.structured_demangle(&mut name, &options).ok()?
+        }
     }
     Some(name.0)
 }

@@ -1,7 +1,7 @@
 //! What the user can change to get a better answer.
 
 use chrec::dependence::{Cause, Conflict};
-use chrec::ir::{Names, Opcode, ValueDef};
+use chrec::ir::{Behavior, Names, Opcode, ValueDef};
 use chrec::loops::Obstacle;
 use chrec::scev::Reason;
 use chrec::{Inst, Loop, Value};
@@ -18,9 +18,9 @@ impl Subject<'_> {
             Reason::Varies(Obstacle::Clobbered { reader, writer }) => self
                 .inlining(reader)
                 .or_else(|| self.inlining(writer))
-                .or_else(|| self.local_copy(lp, reader)),
+                .or_else(|| self.local_copy(lp, reader, Some(writer))),
             Reason::Varies(Obstacle::Effect(inst)) => {
-                self.inlining(inst).or_else(|| self.local_copy(lp, inst))
+                self.inlining(inst).or_else(|| self.local_copy(lp, inst, None))
             }
             Reason::NotABranch(inst) => self.inlining(inst),
             Reason::Varies(Obstacle::Recurrence(phi)) | Reason::UnknownRecurrence(phi) => {
@@ -77,7 +77,7 @@ impl Subject<'_> {
     }
 
     /// For a limit that is read again in each iteration, from the same place.
-    fn local_copy(&self, lp: Loop, reader: Inst) -> Option<String> {
+    fn local_copy(&self, lp: Loop, reader: Inst, writer: Option<Inst>) -> Option<String> {
         let (func, names) = (self.scev.func(), self.glossary.at_loop(lp));
         let is_fixed = |&operand: &Value| {
             self.scev.value(operand).is_ok_and(|it| self.scev.is_invariant(it, lp) == Ok(true))
@@ -88,16 +88,16 @@ impl Subject<'_> {
         let limit = names.term(func.result(reader)).map(|term| term.text);
         let limit = match func.opcode(reader) {
             // In a shader, every buffer that may be written counts as volatile.
-            Opcode::Load
-                if func.effects(reader).behavior.intersects(chrec::ir::Behavior::ORDERED) =>
-            {
+            Opcode::Load if func.effects(reader).behavior.intersects(Behavior::ORDERED) => {
                 limit.filter(|_| func.dialect().structured)?
             }
             Opcode::Load => limit.unwrap_or_else(|| "the value".to_owned()),
             _ if func.callee(reader).is_some() => limit.unwrap_or_else(|| "the result".to_owned()),
             _ => return None,
         };
-        let restriction = self.restriction(lp, reader).map(|it| format!(", or {it}"));
+        let restriction =
+            |writer| self.restriction(lp, reader).or_else(|| self.restriction(lp, writer));
+        let restriction = writer.and_then(restriction).map(|it| format!(", or {it}"));
         Some(format!(
             "if {limit} stays the same, copy it to a local variable before the loop{}",
             restriction.unwrap_or_default()

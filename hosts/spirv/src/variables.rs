@@ -8,7 +8,7 @@ use chrec_ir::{
     DebugKind, DebugRecord, Function, Holding, Location, Member, Opcode, Origin, SourceType,
     SourceVariable, TypeId, TypeShape, Value, Variables,
 };
-use rspirv::spirv::{Capability, NonsemanticShaderDebuginfo100Op as DebugOp, Op};
+use rspirv::spirv::{Capability, NonsemanticShaderDebuginfo100Op as DebugOp, Op, StorageClass};
 
 use crate::binary::{Instruction, MAX_BOUND};
 use crate::debug::{INDICES_WORD, Note, SUBJECT_WORD, Setting, VARIABLE_WORD};
@@ -179,7 +179,7 @@ impl Module {
             (Op::CompositeExtract, &[vector, index]) => {
                 let load = self.def(vector).filter(|def| def.is(Op::Load))?;
                 self.def(self.type_of(vector)).filter(|ty| ty.is(Op::TypeVector))?;
-                let is_fixed = self.class_of(load.word(3))? == rspirv::spirv::StorageClass::Input;
+                let is_fixed = self.class_of(load.word(3))? == StorageClass::Input;
                 (load.word(3), (*COMPONENTS.get(index as usize).filter(|_| is_fixed)?).to_owned())
             }
             _ => return None,
@@ -188,7 +188,9 @@ impl Module {
             name if name.is_empty() => part,
             name => format!("{name}.{part}"),
         };
-        (variable.ty, variable.holding) = (Some(TypeId(def.word(1).into())), Holding::Bits);
+        // A length is unsigned here but signed in GLSL, so its type is not told.
+        variable.ty = (!def.is(Op::ArrayLength)).then_some(TypeId(def.word(1).into()));
+        variable.holding = Holding::Bits;
         Some(variable)
     }
 

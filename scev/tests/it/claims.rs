@@ -6,6 +6,7 @@ use chrec_loops::{Loop, LoopForest};
 use chrec_scev::{Count, Expr, Range, ScalarEvolution, Signedness, Variable};
 use chrec_testing::{Input, Sandbox};
 
+use crate::formulas::Printed;
 use crate::oracle::{Iterations, Tree, Undefined, read, signed, wrap};
 
 /// What is said of a value wherever it is defined.
@@ -23,6 +24,8 @@ struct CountClaim {
     constant_max: Option<u128>,
     /// The count and its assumption.
     predicated: Option<(Tree, Tree)>,
+    /// All of these as people are shown them.
+    formulas: Vec<Printed>,
 }
 
 struct LoopClaim {
@@ -207,6 +210,10 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopCla
         exact: count.exact.ok().map(tree),
         max: count.symbolic_max.map(tree),
         constant_max: count.constant_max,
+        formulas: (count.predicated.iter().flat_map(|it| [it.count, it.assumption]))
+            .chain(count.symbolic_max)
+            .filter_map(|expr| Printed::new(scev, expr, lp))
+            .collect(),
         predicated: count
             .predicated
             .map(|predicated| (tree(predicated.count), tree(predicated.assumption))),
@@ -344,6 +351,10 @@ impl Judge<'_, '_> {
                 self.claims.func.show_block(self.claims.loops.header(lp))
             )
         };
+        // They do not change while the loop runs.
+        if is_final || taken == 1 {
+            claim.formulas.iter().try_for_each(|it| it.check(frame, &self.iterations))?;
+        }
         self.exact_count(frame, claim).into_iter().try_for_each(|exact| {
             self.expect(frame, exact, what, |claimed| {
                 claimed == taken || (claimed > taken && !is_final)

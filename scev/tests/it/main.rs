@@ -6,6 +6,7 @@ mod claims;
 mod closed_forms;
 mod contexts;
 mod family;
+mod formulas;
 mod layers;
 mod limits;
 mod oracle;

@@ -142,7 +142,7 @@ impl Tree {
     }
 }
 
-fn apply(operator: Operator, operands: &[u128], bits: u32) -> u128 {
+pub(crate) fn apply(operator: Operator, operands: &[u128], bits: u32) -> u128 {
     use Signedness::{Signed, Unsigned};
     let (a, b) = (operands[0], *operands.last().unwrap());
     let (sa, sb) = (signed(a, bits), signed(b, bits));

@@ -1,6 +1,6 @@
 //! The source's names for the remarks of passes, which are worded while the function changes.
 
-use chrec::ir::{Captions, Holding, Names, Opcode, SourceVariable};
+use chrec::ir::{Captions, DebugKind, Holding, Names, Opcode, SourceVariable};
 use chrec::{Function, ScalarEvolution};
 
 use super::Glossary;
@@ -32,7 +32,7 @@ pub(crate) fn captions(func: &Function, source: &dyn Source) -> Captions {
             let variable = source.variables().and_then(|it| it.variable(record));
             let is_home = |it: &SourceVariable| it.holding == Holding::Address && it.part.is_none();
             if let Some(variable) = variable.filter(is_home)
-                && record.kind == chrec::ir::DebugKind::Home
+                && record.kind == DebugKind::Home
                 && let Some(size) = variable.ty.and_then(|ty| glossary.source_type(ty)?.size)
                 && let Ok(bits) = u32::try_from(size.saturating_mul(8))
             {

@@ -56,10 +56,8 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn value(&self) -> Option<Value> {
-        if let Some(&DebugExpr::Value(value)) = self.record.operands.first() {
-            return Some(value);
-        }
-        None
+        let &DebugExpr::Value(value) = self.record.operands.first()? else { return None };
+        Some(value)
     }
 }
 
@@ -131,8 +129,11 @@ impl<'a> Glossary<'a> {
                 terms.push(term(variable, path.clone(), is_current));
             }
         }
-        let declared = self.declared(value);
-        terms.extend(declared.and_then(|it| Some(term(&it, self.whole(&it, value, point)?, true))));
+        // Such a variable is the value itself, and has no other.
+        let declared = self.declared(value).filter(|it| it.holding == Holding::Bits);
+        let path = |it: &SourceVariable| Path::new(printable(&it.name).to_string(), it.ty);
+        terms
+            .extend(declared.filter(|it| !it.name.is_empty()).map(|it| term(&it, path(&it), true)));
         terms
     }
 

@@ -7,6 +7,7 @@ use chrec::{Count, Expr, Loop};
 use super::evaluation::Evaluation;
 use super::{Surveyed, telling_bounds};
 use crate::outline::Node;
+use crate::sites;
 use crate::style::{ANSWER, DOUBT, paint};
 use crate::subject::Subject;
 
@@ -33,11 +34,19 @@ pub(super) fn write(
     if surveyed.trip_multiple > 1 && !is_constant {
         node.write_row(f, "trips", format_args!("a multiple of {}", surveyed.trip_multiple))?;
     }
-    for (block, count) in surveyed.exits.iter().filter(|_| surveyed.exits.len() > 1) {
-        let bounds = words.bounds(count).filter(|_| count.exact.is_err());
+    for &(block, exit) in surveyed.exits.iter().filter(|_| surveyed.exits.len() > 1) {
+        let site = sites::of_inst(subject.source, scev.func(), scev.func().terminator(block));
+        let site = site.map(|site| format!(" at {}", site.own)).unwrap_or_default();
+        let answer = match exit.exact {
+            Err(reason) if count.exact == Err(reason) => {
+                format!("{}, as above", paint(DOUBT, "unknown"))
+            }
+            _ => words.exact(&exit),
+        };
+        let bounds = words.bounds(&exit).filter(|_| exit.exact.is_err());
         let bounds = bounds.map(|max| format!("; at most {max}")).unwrap_or_default();
-        let block = scev.func().show_block(*block);
-        node.write_row(f, "exit", format_args!("{block}: {}{bounds}", words.exact(count)))?;
+        let block = scev.func().show_block(block);
+        node.write_row(f, "exit", format_args!("{block}{site}: {answer}{bounds}"))?;
     }
     match &surveyed.evaluation {
         Some(evaluation) => node.write_row(f, "evaluated", words.evaluation(evaluation)),

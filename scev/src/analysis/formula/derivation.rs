@@ -53,7 +53,8 @@ impl<'a> Derivation<'a, '_, '_> {
     }
 
     fn prover(&self) -> Prover<'a, '_> {
-        self.session.prover(limits::QUICK)
+        // Only a search finds what the flags of the first test have added to the scope.
+        self.session.prover(limits::THOROUGH).relating()
     }
 
     fn supposing(&self, condition: Condition<'a>) -> Self {
@@ -85,8 +86,15 @@ impl<'a> Derivation<'a, '_, '_> {
             candidates.push(candidates[0].plus(pow2(term.bits)));
         }
         let limits = Interval::of_type(sign, term.bits);
-        let found =
-            candidates.into_iter().find(|&it| self.prover().is_within(it, limits, self.scope));
+        // A quotient that is rounded up is no larger than its dividend.
+        let is_quotient = |exact| {
+            split_rounded_quotient(exact).is_some_and(|(rest, scale, [dividend, _])| {
+                rest.is(0) && scale == 1 && dividend.interval(Unsigned).within(limits)
+            })
+        };
+        let fits =
+            |&it: &Term<'a>| is_quotient(it) || self.prover().is_within(it, limits, self.scope);
+        let found = candidates.into_iter().find(fits);
         self.opened.borrow_mut().insert((term, sign), found);
         found
     }
@@ -252,12 +260,18 @@ impl<'a> Derivation<'a, '_, '_> {
     }
 
     fn reading_of_leaf(&self, leaf: Term<'a>, wanted: Signedness) -> Signedness {
-        let chosen = || *self.readings.chosen.borrow_mut().entry(leaf).or_insert(wanted);
+        let chosen =
+            || *self.readings.chosen.borrow_mut().entry(self.thawed(leaf)).or_insert(wanted);
         self.declared(leaf).unwrap_or_else(chosen)
     }
 
+    /// A frozen leaf is printed as its value, and so must be read like that.
+    fn thawed(&self, leaf: Term<'a>) -> Term<'a> {
+        if let Op::Frozen(value) = leaf.op { self.session.opaque(value) } else { leaf }
+    }
+
     fn declared(&self, leaf: Term<'a>) -> Option<Signedness> {
-        let leaf = self.leaf(leaf);
+        let leaf = self.leaf(self.thawed(leaf));
         if leaf.ty().is_ptr() { Some(Unsigned) } else { (self.readings.declared)(leaf) }
     }
 

@@ -154,9 +154,13 @@ impl<'s> Printer<'s, '_> {
                 write!(f, "{}", self.scev.show_with(expr, self.names))
             }
             Formula::Sum(added, subtracted) => {
-                let signs = added.iter().map(|_| ["", " + "]);
-                let signs = signs.chain(subtracted.iter().map(|_| ["-", " - "]));
-                for (position, (sign, part)) in signs.zip(formula.operands()).enumerate() {
+                let mut parts: Vec<_> = added.iter().map(|part| (["", " + "], part)).collect();
+                parts.extend(subtracted.iter().map(|part| (["-", " - "], part)));
+                // A constant comes last, unless nothing else is added.
+                if let Some(rest) = parts.get_mut(1..) {
+                    rest.sort_by_key(|(_, part)| matches!(part, Formula::Constant(_)));
+                }
+                for (position, (sign, part)) in parts.into_iter().enumerate() {
                     f.write_str(sign[position.min(1)])?;
                     self.write(f, part, Level::Quotient)?;
                 }
