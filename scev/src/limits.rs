@@ -23,6 +23,8 @@ pub(crate) const RESULT_TERM: TermSize = TermSize { nodes: 2000, height: 40 };
 pub(crate) const FORMULA_TERM: TermSize = TermSize { nodes: 400, height: 24 };
 /// The exits among which the first test of a loop is looked for, once for each formula.
 pub(crate) const FORMULA_EXITS: usize = 16;
+/// The instructions behind that test whose flags are read.
+pub(crate) const FORMULA_SOURCES: usize = 8;
 /// What a user may build. It bounds the depth of recursion.
 pub(crate) const BUILT_TERM: TermSize = TermSize { nodes: 1 << 20, height: 64 };
 /// The addends of a value's term, and of a product that is multiplied out.

@@ -79,7 +79,7 @@ fn names_stay_text() {
 fn every_host_gets_verdicts() {
     assert_eq!(chrec("deps examples/sum.clif --json", "").records()[0]["independent"], true);
     // Other invocations may write the buffer that this shader reads.
-    assert_says(chrec("deps examples/sum.spv", "").text(), &["may conflict", "%sum, by add"]);
+    assert_says(chrec("deps examples/sum.spv", "").text(), &["may conflict", "sum, by add"]);
     let in_place = chrec("deps hosts/cranelift/benches/kernels/saxpy.clif --json", "").records();
     assert_eq!(in_place[0]["independent"], false);
 }

@@ -18,6 +18,7 @@ mod scale;
 mod several;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod variables;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

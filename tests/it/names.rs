@@ -4,6 +4,7 @@ use crate::{FILL, assert_says, chrec, command, finish};
 
 const CPP: &str = "_ZN3geo4fillEPiii";
 const OVERLOAD: &str = "_ZN3geo4fillEPjjj";
+const CONSTRAINED: &str = "_Z5twiceIiEvT_QrqXfp_E";
 const RUST: &str = "_ZN4grid5paint17h0123456789abcdefE";
 const RUST_V0: &str = "_RNvCs1234_4grid5clear";
 
@@ -13,9 +14,12 @@ fn module(symbols: &[&str]) -> String {
 
 #[test]
 fn every_report_demangles() {
-    for (symbol, name) in
-        [(CPP, "geo::fill(int*, int, int)"), (RUST, "grid::paint"), (RUST_V0, "grid::clear")]
-    {
+    for (symbol, name) in [
+        (CPP, "geo::fill(int*, int, int)"),
+        (RUST, "grid::paint"),
+        (RUST_V0, "grid::clear"),
+        (CONSTRAINED, "twice<int>(int)"),
+    ] {
         let text = module(&[symbol]);
         for args in ["trips -", "scev -", "deps -"] {
             assert_eq!(chrec(args, &text).text().lines().next(), Some(name), "{args}");

@@ -31,7 +31,11 @@ fn the_readme_shows_real_output() {
 fn a_record_has_the_documented_fields() {
     let record = &chrec("trips - --json", FILL).records()[0];
     let expected = json!({
-        "file": "<stdin>", "demangled": null, "vectorized": false, "inlined_at": [],
+        "file": "<stdin>", "demangled": null, "vectorized": false, "part": null, "remedy": null,
+        "in_source": {
+            "backedge_count": "u32(%n - 1)", "symbolic_max": "u32(%n - 1)",
+            "constant_max": "4294967295", "reason": null, "predicated": null,
+        }, "inlined_at": [],
         "function": "fill", "header": "loop", "depth": 1, "location": null, "line": 6,
         "backedge_count": "(%n - 1)", "symbolic_max": "(%n - 1)", "constant_max": "4294967295",
         "reason": null, "predicated": null, "trip_multiple": 1, "irreducible": false,
@@ -186,13 +190,21 @@ fn a_bound_that_only_the_type_gives_is_left_out() {
 }
 
 #[test]
-fn a_vectorised_loop_is_marked() {
+fn a_vector_body_is_told_from_a_remainder() {
     let hints = "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.isvectorized\", i32 1}\n";
-    let text = FILL.replace("label %exit", "label %exit, !llvm.loop !0") + hints;
+    let scalar = FILL.replace("label %exit", "label %exit, !llvm.loop !0") + hints;
+    let vector = scalar.replace("i32 %square", "<4 x i32> zeroinitializer");
     for name in ["trips", "deps"] {
-        assert_says(chrec(&format!("{name} -"), &text).text(), &["vectorised  a vector body"]);
-        assert!(!chrec(&format!("{name} -"), FILL).text().contains("vector"));
-        assert_eq!(chrec(&format!("{name} - --json"), &text).records()[0]["vectorized"], true);
+        for (text, words, part) in [
+            (&vector, "part        a vector body", "vector_body"),
+            (&scalar, "part        a remainder", "vector_remainder"),
+        ] {
+            assert_says(chrec(&format!("{name} -"), text).text(), &[words]);
+            let record = &chrec(&format!("{name} - --json"), text).records()[0];
+            assert!(record["vectorized"] == true && record["part"] == part, "{record}");
+        }
+        let by_hand = FILL.replace("i32 %square", "<4 x i32> zeroinitializer");
+        assert!(!chrec(&format!("{name} -"), by_hand).text().contains("vector"));
     }
 }
 

@@ -1,7 +1,9 @@
 //! Runs the command on what real compilers emit, and asks LLVM about the result. Needs `rustc`, and
-//! clang, opt and lli in versions 14, 16, 19 and 22, and gdb.
+//! clang, opt and lli in versions 14, 16, 19 and 22, gdb, CMake, glslangValidator and spirv-opt.
 
 mod debugger;
+mod recipes;
+mod reports;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -3,13 +3,15 @@
 mod derivation;
 mod print;
 
+use std::collections::VecDeque;
+
 use chrec_ir::Opcode;
 use chrec_loops::Loop;
 
 use self::derivation::Derivation;
 use super::expr::Session;
 use super::{Error, Expr, Operator, ScalarEvolution};
-use crate::guards::Scope;
+use crate::algebra::Term;
 use crate::limits;
 use crate::number::{Signed, Signedness, Unsigned};
 
@@ -94,44 +96,53 @@ impl ScalarEvolution<'_> {
         self.with(|session| {
             let term = session.read_int(expr)?;
             let is_suitable = term.fits(limits::FORMULA_TERM) && !term.summary.has_iteration;
-            let derive = || Derivation::run(session, term, session.at_first_test(lp), &declared);
+            let derive = || {
+                let scope = session.guards().at_start(session.loops.header(lp));
+                Derivation::run(session, term, scope, &session.limits_of_first_test(lp), &declared)
+            };
             Ok(is_suitable.then(derive).flatten().unwrap_or(Formula::Read(expr, Unsigned)))
         })
     }
 }
 
 impl<'a> Session<'a, '_> {
-    /// The guards of a loop, and what the flags of its first exit test add to them.
+    /// Exact terms that are not negative, by the flags of what a loop's first exit test is computed from.
     ///
     /// The count of `for (i = 0; i < n - 1; i++)` has forgotten that `n - 1` does not wrap. But a run
     /// that branches on a poison limit is undefined, so in all others the limit's lift fits its type.
-    fn at_first_test(&self, lp: Loop) -> Scope<'a> {
-        let (func, loops, guards) = (self.func, self.loops, self.guards());
-        let mut scope = guards.at_start(loops.header(lp));
+    fn limits_of_first_test(&self, lp: Loop) -> Vec<Term<'a>> {
+        let (func, loops, mut facts) = (self.func, self.loops, Vec::new());
         if loops.exit_edges(lp).len() > limits::FORMULA_EXITS {
-            return scope;
+            return facts;
         }
         let first = loops.exiting_blocks(lp).fold(loops.common_latch_dominator(lp), |a, b| {
             loops.dominators().common_dominator(a, b)
         });
         let branch = func.terminator(first);
         if func.opcode(branch) != Opcode::Branch {
-            return scope;
+            return facts;
         }
-        let Some((Opcode::Compare(_), sides)) = func.operation(func.operands(branch)[0]) else {
-            return scope;
-        };
-        for &side in sides.iter().filter(|&&side| self.width(side).is_some()) {
-            let term = self.term(side);
+        let mut pending = VecDeque::from([func.operands(branch)[0]]);
+        for _ in 0..limits::FORMULA_SOURCES {
+            let Some(value) = pending.pop_front() else { break };
+            // Each of these is poison if an operand is.
+            let Some((
+                Opcode::Compare(_) | Opcode::Binary(_) | Opcode::Cast(_) | Opcode::PtrAdd,
+                all,
+            )) = func.operation(value)
+            else {
+                continue;
+            };
+            pending.extend(all.iter().filter(|&&operand| func.def_inst(operand).is_some()));
+            let Some(bits) = self.width(value) else { continue };
             for sign in [Signed, Unsigned] {
-                let exact = self.lifted(side, sign);
-                if exact != term.lift(sign) && self.is_invariant(exact, lp) {
-                    scope = guards.supposing_non_negative(scope, exact.plus(-sign.min(term.bits)));
-                    scope =
-                        guards.supposing_non_negative(scope, (-exact).plus(sign.max(term.bits)));
+                let exact = self.lifted(value, sign);
+                if self.is_invariant(exact, lp) {
+                    facts.extend([exact.plus(-sign.min(bits)), (-exact).plus(sign.max(bits))]);
                 }
             }
         }
-        scope
+        facts.retain(|fact| fact.range.lo < 0);
+        facts
     }
 }

@@ -15,6 +15,9 @@ use crate::style::printable;
 /// If more instructions than this write to memory after a read, it is taken to be stale.
 const WRITERS: usize = 64;
 
+/// Stands for an index that has no words. That does to describe an access, but not to name a value.
+const UNTOLD: char = '…';
+
 impl Glossary<'_> {
     pub(super) fn as_read(&self, value: Value, point: Inst) -> Option<Term> {
         let inst = self.func().def_inst(value)?;
@@ -23,7 +26,7 @@ impl Glossary<'_> {
             Opcode::Call => self.called(inst, point),
             _ => None,
         };
-        let Path { text, ty, .. } = read(inst)?;
+        let Path { text, ty, .. } = read(inst).filter(|path| !path.text.contains(UNTOLD))?;
         // The variables in its text may have changed since, or the memory.
         let is_current = !self.precedes(inst, point)
             || (self.lasts(inst, point) && read(point).is_some_and(|later| later.text == text));
@@ -54,7 +57,11 @@ impl Glossary<'_> {
                         let bytes = i64::try_from(number.to_i128()?).ok()?.checked_mul(scale)?;
                         reach.offset = reach.offset.checked_add(bytes)?;
                     }
-                    None => reach.indices.insert(0, (self.operand(index, point)?, scale)),
+                    None => {
+                        let words =
+                            self.operand(index, point).unwrap_or_else(|| UNTOLD.to_string());
+                        reach.indices.insert(0, (words, scale));
+                    }
                 }
             }
             address = base;

@@ -35,26 +35,43 @@ pub(super) struct Derivation<'a, 'e, 'd> {
     session: Session<'a, 'e>,
     readings: &'d Readings<'a, 'd>,
     scope: Scope<'a>,
+    /// The leaves of what the scope holds beside its guards. Only a search finds that.
+    supposed: u64,
     opened: RefCell<FxHashMap<(Term<'a>, Signedness), Option<Term<'a>>>>,
 }
 
 impl<'a> Derivation<'a, '_, '_> {
-    /// The term read as unsigned. `None` if that needs a constant of more than 128 bits.
+    /// The term read as unsigned, where `facts` are not negative. `None` if that needs a constant of more than 128 bits.
     pub(super) fn run(
         session: Session<'a, '_>,
         term: Term<'a>,
         scope: Scope<'a>,
+        facts: &[Term<'a>],
         declared: &dyn Fn(Expr) -> Option<Signedness>,
     ) -> Option<Formula> {
         let readings = Readings { declared, chosen: RefCell::default() };
-        let derivation =
-            Derivation { session, readings: &readings, scope, opened: RefCell::default() };
+        let scope =
+            facts.iter().fold(scope, |all, &it| session.guards().supposing_non_negative(all, it));
+        let supposed = facts.iter().fold(0, |leaves, fact| leaves | fact.summary.leaves);
+        let derivation = Derivation {
+            session,
+            readings: &readings,
+            scope,
+            supposed,
+            opened: RefCell::default(),
+        };
         derivation.simplified(term, Unsigned)
     }
 
     fn prover(&self) -> Prover<'a, '_> {
-        // Only a search finds what the flags of the first test have added to the scope.
-        self.session.prover(limits::THOROUGH).relating()
+        self.session.prover(limits::QUICK)
+    }
+
+    fn is_within(&self, exact: Term<'a>, interval: Interval) -> bool {
+        let searching = || self.prover().relating().with_budget(limits::COUNTS);
+        self.prover().is_within(exact, interval, self.scope)
+            || (exact.summary.leaves & self.supposed != 0
+                && searching().is_within(exact, interval, self.scope))
     }
 
     fn supposing(&self, condition: Condition<'a>) -> Self {
@@ -92,8 +109,7 @@ impl<'a> Derivation<'a, '_, '_> {
                 rest.is(0) && scale == 1 && dividend.interval(Unsigned).within(limits)
             })
         };
-        let fits =
-            |&it: &Term<'a>| is_quotient(it) || self.prover().is_within(it, limits, self.scope);
+        let fits = |&it: &Term<'a>| is_quotient(it) || self.is_within(it, limits);
         let found = candidates.into_iter().find(fits);
         self.opened.borrow_mut().insert((term, sign), found);
         found
