@@ -55,12 +55,14 @@ pub(crate) const ROWS_FOR_CONSTANT_PITCH: usize = 20;
 /// The passes in which intervals narrow each other.
 pub(crate) const NARROWINGS: usize = 2;
 /// How often wraps and choices are gone through, to see which are decided.
-pub(crate) const SETTLING_ROUNDS: usize = 3;
+pub(crate) const SETTLING_ROUNDS: usize = 4;
 /// The cases of one proof.
 pub(crate) const CASES: u32 = 48;
 /// The pitches that are tried in one case, and how many rows apart two addresses may seem to be.
 pub(crate) const PITCHES: usize = 3;
 pub(crate) const QUOTIENT: i128 = 4;
+/// A wrap that may make more laps is taken to bound nothing.
+pub(crate) const LAPS: i128 = 4;
 /// A row that allows more values is no equation worth splitting.
 pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;
 
@@ -68,9 +70,11 @@ pub(crate) const WIDEST_EQUATION: i128 = 1 << 20;
 
 /// The greatest size of a value.
 pub(crate) const EXAMPLE_VALUES: i64 = 1 << 33;
-/// The passes over the rows after one decision, and the values that are tried for one unknown.
+/// How often it starts, and the passes over the rows after one decision.
+pub(crate) const STARTS: u32 = 6;
 pub(crate) const PROPAGATIONS: usize = 12;
-pub(crate) const LABELS: i64 = 3;
+/// How far from its first value the others lie that are tried for one unknown.
+pub(crate) const LABELS: [i64; 4] = [0, 1, 2, 8];
 
 /// A limit on work that kept a loop from its verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

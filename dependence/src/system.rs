@@ -10,7 +10,7 @@
 //! what a machine integer is. Its *relaxation* forgets the choices, and takes each product for an
 //! unknown of its own. If that has no solution, as here, then the system has none. Otherwise the search
 //! splits into cases that cover all solutions, and goes on with each. It ends at the first case that
-//! it can neither refute nor split, so a failure is cheap.
+//! it can neither refute nor split. That may be deep down, so an example is a quicker way to fail.
 
 mod examples;
 mod pitches;
@@ -42,6 +42,16 @@ impl Wrap {
     fn rough_laps(&self, bounds: &Bounds) -> Interval {
         bounds.of_poly(&(&self.exact - &Poly::var(self.var))).divided(self.modulus)
     }
+    /// A wide wrap, which may make many laps, bounds nothing, and its products make elimination slow.
+    fn is_narrow(&self, bounds: &Bounds) -> bool {
+        self.rough_laps(bounds).within(Interval::around_zero(limits::LAPS))
+    }
+
+    /// Whether it is computed from several unknowns.
+    fn relates(&self) -> bool {
+        self.exact.vars().nth(1).is_some()
+    }
+
     fn row(&self) -> Row {
         let wrapped = self.exact.combined(1, &Poly::var(self.laps), -self.modulus);
         Row::zero(&wrapped - &Poly::var(self.var))
@@ -220,9 +230,10 @@ impl System {
     }
 
     /// Puts the exact value in the place of each wrap whose laps are known, and makes each choice that
-    /// has only one way left. One may depend on another, so this goes round a few times.
+    /// has only one way left. One may depend on another, so this goes round a few times. The first round
+    /// is by intervals alone, and leaves less for elimination to do.
     pub(crate) fn settle(&mut self) {
-        for _ in 0..limits::SETTLING_ROUNDS {
+        for round in 0..limits::SETTLING_ROUNDS {
             let open = self.wraps.len() + self.choices.len();
             if open == 0 {
                 return;
@@ -235,22 +246,28 @@ impl System {
                     _ => self.choices.push(choice),
                 }
             }
-            self.settle_wraps();
-            if self.wraps.len() + self.choices.len() == open {
+            self.settle_wraps(round > 0);
+            if round > 0 && self.wraps.len() + self.choices.len() == open {
                 return;
             }
         }
     }
 
     /// Operands have lower variables, so they are settled first.
-    fn settle_wraps(&mut self) {
+    fn settle_wraps(&mut self, may_eliminate: bool) {
         self.wraps.sort_by_key(|wrap| wrap.var);
         let (mut bounds, mut position) = (None, 0);
         while let Some(wrap) = self.wraps.get(position) {
             let known = bounds.get_or_insert_with(|| Bounds::from_rows(&self.rows));
-            let laps = wrap.rough_laps(known).as_point();
-            let Some(laps) = laps.or_else(|| self.range_of(&Poly::var(wrap.laps)).as_point())
-            else {
+            let eliminate = || {
+                if !may_eliminate {
+                    return None;
+                }
+                let mut plain = self.clone();
+                plain.wraps.retain(|other| other.var == wrap.var || other.is_narrow(known));
+                plain.range_of(&Poly::var(wrap.laps)).as_point()
+            };
+            let Some(laps) = wrap.rough_laps(known).as_point().or_else(eliminate) else {
                 position += 1;
                 continue;
             };
@@ -271,6 +288,15 @@ impl System {
     /// Whether it is shown that there is no solution.
     pub(crate) fn has_no_solution(self) -> bool {
         self.refute(&mut { limits::CASES })
+    }
+
+    fn without_wide_wraps(&self) -> Self {
+        let mut plain = self.clone();
+        if self.has_wraps() {
+            let bounds = Bounds::from_rows(&self.rows);
+            plain.wraps.retain(|wrap| wrap.is_narrow(&bounds));
+        }
+        plain
     }
 
     fn split_at_choice(&mut self) -> Option<Vec<Self>> {
@@ -298,6 +324,11 @@ impl System {
             self.use_equalities();
         }
         let Some(shadow) = self.shadow([]) else { return true };
+        // No split into cases is about wide wraps, so it is in vain if only those can be in the way.
+        let is_whole = *fuel == limits::CASES;
+        if is_whole && self.without_wide_wraps().example(&[], 1..limits::STARTS).is_some() {
+            return false;
+        }
         let by_constants = !shadow.is_exact && self.rows.len() <= limits::ROWS_FOR_CONSTANT_PITCH;
         let cases = (self.split_at_pitch(by_constants))
             .or_else(|| self.split_at_choice())

@@ -8,11 +8,14 @@
 //!
 //! Each unknown has a domain, and the rows narrow the domains until none changes: here to `i' >= 1`
 //! and `n >= 2`. Then one unknown gets the value nearest to zero, the rows narrow again, and so on, up to
-//! `i = 0, i' = 1, m = 1, n = 2`. This is bounds propagation with labelling, but it never goes back on a
-//! decision: accesses that can meet mostly do so in the first iterations of the smallest arrays.
+//! `i = 0, i' = 1, m = 1, n = 2`. This is bounds propagation with labelling. Accesses that can meet mostly
+//! do so in the first iterations of small arrays. So at a dead end it does not backtrack, but starts
+//! again a few times, with other small numbers and in another order.
 //!
 //! No claim rests on this search. An example only ends an attempt at a proof, and without one the
 //! attempt goes on.
+
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -41,14 +44,18 @@ impl Example {
     }
 }
 
+/// What later starts try for the unknowns that stay fixed as loops run.
+const SIZES: [i64; 4] = [1, 1, 2, 8];
+
 /// The least and the greatest value. Products saturate, far beyond any domain.
 type Domain = [i64; 2];
 /// A bit for each column.
 type Columns = u128;
 
 /// A row, with columns in the place of variables.
+#[derive(Clone)]
 struct Line {
-    terms: std::ops::Range<usize>,
+    terms: Range<usize>,
     columns: Columns,
     range: Interval,
 }
@@ -60,7 +67,7 @@ struct Term {
     degree: u8,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Labelling {
     /// These two have an entry for each column.
     vars: Vec<Var>,
@@ -72,30 +79,50 @@ struct Labelling {
 }
 
 impl System {
-    /// A solution of the system, which has no replaced variable, and of `more` rows.
-    pub(crate) fn example(&self, more: &[Row]) -> Option<Example> {
+    /// A solution of the system and of `more` rows, which have no replaced variable. Start 0 takes the
+    /// least numbers, and each other has its own luck.
+    pub(crate) fn example(&self, more: &[Row], mut starts: Range<u32>) -> Option<Example> {
         let mut search = Labelling::default();
         more.iter().chain(&self.rows).try_for_each(|row| search.add(row))?;
         self.wraps.iter().try_for_each(|wrap| search.add(&wrap.row()))?;
         search.propagate()?;
 
-        // What makes the system linear is decided first: laps, choices, and the pitches of arrays.
-        self.wraps.iter().try_for_each(|wrap| search.label(wrap.laps))?;
-        for choice in &self.choices {
-            let mut ways = choice.iter();
+        self.wraps.iter().try_for_each(|wrap| search.label(wrap.laps, 0))?;
+        starts.find_map(|start| self.complete(search.clone(), start))
+    }
+
+    /// What makes the system linear is decided first: choices, and then the pitches of arrays or the
+    /// iterations, by turns. What is computed from several others comes last, and mostly follows.
+    fn complete(&self, mut search: Labelling, start: u32) -> Option<Example> {
+        for (position, choice) in (0..).zip(&self.choices) {
+            let first = scatter(position, start) as usize % choice.len().max(1);
+            let mut ways = choice[first..].iter().chain(&choice[..first]);
             ways.find_map(|rows| search.attempt(|it| rows.iter().try_for_each(|row| it.add(row))))?;
         }
         let products = search.terms.iter().filter(|term| term.degree > 1);
         let factors = products.flat_map(Term::factors).fold(0, |all: Columns, it| all | 1 << it);
-        let rank = |(column, &var): (usize, &Var)| match self.moving.contains(&var) {
-            true => (1, var),
-            false => (if factors >> column & 1 == 1 { 0 } else { 2 }, var),
+        let rank = |(column, &var): (usize, &Var)| {
+            let is_fixed = !self.moving.contains(&var);
+            let is_pitch = is_fixed && factors >> column & 1 == 1 && start.is_multiple_of(2);
+            let follows = self.wraps.iter().any(|wrap| wrap.var == var && wrap.relates());
+            (follows, !is_pitch, is_fixed, scatter(var, start), var)
         };
-        let mut order: Vec<(u8, Var)> = search.vars.iter().enumerate().map(rank).collect();
+        let mut order: Vec<_> = search.vars.iter().enumerate().map(rank).collect();
         order.sort_unstable();
-        order.into_iter().try_for_each(|(_, var)| search.label(var))?;
+        for (.., is_fixed, luck, var) in order {
+            search.label(
+                var,
+                if is_fixed && start > 0 { SIZES[usize::from(luck) % SIZES.len()] } else { 0 },
+            )?;
+        }
         Some(Example(search.vars.into_iter().zip(search.domains.iter().map(|it| it[0])).collect()))
     }
+}
+
+/// A number that looks random, and is zero for the first start.
+fn scatter(key: u16, start: u32) -> u8 {
+    let mixed = (u32::from(key) + 1).wrapping_mul(start).wrapping_mul(0x9e37_79b9);
+    ((mixed ^ mixed >> 15).wrapping_mul(0x9e37_79b9) >> 24) as u8
 }
 
 fn saturated(number: i128) -> i64 {
@@ -170,6 +197,11 @@ impl Labelling {
         for &(monomial, scale) in row.form.terms() {
             let term = self.term(monomial, scale)?;
             term.factors().for_each(|column| columns |= 1 << column);
+            // A term that saturated could not be narrowed. This also rules out laps of 64 bits.
+            if term.degree == 1 && scale.abs() > (1 << 24) {
+                let most = (1 << 60) / term.scale.abs();
+                self.restrict(term.factors[0].into(), [-most, most])?;
+            }
             self.terms.push(term);
         }
         self.lines.push(Line { terms: start..self.terms.len(), columns, range: row.range });
@@ -234,11 +266,12 @@ impl Labelling {
 
     /// Makes a decision, and takes it back if it leads straight to a dead end.
     fn attempt(&mut self, decide: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
-        let (domains, lines) = (SmallVec::<[_; 32]>::from_slice(&self.domains), self.lines.len());
+        let (domains, lines) = (SmallVec::<[_; 64]>::from_slice(&self.domains), self.lines.len());
         let outcome = decide(self).and_then(|()| self.propagate());
         if outcome.is_none() {
             self.vars.truncate(domains.len());
-            self.domains = domains.into_vec();
+            self.domains.clear();
+            self.domains.extend_from_slice(&domains);
             self.terms.truncate(self.lines[..lines].last().map_or(0, |line| line.terms.end));
             self.lines.truncate(lines);
             self.changed = 0;
@@ -246,15 +279,42 @@ impl Labelling {
         outcome
     }
 
-    /// Gives a variable one of its first few values from zero on.
-    fn label(&mut self, var: Var) -> Option<()> {
+    /// Gives a variable the value nearest to the target, or one of a few ever further from that.
+    fn label(&mut self, var: Var, target: i64) -> Option<()> {
         let column = self.column(var)?;
         let [lo, hi] = self.domains[column];
         if lo == hi {
             return Some(());
         }
-        let (nearest, away) = (0.clamp(lo, hi), if hi > 0 { 1 } else { -1 });
-        let mut values = (0..limits::LABELS).map(|steps| nearest + away * steps);
+        let nearest = target.clamp(lo, hi);
+        let away = if nearest < hi { 1 } else { -1 };
+        let mut values = limits::LABELS.into_iter().map(|steps| nearest + away * steps);
         values.find_map(|value| self.attempt(|it| it.restrict(column, [value; 2])))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rows of `m·(i' - i) = j - j'`, for `i < i'` and for `j` and `j'` up to `m + excess`.
+    fn rows_of_an_array(excess: i128) -> Vec<Row> {
+        let [m, i, later, j, other] = [2, 4, 5, 6, 7].map(Poly::var);
+        let lead = &later - &i;
+        let mut rows = vec![Row::zero(&(&m * &lead) - &(&j - &other)), Row::at_least(lead, 1)];
+        rows.push(Row::at_least(m.clone(), 3));
+        for column in [j, other] {
+            rows.extend([Row::at_most(&column - &m, excess), Row::at_least(column, 0)]);
+        }
+        rows
+    }
+
+    #[test]
+    fn an_example_satisfies_every_row() {
+        let example = |rows: &[Row]| System::default().example(rows, 0..limits::STARTS);
+        let rows = rows_of_an_array(0);
+        let found = example(&rows).expect("a row reaches into the next");
+        assert!(rows.iter().all(|row| found.satisfies(row)));
+        assert!(example(&rows_of_an_array(-1)).is_none());
     }
 }
