@@ -8,7 +8,7 @@ use chrec::{Inst, Loop, Value};
 
 use crate::args::bare;
 use crate::names::{Language, language, path};
-use crate::subject::Subject;
+use crate::subject::{Subject, is_slot};
 
 impl Subject<'_> {
     /// What would let a loop be counted.
@@ -92,6 +92,8 @@ impl Subject<'_> {
                 limit.filter(|_| func.dialect().structured)?
             }
             Opcode::Load => limit.unwrap_or_else(|| "the value".to_owned()),
+            // A call that is lent a local variable is most likely an iterator's step.
+            _ if func.operands(reader).iter().any(|&it| is_slot(func, it)) => return None,
             _ if func.callee(reader).is_some() => limit.unwrap_or_else(|| "the result".to_owned()),
             _ => return None,
         };

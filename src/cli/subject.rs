@@ -1,5 +1,7 @@
 //! What `trips` and `deps` have in common: a function, and something to say of each of its loops.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::fmt::{self, Display, Formatter};
 
 use chrec::ir::{Location, Opcode};
@@ -28,6 +30,7 @@ pub(crate) struct Subject<'a> {
     pub(crate) glossary: Glossary<'a>,
     /// How many stack slots it had before the analysis.
     slots: usize,
+    is_unoptimized: OnceCell<bool>,
 }
 
 /// What a command says of one loop.
@@ -46,6 +49,10 @@ pub(crate) trait Account {
     fn fields_of_cycle() -> Value;
 }
 
+pub(crate) fn is_slot(func: &Function, value: chrec::Value) -> bool {
+    matches!(func.operation(value), Some((Opcode::StackSlot, _)))
+}
+
 pub(crate) fn count_slots(func: &Function) -> usize {
     func.insts(func.entry()).filter(|&inst| func.opcode(inst) == Opcode::StackSlot).count()
 }
@@ -57,12 +64,35 @@ impl<'a> Subject<'a> {
         source: &'a dyn Source,
         slots: usize,
     ) -> Self {
-        Self { jobs, scev, source, glossary: Glossary::new(scev, source), slots }
+        Self {
+            jobs,
+            scev,
+            source,
+            glossary: Glossary::new(scev, source),
+            slots,
+            is_unoptimized: OnceCell::new(),
+        }
     }
 
-    /// An optimiser would have left no slot to promote.
+    /// An optimiser would have left no slot to promote, nor read back what it had just put in one.
     pub(crate) fn is_unoptimized(&self) -> bool {
-        count_slots(self.scev.func()) < self.slots
+        let func = self.scev.func();
+        let reads_back = |block| {
+            let mut stored = HashSet::new();
+            func.insts(block).any(|inst| {
+                match (func.opcode(inst), func.operands(inst)) {
+                    (Opcode::Load, &[address]) => return stored.contains(&address),
+                    (Opcode::Store, &[address, _]) if is_slot(func, address) => {
+                        drop(stored.insert(address))
+                    }
+                    (Opcode::Call, _) => stored.clear(),
+                    _ => {}
+                }
+                false
+            })
+        };
+        let find = || count_slots(func) < self.slots || func.blocks().any(reads_back);
+        *self.is_unoptimized.get_or_init(find)
     }
 
     /// `loops` has each loop before those nested in it.
