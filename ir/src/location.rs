@@ -9,6 +9,8 @@ use std::fmt;
 pub struct Location {
     /// The file's name, as the compiler was given it.
     pub file: String,
+    /// The directory that a relative name starts from; empty if it is not known. It is not printed.
+    pub directory: String,
     /// The line, counted from 1.
     pub line: u32,
     /// The column, counted from 1; 0 if it is not known.
@@ -18,7 +20,7 @@ pub struct Location {
 impl Location {
     /// The place with these parts.
     pub fn new(file: String, line: u32, column: u32) -> Self {
-        Self { file, line, column }
+        Self { file, directory: String::new(), line, column }
     }
 }
 

@@ -71,8 +71,14 @@ impl Reason {
         let func = names.func();
         fmt::from_fn(move |f| match self {
             Self::Bypassed(block) => {
-                let place = func.last_inst(block).and_then(|branch| names.place(branch));
-                let place = place.unwrap_or_else(|| format!("in {}", func.show_block(block)));
+                let place = match func.last_inst(block).and_then(|it| Some((it, names.place(it)?)))
+                {
+                    Some((call, _)) if func.callee(call).is_some() => {
+                        format!("by {}", show_inst_with(names, call))
+                    }
+                    Some((_, place)) => place,
+                    None => format!("in {}", func.show_block(block)),
+                };
                 write!(f, "the exit {place} is not tested on every iteration")
             }
             Self::NotABranch(inst) => {

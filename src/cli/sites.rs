@@ -47,7 +47,12 @@ pub(crate) fn is_in_library(location: &Location) -> bool {
         ["/rustlib/src/", "/.cargo/registry/", "/usr/include/", "/include/c++/"];
     const ROOTS: [&str; 5] =
         ["/rustc/", "/rust/deps/", "library/core/", "library/alloc/", "library/std/"];
-    let path = location.file.replace('\\', "/");
-    ROOTS.iter().any(|root| path.starts_with(root))
-        || FOLDERS.iter().any(|folder| path.contains(folder))
+    let is_library = |path: &str| {
+        ROOTS.iter().any(|root| path.starts_with(root))
+            || FOLDERS.iter().any(|folder| path.contains(folder))
+    };
+    // rustc names the files of another crate from that crate's directory.
+    let file = location.file.replace('\\', "/");
+    is_library(&file)
+        || (!file.starts_with('/') && is_library(&location.directory.replace('\\', "/")))
 }

@@ -83,7 +83,7 @@ impl<'a> Subject<'a> {
                 match (func.opcode(inst), func.operands(inst)) {
                     (Opcode::Load, &[address]) => return stored.contains(&address),
                     (Opcode::Store, &[address, _]) if is_slot(func, address) => {
-                        drop(stored.insert(address))
+                        _ = stored.insert(address)
                     }
                     (Opcode::Call, _) => stored.clear(),
                     _ => {}

@@ -230,6 +230,9 @@ fn a_loop_from_a_library_is_placed_at_the_users_call() {
     }
     let relative = text.replace("/rustc/0a/", "library/core/src/");
     assert_says(chrec("trips -", relative).text(), &["%loop at grid.rs:5:3, inlined"]);
+    let of_crate = r#"range.rs", directory: "/home/me/.cargo/registry/src/a""#;
+    let of_crate = text.replace(r#"/rustc/0a/range.rs", directory: """#, of_crate);
+    assert_says(chrec("trips -", of_crate).text(), &["%loop at grid.rs:5:3, inlined"]);
     let own = text.replace("/rustc/0a/", "src/");
     assert_says(chrec("trips -", own).text(), &["%loop at src/range.rs:700\n"]);
     let cyclic = text.replace("inlinedAt: !2", "inlinedAt: !3");

@@ -13,8 +13,8 @@ mod types;
 use std::borrow::Cow;
 
 use chrec_ir::{
-    DebugKind, DebugRecord, Function, Holding, Location, SourceType, SourceVariable, TypeId, Value,
-    ValueDef, Variables,
+    DebugKind, DebugRecord, Function, Holding, SourceType, SourceVariable, TypeId, Value, ValueDef,
+    Variables,
 };
 use smallvec::SmallVec;
 
@@ -125,9 +125,7 @@ impl Module<'_> {
         variable.name = self.text_field(node, "name").filter(|it| !it.is_empty())?.into_owned();
         variable.ty = self.node_field(node, "type").map(types::id);
         variable.is_artificial = self.has_flag(node, "DIFlagArtificial");
-        let file = self.node_field(node, "file").and_then(|it| self.text_field(it, "filename"));
-        let line = self.number_field(node, "line").and_then(|line| line.try_into().ok());
-        variable.location = file.zip(line).map(|(file, line)| Location::new(file.into(), line, 0));
+        variable.location = self.location_in(node, node);
         Some(variable)
     }
 }

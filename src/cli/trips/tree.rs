@@ -36,7 +36,8 @@ pub(super) fn write(
     }
     for &(block, exit) in surveyed.exits.iter().filter(|_| surveyed.exits.len() > 1) {
         let site = sites::of_inst(subject.source, scev.func(), scev.func().terminator(block));
-        let site = site.map(|site| format!(" at {}", site.own)).unwrap_or_default();
+        let place =
+            site.map_or_else(|| scev.func().show_block(block).to_string(), |it| it.own.to_string());
         let answer = match exit.exact {
             Err(reason) if count.exact == Err(reason) => {
                 format!("{}, as above", paint(DOUBT, "unknown"))
@@ -45,8 +46,7 @@ pub(super) fn write(
         };
         let bounds = words.bounds(&exit).filter(|_| exit.exact.is_err());
         let bounds = bounds.map(|max| format!("; at most {max}")).unwrap_or_default();
-        let block = scev.func().show_block(block);
-        node.write_row(f, "exit", format_args!("{block}{site}: {answer}{bounds}"))?;
+        node.write_row(f, "exit", format_args!("{place}: {answer}{bounds}"))?;
     }
     match &surveyed.evaluation {
         Some(evaluation) => node.write_row(f, "evaluated", words.evaluation(evaluation)),

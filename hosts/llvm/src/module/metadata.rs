@@ -172,11 +172,18 @@ impl<'a> Module<'a> {
 
     /// The place that a `DILocation` names.
     pub(crate) fn location(&self, node: Node) -> Option<Location> {
+        self.location_in(self.node_field(node, "scope")?, node)
+    }
+
+    /// The line and the column of one node, in the file of another.
+    pub(crate) fn location_in(&self, scope: Node, node: Node) -> Option<Location> {
         let number = |name| u32::try_from(self.number_field(node, name)?).ok();
-        let line = number("line").filter(|&line| line > 0)?;
-        let file = self.node_field(self.node_field(node, "scope")?, "file")?;
-        let file = self.text_field(file, "filename")?.into_owned();
-        Some(Location::new(file, line, number("column").unwrap_or(0)))
+        let (line, file) =
+            (number("line").filter(|&line| line > 0)?, self.node_field(scope, "file")?);
+        let name = self.text_field(file, "filename")?.into_owned();
+        let mut location = Location::new(name, line, number("column").unwrap_or(0));
+        location.directory = self.text_field(file, "directory").unwrap_or_default().into_owned();
+        Some(location)
     }
 
     /// The `DILocation`s of the calls that were inlined to bring this one here, from the innermost out.
