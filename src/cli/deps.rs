@@ -14,8 +14,9 @@ use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::files;
 use crate::outline::Node;
-use crate::subject::{Account, IRREDUCIBLE, Subject, UNKNOWN, count_slots};
+use crate::subject::{Account, IRREDUCIBLE, Subject, UNKNOWN};
 use crate::summary::{Finding, Summary};
+use crate::unoptimized::count_slots;
 
 const INDEPENDENT: &str = "independent";
 const TESTABLE: &str = "independent under a test";

@@ -10,7 +10,6 @@ use chrec::{Block, Count, Expr, Loop, ScalarEvolution, Value};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::glossary::Glossary;
-use crate::hosts::Source;
 use crate::jobs::{Jobs, Report, Sweep};
 use crate::names::title;
 use crate::style::{ANSWER, TITLE, paint};
@@ -39,8 +38,10 @@ pub(crate) fn execute(jobs: &Jobs<'_>, clock: &mut Clock) -> Result<(), Failure>
             let is_thorough = is_wanted && scev.func().inst_capacity() <= THOROUGH_INSTS;
             let evolutions = is_shown.then(|| evolutions(&scev, is_thorough));
             clock.lap(Stage::Engine);
-            let text =
-                evolutions.map(|all| fmt::from_fn(|f| write(f, &scev, source, &all)).to_string());
+            let text = evolutions.map(|all| {
+                fmt::from_fn(|f| write(f, &scev, &Glossary::new(&scev, source, &jobs.types), &all))
+                    .to_string()
+            });
             clock.lap(Stage::Write);
             drop(scev);
             clock.lap(Stage::Engine);
@@ -79,11 +80,10 @@ fn evolutions(scev: &ScalarEvolution<'_>, is_thorough: bool) -> Vec<Evolution> {
 fn write(
     f: &mut Formatter<'_>,
     scev: &ScalarEvolution<'_>,
-    source: &dyn Source,
+    glossary: &Glossary<'_>,
     evolutions: &[Evolution],
 ) -> fmt::Result {
     let (func, forest) = (scev.func(), scev.loops());
-    let glossary = Glossary::new(scev, source);
     writeln!(f, "{}", paint(TITLE, title(func.name())))?;
     for group in evolutions.chunk_by(|a, b| a.block == b.block) {
         let block = group[0].block;

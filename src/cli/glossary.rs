@@ -19,15 +19,15 @@ mod reads;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
 
-use chrec::ir::{Names, Opcode, SourceType, Symbol, TypeId, ValueDef};
+use chrec::ir::{Names, Opcode, Symbol, TypeId, ValueDef};
 use chrec::loops::{AliasCache, program_order};
 use chrec::scev::{Kind, Signedness};
-use chrec::{Expr, Function, Inst, Loop, ScalarEvolution, Value};
+use chrec::{Block, Expr, Function, Inst, Loop, ScalarEvolution, Value};
 
 pub(crate) use self::captions::captions;
 use self::holders::{Ledger, Standing};
+pub(crate) use self::paths::Types;
 use crate::hosts::Source;
 use crate::names::callee;
 use crate::sites;
@@ -45,8 +45,10 @@ pub(crate) struct Glossary<'a> {
     writers: OnceCell<Vec<Inst>>,
     symbols: OnceCell<HashMap<Symbol, Value>>,
     aliases: RefCell<AliasCache>,
-    types: RefCell<HashMap<TypeId, Option<Rc<SourceType>>>>,
-    terms: RefCell<HashMap<(Value, Inst), Option<Term>>>,
+    types: &'a Types,
+    /// The file that the function is written in.
+    file: OnceCell<Option<String>>,
+    terms: RefCell<HashMap<(Value, Inst), Term>>,
     /// For each name with its line, the number of each value that has been given it.
     labels: RefCell<HashMap<String, HashMap<Value, usize>>>,
     fuel: Cell<u32>,
@@ -66,7 +68,11 @@ pub(crate) struct Term {
 }
 
 impl<'a> Glossary<'a> {
-    pub(crate) fn new(scev: &'a ScalarEvolution<'a>, source: &'a dyn Source) -> Self {
+    pub(crate) fn new(
+        scev: &'a ScalarEvolution<'a>,
+        source: &'a dyn Source,
+        types: &'a Types,
+    ) -> Self {
         Self {
             scev,
             source,
@@ -74,7 +80,8 @@ impl<'a> Glossary<'a> {
             writers: OnceCell::new(),
             symbols: OnceCell::new(),
             aliases: RefCell::default(),
-            types: RefCell::default(),
+            types,
+            file: OnceCell::new(),
             terms: RefCell::default(),
             labels: RefCell::default(),
             fuel: Cell::new(FUEL),
@@ -145,6 +152,20 @@ impl<'a> Glossary<'a> {
         program_order(self.func(), self.scev.loops().dominators(), a, b).is_lt()
     }
 
+    /// The latest instruction that may run between a block and a point. The way may lead through all of
+    /// a loop around the point, but not of one that starts there.
+    fn horizon(&self, from: Block, point: Inst) -> Inst {
+        let (func, forest) = (self.func(), self.scev.loops());
+        let around =
+            forest.loop_of(func.block_of(point)).into_iter().flat_map(|lp| forest.ancestors(lp));
+        let around = around
+            .take_while(|&lp| !forest.contains(lp, from))
+            .filter(|&lp| func.first_inst(forest.header(lp)) != Some(point));
+        let latches = around.last().into_iter().flat_map(|lp| forest.back_edges(lp));
+        let later = |a, b| if self.precedes(a, b) { b } else { a };
+        latches.map(|edge| func.terminator(edge.from)).fold(point, later)
+    }
+
     /// Starts on a name with all the fuel.
     fn afresh<T>(&self, work: impl FnOnce() -> T) -> T {
         self.fuel.set(FUEL);
@@ -178,8 +199,12 @@ pub(crate) struct Wording<'g, 'a> {
 impl Wording<'_, '_> {
     pub(crate) fn term(&self, value: Value) -> Option<Term> {
         let Self { glossary, point } = *self;
-        let find = || glossary.afresh(|| glossary.terms(value, point).into_iter().next());
-        glossary.terms.borrow_mut().entry((value, point)).or_insert_with(find).clone()
+        if let Some(known) = glossary.terms.borrow().get(&(value, point)) {
+            return Some(known.clone());
+        }
+        let term = glossary.afresh(|| glossary.terms(value, point).into_iter().next())?;
+        glossary.terms.borrow_mut().insert((value, point), term.clone());
+        Some(term)
     }
 
     /// Whether both were read from one place, which holds the same at both times.
@@ -244,7 +269,7 @@ impl Names for Wording<'_, '_> {
             _ => callee(func, inst).map(|name| format!("to {name} ")),
         };
         let site = match sites::of_inst(glossary.source, func, inst) {
-            Some(site) => format!("at {}", site.own),
+            Some(site) => format!("at {}", sites::briefly(&site.own)),
             None => format!("on line {}", func.line(inst)?),
         };
         Some(object.unwrap_or_default() + &site)

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::args::Common;
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
+use crate::glossary::Types;
 use crate::hosts::{Entry, Host, Source};
 use crate::input::Input;
 use crate::names::title;
@@ -33,6 +34,8 @@ pub(crate) struct Jobs<'a> {
     pub(crate) are_named: bool,
     /// What `deps` has learnt of callees. It goes by name, so it holds for one module only.
     pub(crate) callees: Callees,
+    /// The source's types that reports have read.
+    pub(crate) types: Types,
     /// The names of all the module's functions that have a body.
     defined: OnceLock<HashSet<String>>,
     threads: Option<NonZeroUsize>,
@@ -82,6 +85,7 @@ impl<'a> Jobs<'a> {
             entries,
             are_named: !common.functions.is_empty(),
             callees: Callees::default(),
+            types: Types::default(),
             defined: OnceLock::new(),
             threads: common.jobs,
         }

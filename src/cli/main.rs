@@ -25,6 +25,7 @@ mod style;
 mod subject;
 mod summary;
 mod trips;
+mod unoptimized;
 
 use std::process::ExitCode;
 

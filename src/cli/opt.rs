@@ -7,7 +7,7 @@ use chrec::{Function, LoopForest, Pipeline, Remark, Remarks};
 use crate::args::OptArgs;
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
-use crate::glossary::captions;
+use crate::glossary::{Types, captions};
 use crate::hosts::Source;
 use crate::jobs::{Jobs, Report, Sweep};
 use crate::names::title;
@@ -23,7 +23,7 @@ pub(crate) fn execute(args: &OptArgs, jobs: &Jobs<'_>, clock: &mut Clock) -> Res
         let sweep = Sweep { rewrites: true, ..Sweep::default() };
         jobs.for_each(sweep, clock, |func, source, clock| {
             let (changed, mut stderr) = match args.remarks {
-                true => run_with_remarks(&pipeline, func, source),
+                true => run_with_remarks(&pipeline, func, source, &jobs.types),
                 false => (pipeline.run(func, &mut Remarks::default()), String::new()),
             };
             clock.lap(Stage::Engine);
@@ -47,6 +47,7 @@ fn run_with_remarks(
     pipeline: &Pipeline,
     func: &mut Function,
     source: &dyn Source,
+    types: &Types,
 ) -> (bool, String) {
     // A pass may remove the loop that it speaks of.
     let forest = LoopForest::new(func);
@@ -54,7 +55,7 @@ fn run_with_remarks(
     let before: HashMap<_, _> = headers.map(|it| (it, sites::of_loop(source, func, it))).collect();
 
     source.track_names(func);
-    func.set_captions(Some(captions(func, source)));
+    func.set_captions(Some(captions(func, source, types)));
     let mut remarks = Remarks::enabled();
     let changed = pipeline.run(func, &mut remarks);
     func.set_captions(None);

@@ -4,11 +4,12 @@ use chrec::dependence::{Cause, Conflict};
 use chrec::ir::{Behavior, Names, Opcode, ValueDef};
 use chrec::loops::Obstacle;
 use chrec::scev::Reason;
-use chrec::{Inst, Loop, Value};
+use chrec::{Expr, Inst, Loop, Value};
 
 use crate::args::bare;
 use crate::names::{Language, language, path};
-use crate::subject::{Subject, is_slot};
+use crate::subject::Subject;
+use crate::unoptimized::in_slot;
 
 impl Subject<'_> {
     /// What would let a loop be counted.
@@ -17,8 +18,8 @@ impl Subject<'_> {
         match reason {
             Reason::Varies(Obstacle::Clobbered { reader, writer }) => self
                 .inlining(reader)
-                .or_else(|| self.inlining(writer))
-                .or_else(|| self.local_copy(lp, reader, Some(writer))),
+                .or_else(|| self.local_copy(lp, reader, Some(writer)))
+                .or_else(|| self.inlining(writer)),
             Reason::Varies(Obstacle::Effect(inst)) => {
                 self.inlining(inst).or_else(|| self.local_copy(lp, inst, None))
             }
@@ -51,7 +52,7 @@ impl Subject<'_> {
         if let Some(remedy) = accesses.iter().find_map(|&inst| self.inlining(inst)) {
             return Some(remedy);
         }
-        let restriction = accesses.iter().find_map(|&inst| self.restriction(lp, inst));
+        let restriction = self.restriction(lp, accesses);
         let restriction = restriction.filter(|_| conflict.cause == Cause::MayAlias)?;
         Some(format!("if they never overlap, {restriction}"))
     }
@@ -85,44 +86,56 @@ impl Subject<'_> {
         if func.results(reader).len() != 1 || !func.operands(reader).iter().all(is_fixed) {
             return None;
         }
+        // A loop that stores to its limit means to change it.
+        let target = writer.filter(|&it| func.opcode(it) == Opcode::Store);
+        if target.is_some_and(|store| self.address(store) == self.address(reader)) {
+            return None;
+        }
         let limit = names.term(func.result(reader)).map(|term| term.text);
         let limit = match func.opcode(reader) {
             // In a shader, every buffer that may be written counts as volatile.
             Opcode::Load if func.effects(reader).behavior.intersects(Behavior::ORDERED) => {
                 limit.filter(|_| func.dialect().structured)?
             }
-            Opcode::Load => limit.unwrap_or_else(|| "the value".to_owned()),
+            Opcode::Load => names.cell(reader).unwrap_or_else(|| "the value".to_owned()),
             // A call that is lent a local variable is most likely an iterator's step.
-            _ if func.operands(reader).iter().any(|&it| is_slot(func, it)) => return None,
+            _ if func.operands(reader).iter().any(|&it| in_slot(func, it).is_some()) => {
+                return None;
+            }
             _ if func.callee(reader).is_some() => limit.unwrap_or_else(|| "the result".to_owned()),
             _ => return None,
         };
-        let restriction =
-            |writer| self.restriction(lp, reader).or_else(|| self.restriction(lp, writer));
-        let restriction = writer.and_then(restriction).map(|it| format!(", or {it}"));
+        let restriction = writer.and_then(|writer| self.restriction(lp, [reader, writer]));
+        let restriction = restriction.map(|it| format!(", or {it}"));
         Some(format!(
             "if {limit} stays the same, copy it to a local variable before the loop{}",
             restriction.unwrap_or_default()
         ))
     }
 
-    /// For an access through a parameter of a C or C++ function.
-    fn restriction(&self, lp: Loop, access: Inst) -> Option<String> {
-        let func = self.scev.func();
-        if !matches!(func.opcode(access), Opcode::Load | Opcode::Store) {
-            return None;
-        }
-        let address = self.scev.closed_form(func.operands(access)[0]).ok()?;
-        let base = self.glossary.value_of(self.scev.pointer_base(address)?)?;
-        let is_open = matches!(func.def(base), ValueDef::Param(_))
-            && func.dialect().pointer_arithmetic
-            && !func.promises(base).is_some_and(|it| it.no_alias);
+    /// For two instructions of a C or C++ function, of which just one goes through some parameter.
+    fn restriction(&self, lp: Loop, [a, b]: [Inst; 2]) -> Option<String> {
+        let (scev, func) = (self.scev, self.scev.func());
         let keyword = match language(func.name()) {
-            Language::Rust => return None,
             Language::Cpp => "__restrict",
-            Language::Other => "restrict",
+            Language::Other if func.dialect().pointer_arithmetic => "restrict",
+            _ => return None,
         };
-        let name = self.glossary.at_loop(lp).term(base)?.text;
-        (is_open && name != "this").then(|| format!("declare {name} `{keyword}`"))
+        let base_of = |&pointer: &Value| scev.pointer_base(scev.closed_form(pointer).ok()?);
+        [(a, b), (b, a)].into_iter().find_map(|(access, other)| {
+            let base = scev.pointer_base(self.address(access)?)?;
+            let param = self.glossary.value_of(base)?;
+            let is_open = matches!(func.def(param), ValueDef::Param(_))
+                && !func.promises(param).is_some_and(|it| it.no_alias)
+                && func.operands(other).iter().filter_map(base_of).all(|it| it != base);
+            let name = self.glossary.at_loop(lp).term(param)?.text;
+            (is_open && name != "this").then(|| format!("declare {name} `{keyword}`"))
+        })
+    }
+
+    fn address(&self, inst: Inst) -> Option<Expr> {
+        let func = self.scev.func();
+        let is_access = matches!(func.opcode(inst), Opcode::Load | Opcode::Store);
+        is_access.then(|| self.scev.closed_form(func.operands(inst)[0]).ok()).flatten()
     }
 }

@@ -22,6 +22,19 @@ pub(crate) fn of_inst(source: &dyn Source, func: &Function, inst: Inst) -> Optio
     Some(Site::new(source.location(func, inst)?, || source.inlined_at(func, inst)))
 }
 
+/// The file that a function is written in, by its first instruction that has a place.
+pub(crate) fn file_of(source: &dyn Source, func: &Function) -> Option<String> {
+    func.blocks().flat_map(|block| func.insts(block)).find_map(|inst| {
+        Some(source.inlined_at(func, inst).pop().or_else(|| source.location(func, inst))?.file)
+    })
+}
+
+/// The place without its folders, for the middle of a sentence.
+pub(crate) fn briefly(Location { file, line, column, .. }: &Location) -> Location {
+    let name = file.rsplit_once(['/', '\\']).map_or(&file[..], |(_, name)| name);
+    Location::new(name.to_owned(), *line, *column)
+}
+
 impl Site {
     fn new(location: Location, calls: impl FnOnce() -> Vec<Location>) -> Self {
         let calls = if is_in_library(&location) { calls() } else { Vec::new() };
@@ -35,9 +48,7 @@ impl Site {
 impl Display for Site {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.own.fmt(f)?;
-        let Some(Location { file, line, column, .. }) = &self.inlined_from else { return Ok(()) };
-        let name = file.rsplit_once(['/', '\\']).map_or(&file[..], |(_, name)| name);
-        write!(f, ", inlined from {}", Location::new(name.to_owned(), *line, *column))
+        self.inlined_from.iter().try_for_each(|it| write!(f, ", inlined from {}", briefly(it)))
     }
 }
 

@@ -1,11 +1,10 @@
 //! What `trips` and `deps` have in common: a function, and something to say of each of its loops.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
 use std::fmt::{self, Display, Formatter};
 
-use chrec::ir::{Location, Opcode};
-use chrec::{Block, Function, Loop, ScalarEvolution};
+use chrec::ir::Location;
+use chrec::{Block, Loop, ScalarEvolution};
 use serde_json::{Value, json};
 
 use crate::glossary::Glossary;
@@ -17,6 +16,7 @@ use crate::outline::{Node, block_name, cycles, first_line};
 use crate::parts::{Part, parts};
 use crate::style::{DOUBT, TITLE, paint};
 use crate::summary::Finding;
+use crate::unoptimized::is_unoptimized;
 
 pub(crate) const UNKNOWN: &str = "unknown";
 pub(crate) const IRREDUCIBLE: &str =
@@ -49,14 +49,6 @@ pub(crate) trait Account {
     fn fields_of_cycle() -> Value;
 }
 
-pub(crate) fn is_slot(func: &Function, value: chrec::Value) -> bool {
-    matches!(func.operation(value), Some((Opcode::StackSlot, _)))
-}
-
-pub(crate) fn count_slots(func: &Function) -> usize {
-    func.insts(func.entry()).filter(|&inst| func.opcode(inst) == Opcode::StackSlot).count()
-}
-
 impl<'a> Subject<'a> {
     pub(crate) fn new(
         jobs: &'a Jobs<'a>,
@@ -68,31 +60,14 @@ impl<'a> Subject<'a> {
             jobs,
             scev,
             source,
-            glossary: Glossary::new(scev, source),
+            glossary: Glossary::new(scev, source, &jobs.types),
             slots,
             is_unoptimized: OnceCell::new(),
         }
     }
 
-    /// An optimiser would have left no slot to promote, nor read back what it had just put in one.
     pub(crate) fn is_unoptimized(&self) -> bool {
-        let func = self.scev.func();
-        let reads_back = |block| {
-            let mut stored = HashSet::new();
-            func.insts(block).any(|inst| {
-                match (func.opcode(inst), func.operands(inst)) {
-                    (Opcode::Load, &[address]) => return stored.contains(&address),
-                    (Opcode::Store, &[address, _]) if is_slot(func, address) => {
-                        _ = stored.insert(address)
-                    }
-                    (Opcode::Call, _) => stored.clear(),
-                    _ => {}
-                }
-                false
-            })
-        };
-        let find = || count_slots(func) < self.slots || func.blocks().any(reads_back);
-        *self.is_unoptimized.get_or_init(find)
+        *self.is_unoptimized.get_or_init(|| is_unoptimized(self.scev.func(), self.slots))
     }
 
     /// `loops` has each loop before those nested in it.

@@ -22,8 +22,9 @@ use crate::names::title;
 use crate::outline::Node;
 use crate::output::tell;
 use crate::style::printable;
-use crate::subject::{Account, Subject, UNKNOWN, count_slots};
+use crate::subject::{Account, Subject, UNKNOWN};
 use crate::summary::{Finding, Summary};
+use crate::unoptimized::count_slots;
 
 const COUNTED: &str = "counted";
 const BOUNDED: &str = "bounded";

@@ -150,6 +150,19 @@ fn a_name_that_has_moved_on_gets_its_line() {
     assert_eq!(name(&(code + &holds("ptr null", 23, "")), "%l"), "v->len@4");
 }
 
+#[test]
+fn a_variable_that_an_outer_loop_changes_has_moved_on() {
+    let inner = module(&[("", "%a")]);
+    let entry = format!("{}br label %b0\nb0:", holds("i32 %a", 20, ""));
+    let nest = |latch: &str| {
+        let text =
+            inner.replace("b0:", &entry).replace("ret void", &format!("{latch}br label %b0"));
+        chrec("trips - --json", text).records()[1]["in_source"]["backedge_count"].clone()
+    };
+    assert_eq!(nest(""), "max(0, n)");
+    assert_eq!(nest(&holds("i32 7", 20, "")), "max(0, n@1)");
+}
+
 fn counts(text: &str, at: &str) -> Vec<Value> {
     let records = chrec(&format!("trips - --json --at {at}"), text).records();
     records.iter().map(|record| record["at"]["backedge_count"].clone()).collect()

@@ -217,3 +217,16 @@ fn the_parts_of_a_vectorised_or_unrolled_loop_are_told() {
     }
     assert!(parts(22, "-O2 --target=x86_64-linux-gnu", "").contains(&"unroll_remainder".into()));
 }
+
+#[test]
+fn no_remedy_is_given_that_cannot_work() {
+    let remedy = |body| {
+        let source = format!(
+            "struct v {{ int len, a[9]; }}; void use(struct v *); void f(struct v *v, int k) {{ {body} }}"
+        );
+        records("trips - --json", &c("-g -O0", &source))[0]["remedy"].clone()
+    };
+    assert_eq!(remedy("while (v->len < 9) { v->len += 2; use(v); }"), Value::Null);
+    let copy = "if v->len stays the same, copy it to a local variable before the loop";
+    assert_eq!(remedy("for (int i = 0; i < v->len; i++) use(v);"), copy);
+}

@@ -3,14 +3,14 @@
 use chrec::ir::{Captions, DebugKind, Holding, Names, Opcode, SourceVariable};
 use chrec::{Function, ScalarEvolution};
 
-use super::Glossary;
+use super::{Glossary, Types};
 use crate::hosts::Source;
 use crate::style::printable;
 
 /// Each value is named as it is where it is defined.
-pub(crate) fn captions(func: &Function, source: &dyn Source) -> Captions {
+pub(crate) fn captions(func: &Function, source: &dyn Source, types: &Types) -> Captions {
     let scev = ScalarEvolution::new(func);
-    let (glossary, mut captions) = (Glossary::new(&scev, source), Captions::default());
+    let (glossary, mut captions) = (Glossary::new(&scev, source, types), Captions::default());
     let start = glossary.at(func.terminator(func.entry()));
     for &param in func.params() {
         captions.values.extend(start.term(param).map(|term| (param, term.text)));

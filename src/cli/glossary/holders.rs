@@ -10,7 +10,7 @@ use chrec::{Inst, Value};
 
 use super::paths::{Path, Reach};
 use super::{Glossary, Term};
-use crate::sites::is_in_library;
+use crate::sites::{self, is_in_library};
 use crate::style::printable;
 
 /// How many records are looked at for one value, and for one name at one point.
@@ -96,8 +96,10 @@ impl<'a> Glossary<'a> {
 
     /// The `self` or `__n` of a library's inlined function would mean nothing to the reader.
     fn variable<'e>(&self, entry: &'e Entry<'a>) -> Option<&'e SourceVariable> {
+        let own_file = || self.file.get_or_init(|| sites::file_of(self.source, self.func()));
         let is_foreign = |it: &SourceVariable| {
-            it.inlined_calls > 0 && it.location.as_ref().is_some_and(is_in_library)
+            let location = it.location.as_ref().filter(|_| it.inlined_calls > 0);
+            location.is_some_and(|at| is_in_library(at) && own_file().as_ref() != Some(&at.file))
         };
         let read = || self.source.variables()?.variable(entry.record).filter(|it| !is_foreign(it));
         entry.variable.get_or_init(read).as_ref()
@@ -205,7 +207,9 @@ impl<'a> Glossary<'a> {
             other.inlined_calls == depth
                 && parts.is_none_or(|(a, b)| a.start < b.end && b.start < a.end)
         };
-        let end = namesakes.entries.partition_point(|it| !self.precedes(point, entry(it).point));
+        let horizon =
+            self.horizon(self.func().def_block(value).unwrap_or(self.func().entry()), point);
+        let end = namesakes.entries.partition_point(|it| !self.precedes(horizon, entry(it).point));
         let mut earlier = namesakes.entries[..end].iter().rev().take(RECORDS).map(entry);
         earlier.find(|it| self.variable(it).is_some_and(is_rival)).is_some_and(|last| {
             let [from, to] = [last.point, point].map(|inst| self.func().block_of(inst));

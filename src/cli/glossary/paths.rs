@@ -1,12 +1,17 @@
 //! Follows the source's types from a variable to some of its bytes: 18 past `v` is `v->size.height`.
 
-use std::rc::Rc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use chrec::ir::{Indirection, SourceType, TypeId, TypeShape};
 use chrec::scev::Signedness;
 
 use super::Glossary;
 use crate::style::printable;
+
+/// The types that have been read. The functions of one module share them.
+#[derive(Default)]
+pub(crate) struct Types(Mutex<HashMap<TypeId, Option<Arc<SourceType>>>>);
 
 /// An object, as the source would write it.
 #[derive(Clone)]
@@ -71,9 +76,9 @@ impl Reach {
 }
 
 impl Glossary<'_> {
-    pub(super) fn source_type(&self, id: TypeId) -> Option<Rc<SourceType>> {
-        let read = || self.source.variables()?.source_type(id).map(Rc::new);
-        self.types.borrow_mut().entry(id).or_insert_with(read).clone()
+    pub(super) fn source_type(&self, id: TypeId) -> Option<Arc<SourceType>> {
+        let read = || self.source.variables()?.source_type(id).map(Arc::new);
+        self.types.0.lock().expect("no job panicked").entry(id).or_insert_with(read).clone()
     }
 
     pub(super) fn signedness(&self, id: TypeId) -> Option<Signedness> {

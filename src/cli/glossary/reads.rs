@@ -148,15 +148,7 @@ impl Glossary<'_> {
             let insts = blocks.flat_map(|&block| func.insts(block));
             insts.filter(|&inst| !func.effects(inst).writes.is_empty()).collect()
         });
-        // The way may lead through all of a loop around the point, but not of one that starts there.
-        let block = func.block_of(point);
-        let around = forest.loop_of(block).into_iter().flat_map(|lp| forest.ancestors(lp));
-        let around = around
-            .take_while(|&lp| !forest.contains(lp, func.block_of(reader)))
-            .filter(|&lp| func.first_inst(forest.header(lp)) != Some(point));
-        let latches = around.last().into_iter().flat_map(|lp| forest.back_edges(lp));
-        let later = |a, b| if self.precedes(a, b) { b } else { a };
-        let last = latches.map(|edge| func.terminator(edge.from)).fold(point, later);
+        let last = self.horizon(func.block_of(reader), point);
 
         let start = writers.partition_point(|&writer| !self.precedes(reader, writer));
         let count = writers[start..].partition_point(|&writer| self.precedes(writer, last));

@@ -36,8 +36,10 @@ pub(super) fn write(
     }
     for &(block, exit) in surveyed.exits.iter().filter(|_| surveyed.exits.len() > 1) {
         let site = sites::of_inst(subject.source, scev.func(), scev.func().terminator(block));
-        let place =
-            site.map_or_else(|| scev.func().show_block(block).to_string(), |it| it.own.to_string());
+        let place = site.map_or_else(
+            || scev.func().show_block(block).to_string(),
+            |it| sites::briefly(&it.own).to_string(),
+        );
         let answer = match exit.exact {
             Err(reason) if count.exact == Err(reason) => {
                 format!("{}, as above", paint(DOUBT, "unknown"))
