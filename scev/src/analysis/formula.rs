@@ -55,7 +55,7 @@ impl ScalarEvolution<'_> {
     /// A count, a bound or an assumption of a loop, as a person would write it.
     ///
     /// The formula equals the expression, read as unsigned, in each run of the loop that gets as far
-    /// as its first exit test, unless the expression is poison. It is simplified under the guards that
+    /// as its first exit test, unless a leaf that it needs is poison. It is simplified under the guards that
     /// lead to the loop, and has a conversion only where one may change a number.
     ///
     /// `declared` tells how the source reads a leaf. Where it does not know, the formula reads that

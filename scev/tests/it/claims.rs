@@ -245,13 +245,21 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopCla
         };
         Some((phi, claim))
     };
+    // Counts use few of the operators, so formulas are also made of what is computed before the loop.
+    let is_earlier = |value: &&Value| {
+        let block = func.def_block(**value).unwrap();
+        func.ty(**value).is_int() && loops.dominators().strictly_dominates(block, loops.header(lp))
+    };
+    let earlier = values.iter().rev().filter(is_earlier).take(8);
+    let mut count = count_claim(scev.count(lp));
+    count.formulas.extend(earlier.filter_map(|&it| Printed::new(scev, scev.value(it).ok()?, lp)));
     LoopClaim {
         steps: func
             .phis(loops.header(lp))
             .filter(|phi| values.contains(phi))
             .filter_map(step)
             .collect(),
-        count: count_claim(scev.count(lp)),
+        count,
         trip_multiple: scev.trip_multiple(lp).unwrap(),
         exits: loops.exit_edges(lp).iter().map(exit).collect(),
     }

@@ -48,21 +48,14 @@ impl Printed {
         while let Some(part) = pending.pop() {
             pending.extend(part.operands());
             let &Formula::Read(leaf, sign) = part else { continue };
-            if !matches!(
-                scev.kind(leaf).unwrap(),
-                Kind::Value(_) | Kind::Symbol(_) | Kind::Frozen(_)
-            ) {
+            if !matches!(scev.kind(leaf).unwrap(), Kind::Value(_) | Kind::Symbol(_)) {
                 return None;
             }
             assert!(leaf.ty().is_ptr() || declared(leaf).is_none_or(|it| it == sign));
             let name = scev.show_formula(part, &names).to_string();
             let read = (Tree::new(scev, leaf), sign, leaf.ty().bits().unwrap());
-            // A frozen leaf has the name of its value, and is the more defined of the two.
-            let known = leaves.entry(name).or_insert((Tree::new(scev, leaf), sign, read.2));
+            let known = leaves.entry(name).or_insert(read);
             assert_eq!(known.1, sign, "a leaf is read in two ways in {formula:?}");
-            if matches!(scev.kind(leaf), Ok(Kind::Frozen(_))) {
-                *known = read;
-            }
         }
         let text = scev.show_formula(&formula, &names).to_string();
         let spaced = text.replace('(', " ( ").replace(')', " ) ").replace(',', " , ");
@@ -83,6 +76,7 @@ impl Printed {
         match (Reader { tokens: &self.tokens, at: 0, leaves: &leaves }).choice() {
             Ok(number) if number == expected.into() => Ok(()),
             Err(Undefined::Unknown) => Ok(()),
+            Err(Undefined::Poison) if self.expr.text.contains("freeze(") => Ok(()),
             other => {
                 Err(format!("{} is {expected}, but {} is {other:?}", self.expr.text, self.text))
             }

@@ -214,6 +214,8 @@ impl<'a> Derivation<'a, '_, '_> {
             (Op::Sum | Op::Product | Op::Trunc | Op::Extend(_), _) => {
                 return self.write(self.congruent(term, sign)).map(wrapped);
             }
+            // Freezing matters only where the value is poison.
+            (Op::Frozen(value), _) => return self.write_atom(self.session.opaque(value), sign),
             _ if term.is_leaf() => {
                 let natural = self.reading_of_leaf(term, sign);
                 (Formula::Read(self.leaf(term), natural), natural)
@@ -276,18 +278,12 @@ impl<'a> Derivation<'a, '_, '_> {
     }
 
     fn reading_of_leaf(&self, leaf: Term<'a>, wanted: Signedness) -> Signedness {
-        let chosen =
-            || *self.readings.chosen.borrow_mut().entry(self.thawed(leaf)).or_insert(wanted);
+        let chosen = || *self.readings.chosen.borrow_mut().entry(leaf).or_insert(wanted);
         self.declared(leaf).unwrap_or_else(chosen)
     }
 
-    /// A frozen leaf is printed as its value, and so must be read like that.
-    fn thawed(&self, leaf: Term<'a>) -> Term<'a> {
-        if let Op::Frozen(value) = leaf.op { self.session.opaque(value) } else { leaf }
-    }
-
     fn declared(&self, leaf: Term<'a>) -> Option<Signedness> {
-        let leaf = self.leaf(self.thawed(leaf));
+        let leaf = self.leaf(leaf);
         if leaf.ty().is_ptr() { Some(Unsigned) } else { (self.readings.declared)(leaf) }
     }
 

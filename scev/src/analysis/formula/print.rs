@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Formula;
 use crate::analysis::print::{LARGE, WORTH_A_NAME};
-use crate::analysis::{Kind, Operator, ScalarEvolution};
+use crate::analysis::{Operator, ScalarEvolution};
 use crate::number::Signed;
 
 /// How tightly an operator binds. Few remember where C puts those on bits, so they always get parentheses.
@@ -148,11 +148,7 @@ impl<'s> Printer<'s, '_> {
         }
         match formula {
             Formula::Constant(number) => write!(f, "{number}"),
-            &Formula::Read(expr, _) => {
-                let expr =
-                    if let Ok(Kind::Frozen(leaf)) = self.scev.kind(expr) { leaf } else { expr };
-                write!(f, "{}", self.scev.show_with(expr, self.names))
-            }
+            &Formula::Read(expr, _) => write!(f, "{}", self.scev.show_with(expr, self.names)),
             Formula::Sum(added, subtracted) => {
                 let mut parts: Vec<_> = added.iter().map(|part| (["", " + "], part)).collect();
                 parts.extend(subtracted.iter().map(|part| (["-", " - "], part)));
