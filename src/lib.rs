@@ -60,6 +60,7 @@
 //! The exception is Cranelift, whose types are in the API. chrec follows one version of it, the newest
 //! that builds with chrec's Rust: now `cranelift-codegen` 0.135.
 
+mod budget;
 mod check_counts;
 mod passes;
 mod pipeline;
@@ -81,6 +82,7 @@ pub use chrec_testing as testing;
 #[doc(inline)]
 pub use {chrec_expander as expander, chrec_ir as ir, chrec_loops as loops, chrec_scev as scev};
 
+pub use budget::Budget;
 pub use dependence::Dependences;
 pub use expander::{ExpandError, Expander};
 pub use ir::{Block, Function, Inst, Target, Type, Value};

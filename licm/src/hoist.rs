@@ -10,15 +10,17 @@
 
 use std::cell::OnceCell;
 
-use chrec_ir::{Behavior, Block, Function, Inst, Opcode, Value};
+use chrec_ir::{Access, Behavior, BinaryOp, Block, Effects, Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Invariance, InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, Query};
-use chrec_loops::{only_operand, show_inst};
+use chrec_loops::{LoopCost, is_worth_work, only_operand, show_inst};
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 
-use crate::limits::{LARGE_LOOP, LEVELS, QUIET_PREFIX};
+use crate::cells::is_plain;
+use crate::limits::{LARGE_LOOP, QUIET_PREFIX, SPARE_REGISTERS};
 use crate::merge::Merger;
 use crate::report::{Action, Report};
-use crate::{open_loops, selects};
+use crate::{open_loops, selects, worthy_loops};
 
 /// Where an instruction goes.
 #[derive(Clone, Copy)]
@@ -35,6 +37,7 @@ struct Move {
 pub(crate) fn run(
     func: &mut Function,
     forest: &LoopForest,
+    target: &Target,
     known: InvarianceCache,
     report: &mut Report,
 ) -> Left {
@@ -46,11 +49,16 @@ pub(crate) fn run(
         invariance,
         moves,
         writes: Vec::new(),
+        loaded: FxHashMap::default(),
+        target,
+        crowded: vec![OnceCell::new(); forest.len()],
         is_sandboxed: OnceCell::new(),
     };
     let (mut order, mut left) = (Vec::new(), Vec::new());
     for &block in forest.dominators().reverse_postorder() {
-        let Some(lp) = forest.loop_of(block) else { continue };
+        let Some(lp) = forest.loop_of(block).filter(|&lp| is_worth_work(func, forest, lp)) else {
+            continue;
+        };
         for inst in func.insts(block) {
             if func.opcode(inst).is_terminator()
                 || !planner.are_outside(func.operands(inst), inst, lp)
@@ -63,8 +71,14 @@ pub(crate) fn run(
                     if !func.effects(inst).writes_resources.is_empty() {
                         planner.writes.push(inst);
                     }
+                    let bytes =
+                        planner.bytes(inst, planned.preheader).filter(|_| !planned.speculated);
+                    planner.loaded.extend(bytes.map(|bytes| (bytes, func.access(inst))));
                     order.push((inst, planned));
                     report.count(lp, Action::Hoisted);
+                    let is_constant =
+                        func.access(inst).immutable && func.effects(inst).behavior.is_empty();
+                    report.moved_effect |= func.effects(inst) != Effects::PURE && !is_constant;
                 }
                 Err(Some(refusal)) if func.results(inst).len() > 0 => {
                     left.push((lp, inst, refusal))
@@ -113,6 +127,7 @@ enum Refusal {
     Varies(Obstacle),
     Unsafe(Obstacle),
     Cold,
+    Crowded,
 }
 
 impl Refusal {
@@ -125,10 +140,14 @@ impl Refusal {
             Self::Varies(obstacle) | Self::Unsafe(obstacle) => {
                 format!("left {subject} because of {}", obstacle.show(func))
             }
+            Self::Crowded => format!("left {subject}, for which the loop has no register"),
             Self::Cold => format!("left {subject}, which seldom runs and would take up a register"),
         }
     }
 }
+
+/// A preheader, and the base and the offset of a load in it.
+type Bytes = (Block, Value, i64);
 
 struct Planner<'a> {
     func: &'a Function,
@@ -137,6 +156,10 @@ struct Planner<'a> {
     moves: Vec<Option<Move>>,
     /// The writes of resources among those.
     writes: Vec<Inst>,
+    /// What the loads among those read.
+    loaded: FxHashMap<Bytes, Access>,
+    target: &'a Target,
+    crowded: Vec<OnceCell<bool>>,
     is_sandboxed: OnceCell<bool>,
 }
 
@@ -152,7 +175,10 @@ impl Planner<'_> {
         }
         let mut best = Err(None);
 
-        for lp in forest.ancestors(innermost).take(LEVELS) {
+        for lp in worthy_loops(func, forest, innermost) {
+            if self.would_spill(inst, lp) {
+                return best.map_err(|inner| inner.or(Some(Refusal::Crowded)));
+            }
             if let Err(obstacle) = self.invariance.movable_with(inst, lp, &self.given(inst, lp)) {
                 return best.map_err(|inner| inner.or(Some(Refusal::Varies(obstacle))));
             }
@@ -191,6 +217,19 @@ impl Planner<'_> {
             && self.invariance.effects(lp).is_ok_and(|effects| effects.progress.is_some())
     }
 
+    /// A load in an outer loop is cheap. A back end that places arithmetic itself cannot make it again when
+    /// it runs out of registers, and would spill the value, or one that an inner loop needs.
+    fn would_spill(&self, inst: Inst, lp: Loop) -> bool {
+        let (func, forest) = (self.func, self.forest);
+        let is_crowded =
+            || LoopCost::new(func, forest, lp).free_registers(self.target) < SPARE_REGISTERS;
+        self.target.rematerializes
+            && func.opcode(inst) == Opcode::Load
+            && !func.access(inst).immutable
+            && !forest.is_innermost(lp)
+            && *self.crowded[lp.index()].get_or_init(is_crowded)
+    }
+
     fn safe_move(&mut self, inst: Inst, lp: Loop, preheader: Block) -> Result<Move, Obstacle> {
         let (func, effects) = (self.func, self.func.effects(inst));
         let weakened = self.any_weakened(func.operands(inst));
@@ -204,8 +243,27 @@ impl Planner<'_> {
         if is_partial && weakened {
             return Err(Obstacle::Effect(inst));
         }
+        // Just after an equal load, a load neither faults nor promises anything new.
+        let equal = self.bytes(inst, preheader).and_then(|bytes| self.loaded.get(&bytes));
+        if equal.is_some_and(|&access| access == func.access(inst)) {
+            return Ok(Move { preheader, speculated: false, weakened });
+        }
         self.invariance.speculatable(inst, func.terminator(preheader))?;
         Ok(Move { preheader, speculated: true, weakened: weakened || has_promises })
+    }
+
+    /// What a plain load would read in a preheader, if its address is computed without promises.
+    fn bytes(&self, load: Inst, preheader: Block) -> Option<Bytes> {
+        let func = self.func;
+        let address = func.operands(load).first().filter(|_| func.opcode(load) == Opcode::Load)?;
+        let (base, offset) = match func.operation(*address) {
+            Some((Opcode::Binary(BinaryOp::Add), &[base, offset])) => {
+                (base, func.as_const(offset)?.to_i128()? as i64)
+            }
+            _ => (*address, 0),
+        };
+        (is_plain(func, load) && !func.dialect().has_poison && !func.dialect().sanitized)
+            .then_some((preheader, base, offset))
     }
 
     /// Whether the instruction runs whenever the loop is entered, and nothing would notice if it ran

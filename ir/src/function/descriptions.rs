@@ -15,6 +15,7 @@ pub(super) struct Descriptions {
     callees: FxHashMap<Origin, Span>,
     float_ops: FxHashMap<Origin, FloatOp>,
     reorderable: FxHashSet<Origin>,
+    guards: FxHashSet<Origin>,
     floats: Vec<(Type, FloatType)>,
 }
 
@@ -86,6 +87,18 @@ impl Function {
             }
             _ => None,
         }
+    }
+
+    /// Whether an opaque instruction is a Spectre guard: a select that no processor predicts, with a
+    /// condition that is true unless it is zero.
+    pub fn is_guard(&self, inst: Inst) -> bool {
+        self.opcode(inst) == Opcode::Opaque
+            && self.origin(inst).is_some_and(|origin| self.descriptions.guards.contains(&origin))
+    }
+
+    /// For the host to say that the instructions with this origin are [guards](Self::is_guard).
+    pub fn set_guard(&mut self, origin: Origin) {
+        self.descriptions.guards.insert(origin);
     }
 
     /// For the host to give the [`float_op`](Self::float_op) of the instructions with this origin.
