@@ -6,6 +6,7 @@ use chrec_loops::{Loop, LoopForest};
 use chrec_scev::{Count, Expr, Range, ScalarEvolution, Signedness, Variable};
 use chrec_testing::{Input, Sandbox};
 
+use crate::formulas::Printed;
 use crate::oracle::{Iterations, Tree, Undefined, read, signed, wrap};
 
 /// What is said of a value wherever it is defined.
@@ -23,6 +24,8 @@ struct CountClaim {
     constant_max: Option<u128>,
     /// The count and its assumption.
     predicated: Option<(Tree, Tree)>,
+    /// All of these as people are shown them.
+    formulas: Vec<Printed>,
 }
 
 struct LoopClaim {
@@ -207,6 +210,10 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopCla
         exact: count.exact.ok().map(tree),
         max: count.symbolic_max.map(tree),
         constant_max: count.constant_max,
+        formulas: (count.predicated.iter().flat_map(|it| [it.count, it.assumption]))
+            .chain(count.symbolic_max)
+            .filter_map(|expr| Printed::new(scev, expr, lp))
+            .collect(),
         predicated: count
             .predicated
             .map(|predicated| (tree(predicated.count), tree(predicated.assumption))),
@@ -238,13 +245,21 @@ fn loop_claim(scev: &ScalarEvolution<'_>, lp: Loop, values: &[Value]) -> LoopCla
         };
         Some((phi, claim))
     };
+    // Counts use few of the operators, so formulas are also made of what is computed before the loop.
+    let is_earlier = |value: &&Value| {
+        let block = func.def_block(**value).unwrap();
+        func.ty(**value).is_int() && loops.dominators().strictly_dominates(block, loops.header(lp))
+    };
+    let earlier = values.iter().rev().filter(is_earlier).take(8);
+    let mut count = count_claim(scev.count(lp));
+    count.formulas.extend(earlier.filter_map(|&it| Printed::new(scev, scev.value(it).ok()?, lp)));
     LoopClaim {
         steps: func
             .phis(loops.header(lp))
             .filter(|phi| values.contains(phi))
             .filter_map(step)
             .collect(),
-        count: count_claim(scev.count(lp)),
+        count,
         trip_multiple: scev.trip_multiple(lp).unwrap(),
         exits: loops.exit_edges(lp).iter().map(exit).collect(),
     }
@@ -344,6 +359,10 @@ impl Judge<'_, '_> {
                 self.claims.func.show_block(self.claims.loops.header(lp))
             )
         };
+        // They do not change while the loop runs.
+        if is_final || taken == 1 {
+            claim.formulas.iter().try_for_each(|it| it.check(frame, &self.iterations))?;
+        }
         self.exact_count(frame, claim).into_iter().try_for_each(|exact| {
             self.expect(frame, exact, what, |claimed| {
                 claimed == taken || (claimed > taken && !is_final)
