@@ -107,14 +107,13 @@ impl Budget {
             remarks.note("budget", func, forest.header(lp), || format!("left alone: {reason}"));
             true
         });
-        if !self.admits(sizes) {
-            remarks.note("budget", func, func.entry(), || NOT_WORTH_IT.into());
-            return forest
-                .loops()
-                .filter(|&lp| func.loop_hints(forest.header(lp)).heat == Heat::Unknown)
-                .collect();
+        let is_open = |&lp: &Loop| func.loop_hints(forest.header(lp)).heat == Heat::Unknown;
+        let all: Vec<Loop> = forest.loops().filter(is_open).collect();
+        if self.admits(sizes) || all.len() == loops.len() {
+            return loops;
         }
-        loops
+        remarks.note("budget", func, func.entry(), || NOT_WORTH_IT.into());
+        all
     }
 }
 

@@ -31,10 +31,11 @@ pub enum Trips {
 /// Estimates for one loop.
 ///
 /// ```
+/// # mod chrec { pub extern crate chrec_loops as loops; pub use {chrec_ir as ir, chrec_llvm as llvm}; }
 /// use chrec::ir::Target;
 /// use chrec::loops::{LoopCost, LoopForest, Trips};
 ///
-/// # let func = chrec::llvm::parse_function(include_str!("../../examples/loops.ll"))?;
+/// # let func = chrec::llvm::parse_function(include_str!("../tests/nest.ll"))?;
 /// let forest = LoopForest::new(&func);
 /// let cost = LoopCost::new(&func, &forest, forest.loops().last().unwrap());
 /// // To save one instruction in each trip is worth five before a long loop, but not before a short one.

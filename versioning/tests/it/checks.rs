@@ -1,8 +1,9 @@
 //! Range checks.
 
+use chrec_ir::{Function, Heat};
 use chrec_loops::Remarks;
 
-use crate::{Outcome, counted, function, nest};
+use crate::{Outcome, counted, function, nest, with_heat};
 
 /// Computes `%k` by `index`, and traps unless it stands in the relation to `%m`.
 fn check(index: &str, predicate: &str) -> String {
@@ -206,7 +207,7 @@ fn a_second_run_leaves_the_fallback_alone() {
 }
 
 /// A loop whose test needs a product and its bounds.
-fn dear_loop(bound: &str) -> chrec_ir::Function {
+fn dear_loop(bound: &str) -> Function {
     let body = check("%k = mul i8 %i, %n", "ult");
     function("i8", &format!("%few = and i8 %m, 3\n{}", counted("i", bound, "entry", &body, "exit")))
 }

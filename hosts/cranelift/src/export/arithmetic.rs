@@ -46,8 +46,8 @@ impl Exporter<'_> {
                     _ if ty == types::I128
                         && let Some(cond) = picks_first_if(op) =>
                     {
-                        let args = [self.test(cond, args), args[0], args[1]];
-                        Data::Ternary { opcode: Op::Select, args }
+                        let condition = self.test(cond, args);
+                        return self.select_halves(condition, args);
                     }
                     (_, Some(log2)) if ty == types::I128 => self.divide_by_shift(op, args[0], log2),
                     (Some(opcode), _) => Data::Binary { opcode, args },
@@ -216,7 +216,21 @@ impl Exporter<'_> {
         let (a, b) =
             if if_nonzero { (operands[1], operands[2]) } else { (operands[2], operands[1]) };
         let args = [tested, a, b].map(|value| self.value(value));
+        if self.func.ty(a) == Type::I128 && self.origin.is_none() {
+            return self.select_halves(args[0], [args[1], args[2]]);
+        }
         self.put_value(Data::Ternary { opcode: Op::Select, args }, self.type_of(a))
+    }
+
+    /// Cranelift would make a minimum or a maximum of a 128-bit select, and then fail to compile that.
+    fn select_halves(&mut self, condition: clif::Value, arms: Pair) -> clif::Value {
+        let [a, b] = arms.map(|arg| self.add(Data::Unary { opcode: Op::Isplit, arg }, types::I128));
+        let args = [0, 1].map(|half| {
+            let [a, b] = [a, b].map(|split| self.target.dfg.inst_results(split)[half]);
+            let chosen = self.add(Data::Ternary { opcode: Op::Select, args: [condition, a, b] }, types::I64);
+            self.result(chosen)
+        });
+        self.op(Op::Iconcat, args)
     }
 
     /// All ones if `x` is negative, and otherwise zero.
