@@ -10,7 +10,7 @@
 //! value that the loop has computed.
 
 use chrec_ir::{BinaryOp, Block, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Loop, LoopForest, is_trap};
+use chrec_loops::{Loop, LoopForest, passing_edge};
 use smallvec::{SmallVec, smallvec};
 
 use crate::limits;
@@ -18,9 +18,7 @@ use crate::limits;
 /// The comparisons and checked operations by which the block's branch decides whether to trap.
 pub(crate) fn of_block(func: &Function, block: Block) -> SmallVec<[Inst; 2]> {
     let (branch, mut parts) = (func.terminator(block), SmallVec::new());
-    // A branch straight into undefined behaviour is an assumption, and costs nothing.
-    let traps = |&to: &Block| is_trap(func, to) && !func.is_dead_end(to);
-    if func.opcode(branch) != Opcode::Branch || !func.succs(block).iter().any(traps) {
+    if passing_edge(func, block).is_none() {
         return parts;
     }
     let mut pending: SmallVec<[Value; 4]> = smallvec![func.operands(branch)[0]];
@@ -46,9 +44,8 @@ pub(crate) fn of_block(func: &Function, block: Block) -> SmallVec<[Inst; 2]> {
 /// What a comparison is when nothing traps, if a branch is on it alone.
 pub(crate) fn passing(func: &Function, comparison: Value) -> Option<bool> {
     let mut branches = func.users(comparison).filter(|&user| func.opcode(user) == Opcode::Branch);
-    let &[yes, no] = func.succs(func.block_of(branches.next()?)) else { return None };
-    let traps = [yes, no].map(|to| is_trap(func, to));
-    (traps[0] != traps[1] && branches.next().is_none()).then_some(traps[1])
+    let edge = passing_edge(func, func.block_of(branches.next()?))?;
+    branches.next().is_none().then_some(edge.index == 0)
 }
 
 /// Nothing is known of a word that has just been read for this test alone.

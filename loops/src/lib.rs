@@ -2,6 +2,7 @@
 //! them.
 
 mod alias;
+mod checks;
 mod cleanup;
 mod copy;
 mod cost;
@@ -25,6 +26,7 @@ mod summary;
 mod tools;
 
 pub use alias::{AliasCache, CellAccesses, Pointee, drop_offset_flags};
+pub use checks::{is_trap, passing_edge};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy};
@@ -38,7 +40,7 @@ pub use names::derived_name;
 pub use obstacle::{Obstacle, show_inst, show_inst_with};
 pub use poison::{PoisonCheck, stays_poison};
 pub use remarks::{Remark, Remarks, counted};
-pub use rotate::{is_trap, rotate, rotate_with};
+pub use rotate::{rotate, rotate_with};
 pub use slots::{accessed_type, forward_stores, program_order, promote_slots};
 pub use speculation::is_sandboxed;
 pub use ssa::{SsaUpdater, can_merge};

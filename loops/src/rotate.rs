@@ -14,7 +14,6 @@ use chrec_ir::{
 };
 use smallvec::SmallVec;
 
-pub use self::plan::is_trap;
 use self::plan::{Refusal, top_test};
 use crate::{Form, Loop, LoopCopy, LoopForest, Remarks, SsaUpdater};
 use crate::{is_worth_work, remove_dead, remove_trivial_phis};

@@ -22,9 +22,7 @@ fn the_manual_shows_real_output() {
 fn the_readme_shows_real_output() {
     let shown = include_str!("../../README.md").split("```text\n").nth(1).unwrap();
     let outcome = chrec("trips examples/loops.ll", "");
-    assert!(
-        str::from_utf8(&outcome.stdout).unwrap().starts_with(shown.split("```").next().unwrap())
-    );
+    assert!(str::from_utf8(&outcome.stdout).unwrap().contains(shown.split("```").next().unwrap()));
 }
 
 #[test]

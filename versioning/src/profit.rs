@@ -9,12 +9,11 @@
 
 use chrec_expander::Request;
 use chrec_ir::{Block, Heat, Opcode, Predicate};
-use chrec_loops::{Loop, LoopCost, Trips};
+use chrec_loops::{Loop, LoopCost, Trips, passing_edge};
 use chrec_scev::{Expr, ScalarEvolution};
 
 use crate::limits;
 use crate::proof::Proof;
-use crate::sites::passing_edge;
 
 /// The instructions that a fast copy saves in one loop's iteration, times their weights.
 pub(crate) type Saving = (Loop, i64);
@@ -97,9 +96,8 @@ fn most_trips(scev: &ScalarEvolution<'_>, lp: Loop) -> u64 {
         let steps = u128::try_from(distance).ok()?.div_ceil(step.unsigned_abs().max(1));
         u64::try_from(steps + 1).ok().filter(|_| distance > 0)
     };
-    let is_ordinary = |&block: &Block| {
-        forest.dominates_latches(lp, block) && passing_edge(func, forest, lp, block).is_none()
-    };
+    let is_ordinary =
+        |&block: &Block| forest.dominates_latches(lp, block) && passing_edge(func, block).is_none();
     let exits = forest.exiting_blocks(lp).filter(is_ordinary).take(limits::EXITS);
     exits.filter_map(by_distance).min().unwrap_or(u64::MAX)
 }

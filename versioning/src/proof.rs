@@ -8,12 +8,11 @@ mod greatest;
 
 use chrec_expander::Expander;
 use chrec_ir::{Block, Function, Inst, Predicate, Value};
-use chrec_loops::{Loop, is_well_defined};
+use chrec_loops::{Loop, is_well_defined, passing_edge};
 use chrec_scev::{Error, Expr, Kind, Operator, Predicated, ScalarEvolution, Signedness, Strided};
 use smallvec::SmallVec;
 
 use crate::limits;
-use crate::sites::passing_edge;
 
 /// Why a site stays.
 #[derive(Clone, Copy)]
@@ -264,7 +263,7 @@ impl<'p, 'f> Proof<'p, 'f> {
         let is_ordinary = |&block: &Block| {
             loops.loop_of(block) == Some(lp)
                 && loops.dominates_latches(lp, block)
-                && passing_edge(func, loops, lp, block).is_none()
+                && passing_edge(func, block).is_none()
         };
         let mut limits: Limits = (loops.exiting_blocks(lp).filter(is_ordinary).take(limits::EXITS))
             .filter_map(|block| Some((block, scev.exit_limit(lp, block)?)))

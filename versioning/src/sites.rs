@@ -8,7 +8,7 @@
 //! Blocks are walked from last to first, so that it is known of each value whether an address needs it.
 
 use chrec_ir::{BinaryOp, Block, CastOp, Edge, Function, Inst, Opcode, Type, Value};
-use chrec_loops::{Loop, LoopForest, is_trap, is_worth_work};
+use chrec_loops::{Loop, LoopForest, is_worth_work, passing_edge};
 use chrec_scev::Signedness;
 use cranelift_entity::{EntityRef, EntitySet};
 
@@ -65,7 +65,7 @@ pub(crate) fn find(func: &Function, forest: &LoopForest) -> Vec<Sites> {
     for &block in forest.dominators().reverse_postorder().iter().rev() {
         let Some(lp) = forest.loop_of(block).filter(is_worthy) else { continue };
         let sites = &mut sites[lp.index()].single;
-        sites.extend(passing_edge(func, forest, lp, block).map(Site::Check));
+        sites.extend(passing_edge(func, block).map(Site::Check));
         for inst in func.insts_rev(block) {
             let is_wanted = func.results(inst).any(|value| in_address.contains(value));
             address_parts(func, inst, is_wanted).iter().for_each(|&part| {
@@ -83,22 +83,6 @@ pub(crate) fn find(func: &Function, forest: &LoopForest) -> Vec<Sites> {
     }
     sites.iter_mut().for_each(|sites| sites.single.reverse());
     sites
-}
-
-/// The edge by which a block that ends in a range check stays in the loop.
-pub(crate) fn passing_edge(
-    func: &Function,
-    forest: &LoopForest,
-    lp: Loop,
-    block: Block,
-) -> Option<Edge> {
-    // A branch straight into undefined behaviour is an assumption, and costs nothing.
-    let fails = |to: Block| !forest.contains(lp, to) && is_trap(func, to) && !func.is_dead_end(to);
-    match (func.opcode(func.terminator(block)), func.succs(block)) {
-        (Opcode::Branch, &[_, no]) if fails(no) => Some(Edge::new(block, 0)),
-        (Opcode::Branch, &[yes, _]) if fails(yes) => Some(Edge::new(block, 1)),
-        _ => None,
-    }
 }
 
 /// The operands that are addresses or parts of one. `is_wanted` says that the result is.

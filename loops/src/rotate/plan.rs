@@ -1,12 +1,10 @@
 //! Finds the test at the top of a loop.
 
-use std::iter::successors;
-
 use chrec_ir::{Block, BlockFlags, Edge, Function, Opcode};
 use smallvec::SmallVec;
 
-use crate::limits::{ROTATED_INSTS, TRAP_DISTANCE};
-use crate::{Loop, LoopForest, can_copy, can_merge};
+use crate::limits::ROTATED_INSTS;
+use crate::{Loop, LoopForest, can_copy, can_merge, is_trap};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Refusal {
@@ -92,17 +90,4 @@ fn is_copyable(func: &Function, block: Block) -> bool {
 fn forwards_from(func: &Function, block: Block) -> Option<Block> {
     let &[edge] = func.preds(block) else { return None };
     (func.opcode(func.first_non_phi(block)?) == Opcode::Jump).then_some(edge.from)
-}
-
-/// Whether control that comes here soon ends without returning.
-pub fn is_trap(func: &Function, block: Block) -> bool {
-    let opcode = |block| func.opcode(func.terminator(block));
-    let onward = |&block: &Block| {
-        func.succs(block)
-            .first()
-            .copied()
-            .filter(|_| matches!(opcode(block), Opcode::Jump | Opcode::OpaqueTerminator))
-    };
-    let mut way = successors(Some(block), onward).take(TRAP_DISTANCE);
-    way.any(|block| func.succs(block).is_empty() && opcode(block) != Opcode::Return)
 }

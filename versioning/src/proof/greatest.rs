@@ -10,13 +10,12 @@
 //! no bound at all: it passes always if it passes at first.
 
 use chrec_ir::{Block, CastOp, Opcode, Predicate, Value};
-use chrec_loops::PoisonCheck;
+use chrec_loops::{PoisonCheck, passing_edge};
 use chrec_scev::{Expr, Kind, Operator, Signedness};
 use smallvec::SmallVec;
 
 use super::{Gap, Proof};
 use crate::limits;
-use crate::sites::passing_edge;
 
 impl Proof<'_, '_> {
     /// Adds conditions under which `index predicate limit` holds whenever `block` runs. The predicate
@@ -195,8 +194,7 @@ impl Proof<'_, '_> {
         let around = loops.loop_of(block).into_iter().flat_map(|lp| loops.ancestors(lp));
         let mut found = SmallVec::new();
         for lp in around.take_while(|&lp| loops.encloses(self.root(), lp)) {
-            let ordinary =
-                loops.exiting_blocks(lp).filter(|&it| passing_edge(func, loops, lp, it).is_none());
+            let ordinary = loops.exiting_blocks(lp).filter(|&it| passing_edge(func, it).is_none());
             for exiting in ordinary.take(limits::EXITS) {
                 let condition = func.operands(func.terminator(exiting)).first();
                 if let Some((Opcode::Compare(_), sides)) =

@@ -227,7 +227,8 @@ impl Exporter<'_> {
         let [a, b] = arms.map(|arg| self.add(Data::Unary { opcode: Op::Isplit, arg }, types::I128));
         let args = [0, 1].map(|half| {
             let [a, b] = [a, b].map(|split| self.target.dfg.inst_results(split)[half]);
-            let chosen = self.add(Data::Ternary { opcode: Op::Select, args: [condition, a, b] }, types::I64);
+            let chosen =
+                self.add(Data::Ternary { opcode: Op::Select, args: [condition, a, b] }, types::I64);
             self.result(chosen)
         });
         self.op(Op::Iconcat, args)
