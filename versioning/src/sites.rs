@@ -7,7 +7,7 @@
 //!
 //! Blocks are walked from last to first, so that it is known of each value whether an address needs it.
 
-use chrec_ir::{BinaryOp, Block, CastOp, Edge, Function, Inst, Opcode, Type, Value};
+use chrec_ir::{BinaryOp, CastOp, Edge, Function, Inst, Opcode, Type, Value};
 use chrec_loops::{Loop, LoopForest, is_worth_work, passing_edge};
 use chrec_scev::Signedness;
 use cranelift_entity::{EntityRef, EntitySet};
