@@ -1,4 +1,9 @@
-"""The loops that each side proves independent, and how long it takes."""
+"""The loops that each side proves independent, and how long it takes.
+
+LLVM is asked only whether each loop is independent. `chrec deps --brief` answers that, and adds the
+least distance of a conflict. In full it also finds vectors, run-time tests, private slots and the
+roles of phis. Both times of chrec include analysing callees.
+"""
 
 from pathlib import Path
 
@@ -17,25 +22,31 @@ def theirs(module: Path) -> Result:
     return len(loops), sum(loop["independent"] for loop in loops), time["seconds"]
 
 
-def ours(rivals: Rivals, module: Path) -> Result:
-    done = capture(rivals.chrec, "deps", "--json", module, "--jobs=1", "--time")
+def ours(rivals: Rivals, module: Path, *options: str) -> Result:
+    done = capture(rivals.chrec, "deps", "--json", module, "--jobs=1", "--time", *options)
     loops, time = records(done.stdout), records(done.stderr.splitlines()[-1])[0]
     return len(loops), sum(loop["independent"] for loop in loops), time["engine"]
 
 
 def verdicts(rivals: Rivals) -> Table:
+    def total(modules: list[Path], *options: str) -> Result:
+        best = [min(ours(rivals, module, *options) for _ in range(ROUNDS)) for module in modules]
+        return sum(it[0] for it in best), sum(it[1] for it in best), sum(it[2] for it in best)
+
     def row(name: str, modules: list[Path]) -> list[str]:
-        chrec = [min(ours(rivals, module) for _ in range(ROUNDS)) for module in modules]
-        loops, proved, seconds = map(sum, zip(*chrec))
+        loops, proved, brief = total(modules, "--brief")
+        *counts, full = total(modules)
+        assert counts == [loops, proved], f"{name}: --brief changes a verdict"
         try:
             llvm = [min(theirs(module) for _ in range(ROUNDS)) for module in modules]
             _, their_proved, their_seconds = map(sum, zip(*llvm))
             other = f"{their_proved:,}", f"{their_seconds:.3f}"
         except Timeout:
             other = "", f"over {PATIENCE}"
-        return [name, f"{loops:,}", other[0], f"{proved:,}", other[1], f"{seconds:.3f}"]
+        return [name, f"{loops:,}", other[0], f"{proved:,}", other[1], f"{brief:.3f}", f"{full:.3f}"]
 
-    table = [["Input", "Loops", "Independent: LLVM", "chrec", "Seconds: LLVM", "chrec"]]
+    seconds = ["Seconds: LLVM", "chrec, `--brief`", "chrec, in full"]
+    table = [["Input", "Loops", "Independent: LLVM", "chrec", *seconds]]
     table.append(row("The corpus", rivals.modules()))
     (build, usual), module = SHAPES["unrolled"], rivals.folder / "shape.ll"
     for size in (usual, 10 * usual):

@@ -71,7 +71,7 @@ A loop is independent if no two of its iterations touch the same byte with one o
 Examples:
   chrec deps stencil.ll
   clang -O1 -g -S -emit-llvm -o - stencil.c | chrec deps - --json")]
-    Deps(ReportArgs),
+    Deps(DepsArgs),
     /// Rewrite loops
     #[command(after_help = opt_help())]
     Opt(Box<OptArgs>),
@@ -101,6 +101,15 @@ pub(crate) struct TripsArgs {
     /// Also evaluate the counts for these values
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = binding)]
     pub(crate) at: Vec<Binding>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct DepsArgs {
+    #[command(flatten)]
+    pub(crate) report: ReportArgs,
+    /// Find only verdicts and least distances, which is faster: no vectors, run-time tests or phis
+    #[arg(long)]
+    pub(crate) brief: bool,
 }
 
 #[derive(Debug, clap::Args)]

@@ -6,7 +6,7 @@ mod tree;
 use chrec::dependence::{Cause, Dependence, Role, Verdict};
 use chrec::{Dependences, Expr, Loop, ScalarEvolution, Value};
 
-use crate::args::{Common, ReportArgs};
+use crate::args::{Common, DepsArgs};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
 use crate::files;
@@ -32,6 +32,8 @@ struct Subject<'a> {
 struct Judged {
     lp: Loop,
     verdict: Verdict,
+    /// Only the verdict was asked for, so the rest is empty.
+    is_brief: bool,
     /// How the conflict's accesses relate, if their addresses are understood.
     dependence: Option<Dependence>,
     condition: Option<Expr>,
@@ -40,11 +42,14 @@ struct Judged {
 }
 
 pub(crate) fn execute(
-    args: &ReportArgs,
+    DepsArgs { report: args, brief }: &DepsArgs,
     common: &Common,
     clock: &mut Clock,
 ) -> Result<(), Failure> {
-    let summary = Summary::new(&[INDEPENDENT, TESTABLE, CONFLICTING, UNKNOWN]);
+    let summary = match brief {
+        true => Summary::new(&[INDEPENDENT, CONFLICTING, UNKNOWN]),
+        false => Summary::new(&[INDEPENDENT, TESTABLE, CONFLICTING, UNKNOWN]),
+    };
     files::report(args, common, clock, summary, |jobs, func, source, clock| {
         let calls = jobs.callees.narrow(func, |name| {
             clock.lap(Stage::Engine);
@@ -54,7 +59,7 @@ pub(crate) fn execute(
         });
         let scev = chrec::analyze(func);
         let dependences = Dependences::new(&scev).with_calls(calls);
-        let loops = scev.loops().loops().map(|lp| judge(&scev, &dependences, lp));
+        let loops = scev.loops().loops().map(|lp| judge(&scev, &dependences, lp, *brief));
         let loops: Vec<Judged> = loops.collect::<Result<_, _>>().expect("the loops are its own");
         clock.lap(Stage::Engine);
 
@@ -77,23 +82,29 @@ fn judge(
     scev: &ScalarEvolution<'_>,
     dependences: &Dependences<'_, '_>,
     lp: Loop,
+    is_brief: bool,
 ) -> Result<Judged, chrec::scev::Error> {
-    let (verdict, mut dependence, mut condition) = (dependences.verdict(lp)?, None, None);
+    let (verdict, phis, private_slots) = (dependences.verdict(lp)?, Vec::new(), Vec::new());
+    let mut judged =
+        Judged { lp, verdict, is_brief, dependence: None, condition: None, phis, private_slots };
+    if is_brief {
+        return Ok(judged);
+    }
     if let Verdict::Conflict(conflict) = verdict {
         if conflict.cause == Cause::Overlap {
-            dependence = dependences.vector(lp, conflict)?;
+            judged.dependence = dependences.vector(lp, conflict)?;
         }
         if matches!(conflict.cause, Cause::Overlap | Cause::MayAlias | Cause::MayWrap)
             && scev.exact_count(lp).is_ok()
         {
-            condition = dependences.condition(lp)?;
+            judged.condition = dependences.condition(lp)?;
         }
     }
-    let private_slots = match verdict.is_independent() || condition.is_some() {
-        true => dependences.private_slots(lp)?,
-        false => Vec::new(),
-    };
-    Ok(Judged { lp, verdict, dependence, condition, phis: dependences.phis(lp)?, private_slots })
+    if verdict.is_independent() || judged.condition.is_some() {
+        judged.private_slots = dependences.private_slots(lp)?;
+    }
+    judged.phis = dependences.phis(lp)?;
+    Ok(judged)
 }
 
 impl Subject<'_> {

@@ -65,6 +65,30 @@ fn a_sum_of_floats_is_a_reduction_only_if_it_may_be_reordered() {
 }
 
 #[test]
+fn a_brief_report_has_the_same_verdicts_and_nothing_else() {
+    let full = chrec("deps - --json", NESTS).records();
+    let brief = chrec("deps - --json --brief", NESTS).records();
+    assert_eq!(full.len(), brief.len());
+    for (full, brief) in full.iter().zip(&brief) {
+        for field in ["header", "independent", "min_distance", "reason"] {
+            assert_eq!(full[field], brief[field], "{field}");
+        }
+        for field in ["kind", "source", "sink"] {
+            assert_eq!(full["conflict"][field], brief["conflict"][field], "{field}");
+        }
+        for field in ["independent_if", "phis", "private_slots"] {
+            assert_eq!(brief.get(field), Some(&json!(null)), "{field}");
+        }
+        assert!(brief["conflict"]["vector"].is_null());
+    }
+
+    let run = chrec("deps - --brief", NESTS);
+    let summary = "4 loops: 2 independent, 2 may conflict, 0 unknown";
+    assert_says(run.text(), &["2 or more iterations apart", "dependence  flow\n", summary]);
+    assert!(!run.text().contains("induction") && !run.text().contains("but not if"));
+}
+
+#[test]
 fn it_takes_the_common_options() {
     assert_eq!(chrec("deps - --json -f scale", NESTS).records().len(), 1);
     assert_says(chrec("deps - -f put", NESTS).text(), &["@put\n  no loops"]);

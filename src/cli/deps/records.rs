@@ -53,6 +53,10 @@ impl Subject<'_> {
         record["independent_if"] = judged.condition.map(|it| self.scev.show(it).to_string()).into();
         record["phis"] = judged.phis.iter().map(phi).collect();
         record["private_slots"] = judged.private_slots.iter().copied().map(name).collect();
+        if judged.is_brief {
+            // An empty list would say that the loop has none.
+            (record["phis"], record["private_slots"]) = (Value::Null, Value::Null);
+        }
         record
     }
 
