@@ -1,10 +1,12 @@
 //! Tells how the values of a loop evolve and how often it runs, and rewrites loops with that
 //! knowledge. It reads LLVM IR, Cranelift IR and SPIR-V, or [your own IR](ir), and links no LLVM.
 //!
+//! New to scalar evolution? The [`tutorial`] goes from `i++` to a tested pass of your own.
+//!
 //! # Count a loop
 //!
 //! ```
-//! # let text = include_str!("../examples/loops.ll");
+//! # let text = &std::fs::read_to_string("examples/loops.ll")?;
 //! let mut func = chrec::llvm::parse_function(text)?;
 //! let scev = chrec::analyze(&mut func);
 //! let outer = scev.loops().loops().next().unwrap();
@@ -32,7 +34,7 @@
 //!     changed
 //! }
 //!
-//! # let mut func = chrec::llvm::parse_function(include_str!("../examples/loops.ll"))?;
+//! # let mut func = chrec::llvm::parse_function(&std::fs::read_to_string("examples/loops.ll")?)?;
 //! let pipeline = "licm".parse::<Pipeline>()?.then(Pass::new("counts", compute_counts));
 //! assert!(pipeline.run(&mut func, &mut Remarks::default()));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -70,6 +72,9 @@ mod prepare;
 pub mod cranelift;
 #[cfg(feature = "spirv")]
 pub mod spirv;
+// Its examples read LLVM's text.
+#[cfg(any(feature = "llvm", not(doctest)))]
+pub mod tutorial;
 
 #[doc(inline)]
 pub use chrec_dependence as dependence;

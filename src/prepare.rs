@@ -38,7 +38,7 @@ pub fn analyze(func: &mut Function) -> ScalarEvolution<'_> {
 /// [`Expander`](crate::Expander).
 ///
 /// ```
-/// # let mut func = chrec::llvm::parse_function(include_str!("../examples/loops.ll"))?;
+/// # let mut func = chrec::llvm::parse_function(&std::fs::read_to_string("examples/loops.ll")?)?;
 /// chrec::prepare(&mut func);
 /// let mut expander = chrec::Expander::new(&mut func);
 /// let outer = expander.loops().loops().next().unwrap();
