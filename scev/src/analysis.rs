@@ -1,4 +1,7 @@
 //! The public face of the analysis. It checks arguments, and converts between terms and [`Expr`]s.
+//!
+//! Inside, the address `p + 4·i` is a sum of 64-bit integers. Its user gets an `Expr` that also knows
+//! that it is a pointer, that it points into what `p` does, and which analysis it belongs to.
 
 mod aliases;
 mod arena;

@@ -1,4 +1,7 @@
 //! The integers that the analysis computes with, and the two ways to read bits as one.
+//!
+//! The 8 bits `0xff` stand for 255 if they are read as unsigned, and for -1 if as signed. Either
+//! integer wraps back to the same bits.
 
 mod integer;
 mod wide;

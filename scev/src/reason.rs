@@ -1,4 +1,7 @@
 //! Why a count is unknown.
+//!
+//! `for (i = 0; i <= n; i++)` never ends if `i` wraps and `n` is the largest number. Its reason holds
+//! the counter and the limit, and is shown as "%i may wrap: nothing bounds %n".
 
 use std::fmt;
 

@@ -1,4 +1,7 @@
 //! The meaning of each operation, on constants. The other folds of the algebra must agree with it.
+//!
+//! At 8 bits, `200 /u 3` is 66, and `200 /s 3` is -18, since the same bits then stand for -56. Each
+//! operand is read as an integer, the operation is done exactly, and the result is wrapped.
 
 use std::num::Wrapping;
 

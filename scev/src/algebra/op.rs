@@ -1,4 +1,7 @@
 //! The kinds of terms.
+//!
+//! The address of `a[i / 2]`, with `i` counting from 0 in 64 bits, is a `Sum` of the `Value` `a` and a
+//! multiple of a `Div`, whose operands are an `Iteration` and a `Const`.
 
 use chrec_ir::{Predicate, Symbol, Type, Value};
 use chrec_loops::Loop;

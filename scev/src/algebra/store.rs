@@ -1,4 +1,7 @@
 //! Stores each term once, and works out its range and summary when it does.
+//!
+//! `x /u 4` is looked up by its operation and operands, and built only if it is new. So two terms are
+//! equal just if they are one node, and the range of that node is found once, however often it is used.
 
 use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};

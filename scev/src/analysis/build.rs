@@ -1,4 +1,7 @@
 //! Building expressions.
+//!
+//! Each builder checks its operands' types, and leaves the rest to the algebra, which folds as it
+//! builds: `(n + 1) - (n - 1)` is the constant 2, and never a difference.
 
 use chrec_ir::{Int, Predicate, Type, Value};
 use chrec_loops::Loop;

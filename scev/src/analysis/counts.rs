@@ -1,4 +1,7 @@
 //! The counts of loops and of their exits.
+//!
+//! `for (i = 0; i != n; i++) if (a[i] == 0) break;` has an exit whose count is `n`, and one that has
+//! none. So the loop has no exact count, and `n` is its bound.
 
 use chrec_ir::Block;
 use chrec_loops::Loop;

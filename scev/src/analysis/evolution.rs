@@ -1,4 +1,7 @@
 //! The expressions of values, and what they are at other times.
+//!
+//! In `for (i = 0; i != n; i++) x = 2·i`, the value `x` is `2·%i` locally, `{0,+,2}` once the phi is
+//! solved, and 10 in iteration 5. After the loop, `i` is its recurrence at the count, which is `n`.
 
 use chrec_ir::{Block, Edge, Type, Value};
 use chrec_loops::Loop;

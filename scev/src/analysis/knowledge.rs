@@ -1,4 +1,7 @@
 //! Ranges, known predicates, and where expressions are valid.
+//!
+//! In the body of `if (n < 100) for (i = 0; i < n; i++)`, with unsigned numbers, `i` lies in `0..=98`
+//! and is known to be below `n`. Neither is true of `{0,+,1}` as such, so these questions take a place.
 
 use std::ops::RangeInclusive;
 

@@ -1,4 +1,7 @@
 //! How far an exit lets its loop go.
+//!
+//! `for (i = 0; i != n; i++) f(i);` has the count `n`, but may never get that far, since `f` need not
+//! return. A pass that reasons from the last iteration must first ask whether there is one.
 
 use chrec_ir::{Block, Inst};
 use chrec_loops::Loop;

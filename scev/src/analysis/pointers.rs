@@ -1,4 +1,7 @@
 //! Finds the base of a pointer. Terms know addresses only; code for one needs its provenance too.
+//!
+//! `p + (q - p)` and `q` are one address, but an access through the first must stay in the object of
+//! `p`. So the base is found by following the instructions back, and not by looking at the term.
 
 use chrec_ir::{Opcode, Value};
 use smallvec::SmallVec;

@@ -1,4 +1,7 @@
 //! What kind of variable a header phi is.
+//!
+//! With `i += 2; s += i; x *= 3;` in a loop, `i` is affine, `s` is a polynomial and `x` is geometric.
+//! The recurrences have found that out; this puts it in public terms.
 
 use chrec_ir::Value;
 

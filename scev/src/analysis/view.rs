@@ -1,4 +1,7 @@
 //! Looking inside expressions.
+//!
+//! The algebra stores `{p,+,4}` as the sum `p + 4·k`, where `k` is the iteration number. A user
+//! expects a recurrence, so the addends that have `k` are gathered into one again here.
 
 use chrec_ir::{CastOp, Int, Symbol, Type, Value};
 use chrec_loops::Loop;
