@@ -78,6 +78,7 @@ fn a_brief_report_has_the_same_verdicts_and_nothing_else() {
         }
         for field in ["independent_if", "phis", "private_slots"] {
             assert_eq!(brief.get(field), Some(&json!(null)), "{field}");
+            assert!(brief["in_source"][field].is_null(), "{field}");
         }
         assert!(brief["conflict"]["vector"].is_null());
     }
@@ -127,7 +128,7 @@ fn names_stay_text() {
 fn every_host_gets_verdicts() {
     assert_eq!(chrec("deps examples/sum.clif --json", "").records()[0]["independent"], true);
     // Other invocations may write the buffer that this shader reads.
-    assert_says(chrec("deps examples/sum.spv", "").text(), &["may conflict", "%sum, by add"]);
+    assert_says(chrec("deps examples/sum.spv", "").text(), &["may conflict", "sum, by add"]);
     let in_place = chrec("deps hosts/cranelift/benches/kernels/saxpy.clif --json", "").records();
     assert_eq!(in_place[0]["independent"], false);
 }
