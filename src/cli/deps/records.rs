@@ -49,6 +49,12 @@ pub(super) fn of_loop(subject: &Subject<'_>, judged: &Judged) -> Value {
         "private_slots": judged.private_names(subject),
     });
     record["remedy"] = judged.remedy(subject).into();
+    if judged.is_brief {
+        // An empty list would say that the loop has none.
+        for field in ["phis", "private_slots"] {
+            (record[field], record["in_source"][field]) = (Value::Null, Value::Null);
+        }
+    }
     record
 }
 
