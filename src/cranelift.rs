@@ -91,7 +91,8 @@ pub fn tune(mut target: Target) -> Target {
 /// # use cranelift_codegen::{isa, settings};
 /// # let flags = settings::Flags::new(settings::builder());
 /// # let isa = isa::lookup_by_name(std::env::consts::ARCH)?.finish(flags)?;
-/// # let file = chrec::cranelift::File::parse(include_str!("../examples/sum.clif"))?;
+/// # let text = std::fs::read_to_string("examples/sum.clif")?;
+/// # let file = chrec::cranelift::File::parse(&text)?;
 /// # let mut func = file.functions().next().unwrap().clone();
 /// use chrec::cranelift::{optimize_with, target};
 /// use chrec::{Pipeline, Remarks};

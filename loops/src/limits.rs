@@ -10,6 +10,8 @@ pub(crate) const SEARCHING_TRIPS: u64 = 4;
 pub(crate) const HOT_TRIPS: u64 = 64;
 /// How many levels of inner loops are looked at to count the registers of a nest.
 pub(crate) const MEASURED_LEVELS: u32 = 2;
+/// A larger loop is not measured for each loop in it, but is taken to have no register to spare.
+pub(crate) const MEASURED_BLOCKS: usize = 100;
 /// The registers that a loop which was not looked at is taken to need.
 pub(crate) const USUAL_REGISTERS: i64 = 5;
 

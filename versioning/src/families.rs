@@ -55,9 +55,26 @@ pub(crate) fn members(func: &Function, forest: &LoopForest, lp: Loop) -> Vec<Mem
     let blocks = forest.own_blocks(lp).iter().filter(|&&block| forest.dominates_latches(lp, block));
     let is_fixed = |value| !forest.defines(func, lp, value);
     (blocks.flat_map(|&block| func.insts(block)).filter_map(|inst| member(func, inst)))
-        .filter(|it| is_fixed(it.base) && it.guard.is_none_or(|guard| is_fixed(guard.limit)))
+        .filter(|it| is_fixed(it.base) && is_given(func, it.base))
+        .filter(|it| !is_fixed(it.index) && !is_narrowed(func, it.index))
+        .filter(|it| it.guard.is_none_or(|guard| is_fixed(guard.limit)))
         .take(limits::MEMBERS)
         .collect()
+}
+
+/// A base that is computed might hold an offset, which would use up some of the guard region unseen.
+fn is_given(func: &Function, base: Value) -> bool {
+    match func.operation(base) {
+        Some((Opcode::BlackBox, &[inner])) => is_given(func, inner),
+        Some((opcode, operands)) => opcode == Opcode::Load || operands.is_empty(),
+        None => true,
+    }
+}
+
+/// A mask or a minimum confines an index to less than its type does.
+fn is_narrowed(func: &Function, index: Value) -> bool {
+    use BinaryOp::{And, UMin, URem};
+    matches!(func.operation(index), Some((Opcode::Binary(And | UMin | URem) | Opcode::Cast(_), _)))
 }
 
 fn member(func: &Function, access: Inst) -> Option<Member> {
@@ -106,11 +123,7 @@ fn indexed(func: &Function, address: Value) -> Option<(Value, Value, Value)> {
     [(a, b), (b, a)].into_iter().find_map(|(base, wide)| {
         let (Opcode::Cast(CastOp::ZExt), &[narrow]) = func.operation(wide)? else { return None };
         let (Opcode::BlackBox, &[index]) = func.operation(narrow)? else { return None };
-        // A mask or a minimum confines the index to less than its type does.
-        use BinaryOp::{And, UMin, URem};
-        let is_narrowed =
-            matches!(func.operation(index)?.0, Opcode::Binary(And | UMin | URem) | Opcode::Cast(_));
-        (!is_narrowed && func.ty(index).bits() == Some(32)).then_some((base, wide, index))
+        (func.ty(index).bits() == Some(32)).then_some((base, wide, index))
     })
 }
 
@@ -164,9 +177,11 @@ impl Family {
 
     /// Gives the copies of the accesses one address, and notes what may have become dead.
     pub(crate) fn share(&self, func: &mut Function, copy: &LoopCopy, suspects: &mut Vec<Inst>) {
-        let (first, distance) = self.members[0];
         let copied = |access| copy.inst(access).unwrap_or(access);
-        let (point, base) = (copied(first.access), copy.value(first.base));
+        // What came from an earlier loop may come through a phi by now, so the operands are read anew.
+        let (point, distance) = (copied(self.first().access), self.members[0].1);
+        let first = member(func, point).expect("all but the leaves of its address are in the loop");
+        let base = first.base;
         let plus = |func: &mut Function, value, constant: i64, point| match constant {
             0 => value,
             _ => {
@@ -174,7 +189,7 @@ impl Family {
                 func.before(point).add(value, constant)
             }
         };
-        let lowest = plus(func, copy.value(first.index), -distance, point);
+        let lowest = plus(func, first.index, -distance, point);
         let (narrow, ty) = (func.ty(lowest), func.ty(base));
         let hidden = func.before(point).inst(Opcode::BlackBox, &[lowest], &[narrow]);
         let hidden = func.result(hidden);
@@ -183,7 +198,7 @@ impl Family {
         if let Some(Guard { inst, fails, limit, offset }) = first.guard {
             let (address, highest) =
                 (plus(func, shared, offset, point), plus(func, wide, self.span, point));
-            let outside = func.before(point).compare(fails, highest, copy.value(limit));
+            let outside = func.before(point).compare(fails, highest, limit);
             let truth = func.ty(func.operands(inst)[0]);
             let outside = func.before(point).cast(CastOp::ZExt, outside, truth);
             let operands = [outside, func.operands(inst)[1], address];

@@ -78,6 +78,7 @@ impl Version {
 
     /// Makes the copy fast, and notes what may have become dead.
     fn simplify(&self, func: &mut Function, copy: &LoopCopy, suspects: &mut Vec<Inst>) {
+        self.families.iter().for_each(|family| family.share(func, copy, suspects));
         for &(Extension { inst, operand, .. }, wide) in &self.extensions {
             let (old, wide) = (copy.value(func.result(inst)), anchored(func, copy.value(wide)));
             let inst = func.def_inst(old).expect("the copy of a result is a result");
@@ -87,7 +88,6 @@ impl Version {
                 _ => func.replace_all_uses(old, wide),
             }
         }
-        self.families.iter().for_each(|family| family.share(func, copy, suspects));
         for &edge in &self.checks {
             let from = copy.block(edge.from);
             suspects.extend(func.def_inst(func.operands(func.terminator(from))[0]));

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::LoopCost;
-use crate::limits::{MEASURED_LEVELS, USUAL_REGISTERS};
+use crate::limits::{MEASURED_BLOCKS, MEASURED_LEVELS, USUAL_REGISTERS};
 
 /// The registers that a loop takes, as the loop around it sees them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,9 +56,12 @@ impl LoopCost<'_> {
     pub fn free_registers(&self, target: &Target) -> i64 {
         let Self { func, forest, lp, .. } = *self;
         let free = |cost: &Self| cost.nest_pressure(target, MEASURED_LEVELS).free;
-        let around =
-            forest.parent(lp).filter(|_| self.searches()).map(|it| Self::new(func, forest, it));
-        around.as_ref().map_or(i64::MAX, free).min(free(self))
+        let around = match forest.parent(lp).filter(|_| self.searches()) {
+            Some(parent) if forest.blocks(parent).len() > MEASURED_BLOCKS => -1,
+            Some(parent) => free(&Self::new(func, forest, parent)),
+            None => i64::MAX,
+        };
+        around.min(free(self))
     }
 
     /// An invariant of the whole nest takes one register, however many of its loops use it.

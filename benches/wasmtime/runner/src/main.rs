@@ -43,7 +43,8 @@ fn engine(mode: &str, verify: bool) -> Result<Engine> {
 /// What Wasmtime would do with each function.
 fn rewrite(engine: &Engine) -> impl Fn(&mut Function, &dyn TargetIsa) + use<> {
     let is_declared = env::args().nth(2).is_some_and(|mode| mode.contains("declared"));
-    let sizes = if is_declared { (engine.get_memory_guard_size(), PAGE) } else { (0, 0) };
+    let reserved = engine.get_memory_reservation() + engine.get_memory_guard_size();
+    let sizes = if is_declared { (reserved.saturating_sub(1 << 32), PAGE) } else { (0, 0) };
     move |func, isa| {
         Optimizer::new(isa).with_guard_size(sizes.0).with_null_guard_size(sizes.1).run(func);
     }

@@ -297,6 +297,9 @@ impl<'a> Plan<'a> {
     /// may take it through a black box.
     pub(super) fn extension(&self, loaded: Value) -> Option<(Type, CastOp)> {
         let func = self.func;
+        if !func.users(loaded).any(|user| self.is_written(user)) {
+            return None;
+        }
         let mut kinds = func.users(loaded).map(|user| {
             let wide = func.results(user).next()?;
             match self.added(wide)?.0 {

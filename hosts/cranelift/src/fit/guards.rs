@@ -7,7 +7,7 @@
 //! The two are equal whatever the operands are, so a failed check still reads address zero. The second
 //! takes one instruction less, and `-base` takes the register that zero had.
 
-use chrec_ir::{BinaryOp, Inst, Opcode, Use, Value};
+use chrec_ir::{BinaryOp, DebugExpr, Inst, Opcode, Use, Value};
 use chrec_loops::remove_dead;
 
 use super::Fitter;
@@ -52,6 +52,7 @@ impl Fitter<'_> {
                 address = func.before(after).add(address, offset);
             }
             users.into_iter().for_each(|it| func.set_operand(it.inst, it.index, address));
+            func.replace_debug_uses(guarded, &DebugExpr::Value(address));
         }
         let moved = old.len();
         remove_dead(self.func, old);

@@ -81,6 +81,9 @@ impl Fitter<'_> {
                 }
             }
         }
+        // Elsewhere a constant is an immediate, or spares a division.
+        operands
+            .retain(|&(value, _, it)| func.as_const(value).is_none() || self.price(value, it) > 0);
         operands.sort_unstable();
         let in_block = |uses: &[(Value, Block, Use)]| {
             let dearest = uses.iter().map(|&(value, _, operand)| self.price(value, operand)).max();

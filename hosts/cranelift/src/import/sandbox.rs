@@ -39,10 +39,15 @@ impl Confinement {
     pub(super) fn seal(self, func: &mut Function) {
         let mut sealer = Sealer::default();
         sealer.guards.extend(self.guards.iter().copied());
-        sealer.indices.extend(self.guards.iter().filter_map(|&guard| index(func, guard)));
-        let operands =
-            |&inst: &Inst| (0..func.operands(inst).len()).map(move |index| Use { inst, index });
-        sealer.follow_guards(func, self.guards.iter().flat_map(operands).collect());
+        let mut beyond = Vec::new();
+        for &guard in &self.guards {
+            let operands = operands_of(func, guard).collect();
+            sealer.outlets.extend(operands_of(func, guard));
+            sealer.follow_guard(func, operands, index(func, guard), &mut beyond);
+        }
+        while !beyond.is_empty() {
+            sealer.follow_guard(func, std::mem::take(&mut beyond), None, &mut beyond);
+        }
         sealer.follow_addresses(func, self.addresses);
         sealer.rewrite(func);
     }
@@ -51,7 +56,11 @@ impl Confinement {
 #[derive(Default)]
 struct Sealer {
     guards: EntitySet<Inst>,
-    indices: EntitySet<Value>,
+    /// What guards take other than as their index, and the stack slots that they read.
+    leaves: EntitySet<Value>,
+    slots: EntitySet<Value>,
+    /// The instructions whose operands have been followed with no stop at an index.
+    followed: EntitySet<Inst>,
     /// The instructions to seal, and those of them that compute for a guard.
     sealed: Vec<Inst>,
     is_sealed: EntitySet<Inst>,
@@ -73,27 +82,40 @@ impl Sealer {
         self.sealed.extend(self.is_sealed.insert(inst).then_some(inst));
     }
 
-    fn follow_guards(&mut self, func: &Function, mut pending: Vec<Use>) {
-        self.outlets.extend(&pending);
-        let mut slots = EntitySet::new();
+    /// Seals what these operands are computed from, up to a guard's own index. One guard's index may be
+    /// another's bound, so what lies far from the guard is left in `beyond`, to be sealed whole.
+    fn follow_guard(
+        &mut self,
+        func: &Function,
+        mut pending: Vec<Use>,
+        index: Option<Value>,
+        beyond: &mut Vec<Use>,
+    ) {
+        let mut near = SmallVec::<[Inst; NEARBY]>::new();
         while let Some(operand) = pending.pop() {
             let value = func.operands(operand.inst)[operand.index];
-            let is_index = self.indices.contains(value);
-            match self.arithmetic(func, value).filter(|_| !is_index) {
-                Some(inst) if self.serves_guard.insert(inst) => {
-                    self.add(inst);
-                    pending.extend((0..func.operands(inst).len()).map(|index| Use { inst, index }));
+            if Some(value) == index {
+                self.inlets.push(operand);
+            } else if let Some(inst) = self.arithmetic(func, value) {
+                if self.followed.contains(inst) || near.contains(&inst) {
+                    continue;
                 }
-                Some(_) => {}
-                None if func.as_const(value).is_some() && !func.is_phi(operand.inst) => {}
-                None => {
-                    self.inlets.push(operand);
-                    let slot =
-                        slot_read_by(func, value).filter(|&it| !is_index && slots.insert(it));
-                    for stored in slot.into_iter().flat_map(|slot| stores_to(func, slot)) {
-                        self.outlets.push(stored);
-                        pending.push(stored);
-                    }
+                self.serves_guard.insert(inst);
+                self.add(inst);
+                if index.is_some() && near.len() < 2 * NEARBY {
+                    near.push(inst);
+                    pending.extend(operands_of(func, inst));
+                } else {
+                    self.followed.insert(inst);
+                    beyond.extend(operands_of(func, inst));
+                }
+            } else if func.as_const(value).is_none() || func.is_phi(operand.inst) {
+                self.inlets.push(operand);
+                self.leaves.insert(value);
+                let slot = slot_read_by(func, value).filter(|&slot| self.slots.insert(slot));
+                for stored in slot.into_iter().flat_map(|slot| stores_to(func, slot)) {
+                    self.outlets.push(stored);
+                    beyond.push(stored);
                 }
             }
         }
@@ -119,7 +141,7 @@ impl Sealer {
             } else if let Some(inst) = self.arithmetic(func, value) {
                 let operands = func.operands(inst);
                 if narrows(func, value) {
-                    narrowed.extend((0..operands.len()).map(|index| Use { inst, index }));
+                    narrowed.extend(operands_of(func, inst));
                 }
                 // A mask may align an address, or narrow an index further before it is extended.
                 let is_part = |it: &&Value| match func.opcode(inst) {
@@ -145,10 +167,7 @@ impl Sealer {
         let copies = self.copy_shared(func);
         let twin = |inst: Inst| copies.get(&inst).copied().unwrap_or(inst);
         let is_inlet: rustc_hash::FxHashSet<Use> = self.inlets.iter().copied().collect();
-        let inner = self
-            .sealed
-            .iter()
-            .flat_map(|&inst| (0..func.operands(inst).len()).map(move |index| Use { inst, index }));
+        let inner = self.sealed.iter().flat_map(|&inst| operands_of(func, inst));
         let mut operands: Vec<Use> = inner.chain(self.outlets.iter().copied()).collect();
         operands.sort_unstable();
         operands.dedup();
@@ -169,17 +188,17 @@ impl Sealer {
                 takers.entry(sealed).or_default().push(taker);
             }
         }
-        let serves = |inst: &Inst| self.serves_guard.contains(*inst);
-        let serving: rustc_hash::FxHashSet<Inst> =
-            self.sealed.iter().copied().filter(serves).map(twin).collect();
+        let twins: rustc_hash::FxHashSet<Inst> = self.sealed.iter().copied().map(twin).collect();
         let mut takers: Vec<_> = takers.into_iter().collect();
         takers.sort_unstable_by_key(|&(value, _)| value);
         for (value, takers) in takers {
-            let extends = |it: &Use| {
-                func.opcode(it.inst) == Opcode::Cast(CastOp::ZExt) && !serving.contains(&it.inst)
-            };
-            let is_index = self.indices.contains(value) || takers.iter().all(extends);
-            black_box(func, value, &takers, is_index && !narrows(func, value));
+            let is_extended = |it: &Use| func.opcode(it.inst) == Opcode::Cast(CastOp::ZExt);
+            let is_open = |inst: Option<Inst>| inst.is_none_or(|inst| !twins.contains(&inst));
+            let is_index = takers.iter().all(is_extended)
+                && !self.leaves.contains(value)
+                && is_open(func.def_inst(value))
+                && !narrows(func, value);
+            black_box(func, value, &takers, is_index);
         }
     }
 
@@ -220,6 +239,10 @@ fn black_box(func: &mut Function, value: Value, takers: &[Use], is_index: bool) 
     let (Some(point), ty) = (point, func.ty(value)) else { return };
     let inst = func.before(point).inst(Opcode::BlackBox, &[value], &[ty]);
     takers.iter().for_each(|it| func.set_operand(it.inst, it.index, func.result(inst)));
+}
+
+fn operands_of(func: &Function, inst: Inst) -> impl Iterator<Item = Use> + use<> {
+    (0..func.operands(inst).len()).map(move |index| Use { inst, index })
 }
 
 fn is_arithmetic(func: &Function, inst: Inst) -> bool {

@@ -255,3 +255,22 @@ fn long_functions_need_little_stack() {
     let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(round_trip);
     assert_eq!(thread.unwrap().join().unwrap(), Ok(1));
 }
+
+#[test]
+fn a_load_that_is_only_a_shift_count_keeps_its_value() {
+    let func = parse(
+        "function %f(i64, i64) -> i64 {
+        block0(v0: i64, v1: i64):\n v2 = load.i32 notrap v0\n v3 = ishl v1, v2\n return v3\n }",
+    );
+    assert!(rewritten(&func, |_| ()).to_string().contains("v2 = load.i32"));
+}
+
+#[test]
+fn a_byte_that_is_an_index_too_is_still_extended_by_its_load() {
+    let func = parse(
+        "function %f(i64) -> i32 {
+        block0(v0: i64):\n v1 = uload8.i32 v0\n v2 = iconst.i32 63\n v3 = band v1, v2
+            v4 = uextend.i64 v3\n v5 = iadd v0, v4\n v6 = load.i32 v5\n v7 = iadd v6, v1\n return v7\n }",
+    );
+    assert!(rewritten(&func, |_| ()).to_string().contains("uload8.i32"));
+}

@@ -196,3 +196,42 @@ fn a_load_that_a_select_made_safe_loses_can_move() {
         assert_eq!(written.matches("can_move").count(), 1, "{written}");
     }
 }
+
+/// After the loop `v12` equals `v1`, unless the exit was mispredicted.
+#[test]
+fn a_bound_is_kept_though_it_is_the_index_of_another_guard() {
+    let func = parse(
+        "function %f(i64, i32, i64) -> i32 {
+        block0(v0: i64, v1: i32, v2: i64):
+            v3 = iconst.i32 0\n v4 = iconst.i32 1\n v5 = iconst.i64 0
+            jump block1(v3)
+        block1(v10: i32):
+            v12 = iadd v10, v4\n v13 = icmp ne v12, v1
+            brif v13, block1(v12), block2
+        block2:
+            v14 = uextend.i64 v12\n v15 = icmp uge v14, v2\n v16 = iadd.i64 v0, v14
+            v17 = select_spectre_guard v15, v5, v16\n v18 = uload8.i32 v17
+            v19 = uextend.i64 v18\n v20 = uextend.i64 v12\n v21 = icmp uge v19, v20\n v22 = iadd.i64 v0, v19
+            v23 = select_spectre_guard v21, v5, v22\n v24 = uload8.i32 v23
+            return v24
+        }",
+    );
+    let bound_is_limit = |func: clif::Function| {
+        let dfg = &func.dfg;
+        let insts = func.layout.blocks().flat_map(|block| func.layout.block_insts(block));
+        let guard =
+            insts.filter(|&it| dfg.insts[it].opcode() == clif::Opcode::SelectSpectreGuard).last();
+        let operand = |inst, index: usize| dfg.resolve_aliases(dfg.inst_args(inst)[index]);
+        let source = |inst, index| dfg.value_def(operand(inst, index)).unwrap_inst();
+        operand(source(source(guard.unwrap(), 0), 1), 0) == clif::Value::from_u32(1)
+    };
+    for passes in ["fit", "indvars"] {
+        let pipeline =
+            passes.parse::<Pipeline>().unwrap().with_target(chrec::cranelift::target(&*isa()));
+        let run = |func: &mut _| pipeline.run(func, &mut Remarks::default());
+        assert!(
+            bound_is_limit(rewritten_unsealed(&func, run))
+                && !bound_is_limit(rewritten(&func, run))
+        );
+    }
+}

@@ -53,8 +53,12 @@ impl Unrolled {
                 text,
                 "v{n}0 = iadd.i32 v{start}, v11\n v{n}1 = iconst.i32 {gain}\n v{n}2 = iadd v{n}0, v{n}1
                 v{n}3 = uextend.i64 v{n}2\n v{n}4 = iadd.i64 v0, v{n}3
-                v{n}5 = iconst.i64 {offset}\n v{n}6 = iadd v{n}4, v{n}5"
+                v{n}5 = iconst.i64 {offset}"
             );
+            _ = match offset {
+                0 => writeln!(text, "v{n}6 -> v{n}4"),
+                _ => writeln!(text, "v{n}6 = iadd v{n}4, v{n}5"),
+            };
             _ = match self.guard {
                 None => writeln!(text, "v{n}9 = uload8.i32 v{n}6"),
                 Some(fails) => writeln!(
@@ -218,4 +222,68 @@ fn a_loop_that_calls_is_left_alone_but_not_one_that_leaves_by_a_call() {
     };
     assert!(!changes("jump block4"));
     assert!(changes("trap user1"));
+}
+
+/// The second loop's index comes from the first, and both are copied.
+#[test]
+fn a_family_may_start_from_what_an_earlier_one_has_loaded() {
+    let walk = |n: u32, start: &str, next: &str| {
+        let load = |c| {
+            format!(
+                "v{n}{c}1 = iconst.i32 {c}\n v{n}{c}2 = iadd v{n}2, v{n}{c}1\n v{n}{c}3 = uextend.i64 v{n}{c}2
+                v{n}{c}4 = iadd.i64 v0, v{n}{c}3\n v{n}{c}5 = uload8.i32 v{n}{c}4\n"
+            )
+        };
+        format!(
+            "block{n}(v{n}1: i32):\n v{n}2 = iadd.i32 {start}, v{n}1\n {}
+            v{n}3 = iadd v{n}1, v4\n v{n}4 = icmp ult v{n}3, v2\n brif v{n}4, block{n}(v{n}3), {next}\n",
+            (0..8).map(load).collect::<String>()
+        )
+    };
+    let before = parse(&format!(
+        "function %f(i64, i32, i32) -> i32 {{
+        block0(v0: i64, v1: i32, v2: i32):\n v3 = iconst.i32 0\n v4 = iconst.i32 1\n jump block1(v3)
+        {}{}block3:\n return v275\n }}",
+        walk(1, "v1", "block2(v3)"),
+        walk(2, "v175", "block3"),
+    ));
+    let (after, remarks) = optimized(&before, 64);
+    assert_eq!(remarks.matches("added a fast copy").count(), 2, "{remarks}");
+    for n in [1, 50] {
+        let [expected, found] =
+            [&before, &after].map(|it| run(it, &[64, 5, n], 20_000).unwrap().outcome);
+        assert_eq!(found, expected);
+    }
+}
+
+/// Without Cranelift's target, `licm` adds the offset to the base before the loop.
+#[test]
+fn an_offset_that_has_joined_the_base_still_counts() {
+    let shares = |offset| {
+        let accesses = (0..8).map(|c| (false, c, offset)).collect();
+        let (mut func, isa) = (Unrolled { guard: None, scale: 4, accesses }.function(), isa());
+        let optimizer = Optimizer::new(&*isa).with_pipeline("licm,version".parse().unwrap());
+        let mut remarks = Remarks::enabled();
+        optimizer.with_guard_size(64).run_with(&mut func, &[], &mut remarks).unwrap();
+        remarks.as_slice().iter().any(|it| it.message.contains("added a fast copy"))
+    };
+    assert!(shares(0) && !shares(63));
+}
+
+#[test]
+fn a_constant_is_held_only_where_it_takes_a_register() {
+    let before = parse(
+        "function %f(i64, i8, i32) {
+        block0(v0: i64, v1: i8, v2: i32):\n jump block1(v1, v2)
+        block1(v3: i8, v4: i32):
+            v5 = iconst.i8 10\n store v5, v0\n v6 = udiv v3, v5
+            v7 = ushr v4, v3\n brif v7, block1(v6, v7), block2
+        block2:\n return\n }",
+    );
+    let (after, remarks) = optimized(&before, 0);
+    assert!(remarks.contains("held 1 invariant"), "{remarks}");
+    assert!(
+        after.to_string().lines().any(|it| it.contains("udiv") && it.ends_with("= 10")),
+        "{after}"
+    );
 }
