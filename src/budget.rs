@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use chrec_ir::{Function, Heat};
+use chrec_ir::{Function, Heat, Inst};
 use chrec_loops::{Loop, LoopCost, LoopForest, Remarks, is_call};
 
 /// How many instructions of a function take as long to read and write as one of a loop takes in the passes.
@@ -16,7 +16,7 @@ const FEW_TRIPS: u64 = 7;
 /// result never depends on a clock.
 ///
 /// Under a limited budget, passes work on the deepest loops first, and not at all on those that make
-/// calls or are plainly short. [Hot](crate::ir::Heat::Hot) loops are exempt from all that.
+/// calls or are what is left of an unrolled one. [Hot](crate::ir::Heat::Hot) loops are exempt from all that.
 ///
 /// ```
 /// use chrec::{Budget, Pipeline};
@@ -90,7 +90,11 @@ impl Budget {
             let (reason, spreads) = match inherited[lp.as_u32() as usize] {
                 _ if func.loop_hints(forest.header(lp)).heat != Heat::Unknown => return false,
                 Some(reason) => (reason, true),
-                None if insts().any(|inst| is_call(func, inst)) => ("it makes a call", true),
+                None if insts()
+                    .any(|inst| is_call(func, inst) && !is_poll(func, forest, lp, inst)) =>
+                {
+                    ("it makes a call", true)
+                }
                 None if forest.is_innermost(lp) && is_short(func, forest, lp) => {
                     ("it is short", false)
                 }
@@ -115,6 +119,13 @@ impl Budget {
         remarks.note("budget", func, func.entry(), || NOT_WORTH_IT.into());
         all
     }
+}
+
+/// A call that some iterations make, and that passes a runtime no more than its context, as when fuel runs
+/// out. It leaves registers for one loop, but not for a nest.
+fn is_poll(func: &Function, forest: &LoopForest, lp: Loop, call: Inst) -> bool {
+    let is_alone = forest.depth(lp) == 1 && forest.is_innermost(lp);
+    is_alone && func.operands(call).len() <= 1 && !forest.dominates_latches(lp, func.block_of(call))
 }
 
 fn is_short(func: &Function, forest: &LoopForest, lp: Loop) -> bool {

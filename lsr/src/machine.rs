@@ -14,7 +14,10 @@ pub(crate) fn affine_cost(target: &Target, scale: i64, adds: bool, constant: i64
         |scale| target.address_arithmetic && target.addresses.allows(1, scale, constant);
     let shifts = scale.unsigned_abs().is_power_of_two();
     i64::from(match scale {
-        1.. if target.three_part_add && is_address(scale) && addends > 0 => costs.add,
+        // With a scale, such an addition is two operations on many processors.
+        1.. if target.three_part_add && is_address(scale) && addends > 0 => {
+            costs.add + if scale > 1 { costs.shift / 2 } else { 0 }
+        }
         1 => costs.add * addends,
         _ if scale > 0 && is_address(scale) => costs.add * addends.max(1),
         3.. if is_address(scale - 1) => costs.add * (1 + addends),

@@ -59,7 +59,12 @@ impl Plan {
             let candidates = candidates::propose(body, &derived, &uses, target);
             let (problem, formulas) =
                 price(body, &mut derived, &uses, &candidates, &pressure, target);
-            let (before, after) = solve(&problem);
+            let (before, mut after) = solve(&problem);
+            // Around a call, Cranelift spills in ways that no estimate follows, unless it has less to keep.
+            if target.rematerializes && pressure.taken.calls && after.registers >= before.registers
+            {
+                after = before.clone();
+            }
             let chosen = after.choices.iter().filter(|_| pays(&before, &after));
             let assumptions: SmallVec<[Assumption; 2]> =
                 chosen.filter_map(|&choice| formulas[choice].assumption()).collect();

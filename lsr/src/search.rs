@@ -49,6 +49,7 @@ pub(crate) struct Problem {
 }
 
 /// A choice for each use.
+#[derive(Clone)]
 pub(crate) struct Solution {
     pub(crate) choices: Vec<usize>,
     pub(crate) variables: Vec<usize>,

@@ -142,12 +142,13 @@ fn measure(func: &clif::Function) -> Option<Sizes> {
     }
     // The instructions and the calls before each block.
     let mut before = vec![(0, 0)];
+    // One with a single argument may be a poll, which the budget allows.
+    let is_call =
+        |inst| func.dfg.insts[inst].opcode().is_call() && func.dfg.inst_args(inst).len() > 1;
     for block in func.layout.blocks() {
         // A block that ends the function, as by calling a trap handler, is in no loop.
         let goes_on = func.block_successors(block).next().is_some();
-        let count = |(size, calls), inst| {
-            (size + 1, calls + usize::from(goes_on && func.dfg.insts[inst].opcode().is_call()))
-        };
+        let count = |(size, calls), inst| (size + 1, calls + usize::from(goes_on && is_call(inst)));
         before.push(func.layout.block_insts(block).fold(before[before.len() - 1], count));
     }
     spans.sort_unstable();

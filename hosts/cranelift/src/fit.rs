@@ -18,7 +18,7 @@ mod guards;
 mod invariants;
 
 use chrec_ir::{BinaryOp, Function, Inst, Opcode, Target, Value};
-use chrec_loops::{Form, Loop, LoopCost, LoopForest, Remarks, counted, is_worth_work};
+use chrec_loops::{Form, Loop, LoopCost, LoopForest, Remarks, counted, is_call, is_worth_work};
 
 const PASS: &str = "fit";
 
@@ -41,7 +41,10 @@ pub fn fit(
         let Some(preheader) = forest.preheader(lp) else { continue };
         let (entry, free) =
             (func.terminator(preheader), LoopCost::new(func, forest, lp).free_registers(target));
-        let mut fitter = Fitter { func, forest, lp, entry, target, free };
+        let calls =
+            forest.own_blocks(lp).iter().any(|&it| func.insts(it).any(|inst| is_call(func, inst)));
+        let free = if calls { free.min(-1) } else { free };
+        let mut fitter = Fitter { func, forest, lp, entry, target, free, calls };
         let first = exits.len();
         let done = [
             (fitter.narrow_guards(), "moved", "guard", " to the index"),
@@ -74,8 +77,9 @@ struct Fitter<'a> {
     /// The end of the preheader.
     entry: Inst,
     target: &'a Target,
-    /// The registers that are left if every invariant has one.
+    /// The registers that are left if every invariant has one. A call leaves none.
     free: i64,
+    calls: bool,
 }
 
 impl Fitter<'_> {

@@ -123,7 +123,10 @@ impl LoopCost<'_> {
                 for result in func.results(inst) {
                     live.remove(&result);
                 }
-                if is_call(func, inst) && self.weight(block) > Self::ONCE / 4 {
+                // Cranelift does not keep its spills to the paths that call.
+                if is_call(func, inst)
+                    && (target.rematerializes || self.weight(block) > Self::ONCE / 4)
+                {
                     across_calls = across_calls.max(Some(live.len()));
                 }
                 if !(func.is_phi(inst) && block == header) {

@@ -213,7 +213,13 @@ impl Pricer<'_> {
             let (Parts { terms, .. }, (shared, own)) = self.address_mode(site);
             if terms[..] != [(value, 1)] {
                 terms.iter().for_each(|&(part, _)| self.add_operand(part, site.place, items));
-                return site.weight * (i64::from(self.target.costs.add) + shared + own);
+                let scale = terms.iter().map(|&(_, scale)| scale).max().unwrap_or(1);
+                let last = if shared == 0 {
+                    affine_cost(self.target, scale, true, 0)
+                } else {
+                    self.target.costs.add.into()
+                };
+                return site.weight * (last + shared + own);
             }
         }
         if demand == Demand::Extension

@@ -12,6 +12,9 @@ use chrec_loops::remove_dead;
 
 use super::Fitter;
 
+/// How many of the values behind an index are searched for a phi.
+const SOURCES: usize = 24;
+
 /// `base + index + offset`, of which only the index varies.
 #[derive(Clone, Copy)]
 struct Address {
@@ -59,6 +62,29 @@ impl Fitter<'_> {
         moved
     }
 
+    /// Whether an index comes from a phi that is no counter, as in a list or a table-driven checksum.
+    /// Each trip then waits for the last one's load, and an indexed address would make that wait longer.
+    fn is_chased(&self, index: Value) -> bool {
+        let (func, mut pending) = (&*self.func, vec![index]);
+        for _ in 0..SOURCES {
+            let Some(value) = pending.pop() else { break };
+            match func.operation(value) {
+                Some((Opcode::Phi, _)) => {
+                    let next =
+                        self.forest.next_value(func, value).and_then(|it| func.operation(it));
+                    if !matches!(next, Some((Opcode::Binary(BinaryOp::Add | BinaryOp::Sub), _))) {
+                        return true;
+                    }
+                }
+                Some((Opcode::Load, _)) | None => {}
+                Some((_, operands)) => {
+                    pending.extend(operands.iter().filter(|&&it| self.varies(it)))
+                }
+            }
+        }
+        false
+    }
+
     /// What a guard yields if it does not yield zero, provided that only accesses use that.
     fn guarded_address(&self, guard: Inst) -> Option<Address> {
         let func = &*self.func;
@@ -87,6 +113,7 @@ impl Fitter<'_> {
         };
         (func.as_const(func.operands(guard)[1])?.is_zero()
             && !self.varies(base)
+            && !self.is_chased(index)
             && func.uses(func.result(guard)).all(is_folded))
         .then_some(Address { base, index, offset })
     }

@@ -27,14 +27,16 @@ impl Fitter<'_> {
         wishes.sort_by_key(|wish| -wish.saving);
         let source = |value| self.rematerialized(value).map_or(value, |(_, source)| source);
         let sources: Vec<Value> = wishes.iter().map(|wish| source(wish.value)).collect();
-        let (mut held, searches) = (0, LoopCost::new(self.func, self.forest, self.lp).searches());
+        // Around a long loop without calls, what only later code needs can be spilled.
+        let is_tight = self.calls || LoopCost::new(self.func, self.forest, self.lp).searches();
+        let mut held = 0;
         // An instruction is little beside an inner loop, whose registers it would disturb.
         let least = if self.forest.is_innermost(self.lp) { 0 } else { LoopCost::ONCE };
         for (wish, &source) in wishes.iter().zip(&sources).filter(|(wish, _)| wish.saving > least) {
             // `free` has counted each invariant, but no constant.
             let is_constant = self.func.as_const(wish.value).is_some();
             let stays_live =
-                searches && source != wish.value && self.func.users(source).nth(1).is_some();
+                is_tight && source != wish.value && self.func.users(source).nth(1).is_some();
             let is_alone =
                 !stays_live && sources.iter().filter(|&&it| it == source).nth(1).is_none();
             let has_room = if is_constant { self.free > 0 } else { is_alone || self.free >= 0 };
@@ -131,11 +133,11 @@ impl Fitter<'_> {
         )
     }
 
-    /// Once Cranelift has visited a block after a loop, it forgets that loop. It then computes an
+    /// Once Cranelift has visited a block after a loop, or a cold one, it may forget that loop. It then computes an
     /// invariant where that is first used.
     fn would_sink(&self, block: Block) -> bool {
-        block != self.forest.header(self.lp)
-            && self.forest.exiting_blocks(self.lp).any(|it| it != block)
+        let forgets = self.calls || self.forest.exiting_blocks(self.lp).any(|it| it != block);
+        forgets && block != self.forest.header(self.lp)
     }
 }
 

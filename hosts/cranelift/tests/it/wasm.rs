@@ -212,16 +212,21 @@ fn a_budget_limits_work_and_growth_unless_a_loop_is_hot() {
 }
 
 #[test]
-fn a_loop_that_calls_is_left_alone_but_not_one_that_leaves_by_a_call() {
-    let changes = |after_call: &str| {
-        let text = row(4).to_string().replacen("{\n", "{\nfn0 = %interrupt()\n", 1).replace(
-            "block1(v10: i32):",
-            &format!("block1(v10: i32):\nbrif.i64 v1, block3, block4\nblock3 cold:\ncall fn0()\n{after_call}\nblock4:"),
+fn a_loop_that_calls_is_left_alone_unless_that_is_a_poll_or_its_end() {
+    let is_refused = |arguments: &[&str], after_call: &str| {
+        let (signature, arguments) =
+            (vec!["i64"; arguments.len()].join(", "), arguments.join(", "));
+        let header = format!(
+            "block1(v10: i32):\n brif.i64 v1, block3, block4
+            block3 cold:\n call fn0({arguments})\n {after_call}\n block4:"
         );
-        chrec::cranelift::optimize(&mut parse(&text), &*isa())
+        let text =
+            row(4).to_string().replacen("{\n", &format!("{{\nfn0 = %interrupt({signature})\n"), 1);
+        optimized(&parse(&text.replace("block1(v10: i32):", &header)), 0).1.contains("budget: left")
     };
-    assert!(!changes("jump block4"));
-    assert!(changes("trap user1"));
+    assert!(is_refused(&["v0", "v1"], "jump block4"));
+    assert!(!is_refused(&["v0"], "jump block4"));
+    assert!(!is_refused(&["v0", "v1"], "trap user1"));
 }
 
 /// The second loop's index comes from the first, and both are copied.
