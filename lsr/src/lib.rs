@@ -29,7 +29,7 @@ use std::iter::successors;
 use chrec_expander::Expander;
 use chrec_ir::{Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Form, Loop, LoopForest, Registers, Remarks};
-use chrec_loops::{is_worth_work, promote_slots, remove_dead};
+use chrec_loops::{is_sandboxed, is_worth_work, promote_slots, remove_dead};
 use rustc_hash::FxHashSet;
 
 use crate::body::Body;
@@ -80,10 +80,11 @@ pub fn run(func: &mut Function, target: &Target, remarks: &mut Remarks) -> bool 
 /// [`run`], for a caller that has an expander, and will [tidy](Expander::tidy) it.
 pub fn run_with(expander: &mut Expander, target: &Target, remarks: &mut Remarks) -> bool {
     let (func, forest) = (expander.func(), expander.loops());
+    // Around a sandbox's loops, a new variable moves more spills than it saves instructions.
+    let is_crowded = target.rematerializes && is_sandboxed(func);
     let refusal = |lp| match () {
         () if !is_worth_work(func, forest, lp) => Some("left a cold loop alone"),
-        // There a new variable moves the spills of inner loops, which outweighs what it saves.
-        () if target.rematerializes && !forest.is_innermost(lp) => Some("left an outer loop alone"),
+        () if is_crowded && !forest.is_innermost(lp) => Some("left an outer loop alone"),
         () => likely_variables(func, forest, lp).next().is_none().then_some(NO_VARIABLE),
     };
     let mut loops = Vec::new();

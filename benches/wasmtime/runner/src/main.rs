@@ -140,7 +140,8 @@ fn measure(engine: &Engine, wasm: &[u8], compiles: u32, runs: u32) -> Result<Str
     let [a, b] = modules.map(Option::unwrap);
     let mut programs = [Program::new(&a)?, Program::new(&b)?];
     let [r, s] = best(runs, |k| programs[k].run());
-    Ok(format!("{c} {d} {r} {s} {} {}", a.text().len(), b.text().len()))
+    let size = |module: &Module| module.functions().map(|function| function.len).sum::<usize>();
+    Ok(format!("{c} {d} {r} {s} {} {}", size(&a), size(&b)))
 }
 
 fn dump(engine: &Engine, wasm: &[u8], stem: String) -> Result<()> {
