@@ -1,7 +1,8 @@
 //! Runs a function in Cranelift's interpreter one step at a time, to see memory even after a trap.
 
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::data_value::DataValue;
-use cranelift_codegen::ir::{self as clif, Opcode, TrapCode};
+use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData as Data, Opcode, TrapCode};
 use cranelift_interpreter::instruction::DfgInstructionContext;
 use cranelift_interpreter::interpreter::InterpreterState;
 use cranelift_interpreter::state::State;
@@ -69,7 +70,7 @@ pub(crate) fn speculate(
         let flow = step(&mut state, DfgInstructionContext::new(inst, dfg)).unwrap();
         let frame = state.current_frame_mut();
         match (flow, data) {
-            (_, clif::InstructionData::Brif { arg, blocks, .. }) => {
+            (_, Data::Brif { arg, blocks, .. }) => {
                 let call = blocks[usize::from((unsigned(frame.get(arg)) == 0) != is_wrong())];
                 let values =
                     call.args(&dfg.value_lists).map(|it| frame.get(it.as_value().unwrap()).clone());
@@ -78,7 +79,7 @@ pub(crate) fn speculate(
                 next = func.layout.first_inst(block);
             }
             (ControlFlow::Continue, _) => {}
-            (ControlFlow::Trap(_), clif::InstructionData::CondTrap { .. }) if is_wrong() => {}
+            (ControlFlow::Trap(_), Data::CondTrap { .. }) if is_wrong() => {}
             (ControlFlow::Assign(values), _) => {
                 frame.set_all(dfg.inst_results(inst), values.into_vec())
             }
@@ -92,8 +93,35 @@ pub(crate) fn speculate(
     addresses
 }
 
+/// An offset is signed, but the interpreter extends it with zeros. So a negative one gets an addition.
+fn without_negative_offsets(func: &clif::Function) -> clif::Function {
+    let mut func = func.clone();
+    let mut cursor = FuncCursor::new(&mut func);
+    while cursor.next_block().is_some() {
+        while let Some(inst) = cursor.next_inst() {
+            let (Data::Load { arg: address, offset, .. }
+            | Data::Store { args: [_, address], offset, .. }) = cursor.func.dfg.insts[inst]
+            else {
+                continue;
+            };
+            if i64::from(offset) >= 0 {
+                continue;
+            }
+            let offset = cursor.ins().iconst(clif::types::I64, i64::from(offset));
+            let sum = cursor.ins().iadd(address, offset);
+            if let Data::Load { arg: address, offset, .. }
+            | Data::Store { args: [_, address], offset, .. } = &mut cursor.func.dfg.insts[inst]
+            {
+                (*address, *offset) = (sum, 0.into());
+            }
+        }
+    }
+    func
+}
+
 /// `None` if the fuel runs out.
 pub(crate) fn run(func: &clif::Function, arguments: &[i128], fuel: usize) -> Option<Run> {
+    let func = &without_negative_offsets(func);
     let (mut state, dfg) = (start(func, arguments), &func.dfg);
     let entry = func.layout.entry_block().unwrap();
     let (mut next, mut trace) = (func.layout.first_inst(entry), Vec::new());
