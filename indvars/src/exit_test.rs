@@ -48,8 +48,9 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
         .find_map(|counter| Heir::new(scev, lp, counter, &count, branch, entry))?;
 
     // One addition goes from each trip.
-    let most = count.constant_max.and_then(|most| u64::try_from(most + 1).ok()).unwrap_or(u64::MAX);
-    let trips = LoopCost::new(func, forest, lp).expected_trips(Trips::Counted(most)) as u32;
+    let most = count.constant_max.and_then(|most| u64::try_from(most).ok()).unwrap_or(u64::MAX);
+    let trips = Trips::Counted(most.saturating_add(1));
+    let trips = LoopCost::new(func, forest, lp).expected_trips(trips) as u32;
     let limit = batch.expand_within(limits::SET_UP.min(trips), &Request::new(heir.limit, entry))?;
     let predicate = if exit.index == 0 { Predicate::Eq } else { Predicate::Ne };
     let condition = batch.expander.compare(predicate, [heir.tested, limit], branch).ok()?;
