@@ -107,5 +107,5 @@ pub fn optimize_with(
     pipeline: &Pipeline,
     remarks: &mut Remarks,
 ) -> Result<bool, Error> {
-    Optimizer::new(isa).with_pipeline(pipeline.clone()).run_with(func, &[], remarks)
+    Optimizer::of(isa, pipeline.clone()).run_with(func, &[], remarks)
 }

@@ -128,7 +128,7 @@ impl Pipeline {
             return false;
         }
         let refused: Vec<Block> = refused.into_iter().map(|lp| forest.header(lp)).collect();
-        set_heat(func, &refused, Heat::LeftAlone);
+        refused.iter().for_each(|&header| func.set_heat(header, Heat::LeftAlone));
         let (mut expander, mut changed) = (Expander::with_loops(func, forest), false);
         for pass in &self.passes {
             if is_skipped(pass) {
@@ -145,18 +145,8 @@ impl Pipeline {
         }
         expander.tidy();
         drop(expander);
-        set_heat(func, &refused, Heat::Unknown);
+        refused.iter().for_each(|&header| func.set_heat(header, Heat::Unknown));
         changed
-    }
-}
-
-pub(crate) fn set_heat(func: &mut Function, headers: &[Block], heat: Heat) {
-    for &header in headers {
-        if func.has_block(header) {
-            let mut hints = func.loop_hints(header);
-            hints.heat = heat;
-            func.set_loop_hints(header, hints);
-        }
     }
 }
 

@@ -11,7 +11,7 @@
 //! the earliest stage that is open to it. It thereby overtakes what stands in later stages so far,
 //! and must neither use that nor clash with it.
 
-use chrec_ir::{Block, Edge, Inst, Predicate, Value};
+use chrec_ir::{Block, Edge, Heat, Inst, Predicate, Value};
 use chrec_loops::Loop;
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
@@ -255,7 +255,7 @@ fn run_alike(
     if !hints.agree_with(others) {
         return Err(Refusal::HintsDiffer);
     }
-    if hints.keep_shape {
+    if hints.keep_shape || [hints.heat, others.heat].contains(&Heat::LeftAlone) {
         return Err(Refusal::HintsForbid);
     }
     if is_guarded && !(implies(scev, first, second) && implies(scev, second, first)) {

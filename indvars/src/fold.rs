@@ -8,7 +8,7 @@
 //! sign. What is proved holds unless an operand is poison, and then the old result was poison too.
 
 use chrec_ir::{BinaryOp, Edge, Flags, Inst, Int, Opcode, OverflowOp, Predicate, UnaryOp, Value};
-use chrec_loops::{Loop, uses_undef_once};
+use chrec_loops::{Loop, is_worth_work, uses_undef_once};
 use chrec_scev::{Effort, Point, Signedness};
 use smallvec::SmallVec;
 
@@ -46,6 +46,7 @@ pub(crate) fn plan(batch: &mut Batch, moving: &Moving, lp: Loop) {
 /// Decides the checks of what loops have computed.
 pub(crate) fn plan_behind_loops(batch: &mut Batch, moving: &Moving) {
     let mut checks = checks::behind_loops(batch.func(), batch.loops());
+    checks.retain(|&(lp, _)| is_worth_work(batch.func(), batch.loops(), lp));
     checks.sort_unstable();
     checks.dedup();
     for (lp, inst) in checks.into_iter().take(limits::FOLDED_INSTS) {

@@ -22,7 +22,7 @@ mod widen;
 use chrec_expander::Expander;
 use chrec_ir::{Function, Inst};
 use chrec_loops::{Form, Loop, Remarks};
-use chrec_loops::{is_worth_work, promote_slots, remove_dead, remove_unreachable_blocks};
+use chrec_loops::{loops_worth_work, promote_slots, remove_dead, remove_unreachable_blocks};
 
 use crate::batch::Batch;
 use crate::deletion::{Fate, Finiteness};
@@ -87,14 +87,13 @@ pub fn run_with(expander: &mut Expander, remarks: &mut Remarks) -> bool {
 /// Establishes the loop form, and removes the variables that feed nothing but themselves.
 fn prepare(expander: &mut Expander, report: &mut Report) -> Moving {
     expander.edit(|func, forest| {
-        let loops: Vec<Loop> =
-            forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+        let loops = loops_worth_work(func, forest);
         forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
         for lp in count_in_integers(func, forest, false) {
             report.count(forest.header(lp), Action::FloatCounter);
         }
-        let phis: Vec<(Loop, Inst)> = (forest.loops())
-            .flat_map(|lp| func.phis(forest.header(lp)).map(move |phi| (lp, phi)))
+        let phis: Vec<(Loop, Inst)> = (loops.iter())
+            .flat_map(|&lp| func.phis(forest.header(lp)).map(move |phi| (lp, phi)))
             .filter_map(|(lp, phi)| Some((lp, func.def_inst(phi)?)))
             .collect();
         if remove_dead(func, phis.iter().map(|&(_, phi)| phi)) {
@@ -136,8 +135,8 @@ fn share_counters(expander: &mut Expander, report: &mut Report) {
     let has_several = |&lp: &Loop| {
         func.phis(forest.header(lp)).filter(|&phi| func.ty(phi).bits().is_some()).nth(1).is_some()
     };
-    let loops: Vec<Loop> =
-        forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).filter(has_several).collect();
+    let mut loops = loops_worth_work(func, forest);
+    loops.retain(has_several);
     Batch::run(expander, report, |batch| {
         for lp in loops {
             let may_merge = may_have_twins(batch.func(), batch.loops(), lp);

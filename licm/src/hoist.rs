@@ -10,9 +10,9 @@
 
 use std::cell::OnceCell;
 
-use chrec_ir::{Access, Behavior, BinaryOp, Block, Effects, Function, Inst, Opcode, Target, Value};
+use chrec_ir::{Access, Behavior, Block, Effects, Function, Inst, Opcode, Target, Value};
 use chrec_loops::{Invariance, InvarianceCache, Loop, LoopForest, MergeRegion, Obstacle, Query};
-use chrec_loops::{LoopCost, is_worth_work, only_operand, show_inst};
+use chrec_loops::{LoopCost, is_worth_work, only_operand, show_inst, split_offset};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
@@ -256,12 +256,7 @@ impl Planner<'_> {
     fn bytes(&self, load: Inst, preheader: Block) -> Option<Bytes> {
         let func = self.func;
         let address = func.operands(load).first().filter(|_| func.opcode(load) == Opcode::Load)?;
-        let (base, offset) = match func.operation(*address) {
-            Some((Opcode::Binary(BinaryOp::Add), &[base, offset])) => {
-                (base, func.as_const(offset)?.to_i128()? as i64)
-            }
-            _ => (*address, 0),
-        };
+        let (base, offset) = split_offset(func, *address);
         (is_plain(func, load) && !func.dialect().has_poison && !func.dialect().sanitized)
             .then_some((preheader, base, offset))
     }

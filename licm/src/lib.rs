@@ -29,7 +29,7 @@ mod sink;
 
 use chrec_ir::{Function, Target};
 use chrec_loops::{Form, InvarianceCache, Loop, LoopForest, Remarks, Watermark};
-use chrec_loops::{is_worth_work, promote_slots};
+use chrec_loops::{is_worth_work, loops_worth_work, promote_slots};
 
 pub use crate::counters::count_in_registers;
 use crate::limits::{GUARD_ROUNDS, LEVELS};
@@ -72,7 +72,7 @@ pub fn run_with(
     target: &Target,
     remarks: &mut Remarks,
 ) -> Moved {
-    let loops: Vec<Loop> = forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+    let loops = loops_worth_work(func, forest);
     if loops.is_empty() {
         return Moved::Nothing;
     }

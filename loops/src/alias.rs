@@ -22,8 +22,8 @@ use chrec_ir::{AliasScope, AliasTag, Behavior, Function, Inst, Opcode, Regions, 
 use smallvec::SmallVec;
 
 use self::index::Indices;
-pub use self::location::drop_offset_flags;
 use self::location::{Base, Location, Range, binding_tag};
+pub use self::location::{drop_offset_flags, split_offset};
 pub(crate) use self::location::{step_back, unsigned_bound};
 pub use self::pointee::Pointee;
 use self::provenance::{Provenance, Provenances};

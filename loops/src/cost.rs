@@ -10,7 +10,9 @@
 
 mod pressure;
 
-use chrec_ir::{BinaryOp, Block, Function, Heat, Opcode};
+use std::cell::OnceCell;
+
+use chrec_ir::{BinaryOp, Block, Function, Heat, Opcode, Value};
 use rustc_hash::FxHashMap;
 
 pub use self::pressure::{Pressure, Registers, is_call};
@@ -50,7 +52,7 @@ pub struct LoopCost<'a> {
     forest: &'a LoopForest,
     lp: Loop,
     /// For the blocks that some iterations pass by.
-    weights: FxHashMap<Block, i64>,
+    weights: OnceCell<FxHashMap<Block, i64>>,
 }
 
 impl<'a> LoopCost<'a> {
@@ -59,34 +61,44 @@ impl<'a> LoopCost<'a> {
     /// The least weight that a block is given, unless it is cold.
     const RARELY: i64 = Self::ONCE / 16;
 
-    /// Takes each way on from a branch to be as likely as the others, but for those to cold blocks.
+    /// Computes nothing until it is asked.
     pub fn new(func: &'a Function, forest: &'a LoopForest, lp: Loop) -> Self {
-        let mut cost = Self { func, forest, lp, weights: FxHashMap::default() };
+        Self { func, forest, lp, weights: OnceCell::new() }
+    }
+
+    /// How often an iteration runs a block of the loop, or enters the inner loop that holds it. Each way
+    /// on from a branch is taken to be as likely as the others, but for those to cold blocks.
+    pub fn weight(&self, block: Block) -> i64 {
+        self.weight_among(self.weights.get_or_init(|| self.weigh_blocks()), block)
+    }
+
+    fn weight_among(&self, weights: &FxHashMap<Block, i64>, block: Block) -> i64 {
+        if weights.is_empty() {
+            return Self::ONCE;
+        }
+        weights.get(&self.own_block(block)).copied().unwrap_or(Self::ONCE)
+    }
+
+    fn weigh_blocks(&self) -> FxHashMap<Block, i64> {
+        let Self { func, forest, lp, .. } = *self;
         let is_warm = |block| !func.is_cold(block) || func.is_cold(forest.header(lp));
-        let mut inflow = FxHashMap::<Block, i64>::default();
+        let (mut weights, mut inflow) = (FxHashMap::default(), FxHashMap::<Block, i64>::default());
         for &block in forest.own_blocks(lp) {
             if !forest.dominates_latches(lp, block) {
                 let above = || forest.dominators().idom(block).unwrap_or(forest.header(lp));
-                let weight = inflow.get(&block).copied().unwrap_or_else(|| cost.weight(above()));
+                let inherited = || self.weight_among(&weights, above());
+                let weight = inflow.get(&block).copied().unwrap_or_else(inherited);
                 let weight = weight.clamp(Self::RARELY, Self::ONCE);
-                cost.weights.insert(block, if is_warm(block) { weight } else { 0 });
+                weights.insert(block, if is_warm(block) { weight } else { 0 });
             }
             let onward =
                 || func.succs(block).iter().filter(|&&to| forest.contains(lp, to) && is_warm(to));
-            let share = cost.weight(block) / onward().count().max(1) as i64;
+            let share = self.weight_among(&weights, block) / onward().count().max(1) as i64;
             for &to in onward().filter(|&&to| !forest.dominates_latches(lp, to)) {
                 *inflow.entry(to).or_default() += share;
             }
         }
-        cost
-    }
-
-    /// How often an iteration runs a block of the loop, or enters the inner loop that holds it.
-    pub fn weight(&self, block: Block) -> i64 {
-        if self.weights.is_empty() {
-            return Self::ONCE;
-        }
-        self.weights.get(&self.own_block(block)).copied().unwrap_or(Self::ONCE)
+        weights
     }
 
     /// The closest block that dominates a block of the loop, and is in no inner one.
@@ -151,4 +163,18 @@ impl<'a> LoopCost<'a> {
 pub fn is_worth_work(func: &Function, forest: &LoopForest, lp: Loop) -> bool {
     let header = forest.header(lp);
     !func.is_cold(header) && func.loop_hints(header).heat != Heat::LeftAlone
+}
+
+/// The loops that are [worth work](is_worth_work), outer ones first.
+pub fn loops_worth_work(func: &Function, forest: &LoopForest) -> Vec<Loop> {
+    forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect()
+}
+
+/// The value as a back end will see it, to which black boxes and freezes are no instructions. What is
+/// known of the result must not be taken for a fact about the value.
+pub fn unboxed(func: &Function, mut value: Value) -> Value {
+    while let Some((Opcode::BlackBox | Opcode::Freeze, &[inner])) = func.operation(value) {
+        value = inner;
+    }
+    value
 }

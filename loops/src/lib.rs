@@ -25,12 +25,13 @@ mod ssa;
 mod summary;
 mod tools;
 
-pub use alias::{AliasCache, CellAccesses, Pointee, drop_offset_flags};
+pub use alias::{AliasCache, CellAccesses, Pointee, drop_offset_flags, split_offset};
 pub use checks::{is_trap, passing_edge};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};
 pub use copy::{LoopCopy, can_copy};
-pub use cost::{LoopCost, Pressure, Registers, Trips, is_call, is_worth_work};
+pub use cost::{LoopCost, Pressure, Registers, Trips, is_call, unboxed};
+pub use cost::{is_worth_work, loops_worth_work};
 pub use definedness::{is_as_definite, must_freeze, uses_undef_once};
 pub use definedness::{is_never_poison, is_never_undef, is_well_defined};
 pub use forest::{ForeignLoop, Loop, LoopForest};

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use self::plan::{Refusal, top_test};
 use crate::{Form, Loop, LoopCopy, LoopForest, Remarks, SsaUpdater};
-use crate::{is_worth_work, remove_dead, remove_trivial_phis};
+use crate::{loops_worth_work, remove_dead, remove_trivial_phis};
 
 const PASS: &str = "rotate";
 
@@ -53,8 +53,7 @@ pub fn rotate_with(func: &mut Function, forest: &mut LoopForest, remarks: &mut R
     let mut is_first_round = true;
     // The guard of an inner loop may become the top test of the loop around it.
     loop {
-        let loops: Vec<Loop> =
-            forest.loops().filter(|&lp| is_worth_work(func, forest, lp)).collect();
+        let loops = loops_worth_work(func, forest);
         if !rotate_batch(func, forest, &loops, remarks, is_first_round) {
             return !is_first_round;
         }

@@ -7,7 +7,6 @@ use cranelift_codegen::isa::TargetIsa;
 
 use super::target;
 use crate::budget::{NOT_WORTH_IT, Sizes};
-use crate::pipeline::set_heat;
 use crate::{Budget, Pipeline, Remarks};
 
 /// [`optimize`](super::optimize), with what an embedder knows and can afford. Threads can share one.
@@ -45,7 +44,10 @@ pub struct Optimizer<'a> {
 impl<'a> Optimizer<'a> {
     /// The [best passes](Pipeline::for_cranelift) for `isa`, within the budget [for a JIT](Budget::JIT).
     pub fn new(isa: &'a dyn TargetIsa) -> Self {
-        let pipeline = Pipeline::for_cranelift().with_target(target(isa));
+        Self::of(isa, Pipeline::for_cranelift().with_target(target(isa)))
+    }
+
+    pub(super) fn of(isa: &'a dyn TargetIsa, pipeline: Pipeline) -> Self {
         Self { isa, pipeline, guard_size: 0, null_guard_size: 0 }
     }
 
@@ -103,8 +105,11 @@ impl<'a> Optimizer<'a> {
         let (mut imported, source) = import(func, self.isa)?;
         let dialect = imported.dialect_mut();
         (dialect.guard_size, dialect.null_guard_size) = (self.guard_size, self.null_guard_size);
-        let hot: Vec<_> = hot.iter().filter_map(|&block| source.block(&imported, block)).collect();
-        set_heat(&mut imported, &hot, Heat::Hot);
+        for &block in hot {
+            if let Some(header) = source.block(&imported, block) {
+                imported.set_heat(header, Heat::Hot);
+            }
+        }
         if remarks.is_enabled() {
             source.add_names(&mut imported);
         }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use chrec::ir::Heat;
 use chrec::ir::interpreter::{Cause, Datum, Interpreter};
 use chrec::llvm::{Module, Program};
 use chrec::{LoopForest, Pass, Pipeline, Remarks};
@@ -118,6 +119,25 @@ fn bounds_are_true_and_tight() {
 #[test]
 fn loops_that_invite_miscompiles_keep_their_results() {
     check_folder("traps");
+}
+
+#[test]
+fn no_pass_rewrites_loops_that_are_to_be_left_alone() {
+    for pass in ["fuse", "indvars", "licm", "lsr", "rotate", "version"] {
+        let changes = |text: &[u8], heat| {
+            let module = Module::parse(text).unwrap();
+            let mut func = module.import(module.definition("f").unwrap()).unwrap().0;
+            let forest = LoopForest::new(&func);
+            forest.loops().for_each(|lp| func.set_heat(forest.header(lp), heat));
+            pass.parse::<Pipeline>().unwrap().run(&mut func, &mut Remarks::default())
+        };
+        let all = ["traps", "checks", "closed"].into_iter().flat_map(cases);
+        let changed: Vec<_> = all.filter(|(_, text)| changes(text, Heat::Unknown)).collect();
+        assert!(!changed.is_empty(), "{pass}");
+        for (name, text) in changed {
+            assert!(!changes(&text, Heat::LeftAlone), "{pass}, {name}");
+        }
+    }
 }
 
 /// `STORE; while (*cell < n) { OTHER; *cell += 1; }`, and its count after `prepare`.

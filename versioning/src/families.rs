@@ -13,7 +13,7 @@
 //! offsets are added to zero, and must end within the [null guard](chrec_ir::Dialect::null_guard_size).
 
 use chrec_ir::{BinaryOp, CastOp, Function, Inst, Opcode, Predicate, Value};
-use chrec_loops::{Loop, LoopCopy, LoopForest};
+use chrec_loops::{Loop, LoopCopy, LoopForest, split_offset, unboxed};
 use chrec_scev::{Expr, ScalarEvolution};
 
 use crate::limits;
@@ -64,11 +64,8 @@ pub(crate) fn members(func: &Function, forest: &LoopForest, lp: Loop) -> Vec<Mem
 
 /// A base that is computed might hold an offset, which would use up some of the guard region unseen.
 fn is_given(func: &Function, base: Value) -> bool {
-    match func.operation(base) {
-        Some((Opcode::BlackBox, &[inner])) => is_given(func, inner),
-        Some((opcode, operands)) => opcode == Opcode::Load || operands.is_empty(),
-        None => true,
-    }
+    let source = func.operation(unboxed(func, base));
+    source.is_none_or(|(opcode, operands)| opcode == Opcode::Load || operands.is_empty())
 }
 
 /// A mask or a minimum confines an index to less than its type does.
@@ -79,13 +76,13 @@ fn is_narrowed(func: &Function, index: Value) -> bool {
 
 fn member(func: &Function, access: Inst) -> Option<Member> {
     let is_access = matches!(func.opcode(access), Opcode::Load | Opcode::Store);
-    let (address, offset) = displaced(func, *func.operands(access).first().filter(|_| is_access)?);
+    let (address, offset) = displaced(func, *func.operands(access).first().filter(|_| is_access)?)?;
     let Some(inst) = func.def_inst(address).filter(|&inst| func.is_guard(inst)) else {
         let (base, _, index) = indexed(func, address)?;
         return Some(Member { access, base, index, offset, guard: None });
     };
     let &[condition, null, inner] = func.operands(inst) else { return None };
-    let (inner, inner_offset) = displaced(func, inner);
+    let (inner, inner_offset) = displaced(func, inner)?;
     let (base, wide, index) = indexed(func, inner)?;
     let (Opcode::Cast(CastOp::ZExt), &[condition]) = func.operation(condition)? else {
         return None;
@@ -105,16 +102,9 @@ fn member(func: &Function, access: Inst) -> Option<Member> {
     })
 }
 
-/// An address without the constants that are added last, and their sum.
-fn displaced(func: &Function, address: Value) -> (Value, i64) {
-    if let Some((Opcode::Binary(BinaryOp::Add), &[rest, constant])) = func.operation(address)
-        && let Some(Ok(offset)) =
-            func.as_const(constant).and_then(|it| it.to_u128()).map(u32::try_from)
-    {
-        let (rest, more) = displaced(func, rest);
-        return (rest, more + i64::from(offset));
-    }
-    (address, 0)
+/// A guard region lies above what it guards, so it covers no negative offset.
+fn displaced(func: &Function, address: Value) -> Option<(Value, i64)> {
+    Some(split_offset(func, address)).filter(|&(_, offset)| u32::try_from(offset).is_ok())
 }
 
 /// The base, the extension and the 32-bit index of `base + zext(black_box(index))`.

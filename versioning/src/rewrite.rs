@@ -95,16 +95,22 @@ impl Version {
         }
     }
 
+    /// Keeps later passes from the original. Short runs take one that has a gate, so that is not cold.
+    fn set_fallback_aside(&self, func: &mut Function, forest: &LoopForest) {
+        if let Some((gate, first)) = self.gate {
+            Self::add_gate(func, gate, first);
+            forest.nest(self.root).for_each(|lp| func.set_heat(forest.header(lp), Heat::LeftAlone));
+        } else {
+            for &block in forest.blocks(self.root) {
+                func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
+            }
+        }
+    }
+
     /// Lets the gate decide first, and moves behind it the code that only the test needs.
-    fn add_gate(
-        func: &mut Function,
-        (gate, first): (Value, usize),
-        copy: &LoopCopy,
-        header: Block,
-    ) {
+    fn add_gate(func: &mut Function, gate: Value, first: usize) {
         let fork = func.def_block(gate).expect("an anchor is an instruction");
         let (gate, fallback) = (anchored(func, gate), func.succs(fork)[1]);
-        debug_assert_eq!(func.succs(func.succs(fork)[0]), [copy.block(header)]);
         let behind = func.split_block(func.terminator(fork));
         func.remove_inst(func.terminator(fork));
         func.at_end(fork).branch(gate, behind, fallback);
@@ -189,22 +195,8 @@ pub(crate) fn apply(
             None => "not versioned: a value that leaves it cannot pass through a phi".into(),
         });
         let Some(copy) = copy else { continue };
-        match version.gate.filter(|_| version.test.is_some()) {
-            // Short runs take the original, so it is not cold.
-            Some(gate) => {
-                Version::add_gate(func, gate, &copy, forest.header(version.root));
-                for header in forest.nest(version.root).map(|lp| forest.header(lp)) {
-                    let mut hints = func.loop_hints(header);
-                    hints.heat = Heat::LeftAlone;
-                    func.set_loop_hints(header, hints);
-                }
-            }
-            None => {
-                for &block in forest.blocks(version.root).iter().filter(|_| version.test.is_some())
-                {
-                    func.set_block_flags(block, func.block_flags(block) | BlockFlags::COLD);
-                }
-            }
+        if version.test.is_some() {
+            version.set_fallback_aside(func, forest);
         }
         version
             .use_frozen(func, forest.blocks(version.root).iter().map(|&block| copy.block(block)));

@@ -18,7 +18,8 @@ mod guards;
 mod invariants;
 
 use chrec_ir::{BinaryOp, Function, Inst, Opcode, Target, Value};
-use chrec_loops::{Form, Loop, LoopCost, LoopForest, Remarks, counted, is_call, is_worth_work};
+use chrec_loops::{Form, Loop, LoopCost, LoopForest, Remarks, counted, is_call};
+use chrec_loops::{loops_worth_work, unboxed};
 
 const PASS: &str = "fit";
 
@@ -33,11 +34,13 @@ pub fn fit(
     target: &Target,
     remarks: &mut Remarks,
 ) -> bool {
-    let is_wanted = |&lp: &Loop| target.rematerializes && is_worth_work(func, forest, lp);
-    let loops: Vec<Loop> = forest.loops().rev().filter(is_wanted).collect();
+    if !target.rematerializes {
+        return false;
+    }
+    let loops = loops_worth_work(func, forest);
     forest.establish_for(func, Form::PREHEADER, &loops);
     let (mut changed, mut exits) = (false, Vec::new());
-    for lp in loops {
+    for lp in loops.into_iter().rev() {
         let Some(preheader) = forest.preheader(lp) else { continue };
         let (entry, free) =
             (func.terminator(preheader), LoopCost::new(func, forest, lp).free_registers(target));
@@ -45,21 +48,16 @@ pub fn fit(
             forest.own_blocks(lp).iter().any(|&it| func.insts(it).any(|inst| is_call(func, inst)));
         let free = if calls { free.min(-1) } else { free };
         let mut fitter = Fitter { func, forest, lp, entry, target, free, calls };
-        let first = exits.len();
+        let (guards, counters) = (fitter.narrow_guards(), fitter.protect_counters());
+        let held = fitter.hold_invariants();
+        let late: Vec<_> = fitter.exit_invariants().collect();
         let done = [
-            (fitter.narrow_guards(), "moved", "guard", " to the index"),
-            (fitter.protect_counters(), "spared", "counter", " a copy"),
-            (fitter.hold_invariants(), "held", "invariant", " in registers"),
-            (
-                {
-                    exits.extend(fitter.exit_invariants());
-                    exits.len() - first
-                },
-                "put off",
-                "argument",
-                " until an exit",
-            ),
+            (guards, "moved", "guard", " to the index"),
+            (counters, "spared", "counter", " a copy"),
+            (held, "held", "invariant", " in registers"),
+            (late.len(), "put off", "argument", " until an exit"),
         ];
+        exits.extend(late);
         for (count, verb, noun, rest) in done.into_iter().filter(|it| it.0 > 0) {
             let message = || format!("{verb} {}{rest}", counted(count, noun));
             remarks.note(PASS, func, forest.header(lp), message);
@@ -117,17 +115,9 @@ impl Fitter<'_> {
             return None;
         };
         match [a, b].map(|it| self.func.as_const(it).is_some()) {
-            [false, true] => Some((op, self.unboxed(a))),
-            [true, false] if op != Sub => Some((op, self.unboxed(b))),
+            [false, true] => Some((op, unboxed(self.func, a))),
+            [true, false] if op != Sub => Some((op, unboxed(self.func, b))),
             _ => None,
-        }
-    }
-
-    /// The value as Cranelift will see it.
-    fn unboxed(&self, value: Value) -> Value {
-        match self.func.operation(value) {
-            Some((Opcode::BlackBox | Opcode::Freeze, &[inner])) => self.unboxed(inner),
-            _ => value,
         }
     }
 }

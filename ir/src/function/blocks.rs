@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Function;
 use super::names::Span;
-use crate::{Block, BlockFlags, DebugExpr, Edge, Inst, LoopHints, Origin};
+use crate::{Block, BlockFlags, DebugExpr, Edge, Heat, Inst, LoopHints, Origin};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct BlockData {
@@ -129,6 +129,11 @@ impl Function {
         } else {
             self.hints.insert(header, hints);
         }
+    }
+
+    /// Says how much work the loop with this header deserves, and keeps its other hints.
+    pub fn set_heat(&mut self, header: Block, heat: Heat) {
+        self.set_loop_hints(header, LoopHints { heat, ..self.loop_hints(header) });
     }
 
     /// Makes `to` the header that has the hints of `from`, and its promise of progress. What `to`

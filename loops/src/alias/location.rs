@@ -38,6 +38,20 @@ pub(crate) fn step_back(func: &Function, address: Value) -> Option<Step> {
     }
 }
 
+/// An address without the constants that are added to it last, and their sum.
+pub fn split_offset(func: &Function, mut address: Value) -> (Value, i64) {
+    let mut offset = 0i64;
+    for _ in 0..ADDRESS_STEPS {
+        let step = step_back(func, address).filter(|step| !step.is_indexed);
+        let Some(split) = step.and_then(|it| Some((it.base, offset.checked_add(it.offset)?)))
+        else {
+            break;
+        };
+        (address, offset) = split;
+    }
+    (address, offset)
+}
+
 /// Drops the flags of the additions that lead from its base to an address, so that it is poison only
 /// where every address of the same bytes is.
 pub fn drop_offset_flags(func: &mut Function, mut address: Value) {

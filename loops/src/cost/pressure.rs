@@ -183,13 +183,10 @@ pub fn is_call(func: &Function, inst: Inst) -> bool {
 
 /// The value whose register holds this one, unless it is a constant, a flag, or in the frame.
 fn register_of(func: &Function, value: Value) -> Option<Value> {
+    let value = super::unboxed(func, value);
     match func.def(value) {
         _ if func.ty(value).bits() <= Some(1) => None,
-        ValueDef::Result(inst, _) => match func.opcode(inst) {
-            Opcode::StackSlot => None,
-            Opcode::BlackBox => register_of(func, func.operands(inst)[0]),
-            _ => Some(value),
-        },
+        ValueDef::Result(inst, _) => (func.opcode(inst) != Opcode::StackSlot).then_some(value),
         ValueDef::Param(_) => Some(value),
         _ => None,
     }

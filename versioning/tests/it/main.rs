@@ -58,11 +58,7 @@ fn with_heat(mut func: Function, heat: Heat) -> Function {
     for block in func.blocks().collect::<Vec<_>>() {
         func.set_block_flags(block, func.block_flags(block) - BlockFlags::COLD);
     }
-    for header in forest.loops().map(|lp| forest.header(lp)) {
-        let mut hints = func.loop_hints(header);
-        hints.heat = heat;
-        func.set_loop_hints(header, hints);
-    }
+    forest.loops().for_each(|lp| func.set_heat(forest.header(lp), heat));
     func
 }
 

@@ -8,7 +8,7 @@
 //! takes one instruction less, and `-base` takes the register that zero had.
 
 use chrec_ir::{BinaryOp, DebugExpr, Inst, Opcode, Use, Value};
-use chrec_loops::remove_dead;
+use chrec_loops::{remove_dead, split_offset, unboxed};
 
 use super::Fitter;
 
@@ -20,7 +20,7 @@ const SOURCES: usize = 24;
 struct Address {
     base: Value,
     index: Value,
-    offset: i128,
+    offset: i64,
 }
 
 impl Fitter<'_> {
@@ -31,11 +31,11 @@ impl Fitter<'_> {
         // Between several guards, zero has had a register.
         let (mut nulls, mut old, mut spare) = (Vec::new(), Vec::new(), guards.len() > 1);
         for (guard, Address { base, index, offset }) in guards {
-            let (key, ty) = ((self.unboxed(base), offset), self.func.ty(base));
+            let (key, ty) = ((unboxed(self.func, base), offset), self.func.ty(base));
             let null = match nulls.iter().find(|&&(known, _)| known == key) {
                 Some(&(_, null)) => null,
                 None if spare || self.free > 0 => {
-                    let start = self.func.int(ty, -offset);
+                    let start = self.func.int(ty, -i128::from(offset));
                     let null = self.func.before(self.entry).sub(start, base);
                     self.free -= i64::from(!std::mem::take(&mut spare));
                     nulls.push((key, null));
@@ -51,7 +51,7 @@ impl Fitter<'_> {
             let after = func.next_inst(guard).expect("a guard is no terminator");
             let mut address = func.before(after).add(base, guarded);
             if offset != 0 {
-                let offset = func.int(ty, offset);
+                let offset = func.int(ty, offset.into());
                 address = func.before(after).add(address, offset);
             }
             users.into_iter().for_each(|it| func.set_operand(it.inst, it.index, address));
@@ -95,13 +95,9 @@ impl Fitter<'_> {
             (Opcode::Binary(BinaryOp::Add), &[a, b]) => Some((a, b)),
             _ => None,
         };
-        let (mut a, mut b) = sum(func.operands(guard)[2])?;
-        let offset = func.as_const(b).and_then(|it| it.to_i128());
-        if offset.is_some() {
-            (a, b) = sum(a)?;
-        }
+        let (inner, offset) = split_offset(func, func.operands(guard)[2]);
+        let (a, b) = sum(inner)?;
         let (base, index) = if self.varies(a) { (b, a) } else { (a, b) };
-        let offset = offset.unwrap_or(0);
         let is_access =
             |it: Use| matches!(func.opcode(it.inst), Opcode::Load | Opcode::Store) && it.index == 0;
         let is_folded = |it: Use| match func.results(it.inst).next().and_then(sum) {
@@ -109,7 +105,7 @@ impl Fitter<'_> {
                 self.target.addresses.index_with_offset
                     && func.uses(func.result(it.inst)).all(is_access)
             }
-            _ => is_access(it) && self.target.addresses.allows(1, 1, offset as i64),
+            _ => is_access(it) && self.target.addresses.allows(1, 1, offset),
         };
         (func.as_const(func.operands(guard)[1])?.is_zero()
             && !self.varies(base)

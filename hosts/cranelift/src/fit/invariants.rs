@@ -5,7 +5,7 @@
 //! ```
 
 use chrec_ir::{BinaryOp, Block, Edge, Effects, Function, Inst, Opcode, Use, Value};
-use chrec_loops::LoopCost;
+use chrec_loops::{LoopCost, unboxed};
 
 use super::Fitter;
 
@@ -76,7 +76,7 @@ impl Fitter<'_> {
             for (index, &operand) in func.operands(inst).iter().enumerate() {
                 if !self.varies(operand) && func.ty(operand).bits() > Some(1) {
                     operands.push((
-                        self.unboxed(operand),
+                        unboxed(self.func, operand),
                         func.block_of(inst),
                         Use { inst, index },
                     ));
@@ -124,13 +124,12 @@ impl Fitter<'_> {
         let func = &*self.func;
         let is_arithmetic =
             |&inst: &Inst| !func.is_phi(inst) && func.effects(inst) == Effects::PURE;
-        func.def_inst(self.unboxed(value)).filter(|inst| depth > 0 && is_arithmetic(inst)).map_or(
-            0,
-            |inst| {
+        func.def_inst(unboxed(self.func, value))
+            .filter(|inst| depth > 0 && is_arithmetic(inst))
+            .map_or(0, |inst| {
                 let parts = func.operands(inst).iter().map(|&it| self.operations(it, depth - 1));
                 i64::from(!matches!(func.opcode(inst), Opcode::Cast(_))) + parts.max().unwrap_or(0)
-            },
-        )
+            })
     }
 
     /// Once Cranelift has visited a block after a loop, or a cold one, it may forget that loop. It then computes an
