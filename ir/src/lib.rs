@@ -47,6 +47,7 @@ mod memory;
 mod names;
 mod opcode;
 mod target;
+mod text;
 mod types;
 mod value;
 mod variables;
@@ -71,6 +72,7 @@ pub use memory::{Access, Addressing, AliasRules, AliasScope, AliasTag, Object, S
 pub use names::{Captions, Names};
 pub use opcode::{BinaryOp, CastOp, Opcode, OverflowOp, Predicate, UnaryOp};
 pub use target::{AddressModes, Costs, Indexing, Target};
+pub use text::{is_unprintable, printable};
 pub use types::{FloatType, Type};
 pub use value::{Promises, ValueDef};
 pub use variables::{Holding, Indirection, Member, SourceType, SourceVariable};

@@ -26,10 +26,7 @@ impl Location {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for c in self.file.chars() {
-            if c.is_control() { write!(f, "{}", c.escape_debug()) } else { write!(f, "{c}") }?;
-        }
-        write!(f, ":{}", self.line)?;
+        write!(f, "{}:{}", crate::printable(&self.file), self.line)?;
         if self.column == 0 { Ok(()) } else { write!(f, ":{}", self.column) }
     }
 }

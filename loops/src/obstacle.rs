@@ -119,7 +119,7 @@ impl Obstacle {
 fn effect_of(func: &Function, inst: Inst) -> &'static str {
     let effects = func.effects(inst);
     let phrases = [
-        (Behavior::ORDERED, "is volatile or atomic"),
+        (Behavior::ORDERED, "is volatile, atomic or open to other threads"),
         (Behavior::CONVERGENT, "depends on other threads"),
         (Behavior::PINNED | Behavior::LEADS_BLOCK, "is tied to its block"),
         (Behavior::NONDETERMINISTIC, "may give another result each time"),

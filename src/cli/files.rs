@@ -82,6 +82,7 @@ pub(crate) fn report(
         }
     }
     match args.json {
+        _ if summary.files == 0 => {}
         true => tell(&summary.to_string()),
         false => print_summary(&summary)?,
     }

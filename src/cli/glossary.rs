@@ -60,7 +60,9 @@ pub(crate) struct Term {
     /// Such as `n` or `v->len`. It has no control characters.
     pub(crate) text: String,
     /// Whether the source means this very value by that text, at the point in question.
-    is_current: bool,
+    pub(crate) is_current: bool,
+    /// The loop at that point gives the variable other values, as it does its counter.
+    moves: bool,
     standing: Standing,
     ty: Option<TypeId>,
     /// The line of its variable's declaration.
@@ -184,7 +186,9 @@ impl<'a> Glossary<'a> {
         }
         let mut terms = self.holders(value, point);
         terms.extend(self.as_read(value, point));
-        terms.sort_by_key(|it| (it.standing > Standing::Read, !it.is_current, it.standing));
+        terms.sort_by_key(|it| {
+            (it.standing > Standing::Read, !it.is_current, it.moves, it.standing)
+        });
         terms
     }
 }
@@ -225,12 +229,13 @@ impl Wording<'_, '_> {
     /// A count or a condition of a loop, as a person would write it.
     pub(crate) fn formula(&self, expr: Expr, lp: Loop) -> String {
         let scev = self.glossary.scev;
-        let formula = scev.formula(expr, lp, |leaf| self.signedness(leaf));
+        let formula = scev.formula(expr, lp, |leaf| self.signedness(self.glossary.value_of(leaf)?));
         scev.show_formula(&formula.expect("a count is an integer"), self).to_string()
     }
 
-    fn signedness(&self, leaf: Expr) -> Option<Signedness> {
-        self.glossary.signedness(self.term(self.glossary.value_of(leaf)?)?.ty?)
+    /// That of the value's type in the source.
+    pub(crate) fn signedness(&self, value: Value) -> Option<Signedness> {
+        self.glossary.signedness(self.term(value)?.ty?)
     }
 }
 

@@ -51,7 +51,7 @@ impl Input {
 fn characters(bytes: &[u8]) -> Vec<char> {
     let shown = |c: char| match c {
         '\t' => ' ',
-        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
+        _ if chrec::ir::is_unprintable(c) => char::REPLACEMENT_CHARACTER,
         _ => c,
     };
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').chars().map(shown).collect()

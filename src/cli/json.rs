@@ -1,5 +1,6 @@
 //! Writes JSON, an object a line.
 
+use chrec::ir::is_unprintable;
 use serde_json::Value;
 
 /// The records, a line each.
@@ -8,7 +9,7 @@ pub(crate) fn lines(records: impl IntoIterator<Item = Value>) -> String {
     for record in records {
         // JSON allows these as they are, but a terminal may obey them, or a reader end a line.
         for c in record.to_string().chars() {
-            match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
+            match is_unprintable(c) {
                 true => out.push_str(&format!("\\u{:04x}", u32::from(c))),
                 false => out.push(c),
             }

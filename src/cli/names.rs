@@ -15,7 +15,7 @@ const LONGEST_NAME: usize = 64 << 10;
 pub(crate) fn title(symbol: &str) -> String {
     match demangled(symbol) {
         Some(name) => printable(&name).to_string(),
-        None => format!("@{}", printable(symbol)),
+        None => format!("@{}", printable(glsl_name(symbol).unwrap_or(symbol))),
     }
 }
 
@@ -27,10 +27,14 @@ pub(crate) fn callee(func: &Function, inst: Inst) -> Option<String> {
             without_modules(&path)
         }
         Some(path) => path,
-        // glslang appends the types of the parameters.
-        None => symbol.split_once('(').map_or(symbol, |(name, _)| name).to_owned(),
+        None => glsl_name(symbol).unwrap_or(symbol).to_owned(),
     };
     Some(printable(&name).to_string())
+}
+
+/// `clear`, for `clear(i1;`. glslang appends the types of the parameters, and never closes the bracket.
+pub(crate) fn glsl_name(symbol: &str) -> Option<&str> {
+    symbol.split_once('(').filter(|(_, types)| !types.contains(')')).map(|(name, _)| name)
 }
 
 /// `<Iter<T> as Iterator>::next`, for a Rust path that spells out where each of those is declared.

@@ -22,11 +22,22 @@ pub(crate) fn of_inst(source: &dyn Source, func: &Function, inst: Inst) -> Optio
     Some(Site::new(source.location(func, inst)?, || source.inlined_at(func, inst)))
 }
 
+/// The place in the function itself that an instruction has come from. The first of a block stands for
+/// the loop that starts there.
+pub(crate) fn outermost(source: &dyn Source, func: &Function, inst: Inst) -> Option<Location> {
+    let block = func.block_of(inst);
+    match func.first_inst(block) == Some(inst) {
+        true => {
+            source.loop_inlined_at(func, block).pop().or_else(|| source.loop_location(func, block))
+        }
+        false => source.inlined_at(func, inst).pop().or_else(|| source.location(func, inst)),
+    }
+}
+
 /// The file that a function is written in, by its first instruction that has a place.
 pub(crate) fn file_of(source: &dyn Source, func: &Function) -> Option<String> {
-    func.blocks().flat_map(|block| func.insts(block)).find_map(|inst| {
-        Some(source.inlined_at(func, inst).pop().or_else(|| source.location(func, inst))?.file)
-    })
+    let mut insts = func.blocks().flat_map(|block| func.insts(block));
+    insts.find_map(|inst| Some(outermost(source, func, inst)?.file))
 }
 
 /// The place without its folders, for the middle of a sentence.

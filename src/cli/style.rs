@@ -1,7 +1,8 @@
 //! Colour, and text that is safe for a terminal.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
+pub(crate) use chrec::ir::printable;
 use clap::builder::styling::{AnsiColor, Style};
 
 pub(crate) const TITLE: Style = Style::new().bold();
@@ -12,14 +13,4 @@ pub(crate) const FAULT: Style = AnsiColor::Red.on_default().bold();
 /// Styles text. `anstream` takes the style off again where a stream is to have no colour.
 pub(crate) fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
-}
-
-/// Text from the input, with escapes for what could break a line or steer a terminal.
-pub(crate) fn printable(text: &str) -> impl Display {
-    fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| match c.is_control() {
-            true => c.escape_debug().fmt(f),
-            false => f.write_char(c),
-        })
-    })
 }

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use chrec::{Block, Count, Expr, Loop, ScalarEvolution};
 
 use self::bindings::Valuation;
-use self::evaluation::Evaluation;
+use self::evaluation::{Evaluation, leaves};
 use crate::args::{Common, TripsArgs};
 use crate::clock::{Clock, Stage};
 use crate::failure::Failure;
@@ -59,8 +59,8 @@ pub(crate) fn execute(args: &TripsArgs, common: &Common, clock: &mut Clock) -> R
                 Ok(valuation) => valuation,
                 Err(failure) => return Report { failure: Some(failure), ..Report::default() },
             };
-            for surveyed in loops.iter_mut().filter(|_| !args.at.is_empty()) {
-                surveyed.evaluation = valuation.evaluate(&subject, surveyed.lp, &surveyed.count);
+            if !args.at.is_empty() {
+                valuation.evaluate(&subject, &mut loops);
             }
             let warn = |misfit: &String| {
                 format!("warning: {}: --at {}\n", title(scev.func().name()), printable(misfit))
@@ -142,12 +142,18 @@ fn telling_bounds(scev: &ScalarEvolution<'_>, count: &Count) -> (Option<Expr>, O
         return (None, None);
     }
     let formula = count.symbolic_max.filter(is_symbolic);
-    // Compilers widen counters, so the type in the source may be narrower than the count's.
-    let widths = [32, 64].into_iter().chain(count.symbolic_max.and_then(|max| max.ty().bits()));
     let is_telling = |&max: &u128| {
-        (max < VAST || formula.is_none()) && !widths.clone().any(|bits| is_largest(max, bits))
+        (max < VAST || formula.is_none()) && !is_of_a_type(scev, max, count.symbolic_max)
     };
     (formula.filter(|_| count.exact.is_err()), count.constant_max.filter(is_telling))
+}
+
+/// Whether a bound on a count says no more than the type of the count, or of one of its leaves, does.
+fn is_of_a_type(scev: &ScalarEvolution<'_>, max: u128, count: Option<Expr>) -> bool {
+    let parts = count.into_iter().chain(leaves(scev, count));
+    // Compilers widen counters, so the type in the source may be narrower than any of those.
+    let mut widths = parts.filter_map(|it| it.ty().bits()).filter(|&bits| bits > 2).chain([32, 64]);
+    widths.any(|bits| is_largest(max, bits))
 }
 
 /// Whether the back edges, or the trips, are the largest signed or unsigned number of this width.

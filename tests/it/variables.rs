@@ -195,6 +195,56 @@ fn two_reads_of_a_field_are_one_value_unless_it_may_change() {
     assert_eq!(counts(&text, "v.len@4=5,v.len@4#2=6"), ["5", "6"]);
 }
 
+#[test]
+fn two_calls_are_one_value_only_if_they_write_nothing() {
+    let call = |name| format!("%{name} = call i32 @read(), !dbg !4");
+    let text = module(&[(&call("l"), "%l"), (&call("m"), "%m")]);
+    chrec("trips - --at read()=5", &text).assert_fails(2, &["`read()@4`, `read()@4#2`"]);
+    let text = text.replace("@read(...)", "@read(...) memory(none) nounwind willreturn");
+    assert_eq!(counts(&text, "read()=5"), ["5", "5"]);
+    assert_eq!(
+        name(&(holds("ptr %p", 23, "") + &READ_LENGTH.replace("load", "load volatile")), "%l"),
+        "v->len@4"
+    );
+}
+
+#[test]
+fn a_name_that_has_moved_on_is_said_to_be_taken_for_its_old_value() {
+    let text = module(&[(&(holds("i32 %a", 20, "") + &holds("i32 7", 20, "")), "%a")]);
+    assert_says(chrec("trips - --at n=5", &text).text(), &["5; takes n for n@1\n"]);
+    assert_says(chrec("trips - --at n@1=5", &text).text(), &["evaluated   5\n"]);
+}
+
+#[test]
+fn a_number_must_fit_the_type_in_the_source() {
+    let text = module(&[(&holds("i32 %a", 20, ""), "%a")]);
+    assert_eq!(counts(&text, "n=2147483647"), ["2147483647"]);
+    assert_eq!(counts(&text, "a=4294967295"), ["0"]);
+    let outcome = chrec("trips - --at n=4294967295", &text);
+    assert_says(&outcome.stderr, &["n: 4294967295 is too large for its type"]);
+    assert_says(outcome.text(), &["needs n\n"]);
+}
+
+#[test]
+fn a_variable_does_not_name_a_value_before_its_declaration() {
+    let text =
+        module(&[(&holds("i32 %a", 20, ""), "%a")]).replace("label %b1", "label %b1, !dbg !3");
+    assert_eq!(count_in(&text), "n");
+    assert_eq!(
+        count_in(&text.replace("\"n\", file: !1, line: 1", "\"n\", file: !1, line: 9")),
+        "n@9"
+    );
+}
+
+#[test]
+fn a_global_that_a_local_hides_gets_its_line() {
+    let code =
+        READ_LENGTH.replace("ptr %p", "ptr @g") + "%x = add i32 %a, 1\n" + &holds("i32 %x", 20, "");
+    let text = module(&[(&code, "%l")]);
+    assert_eq!(count_in(&text), "table.len");
+    assert_eq!(count_in(&text.replace("name: \"n\"", "name: \"table\"")), "table.len@4");
+}
+
 /// A loop that reads `v->len` anew each time, and calls `@read`.
 fn rereading() -> String {
     let body = format!("{READ_LENGTH}call i32 @read(), !dbg !4\n%more0 =");
@@ -217,7 +267,10 @@ fn every_report_speaks_of_the_source() {
 fn no_name_brings_a_control_character() {
     let mut text = rereading().replace("@read", "@\"read\x1b[2J\"");
     for name in ["v", "len", "f.c"] {
-        text = text.replace(&format!(": \"{name}\""), &format!(r#": "{name}\1B[2J\0A\22\C2\9B""#));
+        text = text.replace(
+            &format!(": \"{name}\""),
+            &format!(r#": "{name}\1B[2J\0A\22\C2\9B\E2\80\AE""#),
+        );
     }
     for args in
         ["trips -", "trips - --json", "scev -", "deps -", "deps - --json", "opt - --remarks"]
@@ -225,7 +278,10 @@ fn no_name_brings_a_control_character() {
         // With colour on, nothing is stripped from the output.
         let outcome = finish(command(args).env("CLICOLOR_FORCE", "1"), &text);
         let shown = if args.starts_with("opt") { &outcome.stderr } else { outcome.text() };
-        assert!(!shown.contains("\x1b[2J") && !shown.contains('\u{9b}'), "{args}: {shown}");
+        assert!(
+            !shown.contains("\x1b[2J") && !shown.contains(['\u{9b}', '\u{202e}']),
+            "{args}: {shown}"
+        );
         assert!(shown.contains("[2J") && !shown.contains("J\n"), "{args}: {shown}");
         assert!(!args.contains("json") || outcome.records().len() == 1);
     }

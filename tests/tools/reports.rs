@@ -74,11 +74,13 @@ fn a_shader_is_named_with_and_without_debug_instructions() {
         layout(push_constant) uniform P { uint count; int rows; } pc;
         layout(std430, binding = 0) buffer B { float data[]; };
         layout(constant_id = 0) const int TILE = 8;
+        void clear(int count) { for (int i = 0; i < count; i++) data[i] = 0; }
         void main() {
             uint id = gl_GlobalInvocationID.x;
             for (uint i = id; i < pc.count; i++) data[i] = 0;
             for (int t = 0; t < TILE; t++) for (int u = 0; u < t; u++) data[u] += 1;
             for (int k = 0; k < data.length(); k++) data[k] *= 2;
+            clear(pc.rows);
         }";
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.spv").display().to_string();
@@ -91,16 +93,93 @@ fn a_shader_is_named_with_and_without_debug_instructions() {
         if is_optimized {
             run("spirv-opt", &format!("-O {path} -o {path}"), b"");
         }
-        let report = chrec(&format!("trips {path} --at pc.count=10,id=4"), "");
-        for count in ["max(0, pc.count - id)", "6", "max(0, TILE)", "t", "max(0, data.length())"] {
+        let report = chrec(&format!("trips {path} --at pc.count=10,id=4,TILE=5"), "");
+        for count in
+            ["max(0, pc.count - id)", "6", "max(0, TILE)", "5", "t", "max(0, data.length())"]
+        {
             assert!(report.contains(&format!("  {count}\n")), "{options}: {count}\n{report}");
         }
+        assert!(
+            is_optimized || chrec(&format!("trips {path} -f clear"), "").starts_with("@clear\n")
+        );
         let rewrite = |remarks| {
             let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_chrec"));
             command.args(["opt", &path]).args(remarks).output().unwrap().stdout
         };
         assert!(rewrite(Some("--remarks")) == rewrite(None), "{options}");
     }
+}
+
+#[test]
+fn a_loop_is_placed_on_its_own_line() {
+    let lines = |text: &str| -> Vec<String> {
+        let report = chrec("trips -", text);
+        let places = report.lines().filter_map(|line| line.trim().strip_prefix("loop "));
+        places.map(|place| place.split(':').nth(1).unwrap().to_owned()).collect()
+    };
+    const RUST: &str = "#[no_mangle] pub fn f(h: u32, w: u32, mut n: u32) {
+        for y in 0..h {
+            for x in 0..w {
+                std::hint::black_box(x + y);
+            }
+        }
+        while n > 0 {
+            std::hint::black_box(n);
+            n -= 1;
+        } }";
+    for level in ["-g", "-g -O"] {
+        let mut lines = lines(&rust(level, RUST));
+        lines.sort();
+        assert_eq!(lines, ["2", "3", "7"], "{level}");
+    }
+    assert_eq!(lines(&c("-g -O2 --target=x86_64-linux-gnu", SPLIT)), ["3", "3", "7", "7"]);
+}
+
+/// One loop that is unrolled, and one that is vectorised. Each makes eight trips at once.
+const SPLIT: &str = "unsigned f(unsigned n) {
+      unsigned s = 0;
+      for (unsigned i = 0; i < n; i++)
+        s = s * 3 + i;
+      return s; }
+    void g(float *restrict a, int n) {
+      for (int i = 0; i < n; i++)
+        a[i] += 1; }";
+
+#[test]
+fn a_remainder_is_entered_only_if_something_remains() {
+    let text = c("-g -O2 --target=x86_64-linux-gnu", SPLIT);
+    for (n, body, remainder) in
+        [(16, Some("1"), None), (19, Some("1"), Some("2")), (3, None, Some("2"))]
+    {
+        let records = records(&format!("trips - --json --at n={n}"), &text);
+        let counts: Vec<_> = records.iter().map(|it| it["at"]["backedge_count"].as_str()).collect();
+        assert_eq!(counts, [body, remainder, body, remainder], "{n}");
+        assert!(
+            records.iter().all(|it| it["at"]["skipped"] == it["at"]["backedge_count"].is_null())
+        );
+    }
+}
+
+#[test]
+fn a_start_is_named_by_what_the_loop_leaves_alone() {
+    let source = "struct r { int lo, hi; }; void use(int);
+        void f(struct r p) { for (int i = p.lo; i < p.hi; i++) use(i); }
+        void g(struct r *p) { for (int i = 0; i < p->hi; i++) p->hi--; }";
+    let answers = answers(&c("-g -O0", source));
+    assert_eq!(answers[0], "max(0, p.hi - p.lo)");
+    assert!(answers[1].contains("p->hi") && !answers[1].contains('%'), "{answers:?}");
+}
+
+#[test]
+fn pointers_take_addresses_and_narrow_types_give_no_bound() {
+    let source = "void use(int);
+        void f(int *p, int *e) { for (; p != e; p++) use(*p); }
+        void g(short n) { for (short i = 0; i < n; i++) use(i); }
+        void h(int n) { for (int i = 0; i < (n & 255); i++) use(i); }";
+    let text = c("-g -O0", source);
+    assert!(chrec("trips - -f f --at p=8,e=48", &text).contains("evaluated   10\n"));
+    assert!(!chrec("trips - -f g", &text).contains("at most"));
+    assert!(chrec("trips - -f h", &text).contains("at most     255"));
 }
 
 /// The first loop has no count, with this in its reason and its remedy. After that, all have one.

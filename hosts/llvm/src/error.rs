@@ -101,6 +101,6 @@ impl Error {
 pub(crate) fn quote(text: &[u8]) -> String {
     let shown = String::from_utf8_lossy(&text[..text.len().min(limits::QUOTED_BYTES)]);
     let shown: String =
-        shown.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+        shown.chars().map(|c| if chrec_ir::is_unprintable(c) { '\u{fffd}' } else { c }).collect();
     format!("`{shown}{}`", if text.len() > limits::QUOTED_BYTES { "..." } else { "" })
 }

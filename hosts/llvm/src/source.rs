@@ -154,6 +154,8 @@ pub(crate) struct Tables<'m> {
     pub(crate) labels: Vec<Label<'m>>,
     /// The header of every loop, if any has an `!llvm.loop` node.
     pub(crate) headers: FxHashSet<Block>,
+    /// For each header, a branch that leads back to it.
+    pub(crate) back_branches: FxHashMap<Block, Inst>,
     pub(crate) loop_attachments: FxHashMap<Node, LoopAttachment>,
     pub(crate) subprogram: Option<Range<usize>>,
     pub(crate) result: Ty,
@@ -214,7 +216,7 @@ impl Source<'_> {
     }
 
     /// Where in the compiled program the loop with this header starts: by its `!llvm.loop` node,
-    /// or else by the first instruction of the header that has a location.
+    /// or else by the start of its header or by its branch back, whichever comes first in the source.
     #[doc(alias = "getStartLoc")]
     pub fn loop_location(&self, func: &Function, header: Block) -> Option<Location> {
         self.loop_start(func, header).map(|(_, location)| location)
@@ -251,7 +253,16 @@ impl Source<'_> {
         let node = node.filter(|node| self.tables.loop_attachments.contains_key(node));
         let mut properties = node.into_iter().flat_map(|node| self.module.loop_properties(node));
         let start = properties.find_map(|node| Some((node, self.module.location(node)?)));
-        start.or_else(|| func.insts(header).find_map(|inst| self.located(func, inst)))
+        start.or_else(|| {
+            // A rotated loop starts with its body, and any other ends with it.
+            let top = func.insts(header).find_map(|inst| self.located(func, inst));
+            let bottom = self.tables.back_branches.get(&header);
+            let bottom = bottom.and_then(|&branch| self.located(func, branch));
+            bottom.into_iter().chain(top).min_by_key(|it| {
+                let outermost = self.calls(Some(it.clone())).into_iter().rev();
+                outermost.chain([it.1.clone()]).map(|at| (at.line, at.column)).collect::<Vec<_>>()
+            })
+        })
     }
 }
 

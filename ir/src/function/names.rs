@@ -224,7 +224,7 @@ fn write_name(f: &mut fmt::Formatter<'_>, name: &str) -> fmt::Result {
     }
     f.write_str("%\"")?;
     for c in name.chars() {
-        if c.is_control() || c == '"' || c == '\\' {
+        if crate::is_unprintable(c) || c == '"' || c == '\\' {
             c.encode_utf8(&mut [0; 4]).bytes().try_for_each(|byte| write!(f, "\\{byte:02X}"))?;
         } else {
             f.write_char(c)?;

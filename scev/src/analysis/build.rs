@@ -3,7 +3,7 @@
 //! Each builder checks its operands' types, and leaves the rest to the algebra, which folds as it
 //! builds: `(n + 1) - (n - 1)` is the constant 2, and never a difference.
 
-use chrec_ir::{Int, Predicate, Type, Value};
+use chrec_ir::{Int, Predicate, Type, Value, ValueDef};
 use chrec_loops::Loop;
 
 use super::expr::Typed;
@@ -268,6 +268,10 @@ impl ScalarEvolution<'_> {
             let replacement = |leaf: Term<'_>| match leaf.op {
                 Op::Value(value) | Op::Frozen(value) => {
                     pairs.iter().find(|&&(old, _)| old == value).map(|&(_, new)| new)
+                }
+                Op::Symbol(symbol, _) => {
+                    let is_it = |old| session.func.def(old) == ValueDef::Symbol(symbol, 0);
+                    pairs.iter().find(|&&(old, _)| is_it(old)).map(|&(_, new)| new)
                 }
                 _ => None,
             };

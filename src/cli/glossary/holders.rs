@@ -127,8 +127,14 @@ impl<'a> Glossary<'a> {
                 continue;
             };
             if terms.iter().all(|known| known.text != path.text) {
-                let is_current = is_yet_to_come || self.holds_at(variable, value, point);
-                terms.push(term(variable, path.clone(), is_current));
+                let is_current = match is_yet_to_come {
+                    true => self.is_in_loop_at(point, entry.point) != Some(false),
+                    false => {
+                        self.holds_at(variable, value, point) && self.is_declared(variable, point)
+                    }
+                };
+                let moves = !is_yet_to_come && self.moves_in_loop(&variable.name, point);
+                terms.push(Term { moves, ..term(variable, path.clone(), is_current) });
             }
         }
         // Such a variable is the value itself, and has no other.
@@ -188,6 +194,45 @@ impl<'a> Glossary<'a> {
         is_same.then_some(path)
     }
 
+    /// The records of the variables of some name, in program order: those up to `point`, and the rest.
+    fn namesakes(
+        &self,
+        name: &str,
+        point: Inst,
+    ) -> [impl DoubleEndedIterator<Item = &Entry<'a>>; 2] {
+        let ledger = self.ledger();
+        let positions = ledger.by_name.get(name).map_or(&[][..], |it| &it.entries);
+        let end = positions.partition_point(|&it| !self.precedes(point, ledger.entries[it].point));
+        <[_; 2]>::from(positions.split_at(end))
+            .map(|part| part.iter().map(|&it| &ledger.entries[it]))
+    }
+
+    /// Whether a local variable has taken the name of a global before `point`.
+    pub(super) fn is_hidden(&self, name: &str, point: Inst) -> bool {
+        let [earlier, _] = self.namesakes(name, point);
+        earlier.take(RECORDS).any(|it| self.variable(it).is_some_and(|it| it.inlined_calls == 0))
+    }
+
+    /// Whether the loop that starts at `point` assigns to the name.
+    fn moves_in_loop(&self, name: &str, point: Inst) -> bool {
+        let [_, later] = self.namesakes(name, point);
+        later.take(RECORDS).any(|it| self.is_in_loop_at(point, it.point) == Some(true))
+    }
+
+    /// `None` if no loop starts in the block of `point`.
+    fn is_in_loop_at(&self, point: Inst, inst: Inst) -> Option<bool> {
+        let (func, forest) = (self.func(), self.scev.loops());
+        Some(forest.contains(forest.headed_by(func.block_of(point))?, func.block_of(inst)))
+    }
+
+    /// An optimiser may give a variable its value long before the source declares it.
+    fn is_declared(&self, variable: &SourceVariable, point: Inst) -> bool {
+        let declaration = variable.location.as_ref().filter(|_| variable.inlined_calls == 0);
+        let here = || sites::outermost(self.source, self.func(), point);
+        declaration
+            .is_none_or(|it| here().is_none_or(|at| at.file != it.file || at.line >= it.line))
+    }
+
     /// Whether the last word on the variable's name before `point` is that it has this value.
     fn holds_at(&self, variable: &SourceVariable, value: Value, point: Inst) -> bool {
         let ledger = self.ledger();
@@ -209,8 +254,8 @@ impl<'a> Glossary<'a> {
         };
         let horizon =
             self.horizon(self.func().def_block(value).unwrap_or(self.func().entry()), point);
-        let end = namesakes.entries.partition_point(|it| !self.precedes(horizon, entry(it).point));
-        let mut earlier = namesakes.entries[..end].iter().rev().take(RECORDS).map(entry);
+        let [earlier, _] = self.namesakes(&variable.name, horizon);
+        let mut earlier = earlier.rev().take(RECORDS);
         earlier.find(|it| self.variable(it).is_some_and(is_rival)).is_some_and(|last| {
             let [from, to] = [last.point, point].map(|inst| self.func().block_of(inst));
             last.value() == Some(value)
@@ -228,5 +273,5 @@ fn term(variable: &SourceVariable, Path { text, ty, .. }: Path, is_current: bool
         _ => Standing::Own,
     };
     let declared_on = variable.location.as_ref().map(|it| it.line).filter(|&line| line > 0);
-    Term { text, is_current, standing, ty, declared_on }
+    Term { text, is_current, moves: false, standing, ty, declared_on }
 }

@@ -2,7 +2,7 @@
 //!
 //! Such a name is current only while a second read would give the same.
 
-use chrec::ir::{BinaryOp, Call, CastOp, Opcode, ValueDef};
+use chrec::ir::{Behavior, BinaryOp, Call, CastOp, Opcode, ValueDef};
 use chrec::loops::accessed_type;
 use chrec::{Inst, Value};
 
@@ -26,11 +26,21 @@ impl Glossary<'_> {
             Opcode::Call => self.called(inst, point),
             _ => None,
         };
-        let Path { text, ty, .. } = read(inst).filter(|path| !path.text.contains(UNTOLD))?;
+        // An address may have got its name only after the read.
+        let told = |point| read(point).filter(|path| !path.text.contains(UNTOLD));
+        let Path { text, ty, .. } =
+            told(inst).or_else(|| told(point).filter(|_| self.precedes(inst, point)))?;
         // The variables in its text may have changed since, or the memory.
         let is_current = !self.precedes(inst, point)
             || (self.lasts(inst, point) && read(point).is_some_and(|later| later.text == text));
-        Some(Term { text, is_current, standing: Standing::Read, ty, declared_on: None })
+        Some(Term {
+            text,
+            is_current,
+            moves: false,
+            standing: Standing::Read,
+            ty,
+            declared_on: None,
+        })
     }
 
     /// What a load or a store touches, in the names that are current at `point`.
@@ -47,7 +57,8 @@ impl Glossary<'_> {
                 return Some(path);
             }
             let Some((Opcode::PtrAdd, &[base, ref indices @ ..])) = func.operation(address) else {
-                return self.undescribed_global(address, &reach, size);
+                let global = self.undescribed_global(address, &reach, size);
+                return global.filter(|it| !self.is_hidden(&it.text, point));
             };
             let addressing = func.addressing(func.def_inst(address)?);
             reach.offset = reach.offset.checked_add(addressing.offset())?;
@@ -70,14 +81,17 @@ impl Glossary<'_> {
 
     /// The bytes as a part of a variable that lives at `base`, or of what one points to.
     fn reached(&self, base: Value, reach: &Reach, point: Inst) -> Option<Path> {
-        let in_home = self.homes(base).into_iter().find_map(|home| {
+        let is_global = matches!(self.func().def(base), ValueDef::Symbol(..));
+        let homes = self.homes(base).into_iter();
+        let mut homes = homes.filter(|home| !(is_global && self.is_hidden(&home.name, point)));
+        let in_home = homes.find_map(|home| {
             let start = home.part.map_or(0, |part| part.start);
             let mut reach = reach.clone();
             reach.offset = reach.offset.checked_add_unsigned(start)?;
             self.descend(Path::new(printable(&home.name).to_string(), home.ty), reach)
         });
         // The holders of a symbol have its offset in them, and so has `reach`.
-        if in_home.is_some() || matches!(self.func().def(base), ValueDef::Symbol(..)) {
+        if in_home.is_some() || is_global {
             return in_home;
         }
         let mut pointers = self.terms(base, point).into_iter().filter(|it| it.is_current);
@@ -143,6 +157,10 @@ impl Glossary<'_> {
     /// Whether nothing on the way to `point` may change what an instruction has read.
     fn lasts(&self, reader: Inst, point: Inst) -> bool {
         let (func, forest) = (self.func(), self.scev.loops());
+        let effects = func.effects(reader);
+        if !effects.writes.is_empty() || effects.behavior.contains(Behavior::ORDERED) {
+            return false;
+        }
         let writers = self.writers.get_or_init(|| {
             let blocks = forest.dominators().reverse_postorder().iter();
             let insts = blocks.flat_map(|&block| func.insts(block));

@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use chrec::ir::{Int, ValueDef};
-use chrec::{Count, Expr, Function, Loop, Value};
+use chrec::ir::{Int, Type, ValueDef};
+use chrec::scev::Signedness;
+use chrec::{Count, Expr, Loop, ScalarEvolution, Value};
 
 use super::Surveyed;
-use super::evaluation::{guards, leaves};
+use super::evaluation::{condition, leaves};
 use crate::args::{Binding, bare, integer};
 use crate::failure::Failure;
 use crate::names::title;
@@ -18,17 +19,22 @@ use crate::subject::Subject;
 /// How many of the values that a name may mean are listed.
 const CANDIDATES: usize = 8;
 
+/// How many dominators of a loop are searched for guards.
+const GUARDS: usize = 32;
+
 /// The values of one function that were given numbers.
 #[derive(Default)]
 pub(super) struct Valuation {
     pub(super) numbers: HashMap<Value, Int>,
+    /// The name that each of them was given by.
+    given: HashMap<Value, String>,
     /// Why a number does not suit a value that has its name.
     pub(super) misfits: BTreeSet<String>,
     /// The names that the function has.
     pub(super) found: BTreeSet<String>,
 }
 
-/// An integer that a loop depends on, and its names in the source.
+/// An integer or a pointer that a loop depends on, and its names in the source.
 struct Need {
     value: Value,
     lp: Loop,
@@ -53,10 +59,10 @@ impl Valuation {
         of_counts.extend(needs(subject, loops, |it| {
             parts(&it.count).map(|part| seen_through(part, scev.loops().header(it.lp))).collect()
         }));
-        let of_guards = needs(subject, loops, |it| guards(scev, it.lp).map(|it| it.1).collect());
+        let of_guards = needs(subject, loops, |it| guards(scev, it.lp).collect());
 
         for binding in bindings {
-            let in_ir = value_printed_as(func, &binding.name);
+            let in_ir = value_printed_as(scev, &binding.name);
             let mut meant = [&of_counts, &of_guards].map(|needs| candidates(needs, binding));
             let meant = std::mem::take(&mut meant[usize::from(meant[0].is_empty())]);
             let values = match in_ir {
@@ -74,28 +80,68 @@ impl Valuation {
                 values.first().is_some_and(|&value| names.are_one_read(value, need.value))
             };
             let again = candidates(&of_guards, binding).into_iter().filter(is_read_again);
+            // A name of the IR has no sign.
+            let typed = meant.first().filter(|_| in_ir.is_none());
+            let sign = typed.and_then(|it| subject.glossary.at_loop(it.lp).signedness(it.value));
             for value in again.map(|need| need.value).chain(values.iter().copied()) {
-                valuation.bind(func, value, binding);
+                valuation.bind(value, func.ty(value), sign, binding);
             }
         }
         Ok(valuation)
     }
 
-    fn bind(&mut self, func: &Function, value: Value, Binding { name, number, .. }: &Binding) {
-        match integer(number, func.ty(value).bits().expect("it is an integer")) {
-            Ok(int) => drop(self.numbers.insert(value, int)),
+    fn bind(&mut self, value: Value, ty: Type, sign: Option<Signedness>, binding: &Binding) {
+        let Binding { name, number, .. } = binding;
+        let int = integer(number, ty.bits().expect("it is an integer or a pointer"));
+        let int =
+            int.and_then(|int| match (sign, number.starts_with('-'), int.to_i128() < Some(0)) {
+                (Some(Signedness::Signed), false, true) => {
+                    Err(format!("{number} is too large for its type"))
+                }
+                (Some(Signedness::Unsigned), true, true) => Err("its type is unsigned".into()),
+                _ => Ok(int),
+            });
+        match int {
+            Ok(int) => {
+                self.numbers.insert(value, int);
+                self.given.insert(value, name.clone());
+            }
             Err(cause) => drop(self.misfits.insert(format!("{name}: {cause}"))),
         }
+    }
+
+    /// The plain name that a leaf was given by, and its label, if the name has another value at the loop.
+    pub(super) fn earlier_value(
+        &self,
+        subject: &Subject<'_>,
+        lp: Loop,
+        leaf: Expr,
+    ) -> Option<(String, String)> {
+        let value = subject.glossary.value_of(leaf)?;
+        let (given, term) = (self.given.get(&value)?, subject.glossary.at_loop(lp).term(value)?);
+        (!term.is_current && is_spelled(&term.text, given))
+            .then(|| (given.clone(), subject.glossary.label(&term, value)))
     }
 
     /// The name of a leaf that has no number yet. It has its line if the plain name has gone to another.
     pub(super) fn name_to_give(&self, subject: &Subject<'_>, lp: Loop, leaf: Expr) -> String {
         let (glossary, names) = (&subject.glossary, subject.glossary.at_loop(lp));
+        let is_taken = |name: &str| self.given.values().any(|given| is_spelled(name, given));
         match glossary.value_of(leaf).and_then(|value| Some((value, names.term(value)?))) {
-            Some((value, term)) if self.found.contains(&term.text) => glossary.label(&term, value),
+            Some((value, term)) if is_taken(&term.text) => glossary.label(&term, value),
             _ => subject.scev.show_with(leaf, &names).to_string(),
         }
     }
+}
+
+/// The conditions of the branches shortly before a loop.
+fn guards(scev: &ScalarEvolution<'_>, lp: Loop) -> impl Iterator<Item = Expr> {
+    let (func, forest) = (scev.func(), scev.loops());
+    forest.dominators().ancestors(forest.header(lp)).take(GUARDS).filter_map(move |block| {
+        let edges = forest.headed_by(block).map_or(func.preds(block), |lp| forest.entry_edges(lp));
+        let &[edge] = edges else { return None };
+        condition(scev, edge.from)
+    })
 }
 
 fn parts(count: &Count) -> impl Iterator<Item = Expr> {
@@ -110,8 +156,7 @@ fn needs(
 ) -> Vec<Need> {
     let (glossary, mut needs) = (&subject.glossary, Vec::new());
     for surveyed @ &Surveyed { lp, .. } in loops {
-        for leaf in leaves(subject.scev, exprs(surveyed)).into_iter().filter(|it| it.ty().is_int())
-        {
+        for leaf in leaves(subject.scev, exprs(surveyed)) {
             if let Some(value) = glossary.value_of(leaf)
                 && let Some(term) = glossary.at_loop(lp).term(value)
             {
@@ -168,14 +213,14 @@ fn choose(
         .with_remedy(format_args!("give the line too: `{}{more}", labels.join("`, `"))))
 }
 
-/// The integer that the IR's name means. Values may share a name, but not as they are printed.
-fn value_printed_as(func: &Function, name: &str) -> Option<Value> {
-    let mut integers = func.values().filter(|&it| func.has_value(it) && func.ty(it).is_int());
-    integers.find(|&value| {
+/// The integer or pointer that the IR's name means. Values may share a name, but not as they are printed.
+fn value_printed_as(scev: &ScalarEvolution<'_>, name: &str) -> Option<Value> {
+    let func = scev.func();
+    func.values().filter(|&it| func.has_value(it)).find(|&value| {
         let is_named = match func.def(value) {
             ValueDef::Symbol(_, offset) => offset == 0,
             _ => func.value_name(value).is_some(),
         };
-        is_named && bare(&func.show(value).to_string()) == name
+        is_named && bare(&func.show(value).to_string()) == name && scev.leaf(value).is_ok()
     })
 }

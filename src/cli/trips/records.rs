@@ -80,7 +80,7 @@ fn fields(
 fn at(scev: &ScalarEvolution<'_>, evaluation: &Evaluation) -> Value {
     let (exact, max, missing) = match evaluation {
         Evaluation::NotEntered => (None, None, &[][..]),
-        Evaluation::Count { count, is_exact, missing } => {
+        Evaluation::Count { count, is_exact, missing, .. } => {
             (is_exact.then_some(*count), Some(*count), &missing[..])
         }
     };

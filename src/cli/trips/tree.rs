@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Formatter};
 
+use chrec::scev::Reason;
 use chrec::{Count, Expr, Loop};
 
 use super::evaluation::Evaluation;
-use super::{Surveyed, telling_bounds};
+use super::{Surveyed, is_of_a_type, telling_bounds};
 use crate::outline::Node;
 use crate::sites;
-use crate::style::{ANSWER, DOUBT, paint};
+use crate::style::{ANSWER, DOUBT, paint, printable};
 use crate::subject::Subject;
 
 pub(super) fn write(
@@ -41,6 +42,7 @@ pub(super) fn write(
             |it| sites::briefly(&it.own).to_string(),
         );
         let answer = match exit.exact {
+            Err(Reason::NeverExits) => "never taken".to_owned(),
             Err(reason) if count.exact == Err(reason) => {
                 format!("{}, as above", paint(DOUBT, "unknown"))
             }
@@ -50,8 +52,8 @@ pub(super) fn write(
         let bounds = bounds.map(|max| format!("; at most {max}")).unwrap_or_default();
         node.write_row(f, "exit", format_args!("{place}: {answer}{bounds}"))?;
     }
-    match &surveyed.evaluation {
-        Some(evaluation) => node.write_row(f, "evaluated", words.evaluation(evaluation)),
+    match surveyed.evaluation.as_ref().and_then(|it| words.evaluation(it)) {
+        Some(evaluation) => node.write_row(f, "evaluated", evaluation),
         None => Ok(()),
     }
 }
@@ -83,17 +85,28 @@ impl Words<'_, '_> {
         }
     }
 
-    fn evaluation(&self, evaluation: &Evaluation) -> String {
-        let Evaluation::Count { count, is_exact, missing } = evaluation else {
-            return "not entered".to_owned();
+    /// `None` if all that it has is a bound that a type gives.
+    fn evaluation(&self, evaluation: &Evaluation) -> Option<String> {
+        let &Evaluation::Count { count, is_exact, ref missing, ref earlier } = evaluation else {
+            return Some("not entered".to_owned());
         };
-        let missing: Vec<&str> = missing.iter().map(|(_, name)| &name[..]).collect();
-        format!(
-            "{}{}{}{}",
-            if *is_exact { "" } else { "at most " },
-            paint(ANSWER, self.formula(*count)),
-            if missing.is_empty() { "" } else { "; needs " },
-            missing.join(", "),
-        )
+        let scev = self.subject.scev;
+        let constant = scev.as_constant(count).and_then(|it| it.to_u128());
+        if !is_exact
+            && missing.is_empty()
+            && constant.is_some_and(|max| is_of_a_type(scev, max, Some(count)))
+        {
+            return None;
+        }
+        let bound = if is_exact { "" } else { "at most " };
+        let mut text = format!("{bound}{}", paint(ANSWER, self.formula(count)));
+        for (name, label) in earlier {
+            text += &format!("; takes {} for {label}", printable(name));
+        }
+        if !missing.is_empty() {
+            let names: Vec<&str> = missing.iter().map(|(_, name)| &name[..]).collect();
+            text += &format!("; needs {}", names.join(", "));
+        }
+        Some(text)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrec_ir::{Behavior, Block, BlockFlags, Dominators, LoopHints, Opcode, VerifyError};
+use chrec_ir::{Behavior, Block, BlockFlags, Dominators, Edge, LoopHints, Opcode, VerifyError};
 use chrec_ir::{Calls, Origin, ValueDef};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -29,6 +29,8 @@ impl Reader<'_> {
         self.pin_calls_beside_funclets();
         self.fix_taken_blocks(definition);
         self.find_loop_nodes(&dominators);
+        let back_branch = |&edge: &Edge| (self.func.target(edge), self.func.terminator(edge.from));
+        self.tables.back_branches = dominators.retreating_edges().iter().map(back_branch).collect();
         if !self.rules.is_empty() {
             self.func.set_alias_rules(Arc::new(std::mem::take(&mut self.rules)));
         }

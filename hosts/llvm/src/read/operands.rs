@@ -207,7 +207,7 @@ impl Reader<'_> {
         let text = &self.parser.lexer.text[record.span.range()];
         data.name = match str::from_utf8(text) {
             Ok(name) if text.iter().all(u8::is_ascii_graphic) => name.to_owned(),
-            _ => String::from_utf8_lossy(text).replace(char::is_control, " "),
+            _ => String::from_utf8_lossy(text).replace(chrec_ir::is_unprintable, " "),
         };
         data.origin = Some(Origin::from_u32(self.tables.symbols.len() as u32));
         self.tables.symbols.push(record);
