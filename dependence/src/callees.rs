@@ -127,10 +127,10 @@ impl Callees {
     ) -> Option<Arc<Summary>> {
         let Call::Named { name, arguments } = func.as_call(call)? else { return None };
         let effects = func.effects(call);
-        if depth == 0
-            || (effects.reads | effects.writes).is_empty()
-            || effects.behavior.contains(Behavior::EXCEEDS_CALLEE)
-        {
+        // The body of one that touches no memory can still show that its results differ.
+        let is_known = (effects.reads | effects.writes).is_empty()
+            && func.results(call).all(|result| func.ty(result).bits().is_none());
+        if depth == 0 || is_known || effects.behavior.contains(Behavior::EXCEEDS_CALLEE) {
             return None;
         }
         // The lock is not held while a summary is made. Two threads may make the same one.

@@ -76,6 +76,9 @@ pub(crate) const PROPAGATIONS: usize = 12;
 /// How far from its first value the others lie that are tried for one unknown.
 pub(crate) const LABELS: [i64; 4] = [0, 1, 2, 8];
 
+/// The values that are searched for an integer of which a pointer is made.
+pub(crate) const POINTER_SOURCES: usize = 32;
+
 /// A limit on work that kept a loop from its verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

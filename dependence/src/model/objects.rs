@@ -9,7 +9,7 @@
 //! so each true step is 8 and not `8 - 2^64`, and all of them together fit the object. As the loop runs to
 //! its end, that also bounds `n`, which may in turn bound the step of a loop further out.
 
-use chrec_ir::{Block, Opcode};
+use chrec_ir::{Block, Function, Opcode, Value, ValueDef};
 use chrec_loops::Loop;
 use chrec_scev::{Expr, Factor, Kind};
 
@@ -40,6 +40,36 @@ pub(crate) fn largest_object(bits: u32) -> i128 {
     1 << (bits - 1).min(LARGEST_OBJECT_BITS)
 }
 
+/// Whether all that a pointer may be derived from is an object, a parameter, a load or a call.
+fn has_an_object(func: &Function, pointer: Value) -> bool {
+    let (mut sources, mut done) = (vec![pointer], 0);
+    while let Some(&source) = sources.get(done) {
+        done += 1;
+        let inst = match func.def(source) {
+            ValueDef::Result(inst, _) => inst,
+            ValueDef::Symbol(symbol, _) if func.symbol(symbol).object.is_none() => return false,
+            _ if func.as_const(source).is_some() => return false,
+            _ => continue,
+        };
+        let operands = match (func.opcode(inst), func.operands(inst)) {
+            (Opcode::PtrAdd, operands) => &operands[..1],
+            (Opcode::Select, operands) => &operands[1..],
+            (Opcode::Phi | Opcode::Freeze | Opcode::BlackBox, operands) => operands,
+            // One that reads nothing may well pass an argument on, as `llvm.ptrmask` does.
+            (Opcode::Call, operands) if func.effects(inst).reads.is_empty() => &operands[1..],
+            (Opcode::Opaque, _) => return false,
+            _ => &[],
+        };
+        for &operand in operands.iter().filter(|&&it| func.ty(it) == func.ty(pointer)) {
+            if sources.len() == limits::POINTER_SOURCES {
+                return false;
+            }
+            sources.extend((!sources.contains(&operand)).then_some(operand));
+        }
+    }
+    true
+}
+
 impl Model<'_, '_> {
     /// Adds what the accesses of other iterations show. The system has the definitions of `vars`.
     pub(super) fn bound_by_object(
@@ -53,9 +83,8 @@ impl Model<'_, '_> {
         let is_integer = |base| match self.scev.kind(base) {
             Ok(Kind::Constant(_)) => true,
             Ok(Kind::Symbol(symbol)) => func.symbol(symbol).object.is_none(),
-            Ok(Kind::Value(value)) => {
-                matches!(func.operation(value), Some((Opcode::Opaque, _)))
-            }
+            Ok(Kind::Value(value)) => !has_an_object(func, value),
+            Ok(Kind::Frozen(_)) => true,
             _ => false,
         };
         let longest_step =

@@ -67,10 +67,12 @@ fn a_body_tells_what_a_call_touches() {
 #[test]
 fn a_body_that_may_not_be_all_is_not_trusted() {
     assert!(is_independent("internal", "noundef", ""));
-    for linkage in ["weak", "linkonce_odr", "available_externally"] {
+    for linkage in ["weak", "linkonce_odr", "weak_odr;\n", "available_externally/**/"] {
         assert!(!is_independent(linkage, "", ""), "{linkage}");
     }
     assert!(!is_independent("", "byval(i64)", ""));
+    let with_prologue = Module::parse(b"define void @g() prologue i8 144 { ret void }").unwrap();
+    assert!(with_prologue.import_callee("g").is_none());
 }
 
 /// Whether `for (i = 0; i < n; i++) { CALL; a[i + k] = 0; }` is independent.
@@ -98,10 +100,11 @@ fn is_independent_with(callee: &str, call: &str) -> bool {
 
 #[test]
 fn a_result_may_differ_from_call_to_call() {
-    let (call, any) =
-        ("%k = call i64 @g()", "%x = freeze i1 poison\n%z = zext i1 %x to i64\nret i64 %z");
-    assert!(is_independent_with("ret i64 1", call));
-    assert!(!is_independent_with(any, call));
+    let any = "%x = freeze i1 poison\n%z = zext i1 %x to i64\nret i64 %z";
+    for call in ["%k = call i64 @g()", "%k = call i64 @g() memory(none) nounwind willreturn"] {
+        assert!(is_independent_with("ret i64 1", call), "{call}");
+        assert!(!is_independent_with(any, call), "{call}");
+    }
 }
 
 #[test]
@@ -116,9 +119,14 @@ fn a_pointer_that_is_made_of_an_integer_may_come_round() {
     let is_independent = |base: &str| {
         let text = format!(
             "target datalayout = \"p:32:32\"
-            define void @f(ptr %a) {{
+            declare ptr @llvm.ptrmask.p0.i32(ptr, i32)
+            define void @f(ptr %a, i1 %c) {{
             entry:
               %made = inttoptr i32 4096 to ptr
+              %frozen = freeze ptr %made
+              %masked = call ptr @llvm.ptrmask.p0.i32(ptr %made, i32 -16)
+              %either = select i1 %c, ptr %a, ptr %made
+              %given = freeze ptr %a
               br label %loop
             loop:
               %i = phi i32 [ 0, %entry ], [ %next, %loop ]
@@ -137,5 +145,8 @@ fn a_pointer_that_is_made_of_an_integer_may_come_round() {
         let lp = scev.loops().loops().next().unwrap();
         Dependences::new(&scev).verdict(lp).unwrap().is_independent()
     };
-    assert!(is_independent("%a") && !is_independent("%made"));
+    assert!(is_independent("%a") && is_independent("%given"));
+    for base in ["%made", "%frozen", "%masked", "%either"] {
+        assert!(!is_independent(base), "{base}");
+    }
 }

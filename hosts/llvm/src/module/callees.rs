@@ -1,10 +1,13 @@
 //! The bodies from which the effects of calls may be inferred.
 
+use std::iter::successors;
+
 use chrec_ir::Function;
 
 use super::Module;
 use super::globals::GlobalKind;
 use crate::attributes::Attribute;
+use crate::lexer::Lexer;
 use crate::names;
 
 impl Module<'_> {
@@ -12,7 +15,7 @@ impl Module<'_> {
     /// is spelled as in the text, without its sigil.
     ///
     /// `None` if the module has no such body, or the linker may choose another: even an equivalent one
-    /// may have been optimised differently. `None` too if calls copy an argument, or if the body is
+    /// may have been optimised differently. `None` too if calls copy an argument or run a prologue, or if the body is
     /// malformed.
     pub fn import_callee(&self, name: &str) -> Option<Function> {
         let global = self.global_named(&names::key(name.as_bytes()))?;
@@ -21,17 +24,21 @@ impl Module<'_> {
         };
         let (definition, callee) =
             (&self.definitions[position as usize], self.details(global).ok()?.callee()?);
-        let mut words =
-            self.text[definition.span.start..definition.body].split(u8::is_ascii_whitespace);
         let is_replaceable = callee.result.has(Attribute::Interposable)
-            || words.any(|word| {
-                matches!(word, b"linkonce_odr" | b"weak_odr" | b"available_externally")
-            })
             || (!callee.result.has(Attribute::Local) && self.has_semantic_interposition());
         let is_special = |it: &crate::attributes::Attributes| {
             it.has(Attribute::ByValue) || it.has(Attribute::Immovable)
         };
-        if is_replaceable || callee.params.iter().any(is_special) {
+        let header =
+            successors(Some(Lexer::new(self.text, definition.span.start)), |it| Some(it.peek()));
+        let mut header = header.take_while(|it| it.span().start < definition.body);
+        let is_not_all = header.any(|it| {
+            matches!(
+                it.word(),
+                b"linkonce_odr" | b"weak_odr" | b"available_externally" | b"prologue"
+            )
+        });
+        if is_replaceable || is_not_all || callee.params.iter().any(is_special) {
             return None;
         }
         self.import(definition).ok().map(|(func, _)| func)
