@@ -58,7 +58,7 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
-    /// The obstacle as a phrase that can follow "depends on" or "because of": "%p, which the store
+    /// The obstacle as a phrase that can follow "depends on" or "because of": "*%p, which the store
     /// on line 41 may change".
     pub fn show(self, func: &Function) -> impl fmt::Display + '_ {
         self.show_with(func)
@@ -73,12 +73,11 @@ impl Obstacle {
                     write!(f, "{}, which changes from one iteration to the next", names.value(phi))
                 }
                 Self::Clobbered { reader, writer } if func.opcode(reader) == Opcode::Load => {
-                    write!(
-                        f,
-                        "{}, which {} may change",
-                        names.cell(reader).unwrap_or_else(|| names.value(func.operands(reader)[0])),
-                        show(writer)
-                    )
+                    let cell = names.cell(reader).unwrap_or_else(|| {
+                        let address = names.value(func.operands(reader)[0]);
+                        address.strip_prefix('&').map_or(format!("*{address}"), str::to_owned)
+                    });
+                    write!(f, "{cell}, which {} may change", show(writer))
                 }
                 Self::Clobbered { reader, writer } => write!(
                     f,

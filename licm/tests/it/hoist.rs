@@ -97,7 +97,7 @@ fn remarks_name_the_obstacle() {
     ));
     assert_eq!(
         outcome.remarks[0],
-        "left the load on line 7 because of @g, which the store on line 10 may change"
+        "left the load on line 7 because of *@g, which the store on line 10 may change"
     );
     assert_eq!(licm(&used("mul i8 %a, %b")).remarks, ["hoisted 1 instruction"]);
 }

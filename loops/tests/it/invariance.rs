@@ -34,7 +34,7 @@ fn operands_and_effects() {
 fn a_no_names_the_store() {
     let func = in_loop("", "%a = load i32, ptr %p\n%v = add i32 %a, 1\nstore i32 %i, ptr %q", "");
     let obstacle = ask(&func, &Query::default()).unwrap_err();
-    assert_eq!(obstacle.show(&func).to_string(), "%p, which the store on line 10 may change");
+    assert_eq!(obstacle.show(&func).to_string(), "*%p, which the store on line 10 may change");
 }
 
 #[test]

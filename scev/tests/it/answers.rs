@@ -91,7 +91,7 @@ fn a_loaded_bound_counts_only_if_nothing_writes_it() {
     assert_eq!(count(&guarded("%ok = icmp ne i8 %s, 0", &storing("%q"))), "%end");
     assert_eq!(
         count(&guarded("%ok = icmp ne i8 %s, 0", &storing("%p"))),
-        "the exit test reads %p, which the store on line 8 may change"
+        "the exit test reads *%p, which the store on line 8 may change"
     );
 }
 
