@@ -11,8 +11,8 @@
 //! the earliest stage that is open to it. It thereby overtakes what stands in later stages so far,
 //! and must neither use that nor clash with it.
 
-use chrec_ir::{Block, Edge, Heat, Inst, Predicate, Value};
-use chrec_loops::Loop;
+use chrec_ir::{Block, Edge, Inst, Predicate, Value};
+use chrec_loops::{Loop, is_worth_work};
 use chrec_scev::{Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
@@ -255,8 +255,11 @@ fn run_alike(
     if !hints.agree_with(others) {
         return Err(Refusal::HintsDiffer);
     }
-    if hints.keep_shape || [hints.heat, others.heat].contains(&Heat::LeftAlone) {
+    if hints.keep_shape {
         return Err(Refusal::HintsForbid);
+    }
+    if ![first, second].iter().all(|it| is_worth_work(scev.func(), scev.loops(), it.lp)) {
+        return Err(Refusal::Cold);
     }
     if is_guarded && !(implies(scev, first, second) && implies(scev, second, first)) {
         return Err(Refusal::GuardsDiffer);

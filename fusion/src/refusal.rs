@@ -19,6 +19,7 @@ pub(crate) enum Refusal {
     GuardsDiffer,
     HintsDiffer,
     HintsForbid,
+    Cold,
     /// The instruction would run before this operand has its final value.
     Uses(Inst, Value),
     /// The second access would overtake the first, and may touch the same bytes.
@@ -59,6 +60,7 @@ impl Refusal {
             Self::GuardsDiffer => "their guards may differ".into(),
             Self::HintsDiffer => "their hints differ".into(),
             Self::HintsForbid => "their hints forbid it".into(),
+            Self::Cold => "one is cold, or is to be left alone".into(),
             Self::Uses(user, value) => {
                 format!("{} uses {}, which is known only afterwards", show(user), func.show(value))
             }
