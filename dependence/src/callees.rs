@@ -128,8 +128,8 @@ impl Callees {
         let Call::Named { name, arguments } = func.as_call(call)? else { return None };
         let effects = func.effects(call);
         // The body of one that touches no memory can still show that its results differ.
-        let is_known = (effects.reads | effects.writes).is_empty()
-            && func.results(call).all(|result| func.ty(result).bits().is_none());
+        let is_known =
+            (effects.reads | effects.writes).is_empty() && func.results(call).next().is_none();
         if depth == 0 || is_known || effects.behavior.contains(Behavior::EXCEEDS_CALLEE) {
             return None;
         }

@@ -15,8 +15,8 @@ impl Module<'_> {
     /// is spelled as in the text, without its sigil.
     ///
     /// `None` if the module has no such body, or the linker may choose another: even an equivalent one
-    /// may have been optimised differently. `None` too if calls copy an argument or run a prologue, or if the body is
-    /// malformed.
+    /// may have been optimised differently. `None` too if calls copy an argument or run a prologue,
+    /// or if the body is malformed.
     pub fn import_callee(&self, name: &str) -> Option<Function> {
         let global = self.global_named(&names::key(name.as_bytes()))?;
         let GlobalKind::Definition(position) = self.globals[global as usize].kind else {
