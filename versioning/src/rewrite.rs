@@ -96,9 +96,9 @@ impl Version {
     }
 
     /// Keeps later passes from the original. Short runs take one that has a gate, so that is not cold.
-    fn set_fallback_aside(&self, func: &mut Function, forest: &LoopForest) {
+    fn set_fallback_aside(&self, func: &mut Function, forest: &LoopForest, copy: &LoopCopy) {
         if let Some((gate, first)) = self.gate {
-            Self::add_gate(func, gate, first);
+            Self::add_gate(func, gate, first, copy.block(forest.header(self.root)));
             forest.nest(self.root).for_each(|lp| func.set_heat(forest.header(lp), Heat::LeftAlone));
         } else {
             for &block in forest.blocks(self.root) {
@@ -108,9 +108,10 @@ impl Version {
     }
 
     /// Lets the gate decide first, and moves behind it the code that only the test needs.
-    fn add_gate(func: &mut Function, gate: Value, first: usize) {
+    fn add_gate(func: &mut Function, gate: Value, first: usize, fast: Block) {
         let fork = func.def_block(gate).expect("an anchor is an instruction");
         let (gate, fallback) = (anchored(func, gate), func.succs(fork)[1]);
+        debug_assert_eq!(func.succs(func.succs(fork)[0]), [fast]);
         let behind = func.split_block(func.terminator(fork));
         func.remove_inst(func.terminator(fork));
         func.at_end(fork).branch(gate, behind, fallback);
@@ -196,7 +197,7 @@ pub(crate) fn apply(
         });
         let Some(copy) = copy else { continue };
         if version.test.is_some() {
-            version.set_fallback_aside(func, forest);
+            version.set_fallback_aside(func, forest, &copy);
         }
         version
             .use_frozen(func, forest.blocks(version.root).iter().map(|&block| copy.block(block)));
