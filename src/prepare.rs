@@ -64,7 +64,7 @@ pub(crate) fn expose_variables(func: &mut Function, loops: &mut LoopForest) {
         loops.establish_for(func, Form::PREHEADER, &mixed);
     }
     chrec_licm::count_in_registers(func, loops);
-    chrec_indvars::count_in_integers(func, loops, true);
+    chrec_indvars::count_in_integers(func, loops, loops.loops(), true);
 }
 
 fn entries_differ(func: &Function, loops: &LoopForest, lp: Loop) -> bool {

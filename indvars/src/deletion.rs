@@ -11,7 +11,7 @@
 use chrec_expander::Request;
 use chrec_ir::{Behavior, Block, Edge, Function, Inst, Opcode, Value};
 use chrec_loops::{Loop, LoopCost, LoopEffects, LoopForest, Trips, show_inst};
-use chrec_scev::{Effort, Expr, ScalarEvolution};
+use chrec_scev::{Count, Effort, Expr, ScalarEvolution};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -200,15 +200,20 @@ fn replace_all(
     Ok(())
 }
 
+/// The bound on a count, as the cost model takes it.
+pub(crate) fn most_trips(count: &Count) -> u64 {
+    let most = count.constant_max.and_then(|most| u64::try_from(most).ok());
+    most.map_or(u64::MAX, |most| most.saturating_add(1))
+}
+
 /// How many instructions a run of the loop is likely to take.
 fn expected_work(scev: &ScalarEvolution, lp: Loop, entry: Inst) -> u128 {
     let (func, forest, count) = (scev.func(), scev.loops(), scev.count(lp));
     let range =
         count.exact.ok().and_then(|exact| scev.range_at(exact, Effort::Quick.at(entry)).ok());
     let least = range.map_or(0, |range| *range.unsigned.start());
-    let most = count.constant_max.and_then(|most| u64::try_from(most).ok()).unwrap_or(u64::MAX);
     let expected = |lp, most| LoopCost::new(func, forest, lp).expected_trips(Trips::Exactly(most));
-    let trips = u128::from(expected(lp, most.saturating_add(1))).max(least.saturating_add(1));
+    let trips = u128::from(expected(lp, most_trips(&count))).max(least.saturating_add(1));
     let weight = |inst| match forest.loop_of(func.block_of(inst)) {
         Some(inner) if inner != lp => expected(inner, u64::MAX).into(),
         _ => 1,

@@ -13,6 +13,7 @@ use chrec_loops::{Loop, LoopCost, LoopForest, PoisonCheck, Trips, is_never_undef
 use chrec_scev::{Count, Expr, ScalarEvolution};
 
 use crate::batch::{Batch, Edit};
+use crate::deletion::most_trips;
 use crate::limits;
 use crate::report::Action;
 use crate::variables::Counter;
@@ -48,8 +49,7 @@ fn replace_test(batch: &mut Batch, lp: Loop) -> Option<()> {
         .find_map(|counter| Heir::new(scev, lp, counter, &count, branch, entry))?;
 
     // One addition goes from each trip.
-    let most = count.constant_max.and_then(|most| u64::try_from(most).ok()).unwrap_or(u64::MAX);
-    let trips = Trips::Counted(most.saturating_add(1));
+    let trips = Trips::Counted(most_trips(&count));
     let trips = LoopCost::new(func, forest, lp).expected_trips(trips) as u32;
     let limit = batch.expand_within(limits::SET_UP.min(trips), &Request::new(heir.limit, entry))?;
     let predicate = if exit.index == 0 { Predicate::Eq } else { Predicate::Ne };

@@ -13,7 +13,7 @@ use std::cmp::Ordering;
 
 use chrec_ir::{BinaryOp, CastOp, Edge, FloatOp, FloatType, Function, Inst, Opcode, Predicate};
 use chrec_ir::{Type, Value};
-use chrec_loops::{Loop, LoopForest, derived_name, is_worth_work, remove_dead};
+use chrec_loops::{Loop, LoopForest, derived_name, remove_dead};
 use chrec_scev::{Effort, ScalarEvolution};
 
 use crate::limits;
@@ -44,23 +44,22 @@ enum Limit {
     Converted { int: Value, is_signed: bool },
 }
 
-/// Lets the exits that test an exact float counter test an integer one. Returns the loops of those.
+/// Lets the exits of `loops` that test an exact float counter test an integer one. Returns the loops of those.
 ///
 /// The control flow stays as it is. The float goes if nothing else needs it; unless `even_if_needed`,
-/// only such counters get a twin, and only in loops that are worth work.
+/// only such counters get a twin.
 pub fn count_in_integers(
     func: &mut Function,
     forest: &LoopForest,
+    loops: impl Iterator<Item = Loop>,
     even_if_needed: bool,
 ) -> Vec<Loop> {
     let has_float =
         |&lp: &Loop| func.phis(forest.header(lp)).any(|phi| func.ty(phi).bits().is_none());
     let exits = |lp| forest.exit_edges(lp).iter().take(limits::EXITS).map(move |&exit| (lp, exit));
-    let mut twins: Vec<Twin> = (forest.loops().filter(has_float).flat_map(exits))
+    let mut twins: Vec<Twin> = (loops.filter(has_float).flat_map(exits))
         .filter_map(|(lp, exit)| Twin::find(func, forest, lp, exit))
-        .filter(|twin| {
-            even_if_needed || (twin.is_idle(func) && is_worth_work(func, forest, twin.lp))
-        })
+        .filter(|twin| even_if_needed || twin.is_idle(func))
         .collect();
     twins.sort_by_key(|twin| twin.condition);
     twins.dedup_by_key(|twin| twin.condition);

@@ -89,7 +89,7 @@ fn prepare(expander: &mut Expander, report: &mut Report) -> Moving {
     expander.edit(|func, forest| {
         let loops = loops_worth_work(func, forest);
         forest.establish_for(func, Form::PREHEADER | Form::SINGLE_LATCH, &loops);
-        for lp in count_in_integers(func, forest, false) {
+        for lp in count_in_integers(func, forest, loops.iter().copied(), false) {
             report.count(forest.header(lp), Action::FloatCounter);
         }
         let phis: Vec<(Loop, Inst)> = (loops.iter())

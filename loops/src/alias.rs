@@ -26,6 +26,7 @@ use self::location::{Base, Location, Range, binding_tag};
 pub use self::location::{drop_offset_flags, split_offset};
 pub(crate) use self::location::{step_back, unsigned_bound};
 pub use self::pointee::Pointee;
+pub use self::provenance::merged_values;
 use self::provenance::{Provenance, Provenances};
 use self::table::{Entry, Exhausted};
 use crate::{Loop, LoopForest, Obstacle, program_order};

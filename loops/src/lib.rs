@@ -25,7 +25,9 @@ mod ssa;
 mod summary;
 mod tools;
 
-pub use alias::{AliasCache, CellAccesses, Pointee, drop_offset_flags, split_offset};
+pub use alias::{
+    AliasCache, CellAccesses, Pointee, drop_offset_flags, merged_values, split_offset,
+};
 pub use checks::{is_trap, passing_edge};
 pub use cleanup::{Watermark, is_removable, only_operand, remove_dead};
 pub use cleanup::{reachable_blocks, remove_trivial_phis, remove_unreachable_blocks};

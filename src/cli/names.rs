@@ -15,7 +15,7 @@ const LONGEST_NAME: usize = 64 << 10;
 pub(crate) fn title(symbol: &str) -> String {
     match demangled(symbol) {
         Some(name) => printable(&name).to_string(),
-        None => format!("@{}", printable(glsl_name(symbol).unwrap_or(symbol))),
+        None => format!("@{}", printable(without_glsl_types(symbol))),
     }
 }
 
@@ -27,14 +27,17 @@ pub(crate) fn callee(func: &Function, inst: Inst) -> Option<String> {
             without_modules(&path)
         }
         Some(path) => path,
-        None => glsl_name(symbol).unwrap_or(symbol).to_owned(),
+        None => without_glsl_types(symbol).to_owned(),
     };
     Some(printable(&name).to_string())
 }
 
 /// `clear`, for `clear(i1;`. glslang appends the types of the parameters, and never closes the bracket.
-pub(crate) fn glsl_name(symbol: &str) -> Option<&str> {
-    symbol.split_once('(').filter(|(_, types)| !types.contains(')')).map(|(name, _)| name)
+pub(crate) fn without_glsl_types(symbol: &str) -> &str {
+    symbol
+        .split_once('(')
+        .filter(|(_, types)| !types.contains(')'))
+        .map_or(symbol, |(name, _)| name)
 }
 
 /// `<Iter<T> as Iterator>::next`, for a Rust path that spells out where each of those is declared.

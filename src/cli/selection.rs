@@ -5,7 +5,7 @@ use std::fmt::Display;
 use crate::args::bare;
 use crate::failure::{Failure, nearest};
 use crate::hosts::Entry;
-use crate::names::{demangled, glsl_name, path};
+use crate::names::{demangled, path, without_glsl_types};
 
 /// The function with this symbol, or else all with this name in the source.
 pub(crate) fn named<'a>(entries: &[Entry<'a>], wanted: &str) -> Vec<Entry<'a>> {
@@ -15,7 +15,7 @@ pub(crate) fn named<'a>(entries: &[Entry<'a>], wanted: &str) -> Vec<Entry<'a>> {
     }
     let is_meant = |entry: &&Entry<'_>| {
         [demangled, path].iter().any(|form| form(entry.name).is_some_and(|name| name == wanted))
-            || glsl_name(entry.name) == Some(bare(wanted))
+            || without_glsl_types(entry.name) == bare(wanted)
     };
     entries.iter().filter(is_meant).copied().collect()
 }
@@ -70,9 +70,8 @@ pub(crate) fn undefined<'a>(
     const SUGGESTED: usize = 3;
     const LISTED: usize = 12;
     let symbols: Vec<&str> = symbols.collect();
-    let readable = |&symbol: &&str| {
-        path(symbol).unwrap_or_else(|| glsl_name(symbol).unwrap_or(symbol).to_owned())
-    };
+    let readable =
+        |&symbol: &&str| path(symbol).unwrap_or_else(|| without_glsl_types(symbol).to_owned());
     let paths: Vec<String> = symbols.iter().map(readable).collect();
     let mut near = nearest(bare(wanted), paths.iter().map(String::as_str));
     if near.is_empty() {

@@ -10,7 +10,7 @@
 //! its end, that also bounds `n`, which may in turn bound the step of a loop further out.
 
 use chrec_ir::{Block, Function, Opcode, Value, ValueDef};
-use chrec_loops::Loop;
+use chrec_loops::{Loop, merged_values};
 use chrec_scev::{Expr, Factor, Kind};
 
 use super::{Model, Place};
@@ -53,12 +53,10 @@ fn has_an_object(func: &Function, pointer: Value) -> bool {
         };
         let operands = match (func.opcode(inst), func.operands(inst)) {
             (Opcode::PtrAdd, operands) => &operands[..1],
-            (Opcode::Select, operands) => &operands[1..],
-            (Opcode::Phi | Opcode::Freeze | Opcode::BlackBox, operands) => operands,
             // One that reads nothing may well pass an argument on, as `llvm.ptrmask` does.
             (Opcode::Call, operands) if func.effects(inst).reads.is_empty() => &operands[1..],
             (Opcode::Opaque, _) => return false,
-            _ => &[],
+            _ => merged_values(func, source).unwrap_or_default(),
         };
         for &operand in operands.iter().filter(|&&it| func.ty(it) == func.ty(pointer)) {
             if sources.len() == limits::POINTER_SOURCES {

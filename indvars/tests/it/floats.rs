@@ -23,7 +23,8 @@ fn count([start, step]: [f32; 2], tested: &str, predicate: &str, limit: &str) ->
           ret i8 0"
     ));
     let forest = LoopForest::new(&func);
-    let lp = *chrec_indvars::count_in_integers(&mut func, &forest, false).first()?;
+    let lp =
+        *chrec_indvars::count_in_integers(&mut func, &forest, forest.loops(), false).first()?;
     chrec_ir::verify(&func).unwrap();
     assert!(func.value_named("x").is_none(), "{func}");
     let scev = ScalarEvolution::new(&func);

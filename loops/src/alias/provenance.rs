@@ -116,7 +116,9 @@ impl Provenances {
             let is_live = |block| forest.dominators().is_reachable(block);
             match step_back(func, root).filter(|_| func.def_block(root).is_some_and(is_live)) {
                 Some(step) => root = step.base,
-                None if merged(func, root).is_some() => break self.of_merge(func, forest, root),
+                None if merged_values(func, root).is_some() => {
+                    break self.of_merge(func, forest, root);
+                }
                 None => break self.of_source(func, forest, root),
             }
         };
@@ -145,7 +147,8 @@ impl Provenances {
         while let Some(&value) = seen.get(done) {
             done += 1;
             let base = step_back(func, value).map(|step| [step.base]);
-            if let Some(inputs) = base.as_ref().map(|base| &base[..]).or(merged(func, value)) {
+            if let Some(inputs) = base.as_ref().map(|base| &base[..]).or(merged_values(func, value))
+            {
                 for &input in inputs {
                     if !seen.contains(&input) {
                         if seen.len() == MERGED_POINTERS {
@@ -190,7 +193,7 @@ impl Provenances {
                 let steps =
                     |result| step_back(func, result).is_some_and(|step| step.base == address);
                 match result {
-                    Some(result) if merged(func, result).is_some() => {
+                    Some(result) if merged_values(func, result).is_some() => {
                         pending.extend(merges.insert(result).then_some(result));
                     }
                     Some(result) if steps(result) => pending.push(result),
@@ -214,7 +217,7 @@ impl Provenances {
 }
 
 /// The values of which `value` is one, if it is a phi or a select, or only passes one on.
-fn merged(func: &Function, value: Value) -> Option<&[Value]> {
+pub fn merged_values(func: &Function, value: Value) -> Option<&[Value]> {
     match func.operation(value)? {
         (Opcode::Phi | Opcode::Freeze | Opcode::BlackBox, operands) => Some(operands),
         (Opcode::Select, operands) => Some(&operands[1..]),

@@ -25,9 +25,8 @@ const GUARDS: usize = 32;
 /// The values of one function that were given numbers.
 #[derive(Default)]
 pub(super) struct Valuation {
-    pub(super) numbers: HashMap<Value, Int>,
-    /// The name that each of them was given by.
-    given: HashMap<Value, String>,
+    /// Each number, and the name that it was given by.
+    pub(super) given: HashMap<Value, (Int, String)>,
     /// Why a number does not suit a value that has its name.
     pub(super) misfits: BTreeSet<String>,
     /// The names that the function has.
@@ -102,10 +101,7 @@ impl Valuation {
                 _ => Ok(int),
             });
         match int {
-            Ok(int) => {
-                self.numbers.insert(value, int);
-                self.given.insert(value, name.clone());
-            }
+            Ok(int) => drop(self.given.insert(value, (int, name.clone()))),
             Err(cause) => drop(self.misfits.insert(format!("{name}: {cause}"))),
         }
     }
@@ -118,7 +114,8 @@ impl Valuation {
         leaf: Expr,
     ) -> Option<(String, String)> {
         let value = subject.glossary.value_of(leaf)?;
-        let (given, term) = (self.given.get(&value)?, subject.glossary.at_loop(lp).term(value)?);
+        let (_, given) = self.given.get(&value)?;
+        let term = subject.glossary.at_loop(lp).term(value)?;
         (!term.is_current && is_spelled(&term.text, given))
             .then(|| (given.clone(), subject.glossary.label(&term, value)))
     }
@@ -126,7 +123,7 @@ impl Valuation {
     /// The name of a leaf that has no number yet. It has its line if the plain name has gone to another.
     pub(super) fn name_to_give(&self, subject: &Subject<'_>, lp: Loop, leaf: Expr) -> String {
         let (glossary, names) = (&subject.glossary, subject.glossary.at_loop(lp));
-        let is_taken = |name: &str| self.given.values().any(|given| is_spelled(name, given));
+        let is_taken = |name: &str| self.given.values().any(|(_, given)| is_spelled(name, given));
         match glossary.value_of(leaf).and_then(|value| Some((value, names.term(value)?))) {
             Some((value, term)) if is_taken(&term.text) => glossary.label(&term, value),
             _ => subject.scev.show_with(leaf, &names).to_string(),

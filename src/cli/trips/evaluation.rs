@@ -81,8 +81,9 @@ impl Valuation {
     }
 
     fn substitute(&self, scev: &ScalarEvolution<'_>, expr: Expr) -> Expr {
-        let pair = |(&value, int)| Some((value, scev.constant(int).ok()?));
-        let pairs: Vec<_> = self.numbers.iter().filter_map(pair).collect();
+        let pairs: Vec<_> = (self.given.iter())
+            .filter_map(|(&value, (int, _))| Some((value, scev.constant(int).ok()?)))
+            .collect();
         scev.substitute(expr, &pairs).unwrap_or(expr)
     }
 }
